@@ -1,0 +1,2 @@
+-- One version of a name is active.
+UPDATE $versions SET active = (id = $id) WHERE name = $name

@@ -1,0 +1,2 @@
+-- Forget a model and all its versions.
+DELETE FROM $versions WHERE name = $name

@@ -1,0 +1,4 @@
+-- A new version.
+INSERT INTO $versions VALUES (
+  $row
+)

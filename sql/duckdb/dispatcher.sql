@@ -1,0 +1,3 @@
+-- An overload per model. The token's type picks one when the query is bound.
+CREATE OR REPLACE MACRO $name
+  $overloads

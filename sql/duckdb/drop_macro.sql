@@ -1,0 +1,2 @@
+-- Remove a macro.
+DROP MACRO IF EXISTS $name

@@ -1,0 +1,3 @@
+-- One version of one model, over the row r.
+CREATE OR REPLACE MACRO $name(r) AS
+$body

@@ -1,0 +1,2 @@
+-- With no model stored, every call is an error.
+CREATE OR REPLACE MACRO $name(model, r) AS ERROR(CONCAT('sqlmine: there is no model named ', model))

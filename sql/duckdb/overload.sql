@@ -1,0 +1,1 @@
+(token STRUCT($token BOOLEAN), r) AS $macro(r)

@@ -1,0 +1,1 @@
+$token: CAST(NULL AS STRUCT($token BOOLEAN))

@@ -1,0 +1,9 @@
+-- Identical rows are stored once. All start in cell 1.
+SELECT
+  1 AS cell,
+  $coordinates,
+  $counts,
+  COUNT(*) AS n
+FROM $rows
+GROUP BY
+  $coordinates

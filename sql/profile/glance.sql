@@ -1,0 +1,5 @@
+-- Whichever rows come first.
+SELECT
+  $columns
+FROM $rows
+LIMIT $most

@@ -1,0 +1,4 @@
+-- A row per numeric attribute: how many values are known, and their range.
+SELECT
+  $summary
+FROM $rows

@@ -1,0 +1,4 @@
+-- Identical rows are looked up once.
+SELECT DISTINCT
+  $keys
+FROM $rows

@@ -1,0 +1,2 @@
+-- The split that each node takes.
+SELECT * FROM $scores WHERE chosen ORDER BY node ASC

@@ -1,0 +1,4 @@
+-- A query where the template gives it a name.
+(
+  $query
+)

@@ -1,0 +1,3 @@
+-- One row of values.
+SELECT
+  $columns

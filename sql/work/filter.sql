@@ -1,0 +1,5 @@
+-- Chosen columns of chosen rows.
+SELECT
+  $columns
+FROM $source
+WHERE $condition

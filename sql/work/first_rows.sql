@@ -1,0 +1,2 @@
+-- The first rows in a fixed order.
+SELECT * FROM $source ORDER BY $order LIMIT $rows

@@ -1,0 +1,4 @@
+-- Chosen columns of every row.
+SELECT
+  $columns
+FROM $source

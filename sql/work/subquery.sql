@@ -1,0 +1,4 @@
+-- A query where a table is expected.
+(
+  $query
+) AS $name

@@ -1,0 +1,199 @@
+"""Renders a scoring plan as the body of a DuckDB macro over one row, `r`.
+
+A macro is text substitution and has no variables. So a value that is used twice is bound by passing a
+one-item list through `list_transform`. The calls are chained, since nested lambdas bind in exponential time.
+A tree is the exception: CASE is ten times slower inside a lambda, so it reads the row directly.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.engines import Kind
+from sqlmine.engines.dialects import dialect_named
+from sqlmine.engines.dialects.base import wrapped
+from sqlmine.engines.duckdb_sources import TYPE_PATTERNS
+from sqlmine.features.reading import convert, failure, finite
+from sqlmine.features.schema import Feature
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Search, Stage, for_one_row, needed
+from sqlmine.query.templates import Fragment, bind, render
+
+CALLS = ("predict", "proba")
+
+_ROW = exp.Identifier(this="r")
+_BOUND = exp.Identifier(this="sqlmine_values")
+# Each mention of `r` binds all its columns, so a model this wide mentions it once.
+_WIDE = 60
+
+
+def macro_bodies(scoring: Scoring) -> dict[str, Fragment]:
+    schema = scoring.learnt.schema
+    labels = [schema.label_at(q.integer(at + 1)) for at in range(len(schema.classes))]
+    results = {
+        "predict": scoring.label,
+        "proba": q.call("MAP", q.array(labels), q.array(scoring.probabilities)),
+    }
+    row = _BOUND if len(schema.features) > _WIDE else _ROW
+    inputs = [_Input.of(feature, row, scoring.classifier.bounded) for feature in schema.features]
+    return {call: _body(scoring, inputs, result) for call, result in results.items()}
+
+
+@dataclass(frozen=True)
+class _Input:
+    """A feature read from a column whose type is known only when the macro is called."""
+
+    feature: Feature
+    unchecked: Expr  # may be NaN or infinite
+    value: Expr
+    problem: tuple[Expr, Expr]  # a condition and its error
+
+    @classmethod
+    def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
+        raw = _field(row, feature.column)
+        conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
+        value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
+        lossy = _by_type(
+            raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw)
+        )
+        clean = (
+            value
+            if feature.part
+            else finite(value, bounded=bounded)
+            if feature.numeric
+            else q.idiom("bytewise", value)
+        )
+        return cls(feature, value, clean, (lossy, failure(feature, raw)))
+
+
+def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = None) -> Expr:
+    """The choice for the column's kind. DuckDB folds this away when it plans the query."""
+    alike: dict[str, list[Kind]] = defaultdict(list)
+    for kind, choice in choices.items():
+        alike[render(choice, dialect_named("duckdb"))].append(kind)
+    arms = [
+        (
+            q.call(
+                "REGEXP_FULL_MATCH",
+                q.call("TYPEOF", raw),
+                q.text("|".join(map(TYPE_PATTERNS.__getitem__, kinds))),
+            ),
+            choices[kinds[0]],
+        )
+        for kinds in alike.values()
+    ]
+    return q.case(arms[:-1], arms[-1][1]) if otherwise is None else q.case(arms, otherwise)
+
+
+def _body(scoring: Scoring, inputs: Sequence[_Input], result: Expr) -> Fragment:
+    values = {item.feature.input_name: item.value for item in inputs}
+    stages = needed(scoring.stages, [result])
+    problems = [item.problem for item in inputs]
+    check = q.case([(lossy, q.is_null(error)) for lossy, error in problems], q.TRUE)
+    wide = len(inputs) > _WIDE
+    if any(isinstance(stage, Search) for stage in stages):
+        packed = q.when(check, _struct(values))
+        row = _item(_transformed(q.array([_ROW]), packed)) if wide else packed
+        return bind("work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=row), result))
+
+    layers, result = _layers([stage for stage in stages if isinstance(stage, Stage)], result)
+    if wide or not scoring.plan.branching:
+        layers.insert(0, values)
+    elif not layers:
+        return q.when(check, _inlined(result, inputs))
+    else:
+        layers[0] = values | {name: _inlined(value, inputs) for name, value in layers[0].items()}
+    first, *later = _with_carried(layers, result)
+    packed = q.when(check, _struct(first))
+    chain = _transformed(q.array([_ROW]), packed) if wide else q.array([packed])
+    for layer in later:
+        chain = _transformed(chain, _from_bound(_struct(layer)))
+    return _item(_transformed(chain, _from_bound(result)))
+
+
+def _layers(stages: Sequence[Stage], result: Expr) -> tuple[list[dict[str, Expr]], Expr]:
+    """The stages that need binding. A stage whose values are each used once is written into its users."""
+    layers: list[dict[str, Expr]] = [{"": result}]
+    uses = Counter(q.references(result))
+    for stage in reversed(stages):
+        if all(uses[name] <= 1 for name in stage.values):
+            layers = [
+                {name: q.substitute(value, stage.values) for name, value in layer.items()} for layer in layers
+            ]
+        else:
+            layers.insert(0, dict(stage.values))
+        uses.update(name for value in stage.values.values() for name in q.references(value))
+    return layers[:-1], layers[-1][""]
+
+
+def _with_carried(layers: Sequence[Mapping[str, Expr]], result: Expr) -> list[dict[str, Expr]]:
+    """Each layer with just what later ones read, including values passed on from earlier ones."""
+    wanted = set(q.references(result))
+    complete: list[dict[str, Expr]] = []
+    for layer in reversed(layers):
+        complete.insert(
+            0, {name: layer.get(name, q.col(name)) for name in sorted(wanted)} or {"unused": q.TRUE}
+        )
+        wanted = {name for value in complete[0].values() for name in q.references(value)}
+    return complete
+
+
+def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
+    """`node` reading the row itself. BETWEEN rejects NaN and the infinities with one mention of the row."""
+    by_name = {item.feature.input_name: item for item in inputs}
+    largest = sys.float_info.max
+
+    def change(part: Expr) -> Expr | None:
+        if isinstance(part, exp.Column):
+            return q.bracketed(by_name[part.name].value) if part.name in by_name else part
+        if (
+            not isinstance(part, exp.LTE | exp.GT)
+            or not isinstance(part.this, exp.Column)
+            or part.this.name not in by_name
+        ):
+            return None
+        cut = q.constant_value(part.expression)
+        if cut is None or cut == largest:
+            return None
+        low, high = (-largest, cut) if isinstance(part, exp.LTE) else (math.nextafter(cut, math.inf), largest)
+        return exp.Between(this=by_name[part.this.name].unchecked, low=q.double(low), high=q.double(high))
+
+    return q.rewrite(node, change)
+
+
+def _field(struct: Expr, name: str) -> Expr:
+    return q.call("STRUCT_EXTRACT", struct, q.text(name))
+
+
+def _from_bound(node: Expr) -> Expr:
+    return q.rewrite(node, lambda part: _field(_BOUND, part.name) if isinstance(part, exp.Column) else None)
+
+
+def _struct(values: Mapping[str, Expr]) -> Expr:
+    names = list(values)
+    return q.spelled(
+        lambda dialect, *texts: (
+            "{"
+            + wrapped([f"{dialect.string(name)}: {text}" for name, text in zip(names, texts, strict=True)])
+            + "}"
+        ),
+        *values.values(),
+    )
+
+
+def _transformed(items: Expr, body: Expr) -> Expr:
+    return q.spelled(
+        lambda _, *texts: "LIST_TRANSFORM({}, lambda {}: {})".format(*texts), items, _BOUND, body
+    )
+
+
+def _item(items: Expr) -> Expr:
+    return q.call("LIST_EXTRACT", items, q.integer(1))

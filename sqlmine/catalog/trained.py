@@ -1,0 +1,68 @@
+"""A trained model as plain, versioned data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sqlmine.classifiers import classifier_named
+from sqlmine.classifiers.base import Learnt
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.errors import SqlmineError
+from sqlmine.features.schema import Schema
+from sqlmine.query.nodes import Expr
+
+FORMAT = 1
+
+
+def check_format(found: object, what: str) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise SqlmineError(
+            f"{what} has format {found}, and this sqlmine reads up to {FORMAT}. Upgrade sqlmine."
+        )
+    if found != FORMAT:
+        raise SqlmineError(f"{what} is damaged: it has no valid format number.")
+
+
+@dataclass(frozen=True)
+class Trained:
+    algorithm: str
+    options: dict[str, Any]  # as resolved, with the seed and the weights
+    learnt: Learnt
+    rows: int
+    class_weights: list[float]
+    notices: list[str]
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring(classifier_named(self.algorithm), self.learnt)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "algorithm": self.algorithm,
+            "options": self.options,
+            "schema": self.learnt.schema.to_json(),
+            "params": self.learnt.params,
+            "keeps_rows": self.learnt.rows is not None,
+            "rows": self.rows,
+            "class_weights": self.class_weights,
+            "notices": self.notices,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> Trained:
+        """`kept_rows` is where the training rows are, if the model keeps them."""
+        check_format(saved.get("format"), "The model")
+        learnt = Learnt(
+            Schema.from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None
+        )
+        return cls(
+            saved["algorithm"],
+            saved["options"],
+            learnt,
+            saved["rows"],
+            saved["class_weights"],
+            saved["notices"],
+        )

@@ -1,0 +1,21 @@
+"""The algorithms. A new one needs its file, its SQL and a line here."""
+
+from importlib import import_module
+
+from sqlmine.classifiers.base import Classifier
+from sqlmine.errors import SqlmineError, did_you_mean
+
+REGISTRY = {
+    "id3": "trees.id3.ID3",
+    "cart": "trees.cart.CART",
+    "naive_bayes": "naive_bayes.NaiveBayes",
+    "knn": "knn.KNN",
+}
+
+
+def classifier_named(name: str) -> Classifier:
+    if not isinstance(name, str) or name not in REGISTRY:
+        raise SqlmineError(f'There is no algorithm "{name}".{did_you_mean(str(name), REGISTRY)}')
+    module, _, class_name = REGISTRY[name].rpartition(".")
+    classifier: Classifier = getattr(import_module(f"{__name__}.{module}"), class_name)()
+    return classifier

@@ -1,0 +1,48 @@
+"""What an algorithm supplies."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlmine.classifiers.options import Option, Options
+from sqlmine.classifiers.rules import Rule
+from sqlmine.errors import SqlmineError
+from sqlmine.features.schema import Schema
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan
+
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    schema: Schema
+    params: Params  # plain data that JSON can hold
+    rows: Expr | None = None  # the table of training rows, for a method that keeps them
+
+
+class Classifier(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    options: ClassVar[Mapping[str, Option]]
+    # The method squares its inputs, so scoring caps them at `limits.MAX_MAGNITUDE`.
+    bounded: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        """Run the training queries."""
+
+    @abstractmethod
+    def compile(self, learnt: Learnt) -> Plan:
+        """The scoring plan, over each feature's `input`."""
+
+    @abstractmethod
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        """The model as text. What does not fit is cut, and the text says so."""
+
+    def rules(self, learnt: Learnt) -> list[Rule]:
+        raise SqlmineError(f"{self.title} has no rules. Trees have.")

@@ -1,0 +1,157 @@
+"""k nearest neighbours: the k training rows closest to a row vote on its label.
+
+Every row as near as the k-th votes. The search is exact. The k-th distance within a row's own cell is
+an upper bound, so only the cells whose bounding box lies within that bound are read.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+from sqlmine.classifiers import text
+from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.knn_cells import cut_into_cells, home_cell
+from sqlmine.classifiers.knn_space import Space
+from sqlmine.classifiers.options import Option, Options, flag, one_of, whole
+from sqlmine.classifiers.scores import normalised
+from sqlmine.errors import SqlmineError
+from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan, Search, Stage, chained
+from sqlmine.query.templates import Fragment, With, bind, select
+
+_DEFAULT_K = 5
+_SMALLEST_SCALE = 1e-40
+# Rounding leaves parallel unit vectors about this far apart.
+_COSINE_NOISE = 1e-28
+
+
+class KNN(Classifier):
+    name = "knn"
+    title = "k-NN"
+    options: ClassVar[dict[str, Option]] = {
+        "k": whole(None),
+        "scale": flag(True),
+        "metric": one_of("euclidean", "manhattan", "cosine"),
+        "vote": one_of("uniform", "distance"),
+    }
+    bounded = True
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        data.check_magnitudes(self.name)
+        k = options["k"] or min(_DEFAULT_K, data.count)
+        if k > data.count:
+            raise SqlmineError(f"k is {k:,}, but there are only {data.count:,} rows to learn from.")
+        by_name = {name: pooled(moments) for name, moments in class_moments(data).items()}
+        moments = [by_name.get(feature.name, Moments()) for feature in data.features]
+        scales = [max(math.sqrt(m.variance), _SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
+        space = Space(
+            data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"]
+        )
+        title = "Store each distinct point, with its rows in each class"
+        points = data.work.table("points", title, _points(data, space), shown_by=", ".join(space.axes))
+        columns = [*map(q.col, [*space.coordinates, *data.schema.per_class("n")]), q.own("n")]
+        points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
+        params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
+        return Learnt(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
+
+    def compile(self, learnt: Learnt) -> Plan:
+        votes = learnt.schema.per_class("votes")
+        inverse = learnt.params["vote"] == "distance"
+        strength = [q.own("closeness")] if inverse else []
+        sums = [
+            q.named(q.total(q.mul(q.col(count), *strength)), name)
+            for count, name in zip(learnt.schema.per_class("n"), votes, strict=True)
+        ]
+        stages, keys = placing(learnt)
+
+        def query(points: Fragment) -> Fragment:
+            found = neighbours(learnt, points)
+            return bind("knn/votes", neighbours=found, keys=[q.col(key) for key in keys], votes=sums)
+
+        search = Search("voted", "The neighbours' votes for each class.", keys, votes, query)
+        return normalised([*stages, search], [q.col(name) for name in votes])
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        params = learnt.params
+        return [
+            f"The {params['k']} nearest of {text.counted(params['rows'], 'stored row')} vote"
+            f"{', each by 1 / distance' if params['vote'] == 'distance' else ''}.",
+            f"Distance: {params['metric']}, on {'standardised' if params['scales'] else 'unscaled'} numbers "
+            "and one-hot categories.",
+        ]
+
+
+def space_of(learnt: Learnt) -> Space:
+    return Space(
+        learnt.schema.features, learnt.params["means"], learnt.params["scales"], learnt.params["metric"]
+    )
+
+
+def placing(learnt: Learnt) -> tuple[list[Stage], list[str]]:
+    """The stages that place a row, and the names of the values that the search needs."""
+    space = space_of(learnt)
+    home = home_cell(space, learnt.params["cuts"], learnt.params["full_cells"])
+    if home is None:
+        return space.stages(), space.coordinates
+    housed = Stage("housed", "The cell of stored points in which the row falls.", {"home": home})
+    return [*space.stages(), housed], [*space.coordinates, "home"]
+
+
+def neighbours(learnt: Learnt, points: Fragment, more: list[Expr] | None = None) -> Fragment:
+    """A row per point and neighbour: the point's keys, the neighbour's class counts, and `distance`."""
+    assert learnt.rows is not None
+    space, k = space_of(learnt), q.integer(learnt.params["k"])
+    pruned = bool(learnt.params["full_cells"])
+    keys = [*space.coordinates, *(["home"] if pruned else [])]
+    columns = [q.col(key, "queries") for key in keys] + (more or [])
+    columns += [q.col(name, "stored") for name in learnt.schema.per_class("n")]
+    gap = space.gap("queries", "stored")
+    noise = q.double(_COSINE_NOISE if space.cosine else 0)
+    if pruned:
+        box = [
+            q.named(q.call(bound, q.col(axis)), f"{side}_{axis}")
+            for axis in space.axes
+            for bound, side in (("MIN", "low"), ("MAX", "high"))
+        ]
+        pairs = bind(
+            "knn/near_pairs",
+            points=points,
+            stored=learnt.rows,
+            keys=[q.col(key) for key in keys],
+            row_number=q.idiom("row_number"),
+            columns=columns,
+            gap=gap,
+            box=box,
+            gap_to_box=space.gap_to_box("queries", "boxes"),
+            k=k,
+            noise=noise,
+        )
+    else:
+        pairs = bind(
+            "knn/all_pairs",
+            points=points,
+            stored=learnt.rows,
+            columns=columns,
+            gap=gap,
+            row_number=q.idiom("row_number"),
+        )
+    return bind("knn/neighbours", pairs=pairs, k=k, noise=noise, distance=space.distance(q.own("gap")))
+
+
+def _points(data: TrainingSet, space: Space) -> Fragment:
+    inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
+    start = select([*inputs, LABEL, *([WEIGHT] if data.weighted else [])], data.rows)
+    queries, placed = chained(space.stages(), q.table("inputs"))
+    counts = [
+        q.named(q.total(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
+        for label, name in zip(data.schema.classes, data.schema.per_class("n"), strict=True)
+    ]
+    coordinates = [q.col(name) for name in space.coordinates]
+    return With(
+        [("inputs", "", start), *queries],
+        bind("knn/points", coordinates=coordinates, counts=counts, rows=placed),
+    )

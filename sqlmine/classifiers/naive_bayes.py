@@ -1,0 +1,153 @@
+"""Naive Bayes: P(class | row) is proportional to P(class) times the product of P(value | class).
+
+A category's likelihood is (count + smoothing) / (class count + smoothing * categories). A number's is a
+normal density with the class's mean and variance. Scoring adds logarithms, so that nothing underflows.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+from sqlmine.classifiers import text
+from sqlmine.classifiers.base import Classifier, Learnt, Params
+from sqlmine.classifiers.options import Option, Options, positive
+from sqlmine.classifiers.scores import softmax
+from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.templates import Fragment, bind
+
+# Stands for the logarithm of zero. It is below any real score, and still finite when added up.
+_IMPOSSIBLE = -1e300
+# A class in which a feature is constant gets this share of the feature's overall variance.
+_VARIANCE_FLOOR = 1e-9
+_SMALLEST_VARIANCE = 1e-80
+
+
+class NaiveBayes(Classifier):
+    name = "naive_bayes"
+    title = "Naive Bayes"
+    options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True)}
+    bounded = True
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        data.check_magnitudes(self.name)
+        classes = q.rows(
+            {"label": "VARCHAR", "n": "DOUBLE"},
+            list(zip(data.schema.classes, data.class_weights, strict=True)),
+        )
+        rows = data.work.fetch("The prior of each class", bind("naive_bayes/priors", classes=classes))
+        priors = {row["label"]: row["prior"] for row in rows}
+        fitted = _likelihoods(data, classes, options["smoothing"])
+        fitted |= {name: _gaussians(moments) for name, moments in class_moments(data).items()}
+        params = {
+            "priors": [priors[label] for label in data.schema.classes],
+            "features": [fitted[feature.name] for feature in data.features],
+        }
+        return Learnt(data.schema, params)
+
+    def compile(self, learnt: Learnt) -> Plan:
+        schema, params = learnt.schema, learnt.params
+        log_priors = [q.double(math.log(prior)) for prior in params["priors"]]
+        fitted = list(zip(schema.features, params["features"], strict=True))
+        scores = {
+            name: q.add(log_priors[at], *(_log_likelihood(feature, fit, at) for feature, fit in fitted))
+            for at, name in enumerate(schema.per_class("score"))
+        }
+        stages = [
+            _codes(learnt),
+            Stage(
+                "scores",
+                "log P(class) + the sum of log P(value | class). A missing value adds nothing.",
+                scores,
+            ),
+        ]
+        columns: list[Expr] = [q.col(name) for name in scores]
+        if any(0 in row for fit in params["features"] for row in fit.get("likelihoods", ())):
+            hopeless = q.col("ruled_out")
+            fallback = {
+                name: q.when(hopeless, log_prior, score)
+                for name, log_prior, score in zip(schema.per_class("final"), log_priors, columns, strict=True)
+            }
+            none_left = q.lt(q.greatest(*columns), q.double(_IMPOSSIBLE / 2))
+            stages.append(
+                Stage("zeros", "Whether every class has a zero likelihood.", {hopeless.name: none_left})
+            )
+            stages.append(Stage("fallback", "If so, the priors answer.", fallback))
+            columns = [q.col(name) for name in fallback]
+        return softmax(schema, stages, columns)
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        rows = [
+            ["", *map(text.shown, learnt.schema.classes)],
+            ["prior", *(f"{p:.4f}" for p in learnt.params["priors"])],
+        ]
+        for feature, fit in zip(learnt.schema.features, learnt.params["features"], strict=True):
+            name = text.shown(feature.name)
+            if feature.numeric:
+                pairs = zip(fit["means"], fit["variances"], strict=True)
+                rows.append([name, *(f"{mean:.5g} ± {math.sqrt(variance):.4g}" for mean, variance in pairs)])
+            for at, level in enumerate(feature.levels):
+                rows.append(
+                    [f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])]
+                )
+        return text.cut(text.aligned(rows), most_lines)
+
+
+def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict[str, Params]:
+    """For each categorical feature, a list per class of its levels' likelihoods."""
+    if not data.categorical or data.category_counts is None:
+        return {}
+    query = bind(
+        "naive_bayes/likelihoods",
+        counts=data.category_counts,
+        chosen=q.among(q.own("attribute"), [feature.name for feature in data.categorical]),
+        classes=classes,
+        smoothing=q.number(smoothing),
+    )
+    rows = data.work.fetch("The likelihood of each category in each class", query)
+    found = {(row["attribute"], row["label"], row["category"]): row["likelihood"] for row in rows}
+    return {
+        feature.name: {
+            "likelihoods": [
+                [found[feature.name, label, level] for level in feature.levels]
+                for label in data.schema.classes
+            ]
+        }
+        for feature in data.categorical
+    }
+
+
+def _gaussians(per_class: list[Moments]) -> Params:
+    overall = pooled(per_class)
+    if overall.variance <= 0:  # it says nothing, so every class gets the same density
+        return {"means": [overall.mean] * len(per_class), "variances": [1.0] * len(per_class)}
+    filled = [moments if moments.n else overall for moments in per_class]
+    floor = max(_VARIANCE_FLOOR * overall.variance, _SMALLEST_VARIANCE)
+    return {"means": [m.mean for m in filled], "variances": [max(m.variance, floor) for m in filled]}
+
+
+def _codes(learnt: Learnt) -> Stage:
+    codes = {
+        f"code_{feature.alias}": q.position(feature.levels, feature.input)
+        for feature in learnt.schema.features
+        if not feature.numeric
+    }
+    return Stage("codes", "Each category's place among those seen in training.", codes)
+
+
+def _log_likelihood(feature: Feature, fit: dict[str, Any], at: int) -> Expr:
+    if feature.numeric:
+        mean, variance = fit["means"][at], fit["variances"][at]
+        spread = q.mul(q.squared(q.sub(feature.input, q.double(mean))), q.double(0.5 / variance))
+        term = q.sub(q.double(-0.5 * math.log(2 * math.pi * variance)), spread)
+    elif feature.levels:
+        logs = [math.log(share) if share else _IMPOSSIBLE for share in fit["likelihoods"][at]]
+        term = q.lookup(logs, q.col(f"code_{feature.alias}"))
+    else:
+        return q.integer(0)
+    return q.coalesce(term, q.integer(0))

@@ -1,0 +1,56 @@
+"""From a score per class to probabilities and a choice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmine.features.schema import Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan, Stage, Stages
+
+# Scores this close are tied: sums of doubles differ in their last digits between engines and thread counts.
+TIE = 1e-10
+# EXP of anything lower is an error on PostgreSQL.
+_LOWEST_EXPONENT = -700
+
+
+def first_largest(scores: Sequence[Expr], best: Expr | None = None) -> Expr:
+    """The number of the largest score, counted from 1; the first on a tie. `best` is their maximum."""
+    if len(scores) == 2:
+        return q.when(q.gt(q.sub(scores[1], scores[0]), q.double(TIE)), q.integer(2), q.integer(1))
+    top = q.greatest(*scores) if best is None else best
+    arms = [
+        (q.le(q.sub(top, score), q.double(TIE)), q.integer(at)) for at, score in enumerate(scores[:-1], 1)
+    ]
+    return q.case(arms, q.integer(len(scores)))
+
+
+def safe_exp(exponent: Expr) -> Expr:
+    """EXP of a number that is at most 0."""
+    return q.call("EXP", q.greatest(exponent, q.integer(_LOWEST_EXPONENT)))
+
+
+def softmax(schema: Schema, stages: Stages, scores: Sequence[Expr], *, branching: bool = False) -> Plan:
+    """The plan whose probabilities are proportional to EXP(score). Each score must be a named value."""
+    best = q.col("best_score")
+    odds = {
+        name: q.when(
+            q.lt(q.sub(score, best), q.integer(_LOWEST_EXPONENT)), q.double(0), safe_exp(q.sub(score, best))
+        )
+        for name, score in zip(schema.per_class("odds"), scores, strict=True)
+    }
+    more = [
+        Stage(
+            "best", "Subtracting the best score keeps EXP from overflowing.", {best.name: q.greatest(*scores)}
+        ),
+        Stage("odds", "Each class against the likeliest.", odds),
+    ]
+    shares = normalised([*stages, *more], [q.col(name) for name in odds])
+    return Plan(shares.stages, shares.probabilities, first_largest(scores, best), branching=branching)
+
+
+def normalised(stages: Stages, votes: Sequence[Expr], *, branching: bool = False) -> Plan:
+    """The plan whose probabilities are proportional to `votes`, named values with a positive sum."""
+    whole = Stage("summed", "Probabilities are shares of this total.", {"total": q.add(*votes)})
+    return Plan([*stages, whole], [q.div(vote, q.col("total")) for vote in votes], branching=branching)

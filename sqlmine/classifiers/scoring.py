@@ -1,0 +1,119 @@
+"""Completes a classifier's plan with its inputs and its decision, and renders it as a SELECT."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.scores import first_largest
+from sqlmine.engines import Source
+from sqlmine.errors import SqlmineError
+from sqlmine.features.reading import read
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed
+from sqlmine.query.templates import Fragment, With, bind, select
+
+_CHOICE = "choice"
+_ROW_NUMBER = "source_row"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Everything that a trained model can say about a row, as expressions over `stages`."""
+
+    classifier: Classifier
+    learnt: Learnt
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.classifier.compile(self.learnt)
+
+    @cached_property
+    def probabilities(self) -> list[Expr]:
+        return [q.col(name) for name in self.learnt.schema.per_class("p")]
+
+    @cached_property
+    def stages(self) -> Stages:
+        shares = dict(zip(self.learnt.schema.per_class("p"), self.plan.probabilities, strict=True))
+        choice = self.plan.choice or first_largest(self.probabilities, q.col("best_p"))
+        return [
+            *self.plan.stages,
+            Stage("probabilities", "The probability of each class.", shares),
+            Stage("likeliest", "The largest of them.", {"best_p": q.greatest(*self.probabilities)}),
+            Stage("decided", "The number of the predicted class; the first wins a tie.", {_CHOICE: choice}),
+        ]
+
+    @property
+    def choice(self) -> Expr:
+        return q.col(_CHOICE)
+
+    @property
+    def label(self) -> Expr:
+        return self.learnt.schema.label_at(self.choice)
+
+    @property
+    def probability(self) -> Expr:
+        """The predicted label's probability."""
+        numbered = ((q.integer(at), share) for at, share in enumerate(self.probabilities, 1))
+        return self.plan.confidence or q.case(numbered, on=self.choice)
+
+    def inputs_from(self, source: Source) -> dict[str, Expr]:
+        return {
+            feature.input_name: read(feature, source.column(feature.column), bounded=self.classifier.bounded)
+            for feature in self.learnt.schema.features
+        }
+
+    def prediction(self, source: Source, prefix: str = "") -> Fragment:
+        """The source's columns and rows, with the label and its probability."""
+        results = {f"{prefix}prediction": self.label, f"{prefix}probability": self.probability}
+        for name in results:
+            if clash := source.find(name):
+                raise SqlmineError(
+                    f'{source.title} already has a column "{clash.name}". '
+                    "Pass a prefix for the new columns, such as prefix='new_'."
+                )
+        kept = [column.name for column in source.columns]
+        return self.query(source.relation, self.inputs_from(source), kept, results, in_order=True)
+
+    def query(
+        self,
+        rows: Fragment,
+        inputs: Mapping[str, Expr],
+        kept: Sequence[str],
+        results: Mapping[str, Expr],
+        *,
+        in_order: bool = False,
+    ) -> Fragment:
+        """A SELECT of the columns `kept` from `rows`, and of `results`."""
+        first = Stage("inputs", "", inputs)
+        stages = needed([first, *self.stages], results.values())
+        used = stages.pop(0).values if stages and stages[0].name == first.name else {}  # type: ignore[union-attr]
+        values = dict(used)
+        reordered = in_order and any(isinstance(stage, Search) for stage in stages)
+        if reordered:
+            values[_ROW_NUMBER] = q.idiom("row_number")
+        # The kept columns travel beside the plan's values, under other names if they would clash.
+        taken = {name.casefold() for name in [*values, *names_in(stages)]}
+        travelling = {
+            name: f"kept_{at}_" if name.casefold() in taken else name for at, name in enumerate(kept)
+        }
+        columns = [q.named(q.col(name), alias) for name, alias in travelling.items()]
+        columns += [q.named(value, name) for name, value in values.items()]
+        queries, last = chained(stages, q.table("sqlmine_inputs"), "sqlmine_")
+        opening = (
+            "sqlmine_inputs",
+            "The features, with NULL for a missing value.",
+            select(columns or [q.TRUE], rows),
+        )
+        outputs = [q.named(q.col(alias), name) for name, alias in travelling.items()]
+        outputs += [q.named(value, name) for name, value in results.items()]
+        final = select(outputs, last)
+        if reordered:
+            final = bind("scoring/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
+        return With([opening, *queries], final)
+
+    def with_rows(self, rows: Expr) -> Scoring:
+        return replace(self, learnt=replace(self.learnt, rows=rows))

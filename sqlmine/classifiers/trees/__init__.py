@@ -1,0 +1,1 @@
+"""One level-by-level grower, and a file for each way of choosing splits."""

@@ -1,0 +1,113 @@
+"""What the single-tree algorithms share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.options import Option, Options, whole
+from sqlmine.classifiers.rules import Rule
+from sqlmine.classifiers.trees import printing, tree
+from sqlmine.classifiers.trees.descent import Descent
+from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
+from sqlmine.classifiers.trees.grower import Sizes, SplitRule, grow
+from sqlmine.classifiers.trees.routing import NODE
+from sqlmine.classifiers.trees.tree import Missing, Node
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.limits import MAX_DEPTH
+from sqlmine.query import nodes as q
+from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.templates import Fragment, bind
+
+SIZE_OPTIONS: dict[str, Option] = {
+    "max_depth": whole(None, 0, MAX_DEPTH),
+    "min_samples_leaf": whole(None),
+    "min_samples_split": whole(None, 2),
+}
+# A tree this shallow stays small on any table.
+_SHALLOW = 10
+_LARGE_TABLE_DEPTH = 30
+
+
+class TreeClassifier(Classifier):
+    missing: ClassVar[Missing]
+
+    @abstractmethod
+    def rule(self, options: Options) -> SplitRule: ...
+
+    def sizes(self, data: TrainingSet, options: Options) -> Sizes:
+        return default_sizes(data, options, restrained=data.count > EXACT_ROWS)
+
+    def encoding(self, data: TrainingSet, options: Options) -> Encoding:
+        return Encoding.of(data)
+
+    def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
+        """Grow and prune `roots`. `start` selects their encoded rows, each with its root as `node`."""
+        grow(
+            encoding, planted(encoding, start), roots, self.rule(options), self.sizes(encoding.data, options)
+        )
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        encoding = self.encoding(data, options)
+        root = Node(list(data.class_weights), id=1)
+        start = bind(
+            "trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows
+        )
+        self.grow(encoding, start, [root], options)
+        return Learnt(data.schema, {"tree": tree.to_json(root)})
+
+    def compile(self, learnt: Learnt) -> Plan:
+        root = tree.from_json(learnt.params["tree"])
+        answering: list[Node] = []
+
+        def numbered(node: Node) -> q.Expr:
+            answering.append(node)
+            return q.integer(len(answering))
+
+        reached = Descent(learnt.schema.features, self.missing).case(root, numbered)
+        assert reached is not None
+        leaf = q.col("leaf")
+        shares = [[count / node.weight for count in node.counts] for node in answering]
+        return Plan(
+            [
+                Stage(
+                    "tree",
+                    "The tree. It gives the number of the leaf that the row reaches.",
+                    {leaf.name: reached},
+                )
+            ],
+            [q.lookup(column, leaf) for column in zip(*shares, strict=True)],
+            choice=q.lookup([node.majority + 1 for node in answering], leaf),
+            confidence=q.lookup(
+                [row[node.majority] for row, node in zip(shares, answering, strict=True)], leaf
+            ),
+            branching=True,
+        )
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        return printing.outline(tree.from_json(learnt.params["tree"]), learnt.schema, most_lines)
+
+    def rules(self, learnt: Learnt) -> list[Rule]:
+        return printing.leaf_rules(tree.from_json(learnt.params["tree"]), learnt.schema, self.missing)
+
+
+def planted(encoding: Encoding, start: Fragment) -> exp.Table:
+    return encoding.data.work.table("rows_0", "Put every row in the root", start)
+
+
+def default_sizes(data: TrainingSet, options: Options, *, restrained: bool, leaf: int = 1) -> Sizes:
+    """The sizes asked for. Unless it is shallow, a `restrained` tree gets the others from the table's size."""
+    depth, split = options["max_depth"], 2.0
+    smallest = float(leaf)
+    if restrained and (depth is None or depth > _SHALLOW) and options["min_samples_leaf"] is None:
+        depth = _LARGE_TABLE_DEPTH if depth is None else depth
+        # Leaves stay small enough for the rarest class to fill several.
+        smallest = max(smallest, min(data.total_weight // 2000, min(data.class_weights) // 10))
+        split = max(split, data.total_weight // 1000)
+    smallest, split = options["min_samples_leaf"] or smallest, options["min_samples_split"] or split
+    # Rows may weigh less than 1, and the loosest limits must not bind them.
+    return Sizes(depth, smallest if smallest > 1 else 0, split if split > 2 else 0)

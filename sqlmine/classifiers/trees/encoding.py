@@ -1,0 +1,69 @@
+"""The rows as the grower holds them: as they are on a small table, in bins on a large one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlmine.classifiers.trees.descent import Descent
+from sqlmine.classifiers.trees.tree import Missing, midpoint
+from sqlmine.features.bins import Bins, fine_bins, quantiles
+from sqlmine.features.counting import Attribute
+from sqlmine.features.draws import sample
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+
+EXACT_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Encoding:
+    data: TrainingSet
+    bins: Mapping[str, Bins]  # by feature name
+    compact: bool = False  # categories and labels are held in the engine's smallest form
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Encoding:
+        if data.count <= EXACT_ROWS:
+            return cls(data, {})
+        found = quantiles(data, data.numeric, sample(data), EXACT_ROWS) if data.numeric else {}
+        bins = {feature.name: fine_bins(feature, found[feature.name]) for feature in data.numeric}
+        return cls(data, bins, data.work.engine.has_compact_text())
+
+    def columns(self) -> list[Expr]:
+        """The select list that encodes the training rows."""
+        columns = [q.named(self._encoded(feature), feature.alias) for feature in self.data.features]
+        label = q.compact(LABEL, self.data.schema.classes) if self.compact else LABEL
+        return [*columns, q.named(label, LABEL), *([WEIGHT] if self.data.weighted else [])]
+
+    def _encoded(self, feature: Feature) -> Expr:
+        if feature.name in self.bins:
+            return self.bins[feature.name].code(feature.stored)
+        return (
+            q.compact(feature.stored, feature.levels) if self.compact and feature.levels else feature.stored
+        )
+
+    def text(self, stored: Expr) -> Expr:
+        return q.idiom("text", stored) if self.compact else stored
+
+    def attributes(self) -> list[Attribute]:
+        """The features, each decoded: a bin stands for its upper edge."""
+
+        def decoded(feature: Feature) -> Expr:
+            if feature.name in self.bins:
+                return self.bins[feature.name].upper_edge(feature.stored)
+            return feature.stored if feature.numeric else self.text(feature.stored)
+
+        return [Attribute(at, feature, decoded(feature)) for at, feature in enumerate(self.data.features, 1)]
+
+    def threshold(self, feature: Feature, last_low: float, first_high: float) -> float:
+        """The cut between two neighbouring numbers in the counts."""
+        return last_low if feature.name in self.bins else midpoint(last_low, first_high)
+
+    def stored_cut(self, feature: Feature, cut: float) -> float:
+        return self.bins[feature.name].code_of(cut) if feature.name in self.bins else cut
+
+    def descent(self, policy: Missing | None = None) -> Descent:
+        return Descent(self.data.features, policy, lambda feature: feature.stored, self.stored_cut)

@@ -1,0 +1,128 @@
+"""A decision tree as plain data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from sqlmine.classifiers.rules import Condition
+from sqlmine.features.schema import Feature
+
+
+class Missing(Enum):
+    """What a tree does with a value for which a split has no branch."""
+
+    SIDE = auto()  # it follows the split's `missing` child
+    BRANCH = auto()  # a missing value follows that child if there is one; otherwise the node answers
+    SPREAD = auto()  # a missing value goes down every branch, by weight
+
+
+@dataclass(frozen=True)
+class Split:
+    """A child per interval between `cuts`, or per group of categories.
+
+    `missing` is the child that takes missing values: one of those, or one more after them.
+    """
+
+    feature: int
+    cuts: tuple[float, ...] = ()
+    groups: tuple[tuple[str, ...], ...] = ()
+    missing: int | None = None
+    saw_missing: bool = False
+
+    def conditions(self, feature: Feature, policy: Missing | None = None) -> list[Condition]:
+        """What leads to each child. With `policy`, categories that never reached the node count too."""
+        if feature.numeric:
+            bounds = [-math.inf, *self.cuts, math.inf]
+            tests = [Condition(feature, bounds[at], bounds[at + 1]) for at in range(len(self.cuts) + 1)]
+        else:
+            groups = [frozenset(group) for group in self.groups]
+            if policy == Missing.SIDE and self.missing is not None:
+                groups[self.missing] = frozenset(feature.levels) - groups[1 - self.missing]
+            tests = [Condition(feature, levels=group, known=bool(group)) for group in groups]
+        if self.missing == len(tests):
+            tests.append(Condition(feature, known=False, missing=True))
+        elif self.missing is not None and self.saw_missing:
+            found = tests[self.missing]
+            tests[self.missing] = Condition(
+                feature, found.above, found.up_to, found.levels, found.known, True
+            )
+        return tests
+
+
+@dataclass(eq=False)
+class Node:
+    counts: list[float]  # the weight of each class
+    depth: int = 0
+    id: int = 0  # its number in the work tables
+    split: Split | None = None
+    children: list[Node] = field(default_factory=list)
+
+    @property
+    def weight(self) -> float:
+        return sum(self.counts)
+
+    @property
+    def majority(self) -> int:
+        """The heaviest class; the first on a tie."""
+        nearly_most = max(self.counts) - 1e-10 * self.weight
+        return next(at for at, count in enumerate(self.counts) if count >= nearly_most)
+
+    @property
+    def errors(self) -> float:
+        return self.weight - max(self.counts)
+
+    def make_leaf(self) -> None:
+        self.split, self.children = None, []
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, each before its children."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting.extend(reversed(node.children))
+
+    def leaves(self) -> list[Node]:
+        return [node for node in self.walk() if not node.children]
+
+
+def to_json(root: Node) -> list[dict[str, Any]]:
+    """The nodes in the order of `walk`."""
+    saved = []
+    for node in root.walk():
+        entry: dict[str, Any] = {"counts": list(node.counts)}
+        if split := node.split:
+            entry |= {"feature": split.feature, "children": len(node.children)}
+            entry |= {"groups": list(map(list, split.groups))} if split.groups else {"cuts": list(split.cuts)}
+            entry |= {"missing": split.missing, "saw_missing": split.saw_missing}
+        saved.append(entry)
+    return saved
+
+
+def from_json(saved: Sequence[dict[str, Any]]) -> Node:
+    """The tree, its nodes numbered from 1 in the order of `walk`."""
+    entries = enumerate(saved, 1)
+
+    def read(depth: int) -> Node:
+        number, entry = next(entries)
+        node = Node(entry["counts"], depth, number)
+        if "feature" in entry:
+            cuts, groups = tuple(entry.get("cuts", ())), tuple(map(tuple, entry.get("groups", ())))
+            node.split = Split(entry["feature"], cuts, groups, entry["missing"], entry["saw_missing"])
+            node.children = [read(depth + 1) for _ in range(entry["children"])]
+        return node
+
+    return read(0)
+
+
+def midpoint(lower: float, upper: float) -> float:
+    """A short number t near the middle with lower <= t < upper, even for huge or adjacent doubles."""
+    middle = lower / 2 + upper / 2
+    for candidate in (float(f"{middle:.12g}"), middle):
+        if lower < candidate < upper:
+            return candidate
+    return lower

@@ -1,0 +1,161 @@
+"""A connection to the database in which models are trained and kept."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, Self
+
+import pyarrow as pa
+
+from sqlmine import statements, training
+from sqlmine.catalog import catalog_of
+from sqlmine.catalog.catalog import check_name
+from sqlmine.classifiers import classifier_named
+from sqlmine.classifiers.options import resolve
+from sqlmine.engines import Engine, open_engine
+from sqlmine.errors import SqlmineError
+from sqlmine.features.candidates import Request, names
+from sqlmine.features.labels import ClassWeight
+from sqlmine.model import Model
+from sqlmine.query.workspace import Progress, workspace
+
+
+def connect(database: object = None, *, read_only: bool = False) -> Database:
+    """Open a DuckDB file, use a DuckDB connection, or, given nothing, work in memory."""
+    return Database(open_engine(database, read_only))
+
+
+class Database:
+    """Trains and keeps models. As a context manager, it closes a connection that it opened itself."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._catalog = catalog_of(engine)
+        #: Called with the title of each query before it runs.
+        self.progress: Progress | None = None
+
+    def train(
+        self,
+        name: str,
+        source: object,
+        *,
+        target: str,
+        algorithm: str = "cart",
+        features: Sequence[str] | None = None,
+        exclude: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        sample_weight: str | None = None,
+        class_weight: ClassWeight = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> Model:
+        """Train on all labelled rows of `source`, and store the model as the active version of `name`."""
+        request = Request(target, features, exclude, categorical, sample_weight, class_weight, seed)
+        return self._train(name, source, request, algorithm, options)
+
+    def _train(
+        self,
+        name: str,
+        source: object,
+        request: Request,
+        algorithm: str,
+        given: dict[str, Any],
+        only_new: bool = False,
+    ) -> Model:
+        check_name(name)
+        classifier = classifier_named(algorithm)
+        options = resolve(algorithm, classifier.options, given)
+        with self._engine.lock:
+            self._engine.check_writable("train")
+            self._catalog.entries()  # refuses a newer catalog before the work, not after
+            as_text = names(request.categorical, "categorical")
+            with (
+                self._engine.open_source(source, as_text) as opened,
+                workspace(self._engine, self.progress) as work,
+            ):
+                trained = training.train(work, opened, request, classifier, options)
+                entry = self._catalog.publish(name, trained, work.steps, only_new=only_new)
+            return Model(self._catalog, entry)
+
+    def model(self, name: str) -> Model:
+        """The active version of "name", or the fixed one of "name@2"."""
+        with self._engine.lock:
+            return Model(self._catalog, self._catalog.find(name))
+
+    def models(self) -> pa.Table:
+        """A row per stored version, as in the view `sqlmine_models`."""
+        with self._engine.lock:
+            return self._catalog.listing()
+
+    def activate(self, name: str, version: int) -> None:
+        """Make `sqlmine_predict(name, ...)`, and every view that calls it, use this version."""
+        with self._engine.lock:
+            self._catalog.activate(f"{name}@{version}")
+
+    def drop(self, name: str) -> None:
+        """Drop every version of "name", or only the one of "name@2"."""
+        with self._engine.lock:
+            self._catalog.drop(name)
+
+    def upgrade(self) -> bool:
+        """Rebuild the SQL functions, and move a file in DuckDB's 1.x format to the faster dispatch.
+
+        Returns whether the file's storage format changed. DuckDB before 1.4 cannot open it afterwards.
+        """
+        with self._engine.lock:
+            return self._catalog.upgrade()
+
+    def sql(self, query: str) -> pa.Table:
+        """Run SQL, including CREATE MODEL and DROP MODEL. Gives the last statement's result."""
+        if not isinstance(query, str):
+            raise SqlmineError(f"sql() takes text, not {type(query).__name__}.")
+        result = pa.table({})
+        with self._engine.lock:
+            for statement in statements.split(query, self._engine.dialect.name):
+                if isinstance(statement, statements.CreateModel):
+                    result = self._create_model(statement)
+                elif isinstance(statement, statements.DropModel):
+                    result = self._drop_model(statement)
+                else:
+                    result = self._engine.fetch(statement)
+        return result
+
+    def _create_model(self, statement: statements.CreateModel) -> pa.Table:
+        if statement.if_not_exists and self._has(statement.name):
+            return pa.table({})
+        if not statement.replace:
+            self._catalog.check_free(statement.name)
+        options = dict(statement.options)
+        request = Request(
+            **{field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
+        )
+        algorithm = options.pop("algorithm", "cart")
+        model = self._train(
+            statement.name, statement.query, request, algorithm, options, not statement.replace
+        )
+        return pa.table(
+            {
+                "name": [model.name],
+                "version": [model.version],
+                "algorithm": [model.algorithm],
+                "rows": [model.rows],
+            }
+        )
+
+    def _drop_model(self, statement: statements.DropModel) -> pa.Table:
+        if not statement.if_exists or self._has(statement.name):
+            self.drop(statement.name)
+        return pa.table({})
+
+    def _has(self, name: str) -> bool:
+        return any(name in (entry.name, entry.reference) for entry in self._catalog.entries())
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

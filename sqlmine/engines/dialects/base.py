@@ -1,0 +1,145 @@
+"""Standard spellings, which a dialect overrides where its engine differs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+Constant = str | float | int | bool | None
+
+# Stands for a line break inside a name or value until the statement is laid out, so that
+# indenting cannot change the user's text.
+KEPT_BREAK = "\0"
+
+
+class Dialect:
+    """Operands arrive as SQL text that sqlglot generated; constants arrive as Python values."""
+
+    name: ClassVar[str]
+    idioms: ClassVar[dict[str, str]] = {
+        "text": "CAST({0} AS VARCHAR)",
+        "bytewise": "{0}",
+        "is_finite": "ABS({0}) <= 1.7976931348623157e308",
+        "whole": "CAST({0} AS BIGINT)",
+        "small": "CAST({0} AS SMALLINT)",
+        "to_double": "TRY_CAST({0} AS DOUBLE)",
+        "from_boolean": "TRY_CAST({0} AS DOUBLE)",
+        "boolean_text": "CAST({0} AS VARCHAR)",
+        "to_timestamp": "TRY_CAST({0} AS TIMESTAMP)",
+        "to_time": "TRY_CAST({0} AS TIME)",
+        "year": "EXTRACT(YEAR FROM {0})",
+        "month": "EXTRACT(MONTH FROM {0})",
+        "day": "EXTRACT(DAY FROM {0})",
+        "weekday": "EXTRACT(ISODOW FROM {0})",
+        "hour": "EXTRACT(HOUR FROM {0})",
+        "minute": "EXTRACT(MINUTE FROM {0})",
+        "greatest": "GREATEST({all})",
+        "row_number": "ROW_NUMBER() OVER ()",
+        "least": "LEAST({all})",
+    }
+
+    @cached_property
+    def _grammar(self) -> sqlglot.Dialect:
+        return sqlglot.Dialect.get_or_raise(self.name)
+
+    def generator(self) -> Generator:
+        return self._grammar.generator(pretty=True, max_text_width=100)
+
+    def generate(self, node: exp.Expr) -> str:
+        return self.generator().generate(node, copy=False)
+
+    def spell(self, idiom: str, *operands: str) -> str:
+        return self.idioms[idiom].format(*operands, all=wrapped(operands))
+
+    def identifier(self, name: str) -> str:
+        return self.generate(exp.Identifier(this=name.replace("\n", KEPT_BREAK), quoted=True))
+
+    def string(self, value: str) -> str:
+        if "\0" in value:
+            return "(" + " || CHR(0) || ".join(map(self.string, value.split("\0"))) + ")"
+        return self.generate(exp.Literal(this=value.replace("\n", KEPT_BREAK), is_string=True))
+
+    def double(self, value: float) -> str:
+        """An exponent makes a literal a DOUBLE; without one it is a DECIMAL, which rounds and overflows."""
+        if not math.isfinite(value):
+            raise ValueError(f"{value} has no literal")
+        digits = repr(float(value)).removesuffix(".0")
+        return digits if "e" in digits else digits + "e0"
+
+    def constant(self, value: Constant) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, str):
+            return self.string(value)
+        return str(value) if isinstance(value, int) else self.double(value)
+
+    def constants(self, values: Sequence[Constant]) -> str:
+        return wrapped([self.constant(value) for value in values])
+
+    def type_name(self, type_name: str) -> str:
+        """This engine's name for a type that is given in DuckDB's spelling."""
+        return exp.DataType.build(type_name, dialect="duckdb").sql(self.name)
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        """`values[index]`, counted from 1; NULL for a NULL index."""
+        arms = "".join(f"\n  WHEN {at} THEN {self.constant(value)}" for at, value in enumerate(values, 1))
+        return f"CASE {index}{arms}\nEND"
+
+    def position(self, levels: Sequence[str], value: str) -> str:
+        """Where `value` stands in `levels`, counted from 1; NULL if it is not there."""
+        arms = "".join(f"\n  WHEN {self.string(level)} THEN {at}" for at, level in enumerate(levels, 1))
+        return f"CASE {value}{arms}\nEND"
+
+    def among(self, levels: Sequence[str], value: str) -> str:
+        return f"{value} IN ({self.constants(levels)})"
+
+    def compact(self, levels: Sequence[str], value: str) -> str:
+        """`value` in the form that is fastest to group by."""
+        return value
+
+    def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
+        """A SELECT that gives these rows."""
+        nulls = [f"CAST(NULL AS {self.type_name(type_name)})" for type_name in types.values()]
+
+        def tuple_of(row: Sequence[Constant], typed: bool) -> str:
+            cells = zip(row, nulls, strict=True)
+            return ", ".join(null if cell is None and typed else self.constant(cell) for cell, null in cells)
+
+        tuples = ",\n  ".join(f"({tuple_of(row, typed=at == 0)})" for at, row in enumerate(rows))
+        return f"SELECT * FROM (VALUES\n  {tuples}\n) AS given({', '.join(types)})"
+
+    def array(self, items: Sequence[str]) -> str:
+        return f"ARRAY[{wrapped(items)}]"
+
+    def stack(self, columns: Mapping[str, Sequence[str]]) -> str:
+        """Select-list items that turn each row into one row per position in these equally long lists."""
+        return ",\n".join(f"UNNEST({self.array(items)}) AS {name}" for name, items in columns.items())
+
+    def transpile(self, template: str) -> str:
+        """A template from sql/, which is written for DuckDB, in this dialect and with its slots kept."""
+
+        def keep_slot(node: exp.Expr) -> exp.Expr:
+            return exp.Var(this=f"${node.name}") if isinstance(node, exp.Placeholder) else node
+
+        return self.generate(sqlglot.parse_one(template, read="duckdb").transform(keep_slot))
+
+
+def wrapped(items: Sequence[str], width: int = 90) -> str:
+    """Items with commas between them, on one line if they fit and on filled lines if not."""
+    if sum(len(item) + 2 for item in items) <= width and not any("\n" in item for item in items):
+        return ", ".join(items)
+    lines = [""]
+    for item in items:
+        if lines[-1] and (len(lines[-1]) + len(item) > width or "\n" in item):
+            lines.append("")
+        lines[-1] += item + ", "
+    body = "\n".join(line.rstrip() for line in lines).removesuffix(",")
+    return "\n  " + body.replace("\n", "\n  ") + "\n"

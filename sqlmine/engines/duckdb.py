@@ -1,0 +1,182 @@
+"""The DuckDB connection, through what versions 1.5 and 2 have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.engines.base import BATCH_ROWS, Engine, Source
+from sqlmine.engines.dialects import dialect_named
+from sqlmine.engines.duckdb_sources import open_source, table_named
+from sqlmine.errors import ConflictError, EngineError, SqlmineError
+
+# The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
+STORAGE_VERSION = "v1.4.0"
+
+
+class DuckDBEngine(Engine):
+    dialect = dialect_named("duckdb")
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool) -> None:
+        super().__init__()
+        self.connection = connection
+        self._owned = owned
+
+    @classmethod
+    def open(cls, database: object, read_only: bool) -> DuckDBEngine:
+        if isinstance(database, duckdb.DuckDBPyConnection):
+            return cls(database, owned=False)
+        if database is not None and not isinstance(database, str | os.PathLike):
+            raise SqlmineError(
+                f"connect() takes a file name or a DuckDB connection, not {type(database).__name__}."
+            )
+        path = os.path.expanduser(database or ":memory:")  # noqa: PTH111 (Path would rewrite "md:" and URLs)
+        with translated_errors():
+            if not read_only and ":" not in os.path.splitdrive(path)[1] and not os.path.exists(path):  # noqa: PTH110
+                # Made apart from the connection, whose settings must match any other in this process.
+                _attach_with_typed_macros(path)
+            connection = duckdb.connect(path, read_only=read_only)
+            connection.execute("SET enable_progress_bar = false")
+        return cls(connection, owned=True)
+
+    def execute(self, sql: str) -> None:
+        self.records(sql)
+
+    def records(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with translated_errors():
+            return self.connection.execute(sql, parameters or None).fetchall()
+
+    def fetch(self, sql: str) -> pa.Table:
+        with translated_errors():
+            result = self.connection.sql(sql)
+            return pa.table({}) if result is None else result.to_arrow_table()
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+        with translated_errors():
+            reader = self.connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+            try:
+                yield reader
+            finally:
+                reader.close()
+
+    def open_source(self, source: object, as_text: Collection[str] = ()) -> AbstractContextManager[Source]:
+        return open_source(self, source, as_text)
+
+    def visible_tables(self) -> set[str]:
+        return {name for (name,) in self.records("SHOW TABLES")}
+
+    def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
+        statement = f"CREATE TEMP {'VIEW' if view else 'TABLE'} {name} AS\n{query}"
+        counts = self.records(statement)
+        return statement, counts[0][0] if counts and not view else None
+
+    def drop_temporary(self, name: str, *, view: bool) -> None:
+        self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS temp.main.{name}")
+
+    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
+        table = table_named(self, name)
+        spelled = table.sql("duckdb")
+        if self._exists(spelled):
+            if table.name.lower() in self._tables_read_by(source):
+                raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
+            if not replace:
+                raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
+        self.execute(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {spelled} AS\n{query}")
+
+    def _exists(self, table: str) -> bool:
+        try:
+            self.execute(f"DESCRIBE {table}")
+        except EngineError:
+            return False
+        return True
+
+    def _tables_read_by(self, source: Source) -> set[str]:
+        """Every word in the source and in the views behind it: a superset of the tables that it reads."""
+        views = self.records("SELECT LOWER(view_name), sql FROM duckdb_views() WHERE NOT internal")
+        words: set[str] = set()
+        unread = [source.relation.sql("duckdb")]
+        while unread:
+            tokens = self.dialect.generator().dialect.tokenize(unread.pop())
+            found = {token.text.lower() for token in tokens} - words
+            words |= found
+            unread += [sql for view, sql in views if view in found]
+        return words
+
+    def in_transaction(self) -> bool:
+        return self.records("SELECT txid_current()") == self.records("SELECT txid_current()")
+
+    def _database(self, column: str) -> Any:
+        query = f"SELECT {column} FROM duckdb_databases() WHERE database_name = current_database()"
+        return self.records(query)[0][0]
+
+    def read_only(self) -> bool:
+        return bool(self._database("readonly"))
+
+    def has_typed_macros(self) -> bool:
+        version = re.findall(r"\d+", self._database("tags").get("storage_version", STORAGE_VERSION))
+        return self._database("path") is None or (int(version[0]), int(version[1])) >= (1, 4)
+
+    def upgrade_storage(self) -> None:
+        """Move the file to the storage format that has typed macros."""
+        if not self._owned:
+            raise SqlmineError("Upgrading reopens the file, so pass its path to connect(), not a connection.")
+        path = self._database("path")
+        self.connection.close()
+        with translated_errors():
+            try:
+                _attach_with_typed_macros(path)
+            finally:
+                self.connection = duckdb.connect(path)
+
+    def has_compact_text(self) -> bool:
+        return not self.records("SELECT current_setting('default_collation')")[0][0]
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        before = self.records("SELECT current_setting('perfect_ht_threshold')")[0][0]
+        with suppress(EngineError):  # a locked configuration only costs speed
+            self.execute("SET perfect_ht_threshold = 20")
+        try:
+            yield
+        finally:
+            with suppress(EngineError):
+                self.execute(f"SET perfect_ht_threshold = {int(before)}")
+
+    def close(self) -> None:
+        if self._owned:
+            self.connection.close()
+
+
+def _attach_with_typed_macros(path: str) -> None:
+    with duckdb.connect() as helper:
+        file = exp.Literal.string(path).sql("duckdb")
+        helper.execute(f"ATTACH {file} AS stored (STORAGE_VERSION '{STORAGE_VERSION}')")
+        # Only a write makes the new version last.
+        helper.execute("BEGIN; CREATE TABLE stored.sqlmine_touch (x INT); COMMIT")
+        helper.execute("DROP TABLE stored.sqlmine_touch; CHECKPOINT stored")
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        text = str(error)
+        if own := re.search(r'sqlmine: (.*?)(?:" in struct|\n|$)', text.partition("\nLINE ")[0]):
+            raise EngineError(own[1][0].upper() + own[1][1:]) from error
+        message = " ".join(re.split(r"\n\n|\nLINE ", text)[0].split("\n")[:2])
+        raise (ConflictError if "conflict" in text.lower() else EngineError)(message) from error
+    except RuntimeError as error:
+        if "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise

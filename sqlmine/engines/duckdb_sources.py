@@ -1,0 +1,119 @@
+"""Tables, queries, files and frames as things that DuckDB can select from."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.engines.base import Column, Kind, Source
+from sqlmine.engines.sources import arrow_table, is_query, parse_table, subquery
+from sqlmine.errors import EngineError, SqlmineError, did_you_mean
+
+if TYPE_CHECKING:
+    from sqlmine.engines.duckdb import DuckDBEngine
+
+# The stored macros match typeof() against these too.
+TYPE_PATTERNS = {
+    Kind.INTEGER: r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(\d+,0\)",
+    Kind.FLOAT: r"FLOAT|DOUBLE|DECIMAL\(\d+,[1-9]\d*\)",
+    Kind.TEXT: r"VARCHAR|UUID|(?s:ENUM\(.*\))",
+    Kind.BOOLEAN: r"BOOLEAN",
+    Kind.DATE: r"DATE",
+    Kind.TIMESTAMP: r"TIMESTAMP(_[A-Z]+)?",
+    Kind.INSTANT: r"TIMESTAMP WITH TIME ZONE",
+    Kind.TIME: r"TIME(_NS)?",
+}
+_FILE = re.compile(r"\.(csv|tsv|txt|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
+
+
+@contextmanager
+def open_source(engine: DuckDBEngine, source: object, as_text: Collection[str]) -> Iterator[Source]:
+    if isinstance(source, os.PathLike):
+        yield _file(engine, os.fspath(source), as_text)
+    elif not isinstance(source, str):
+        with _registered(engine, source) as name:
+            frame = _described(engine, exp.table_(name), "The table")
+            yield replace(frame, in_memory=True, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
+    elif source in engine.visible_tables():
+        yield _table(engine, source)
+    elif is_query(source) and not (_FILE.search(source) and os.path.exists(source)):  # noqa: PTH110
+        yield _described(engine, subquery(source, "duckdb"), "The query")
+    elif _FILE.search(source) or "/" in source:
+        yield _file(engine, source, as_text)
+    else:
+        yield _table(engine, source)
+
+
+def table_named(engine: DuckDBEngine, name: str) -> exp.Table:
+    if name in engine.visible_tables():
+        return exp.table_(name, quoted=True)
+    return parse_table(name, "duckdb")
+
+
+def describe(engine: DuckDBEngine, relation: exp.Expr) -> tuple[Column, ...]:
+    described = engine.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})")
+    return tuple(Column(name, _kind(type_name), type_name) for name, type_name, *_ in described)
+
+
+def _kind(type_name: str) -> Kind:
+    kinds = (kind for kind, pattern in TYPE_PATTERNS.items() if re.fullmatch(pattern, type_name))
+    return next(kinds, Kind.OTHER)
+
+
+def _described(engine: DuckDBEngine, relation: exp.Expr, title: str) -> Source:
+    return Source(relation, title, describe(engine, relation))
+
+
+def _table(engine: DuckDBEngine, name: str) -> Source:
+    table = table_named(engine, name)
+    visible = engine.visible_tables()
+    # Checked first, because a failed statement would abort the caller's transaction.
+    if not table.db and table.name.lower() not in {known.lower() for known in visible}:
+        own = sorted(known for known in visible if not known.startswith("sqlmine_"))
+        raise SqlmineError(f'There is no table or view "{name}".{did_you_mean(name, own)}')
+    described = engine.records(f"DESCRIBE {table.sql('duckdb')}")
+    columns = tuple(Column(column, _kind(type_name), type_name) for column, type_name, *_ in described)
+    keys = [column for column, _, _, key, *_ in described if key == "PRI"]
+    unique = [column for column, _, _, key, *_ in described if key == "UNI"]
+    stored = engine.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
+    return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored))
+
+
+def _file(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> Source:
+    from sqlmine.engines.duckdb_files import file_relation
+
+    path = os.path.expanduser(path)  # noqa: PTH111 (Path would rewrite URLs)
+    try:
+        relation, rescannable = file_relation(engine, path, as_text)
+        return replace(_described(engine, relation, f'File "{path}"'), rescannable=rescannable)
+    except EngineError as error:
+        if "No files found" in str(error):
+            raise SqlmineError(f'There is no file "{path}".') from error
+        raise
+
+
+@contextmanager
+def _registered(engine: DuckDBEngine, frame: object) -> Iterator[str]:
+    name = f"sqlmine_frame_{secrets.token_hex(4)}"
+    if isinstance(frame, duckdb.DuckDBPyRelation):
+        try:
+            engine.connection.register(name, frame)
+        except duckdb.Error:  # it belongs to another connection
+            engine.connection.register(name, frame.to_arrow_table())
+    else:
+        table: pa.Table = arrow_table(frame)
+        engine.connection.register(name, table)
+    try:
+        yield name
+    finally:
+        with suppress(duckdb.Error):
+            engine.connection.unregister(name)

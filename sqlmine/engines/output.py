@@ -1,0 +1,82 @@
+"""Writes results to files: whole or not at all, and never over their own input."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.engines.duckdb import translated_errors
+from sqlmine.errors import SqlmineError
+
+_FORMATS = {".csv": "csv", ".csv.gz": "csv", ".parquet": "parquet"}
+# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+_FORMULA = r"^[=+@\t\r-]"
+_PLAIN_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?$"
+
+
+def check_output(path: str | os.PathLike[str], source: object) -> None:
+    """Refuse to write over a file that `source` names, directly, by a glob or inside a query."""
+    target = Path(path).expanduser()
+    if not target.exists() or not isinstance(source, str | os.PathLike):
+        return
+    text = os.fspath(source)
+    for pattern in [text, *(a or b for a, b in re.findall(r"'([^']+)'|\"([^\"]+)\"", text))]:
+        expanded = os.path.expanduser(pattern)  # noqa: PTH111
+        for match in [expanded, *glob.glob(expanded, recursive=True)]:  # noqa: PTH207
+            if os.path.exists(match) and target.samefile(match):  # noqa: PTH110
+                raise SqlmineError(f'"{path}" is the input. Write the result to another file.')
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which replaces `path` only if all goes well."""
+    target = Path(path).expanduser().resolve()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".sqlmine-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.is_file():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise SqlmineError(f'Cannot write "{path}": {error.strerror or error}.') from error
+
+
+def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[str]) -> None:
+    kinds = [kind for suffix, kind in _FORMATS.items() if os.fspath(path).lower().endswith(suffix)]
+    if not kinds:
+        raise SqlmineError(f'The name "{path}" must end in {", ".join(_FORMATS)}.')
+    with whole_file(path) as draft, translated_errors(), duckdb.connect() as writer:
+        writer.execute("SET enable_progress_bar = false")
+        columns = ", ".join(map(_inert, rows.schema)) if kinds[0] == "csv" else "*"
+        writer.register("result", rows)
+        writer.execute(f"COPY (SELECT {columns} FROM result) TO {_string(str(draft))} (FORMAT {kinds[0]})")
+
+
+def inert_text(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return "'" + text if re.match(_FORMULA, text) and not re.match(_PLAIN_NUMBER, text) else text
+
+
+def _inert(field: pa.Field) -> str:
+    column, name = (
+        exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, inert_text(field.name))
+    )
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
+        return f"{column} AS {name}"
+    risky = f"REGEXP_MATCHES({column}, {_string(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {_string(_PLAIN_NUMBER)})"
+    return f"CASE WHEN {risky} THEN '''' || {column} ELSE {column} END AS {name}"
+
+
+def _string(text: str) -> str:
+    return exp.Literal.string(text).sql("duckdb")

@@ -1,0 +1,27 @@
+"""The errors that a user can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SqlmineError(Exception):
+    """The base of every error that a user can cause."""
+
+
+class EngineError(SqlmineError):
+    """The database refused a statement."""
+
+
+class ConflictError(EngineError):
+    """Another connection changed the same thing first; trying again may work."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error: the closest choice, or the first few."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(word.casefold(), by_folded, n=1):
+        return f' Did you mean "{by_folded[close[0]]}"?'
+    if not by_folded:
+        return ""
+    shown = list(by_folded.values())[:16]
+    return f" There are: {', '.join(shown)}{', ...' if len(by_folded) > len(shown) else ''}."

@@ -1,0 +1,1 @@
+"""Profile a source, choose its columns, and encode and bin them."""

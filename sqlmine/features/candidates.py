@@ -1,0 +1,102 @@
+"""Which columns may become features, judged by the request and by their types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlmine.engines import Column, Kind, Source
+from sqlmine.errors import SqlmineError
+from sqlmine.features.labels import ClassWeight
+from sqlmine.features.schema import Feature
+from sqlmine.limits import MAX_FEATURES
+from sqlmine.query.names import distinct_names
+
+_DAY_PARTS = ("year", "month", "day", "weekday")
+PARTS = {
+    Kind.DATE: _DAY_PARTS,
+    Kind.TIMESTAMP: (*_DAY_PARTS, "hour"),
+    Kind.INSTANT: (*_DAY_PARTS, "hour"),
+    Kind.TIME: ("hour", "minute"),
+}
+# Columns that stand beside the features in work tables.
+_RESERVED = (
+    "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
+    "attribute column_number category number cut outcome cell point held_out row_group row_time actual "
+    "gradient hessian margins"
+).split()
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that say what to learn from."""
+
+    target: str
+    features: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    sample_weight: str | None = None
+    class_weight: ClassWeight = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.seed, bool) or not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:
+            raise SqlmineError(f"seed must be a whole number from 0 to {2**31 - 1}, not {self.seed!r}.")
+
+
+def names(given: Iterable[str] | str | None, argument: str) -> list[str]:
+    """A list of column names, from a list or from one name."""
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    if not isinstance(given, Iterable):
+        raise SqlmineError(f"{argument} must be a list of column names, not {given!r}.")
+    return list(given)
+
+
+def candidates(
+    source: Source, request: Request, set_aside: Sequence[Column]
+) -> tuple[list[Feature], list[str]]:
+    """The features to profile, and a notice for each column that cannot be one."""
+
+    def columns(argument: str) -> list[Column]:
+        return list(dict.fromkeys(map(source.column, names(getattr(request, argument), argument))))
+
+    listed, excluded, categorical = columns("features"), columns("exclude"), columns("categorical")
+    if request.features is not None and not listed:
+        raise SqlmineError("features is empty. List at least one column, or leave it out to use them all.")
+    for column in listed:
+        if column in set_aside:
+            raise SqlmineError(
+                f'"{column.name}" cannot be a feature: it is the target, the weight or the split.'
+            )
+        if column.kind == Kind.OTHER:
+            raise SqlmineError(
+                f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.'
+            )
+    chosen = [
+        column
+        for column in source.columns
+        if column not in excluded and column not in set_aside and (not listed or column in listed)
+    ]
+    notices = [
+        f'Left out "{column.name}": its type, {column.type}, is not a number, text or date.'
+        for column in chosen
+        if column.kind == Kind.OTHER
+    ]
+    features = [
+        feature
+        for column in chosen
+        if column.kind != Kind.OTHER
+        for feature in _features_of(column, column in categorical)
+    ]
+    if len(features) > MAX_FEATURES:
+        raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")
+    wanted = [f"{feature.column}_{feature.part}" if feature.part else feature.column for feature in features]
+    aliases = distinct_names(wanted, taken=_RESERVED)
+    return [replace(feature, alias=alias) for feature, alias in zip(features, aliases, strict=True)], notices
+
+
+def _features_of(column: Column, categorical: bool) -> list[Feature]:
+    if column.kind in PARTS and not categorical:
+        return [Feature(column.name, column.kind, numeric=True, part=part) for part in PARTS[column.kind]]
+    return [Feature(column.name, column.kind, numeric=column.kind.is_number and not categorical)]

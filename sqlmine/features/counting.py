@@ -1,0 +1,82 @@
+"""GROUP BY over many columns at once, giving a row per attribute and value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlmine.features.schema import Feature
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, union_all
+from sqlmine.query.workspace import Workspace
+
+_NO_CATEGORY = q.cast(q.NULL, "VARCHAR")
+_NO_NUMBER = q.cast(q.NULL, "DOUBLE")
+# A GROUP BY per column is the plainest to read and the fastest per row, but each has a fixed cost.
+_FEW_COLUMNS = 6
+_FEW_ROWS = 3_000
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A feature to count, with the value that its stored column stands for."""
+
+    number: int  # the feature's position, counted from 1
+    feature: Feature
+    value: Expr
+
+    @property
+    def category(self) -> Expr:
+        return _NO_CATEGORY if self.feature.numeric else self.value
+
+    @property
+    def quantity(self) -> Expr:
+        return self.value if self.feature.numeric else _NO_NUMBER
+
+
+def attributes_of(features: Sequence[Feature]) -> list[Attribute]:
+    return [Attribute(number, feature, feature.stored) for number, feature in enumerate(features, 1)]
+
+
+def value_counts(
+    work: Workspace,
+    rows: Fragment,
+    row_count: float,
+    attributes: Sequence[Attribute],
+    keys: Sequence[Expr],
+    measures: Mapping[str, Expr],
+) -> Fragment:
+    """Gives (column_number, attribute, category, number, *keys, *measures).
+
+    Both `category` and `number` are NULL for a missing value.
+    """
+    sums = [q.named(measure, q.own(name)) for name, measure in measures.items()]
+    if work.engine.prefers_single_scan or (row_count <= _FEW_ROWS and len(attributes) > _FEW_COLUMNS):
+        carried = {name for part in [*keys, *measures.values()] for name in q.references(part)}
+        stacked = q.stack(
+            column_number=[q.integer(attribute.number) for attribute in attributes],
+            attribute=[q.text(attribute.feature.name) for attribute in attributes],
+            category=[attribute.category for attribute in attributes],
+            number=[attribute.quantity for attribute in attributes],
+        )
+        return bind(
+            "profile/count_stacked",
+            columns=[*map(q.own, sorted(carried)), stacked],
+            rows=rows,
+            results=[*keys, *sums],
+            groups=[*map(q.own, ("column_number", "attribute", "category", "number")), *keys],
+        )
+    return union_all(
+        bind(
+            "profile/count_one",
+            column_number=q.integer(attribute.number),
+            attribute=q.text(attribute.feature.name),
+            category=attribute.category,
+            number=attribute.quantity,
+            results=[*keys, *sums],
+            rows=rows,
+            groups=[attribute.feature.stored, *keys],
+        )
+        for attribute in attributes
+    )

@@ -1,0 +1,42 @@
+"""Random draws that depend on the seed and the rows' contents, never on their order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
+
+_SAMPLE_ROWS = 16_000
+
+
+def hashed(seed: int, *values: Expr) -> Expr:
+    """A whole number from 0 to 2^60."""
+    return q.idiom("hash", q.integer(seed), *values)
+
+
+def with_draws(rows: Fragment, used: Sequence[Expr], seed: int, within: Sequence[Expr] = ()) -> Fragment:
+    """`rows` and a column `draw`, which differs even between identical rows that agree on `within`."""
+    draw = hashed(seed, q.own("row_hash"), q.own("copy_number"))
+    return bind(
+        "profile/draws",
+        rows=rows,
+        row_hash=hashed(seed, *used),
+        copies=[*within, q.own("row_hash")],
+        draw=draw,
+    )
+
+
+def sample(data: TrainingSet) -> exp.Table:
+    """Enough distinct rows to estimate quantiles, or all the rows if there are few."""
+    if data.count <= 2 * _SAMPLE_ROWS:
+        return data.rows
+    draw = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // _SAMPLE_ROWS))
+    query = bind("profile/sample", columns=data.columns, rows=data.rows, draw=draw)
+    drawn = data.work.table("sample", "Draw a sample of the rows", query)
+    # A table of few distinct rows has few distinct values, so counting all of it is cheap.
+    return drawn if data.work.count(drawn) >= _SAMPLE_ROWS // 8 else data.rows

@@ -1,0 +1,65 @@
+"""Means and variances of the numeric features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
+
+
+@dataclass(frozen=True)
+class Moments:
+    n: float = 0.0
+    mean: float = 0.0
+    variance: float = 0.0  # with divisor n
+
+
+def pooled(groups: Sequence[Moments]) -> Moments:
+    """The moments of several groups taken together."""
+    groups = [group for group in groups if group.n]
+    if not groups:
+        return Moments()
+    n = sum(group.n for group in groups)
+    # Measured from one of the means, so that equal means give exactly that mean.
+    mean = groups[0].mean + sum(group.n * (group.mean - groups[0].mean) for group in groups) / n
+    return Moments(
+        n, mean, sum(group.n * (group.variance + (group.mean - mean) ** 2) for group in groups) / n
+    )
+
+
+def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
+    """For each numeric feature, by name, its moments in each class."""
+    if not data.numeric:
+        return {}
+    rows = data.work.fetch(
+        "The mean and variance of each numeric column in each class", moments_query(data, [LABEL])
+    )
+    found = {
+        (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"])
+        for row in rows
+        if row["n"]
+    }
+    return {
+        feature.name: [found.get((feature.name, label), Moments()) for label in data.schema.classes]
+        for feature in data.numeric
+    }
+
+
+def moments_query(data: TrainingSet, keys: Sequence[Expr]) -> Fragment:
+    """Gives (attribute, *keys, n, mean, variance)."""
+    values = [feature.stored for feature in data.numeric]
+    names = [q.text(feature.name) for feature in data.numeric]
+    if not data.weighted:
+        summary = q.stack(
+            attribute=names,
+            n=[q.call("COUNT", value) for value in values],
+            mean=[q.call("AVG", value) for value in values],
+            variance=[q.call("VAR_POP", value) for value in values],
+        )
+        return bind("profile/moments", keys=keys, summary=summary, rows=data.rows)
+    columns = [*keys, WEIGHT, q.stack(attribute=names, number=values)]
+    return bind("profile/weighted_moments", keys=keys, columns=columns, rows=data.rows)

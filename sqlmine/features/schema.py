@@ -1,0 +1,112 @@
+"""What a model reads and what it predicts."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from sqlmine.engines import Kind
+from sqlmine.query import nodes as q
+from sqlmine.query.names import distinct_names
+from sqlmine.query.nodes import Expr
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column, or a calendar part of one. Categories are held as text, whatever the column's type."""
+
+    column: str
+    kind: Kind  # of the column in training
+    numeric: bool
+    part: str = ""
+    alias: str = ""  # its name in work tables
+    levels: tuple[str, ...] = ()
+    has_missing: bool = False
+    low: float = 0.0
+    high: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}({self.column})" if self.part else self.column
+
+    @property
+    def stored(self) -> Expr:
+        """Its column in a work table."""
+        return q.col(self.alias)
+
+    @property
+    def input_name(self) -> str:
+        return f"x_{self.alias}"
+
+    @property
+    def input(self) -> Expr:
+        """Its value in a scoring plan: a DOUBLE or text, NULL if missing."""
+        return q.col(self.input_name)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Feature:
+        return cls(**saved | {"kind": Kind(saved["kind"]), "levels": tuple(saved["levels"])})
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    target: Feature  # its levels are the classes, smallest first
+    label_type: str
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.levels
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    @cached_property
+    def _class_names(self) -> list[str]:
+        return distinct_names(self.classes)
+
+    def per_class(self, prefix: str) -> list[str]:
+        """A column name for each class: n_yes, n_no."""
+        return [f"{prefix}_{name}" for name in self._class_names]
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes as Python values of the target's type."""
+        return [label_value(text, self.target.kind, self.label_type) for text in self.classes]
+
+    def label_at(self, number: Expr) -> Expr:
+        """The class with this number, counted from 1, in the target's own type."""
+        if self.label_type == "VARCHAR":
+            return q.lookup(self.classes, number)
+        if self.target.kind == Kind.BOOLEAN or self.label_type in (
+            "TINYINT",
+            "SMALLINT",
+            "INTEGER",
+            "BIGINT",
+        ):
+            return q.cast(q.lookup(self.labels, number), self.label_type)
+        return q.cast(q.lookup(self.classes, number), self.label_type)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Schema:
+        features = tuple(map(Feature.from_json, saved["features"]))
+        return cls(features, Feature.from_json(saved["target"]), saved["label_type"])
+
+
+def label_value(text: str, kind: Kind, type_name: str = "") -> Any:
+    if type_name.startswith("DECIMAL"):
+        return Decimal(text)
+    if kind == Kind.INTEGER:
+        return int(text)
+    if kind == Kind.FLOAT:
+        return float(text)
+    if kind == Kind.BOOLEAN:
+        return text == "true"
+    return date.fromisoformat(text) if kind == Kind.DATE else text

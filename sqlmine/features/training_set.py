@@ -1,0 +1,69 @@
+"""The labelled rows that a classifier learns from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from sqlmine.errors import SqlmineError
+from sqlmine.features.schema import Feature, Schema
+from sqlmine.limits import MAX_MAGNITUDE
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.workspace import Workspace
+
+LABEL = q.own("label")
+WEIGHT = q.own("weight")
+
+
+@dataclass
+class TrainingSet:
+    work: Workspace
+    rows: exp.Table  # a column per feature, `label` as text and, if `weighted`, `weight`
+    schema: Schema
+    count: int
+    class_weights: list[float]
+    weighted: bool
+    seed: int
+    # (column_number, attribute, category, label, n) for the categorical features
+    category_counts: exp.Table | None = None
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.schema.features
+
+    @property
+    def numeric(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.numeric]
+
+    @property
+    def categorical(self) -> list[Feature]:
+        return [feature for feature in self.features if not feature.numeric]
+
+    @property
+    def total_weight(self) -> float:
+        return sum(self.class_weights)
+
+    @property
+    def weight(self) -> Expr:
+        """One row's weight."""
+        return WEIGHT if self.weighted else q.double(1)
+
+    @property
+    def size(self) -> Expr:
+        """The aggregate that weighs a group of rows."""
+        return q.total(WEIGHT) if self.weighted else q.COUNT
+
+    @property
+    def columns(self) -> list[Expr]:
+        return [*(feature.stored for feature in self.features), LABEL, *([WEIGHT] if self.weighted else [])]
+
+    def check_magnitudes(self, algorithm: str) -> None:
+        for feature in self.numeric:
+            if (largest := max(-feature.low, feature.high)) > MAX_MAGNITUDE:
+                raise SqlmineError(
+                    f'Column "{feature.column}" holds {largest:g}, and {algorithm} takes numbers up to '
+                    f"{MAX_MAGNITUDE:g}. Rescale the column, or use a tree."
+                )

@@ -1,0 +1,9 @@
+"""Sizes past which sqlmine refuses to work. docs/reference.md lists them."""
+
+MAX_CLASSES = 500
+MAX_CATEGORIES = 200_000
+MAX_FEATURES = 1_500
+MAX_DEPTH = 100
+MAX_NODES = 50_000
+# Methods that square values need room below the largest double.
+MAX_MAGNITUDE = 1e100

@@ -1,0 +1,117 @@
+"""One stored version of a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, overload
+
+import pyarrow as pa
+
+from sqlmine.catalog import Catalog, Entry
+from sqlmine.classifiers.rules import Rule
+from sqlmine.engines import Kind, Source
+from sqlmine.engines.dialects import dialect_named
+from sqlmine.engines.output import check_output, write_rows
+from sqlmine.errors import SqlmineError
+from sqlmine.query.steps import Step
+from sqlmine.query.templates import render
+from sqlmine.reports.summary import summary
+
+_SHORT_LINES = 48
+
+
+class Model:
+    """It stays on its own version, whichever is active later."""
+
+    def __init__(self, catalog: Catalog, entry: Entry) -> None:
+        self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
+        self._trained = catalog.load(entry)
+        self._scoring = self._trained.scoring
+        schema = self._trained.learnt.schema
+        self.name: str = entry.name
+        self.version: int = entry.version
+        self.algorithm: str = self._trained.algorithm
+        self.options: dict[str, Any] = dict(self._trained.options)
+        self.target: str = schema.target.column
+        self.features: list[str] = schema.columns
+        self.classes: list[Any] = schema.labels
+        self.rows: int = self._trained.rows
+        self.notices: list[str] = list(self._trained.notices)
+
+    @overload
+    def predict(
+        self, source: object, *, into: None = None, replace: bool = False, prefix: str = ""
+    ) -> pa.Table: ...
+
+    @overload
+    def predict(self, source: object, *, into: str, replace: bool = False, prefix: str = "") -> None: ...
+
+    def predict(
+        self, source: object, *, into: str | None = None, replace: bool = False, prefix: str = ""
+    ) -> pa.Table | None:
+        """The source's columns and rows, plus `prediction` and its `probability`.
+
+        With `into`, they are written to that table and nothing is fetched.
+        """
+        if into is not None:
+            with self._engine.lock:
+                self._engine.check_writable("write predictions")
+        with self._opened(source) as opened:
+            query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
+            if into is None:
+                return self._engine.fetch(query)
+            self._engine.write_table(into, query, opened, replace=replace)
+            return None
+
+    def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
+        """Write what `predict` gives to a CSV or Parquet file, whole or not at all."""
+        check_output(path, source)
+        with self._opened(source) as opened:
+            query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
+            with self._engine.stream(query) as rows:
+                write_rows(rows, path)
+
+    def prediction_sql(self, source: object, *, dialect: str | None = None) -> str:
+        """A SELECT that gives what `predict` gives, and needs no sqlmine function."""
+        spelling = self._engine.dialect if dialect is None else dialect_named(dialect)
+        with self._opened(source) as opened:
+            if opened.in_memory:
+                raise SqlmineError(
+                    "SQL cannot name a table in Python's memory. Pass a table, a SELECT or a file."
+                )
+            return render(self._scoring.prediction(opened), spelling)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The training queries as they ran."""
+        with self._engine.lock:
+            return self._catalog.steps(self._entry)
+
+    def rules(self) -> list[Rule]:
+        """An IF-THEN rule per leaf."""
+        rules = self._scoring.classifier.rules(self._trained.learnt)
+        for rule in rules:
+            rule.sql = render(rule.where, self._engine.dialect)
+        return rules
+
+    def describe(self, *, full: bool = False, notices: bool = True) -> str:
+        """What `str(model)` gives; with `full`, nothing is cut."""
+        return summary(self._entry.reference, self._trained, None if full else _SHORT_LINES, notices)
+
+    def __str__(self) -> str:
+        return self.describe()
+
+    def __repr__(self) -> str:
+        return f"<Model {self._entry.reference}: {self.algorithm}, predicts {self.target}>"
+
+    @contextmanager
+    def _opened(self, source: object) -> Iterator[Source]:
+        schema = self._trained.learnt.schema
+        as_text = [
+            feature.column for feature in (*schema.features, schema.target) if feature.kind == Kind.TEXT
+        ]
+        with self._engine.lock, self._engine.open_source(source, as_text) as opened:
+            yield opened

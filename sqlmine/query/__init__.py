@@ -1,0 +1,1 @@
+"""Templates, the nodes that fill their slots, scoring plans and the record of what ran."""

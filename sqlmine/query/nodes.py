@@ -1,0 +1,330 @@
+"""Builders for the sqlglot nodes through which names and values reach SQL.
+
+Nodes are never changed once built, so they can be shared without copying.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlmine.engines.dialects.base import Constant, Dialect
+
+Expr = exp.Expr
+Speller = Callable[..., str]
+
+NULL = exp.Null()
+TRUE = exp.Boolean(this=True)
+FALSE = exp.Boolean(this=False)
+STAR = exp.Star()
+COUNT = exp.Count(this=STAR)
+
+# DuckDB refuses expressions nested 1,000 deep, and a flat sum nests once per term.
+_LONGEST_CHAIN = 24
+_TIGHTNESS: dict[type, int] = {
+    exp.Or: 1,
+    exp.And: 2,
+    exp.Add: 5,
+    exp.Sub: 5,
+    exp.Mul: 6,
+    exp.Div: 6,
+    exp.Mod: 6,
+}
+
+
+def quoted(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)
+
+
+def col(name: str, table: str | None = None) -> exp.Column:
+    """A column whose name may come from the user."""
+    return exp.Column(this=quoted(name), table=exp.Identifier(this=table) if table else None)
+
+
+def own(name: str, table: str | None = None) -> exp.Column:
+    """A column that sqlmine named, and that needs no quotes."""
+    return exp.Column(this=exp.Identifier(this=name), table=exp.Identifier(this=table) if table else None)
+
+
+def table(name: str) -> exp.Table:
+    """A table or CTE that sqlmine named."""
+    return exp.Table(this=exp.Identifier(this=name))
+
+
+def named(value: Expr, name: str | exp.Column) -> Expr:
+    identifier = quoted(name) if isinstance(name, str) else name.this
+    if isinstance(value, exp.Column) and value.name == identifier.name:
+        return value
+    return exp.Alias(this=value, alias=identifier)
+
+
+def spelled(speller: Speller, *operands: Expr) -> Expr:
+    """A node that each dialect spells its own way: `speller(dialect, *operands as text)`."""
+    node = exp.Anonymous(this="sqlmine_idiom", expressions=list(operands))
+    node.meta["speller"] = speller
+    return node
+
+
+def speller_of(node: Expr) -> Speller | None:
+    return node.meta.get("speller") if type(node) is exp.Anonymous else None
+
+
+def idiom(name: str, *operands: Expr) -> Expr:
+    """An entry of the dialects' `idioms` tables."""
+    return spelled(lambda dialect, *texts: dialect.spell(name, *texts), *operands)
+
+
+def text(value: str) -> Expr:
+    return exp.Literal(this=str(value), is_string=True)
+
+
+def integer(value: int) -> Expr:
+    return exp.Literal(this=str(int(value)), is_string=False)
+
+
+def double(value: float) -> Expr:
+    value = float(value)
+    node = spelled(lambda dialect: dialect.double(value))
+    node.meta["value"] = value
+    return node
+
+
+def constant_value(node: Expr) -> float | None:
+    """The number that `double` or `number` was given."""
+    if isinstance(node, exp.Literal):
+        return None if node.is_string else float(node.name)
+    return node.meta.get("value")
+
+
+def array(items: Sequence[Expr]) -> Expr:
+    return spelled(lambda dialect, *texts: dialect.array(texts), *items)
+
+
+def number(value: float) -> Expr:
+    """A number to compare or combine with a DOUBLE, written plainly where that is exact."""
+    digits = repr(float(value)).removesuffix(".0")
+    plain = len(digits) <= 15 and digits.lstrip("-").replace(".", "").isdigit()
+    return exp.Literal(this=digits, is_string=False) if plain else double(value)
+
+
+def cast(value: Expr, type_name: str) -> Expr:
+    return spelled(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value)
+
+
+def call(function: str, *arguments: Expr) -> Expr:
+    """A function that has the same name on every engine."""
+    return exp.Anonymous(this=function, expressions=list(arguments))
+
+
+def lookup(values: Sequence[Constant], index: Expr) -> Expr:
+    return spelled(lambda dialect, at: dialect.lookup(values, at), index)
+
+
+def position(levels: Sequence[str], value: Expr) -> Expr:
+    return (
+        spelled(lambda dialect, operand: dialect.position(levels, operand), value)
+        if levels
+        else cast(NULL, "INTEGER")
+    )
+
+
+def among(value: Expr, levels: Sequence[str]) -> Expr:
+    if len(levels) == 1:
+        return eq(value, text(levels[0]))
+    return spelled(lambda dialect, operand: dialect.among(levels, operand), value) if levels else FALSE
+
+
+def compact(value: Expr, levels: Sequence[str]) -> Expr:
+    return spelled(lambda dialect, operand: dialect.compact(levels, operand), value)
+
+
+def rows(types: Mapping[str, str], records: Sequence[Sequence[Constant]]) -> Expr:
+    """A SELECT that gives constant rows."""
+
+    def spell(dialect: Dialect) -> str:
+        return dialect.rows(types, records)
+
+    return spelled(spell)
+
+
+def stack(**columns: Sequence[Expr]) -> Expr:
+    """Select-list items that give a row for each position in these equally long lists."""
+    length = len(next(iter(columns.values())))
+
+    def spell(dialect: Dialect, *items: str) -> str:
+        return dialect.stack(
+            {name: items[at * length : (at + 1) * length] for at, name in enumerate(columns)}
+        )
+
+    return spelled(spell, *(item for items in columns.values() for item in items))
+
+
+def case(arms: Iterable[tuple[Expr, Expr]], otherwise: Expr | None = None, *, on: Expr | None = None) -> Expr:
+    ifs = [exp.If(this=condition, true=value) for condition, value in arms]
+    if not ifs:
+        return NULL if otherwise is None else otherwise
+    return exp.Case(this=on, ifs=ifs, default=otherwise)
+
+
+def when(condition: Expr, value: Expr, otherwise: Expr | None = None) -> Expr:
+    return case([(condition, value)], otherwise)
+
+
+def bracketed(node: Expr) -> Expr:
+    """`node`, safe to use as an operand of anything."""
+    return _operand(node, 9)
+
+
+def _operand(node: Expr, tightness: int) -> Expr:
+    if isinstance(node, exp.Binary | exp.Not | exp.Between) and _TIGHTNESS.get(type(node), 3) < tightness:
+        return exp.Paren(this=node)
+    return node
+
+
+def _binary(kind: type[exp.Binary], left: Expr, right: Expr) -> Expr:
+    tightness = _TIGHTNESS.get(kind, 4)
+    node = kind(this=_operand(left, tightness), expression=_operand(right, tightness + 1))
+    assert isinstance(node, Expr)
+    return node
+
+
+def _chain(kind: type[exp.Binary], terms: Sequence[Expr], empty: Expr) -> Expr:
+    if len(terms) > _LONGEST_CHAIN:
+        groups = [terms[start : start + _LONGEST_CHAIN] for start in range(0, len(terms), _LONGEST_CHAIN)]
+        return _chain(kind, [exp.Paren(this=_chain(kind, group, empty)) for group in groups], empty)
+    result = terms[0] if terms else empty
+    for term in terms[1:]:
+        result = _binary(kind, result, term)
+    return result
+
+
+def add(*terms: Expr) -> Expr:
+    return _chain(exp.Add, terms, integer(0))
+
+
+def mul(*factors: Expr) -> Expr:
+    return _chain(exp.Mul, factors, integer(1))
+
+
+def all_of(*conditions: Expr) -> Expr:
+    return _chain(exp.And, conditions, TRUE)
+
+
+def any_of(*conditions: Expr) -> Expr:
+    return _chain(exp.Or, conditions, FALSE)
+
+
+def sub(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.Sub, left, right)
+
+
+def div(left: Expr, right: Expr) -> Expr:
+    """`left / right`, where at least one side is a DOUBLE."""
+    return spelled(lambda _, top, bottom: f"({top} / {bottom})", _operand(left, 6), _operand(right, 7))
+
+
+def mod(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.Mod, left, right)
+
+
+def eq(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.EQ, left, right)
+
+
+def ne(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.NEQ, left, right)
+
+
+def le(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.LTE, left, right)
+
+
+def lt(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.LT, left, right)
+
+
+def gt(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.GT, left, right)
+
+
+def ge(left: Expr, right: Expr) -> Expr:
+    return _binary(exp.GTE, left, right)
+
+
+def negated(condition: Expr) -> Expr:
+    return exp.Not(this=bracketed(condition))
+
+
+def is_null(value: Expr) -> Expr:
+    return _binary(exp.Is, value, NULL)
+
+
+def not_null(value: Expr) -> Expr:
+    return _binary(exp.Is, value, exp.Var(this="NOT NULL"))
+
+
+def coalesce(*values: Expr) -> Expr:
+    return call("COALESCE", *values)
+
+
+def total(value: Expr) -> Expr:
+    return call("SUM", value)
+
+
+def over(aggregate: Expr, window: str) -> Expr:
+    """An aggregate over one of the template's named windows."""
+    return spelled(lambda _, operand: f"{operand} OVER {window}", aggregate)
+
+
+def squared(value: Expr) -> Expr:
+    return mul(value, value)
+
+
+def greatest(*values: Expr) -> Expr:
+    return idiom("greatest", *values) if len(values) > 1 else values[0]
+
+
+def least(*values: Expr) -> Expr:
+    return idiom("least", *values) if len(values) > 1 else values[0]
+
+
+def rewrite(node: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
+    """`node` with parts replaced, from the top down. Parts that do not change are shared, not copied."""
+    if (replacement := change(node)) is not None:
+        return replacement
+    changed: dict[str, object] = {}
+    for key, value in node.args.items():
+        if isinstance(value, Expr):
+            if (part := rewrite(value, change)) is not value:
+                changed[key] = part
+        elif isinstance(value, list):
+            parts = [rewrite(item, change) for item in value]
+            if any(new is not old for new, old in zip(parts, value, strict=True)):
+                changed[key] = parts
+    if not changed:
+        return node
+    rebuilt = type(node)(**(node.args | changed))
+    if speller := speller_of(node):
+        rebuilt.meta["speller"] = speller
+    return rebuilt
+
+
+def substitute(node: Expr, values: Mapping[str, Expr]) -> Expr:
+    """`node` with the named columns replaced."""
+
+    def change(part: Expr) -> Expr | None:
+        if type(part) is not exp.Column:
+            return None
+        return bracketed(values[part.name]) if part.name in values else part
+
+    return rewrite(node, change)
+
+
+def references(node: Expr) -> Iterator[str]:
+    """The name of every column in `node`, once per use."""
+    return (
+        part.name
+        for part in node.dfs(prune=lambda part: type(part) is exp.Column)
+        if type(part) is exp.Column
+    )

@@ -1,0 +1,175 @@
+"""Loads the statements in sql/ and fills their `$slots`.
+
+A slot takes only sqlglot nodes and other bound templates, never text. The layout and comments of the
+file are kept, since the SQL that runs is the SQL that users read.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import TypeAlias
+
+from sqlglot import exp
+
+from sqlmine.engines.dialects.base import KEPT_BREAK, Dialect
+from sqlmine.query import nodes as q
+
+_SLOT = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\$([a-z_]+)", re.DOTALL)
+_HEADER = re.compile(r"(?:--[^\n]*\n)*")
+# Engines nest a set operation per branch, so long unions are bracketed in groups.
+_LONGEST_UNION = 50
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A template with a value for each slot."""
+
+    name: str
+    slots: Mapping[str, Fragment]
+
+
+@dataclass(frozen=True)
+class UnionAll:
+    branches: Sequence[Fragment]
+
+
+@dataclass(frozen=True)
+class With:
+    """Named queries, each with a comment, and the SELECT that reads them."""
+
+    queries: Sequence[tuple[str, str, Fragment]]
+    select: Fragment
+
+
+# A sequence is written with commas between its items.
+Fragment: TypeAlias = "exp.Expr | Bound | UnionAll | With | Sequence[Fragment]"
+
+
+def bind(template: str, /, **slots: Fragment) -> Bound:
+    """`sql/<template>.sql`, with exactly its slots filled."""
+    expected = _slots_of(template)
+    if slots.keys() != expected:
+        raise TypeError(f"{template}.sql takes {sorted(expected)}, not {sorted(slots)}")
+    for slot, value in slots.items():
+        if not isinstance(value, exp.Expr | Bound | UnionAll | With | list | tuple):
+            raise TypeError(f"${slot} in {template}.sql takes a node, not {value!r}")
+    return Bound(template, slots)
+
+
+def union_all(branches: Iterable[Fragment]) -> UnionAll:
+    return UnionAll(list(branches))
+
+
+def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None = None) -> Bound:
+    if where is None:
+        return bind("work/select", columns=columns, source=source)
+    return bind("work/filter", columns=columns, source=source, condition=where)
+
+
+def subquery(query: Fragment, name: str) -> Bound:
+    return bind("work/subquery", query=query, name=exp.Identifier(this=name))
+
+
+def render(fragment: Fragment, dialect: Dialect) -> str:
+    return _Renderer(dialect).fragment(fragment).replace(KEPT_BREAK, "\n")
+
+
+@cache
+def _source(template: str) -> str:
+    return files("sqlmine.sql").joinpath(f"{template}.sql").read_text(encoding="utf-8").rstrip()
+
+
+@cache
+def _slots_of(template: str) -> frozenset[str]:
+    return frozenset(match[1] for match in _SLOT.finditer(_source(template)) if match[1])
+
+
+@cache
+def _text(template: str, dialect: Dialect) -> tuple[str, str]:
+    """The opening comment and the statement."""
+    source = _source(template)
+    header = _HEADER.match(source)
+    assert header is not None
+    body = source[header.end() :]
+    if template.startswith("work/"):  # plain enough for every engine, and in no need of a comment
+        return "", body
+    return header[0], body if template.startswith(f"{dialect.name}/") else dialect.transpile(body)
+
+
+class _Renderer:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._generator = dialect.generator()
+
+    def fragment(self, fragment: Fragment, *, commented: bool = True) -> str:
+        if isinstance(fragment, exp.Expr):
+            return self._node(fragment)
+        if isinstance(fragment, Bound):
+            return self._bound(fragment, commented)
+        if isinstance(fragment, UnionAll):
+            return self._union(fragment.branches, commented)
+        if isinstance(fragment, With):
+            return self._with(fragment)
+        if not isinstance(fragment, list | tuple) or not fragment:
+            raise TypeError(f"a slot takes one or more nodes, not {fragment!r}")
+        items = [self.fragment(item) for item in fragment]
+        fits = sum(len(item) + 2 for item in items) < 70 and not any("\n" in item for item in items)
+        return (", " if fits else ",\n").join(items)
+
+    def _bound(self, bound: Bound, commented: bool) -> str:
+        header, body = _text(bound.name, self._dialect)
+
+        def fill(match: re.Match[str]) -> str:
+            if not match[1]:
+                return match[0]
+            value = bound.slots[match[1]]
+            before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
+            if isinstance(value, exp.Expr) and not _stands_alone(before, body[match.end() :]):
+                value = q.bracketed(value)
+            margin = " " * (len(before) - len(before.lstrip()))
+            return self.fragment(value).replace("\n", "\n" + margin)
+
+        return (header if commented else "") + _SLOT.sub(fill, body)
+
+    def _union(self, branches: Sequence[Fragment], commented: bool) -> str:
+        if len(branches) > _LONGEST_UNION:
+            groups = [branches[at : at + _LONGEST_UNION] for at in range(0, len(branches), _LONGEST_UNION)]
+            texts = [f"({self._union(group, commented and at == 0)})" for at, group in enumerate(groups)]
+        else:
+            texts = [
+                self.fragment(branch, commented=commented and at == 0) for at, branch in enumerate(branches)
+            ]
+        return "\nUNION ALL\n".join(texts)
+
+    def _with(self, query: With) -> str:
+        def body(comment: str, fragment: Fragment) -> str:
+            return ((f"-- {comment}\n" if comment else "") + self.fragment(fragment)).replace("\n", "\n  ")
+
+        named = ", ".join(f"{name} AS (\n  {body(*rest)}\n)" for name, *rest in query.queries)  # type: ignore[arg-type]
+        return (f"WITH {named}\n" if named else "") + self.fragment(query.select)
+
+    def _node(self, node: exp.Expr) -> str:
+        return self._generator.generate(q.rewrite(node, self._spell), copy=False)
+
+    def _spell(self, node: exp.Expr) -> exp.Expr | None:
+        kind = type(node)
+        if kind is exp.Literal:
+            return exp.Var(this=self._dialect.string(node.name)) if node.is_string else node
+        if kind is exp.Identifier:
+            return q.quoted(node.name.replace("\n", KEPT_BREAK)) if "\n" in node.name else node
+        if kind is exp.Var:  # the user's own query
+            return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
+        if speller := q.speller_of(node):
+            return exp.Var(this=speller(self._dialect, *map(self._node, node.expressions)))
+        return None
+
+
+def _stands_alone(before: str, after: str) -> bool:
+    """Whether a slot is a whole expression rather than an operand, so that it needs no brackets."""
+    opens = re.search(r"(^|[(,]|\b(SELECT|WHERE|ON|BY|HAVING|THEN|WHEN|ELSE))\s*$", before)
+    closes = re.match(r"\s*($|[),]|(AS|FROM|GROUP|ORDER|WINDOW|THEN|END|ELSE|JOIN|WHERE|ASC|DESC)\b)", after)
+    return bool(opens and closes)

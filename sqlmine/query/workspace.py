@@ -1,0 +1,132 @@
+"""Runs the queries of one call, records them as steps, and clears its work tables afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any
+
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.engines import Engine
+from sqlmine.errors import EngineError
+from sqlmine.query import nodes as q
+from sqlmine.query.steps import KEPT_ROWS, Step
+from sqlmine.query.templates import Fragment, bind, render, select
+
+Progress = Callable[[str], None]
+Record = dict[str, Any]
+
+# Sorting a larger work table only to show its first rows is not worth the time.
+_LARGEST_SHOWN = 2_000
+
+
+class Workspace:
+    def __init__(self, engine: Engine, progress: Progress | None) -> None:
+        self.engine = engine
+        self.steps: list[Step] = []
+        self.recording = True
+        self._progress = progress
+        self._taken = {name.lower() for name in engine.visible_tables()}
+        self._is_view: dict[str, bool] = {}
+        self._sizes: dict[str, int | None] = {}
+
+    def fetch_table(self, title: str, query: Fragment) -> pa.Table:
+        sql = self._start(title, query)
+        result = self.engine.fetch(sql)
+        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows))
+        return result
+
+    def fetch(self, title: str, query: Fragment) -> list[Record]:
+        records: list[Record] = self.fetch_table(title, query).to_pylist()
+        return records
+
+    def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "") -> exp.Table:
+        """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`."""
+        name = self._claim(name, view=False)
+        statement, rows = self.engine.create_temporary(name, self._start(title, query), view=False)
+        self._sizes[name] = rows
+        step = Step(title, statement, rows=rows)
+        if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
+            order = [q.col(column) for column in shown_by.split(", ")]
+            first = bind(
+                "work/first_rows", source=q.table(name), order=_ascending(order), rows=q.integer(KEPT_ROWS)
+            )
+            step.result = self.engine.fetch(render(first, self.engine.dialect))
+        self._record(step)
+        return q.table(name)
+
+    def view(self, name: str, title: str, query: Fragment) -> exp.Table:
+        name = self._claim(name, view=True)
+        statement, _ = self.engine.create_temporary(name, self._start(title, query), view=True)
+        self._record(Step(title, statement))
+        return q.table(name)
+
+    def count(self, table: exp.Table) -> int:
+        """How many rows a work table has."""
+        if self._sizes.get(table.name) is None:
+            query = render(select([q.COUNT], table), self.engine.dialect)
+            self._sizes[table.name] = self.engine.fetch(query)[0][0].as_py()
+        return self._sizes[table.name] or 0
+
+    def note(self, text: str) -> None:
+        """Say what Python made of the last step."""
+        if self.recording and self.steps:
+            self.steps[-1].note = f"{self.steps[-1].note}\n{text}".strip()
+
+    def drop(self, *tables: exp.Expr) -> None:
+        for table in tables:
+            if table.name in self._is_view:
+                self.engine.drop_temporary(table.name, view=self._is_view[table.name])
+                del self._is_view[table.name]
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Drops the work tables that are made inside it."""
+        before = set(self._is_view)
+        try:
+            yield
+        finally:
+            for name in reversed([name for name in self._is_view if name not in before]):
+                with suppress(EngineError):  # the first error is the one to report
+                    self.drop(q.table(name))
+
+    @contextmanager
+    def unrecorded(self, quiet: bool = True) -> Iterator[None]:
+        """For repeats of queries that are on record already."""
+        before = self.recording
+        self.recording = before and not quiet
+        try:
+            yield
+        finally:
+            self.recording = before
+
+    def _claim(self, name: str, *, view: bool) -> str:
+        candidates = (f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") for number in count(1))
+        free = next(candidate for candidate in candidates if candidate not in self._taken)
+        self._taken.add(free)
+        self._is_view[free] = view
+        return free
+
+    def _start(self, title: str, query: Fragment) -> str:
+        if self._progress:
+            self._progress(title)
+        return render(query, self.engine.dialect)
+
+    def _record(self, step: Step) -> None:
+        if self.recording:
+            self.steps.append(step)
+
+
+def _ascending(columns: list[exp.Column]) -> list[exp.Expr]:
+    return [q.spelled(lambda _, column: f"{column} ASC NULLS LAST", column) for column in columns]
+
+
+@contextmanager
+def workspace(engine: Engine, progress: Progress | None = None) -> Iterator[Workspace]:
+    with engine.tuned():
+        work = Workspace(engine, progress)
+        with work.scope():
+            yield work

@@ -1,0 +1,30 @@
+"""A model as text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sqlmine.classifiers import text
+
+if TYPE_CHECKING:
+    from sqlmine.catalog import Trained
+
+_MOST_NAMES = 12
+
+
+def summary(reference: str, trained: Trained, most_lines: int | None, notices: bool) -> str:
+    schema, classifier = trained.learnt.schema, trained.scoring.classifier
+    most = _MOST_NAMES if most_lines else None
+    classes = [
+        f"{text.shown(label)} {text.amount(n)}"
+        for label, n in zip(schema.classes, trained.class_weights, strict=True)
+    ]
+    lines = [
+        f"{reference}: {classifier.title} for {text.shown(schema.target.column)}, from {text.counted(trained.rows, 'row')}",
+        f"Classes: {text.listed(classes, most)[1:-1]}",
+        f"Features: {text.listed(schema.columns, most)[1:-1]}",
+        *text.cut(trained.notices if notices else [], most),
+        "",
+        *classifier.describe(trained.learnt, most_lines),
+    ]
+    return "\n".join(lines)

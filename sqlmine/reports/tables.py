@@ -1,0 +1,86 @@
+"""Result tables as aligned text, CSV and JSON."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import pyarrow as pa
+from rich.cells import cell_len
+
+from sqlmine.engines.output import inert_text
+
+
+def rows_of(table: pa.Table) -> Iterator[list[Any]]:
+    for batch in table.to_batches(max_chunksize=10_000):
+        columns = [column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns]
+        yield from map(list, zip(*columns, strict=True))
+
+
+def cell(value: Any, digits: int = 6) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{cell(key)}: {cell(item, digits)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(cell(item, digits) for item in value) + "]"
+    text = str(value)
+    return text if text.isprintable() else repr(text)
+
+
+def is_numeric(field: pa.Field) -> bool:
+    return bool(
+        pa.types.is_integer(field.type) or pa.types.is_floating(field.type) or pa.types.is_decimal(field.type)
+    )
+
+
+def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> str:
+    shown = table.slice(0, most_rows)
+    lines = [
+        list(map(cell, table.column_names)),
+        *([cell(value, digits) for value in row] for row in rows_of(shown)),
+    ]
+    widths = [max(cell_len(line[at]) for line in lines) for at in range(table.num_columns)]
+    lines.insert(1, ["-" * width for width in widths])
+    right = list(map(is_numeric, table.schema))
+
+    def padded(at: int, text: str) -> str:
+        padding = " " * (widths[at] - cell_len(text))
+        return padding + text if right[at] else text + padding
+
+    text = "\n".join("  ".join(padded(*item) for item in enumerate(line)).rstrip() for line in lines)
+    left_out = table.num_rows - shown.num_rows
+    return f"{text}\n... and {left_out:,} more rows" if left_out else text
+
+
+def write_csv(table: pa.Table, out: TextIO) -> None:
+    def field(value: Any) -> Any:
+        if isinstance(value, dict | list):
+            return json.dumps(plain(value), ensure_ascii=False)
+        return (
+            inert_text(value) if isinstance(value, str) else cell(value) if isinstance(value, bool) else value
+        )
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(field, table.column_names))
+    writer.writerows(map(field, row) for row in rows_of(table))
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON can hold it."""
+    if isinstance(value, pa.Table):
+        return [dict(zip(value.column_names, map(plain, row), strict=True)) for row in rows_of(value)]
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else cell(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
