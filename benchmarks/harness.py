@@ -29,7 +29,8 @@ def generated(rows, start=0):
         for at, (name, levels) in enumerate(CATEGORIES.items())
     ]
     score = """3 * sin(6 * x1) + 6 * (x2 - 0.5) * x7 + 1.5 * x8 - 0.6 * x9 * x9 + ln(x13)
-        + CASE WHEN c3 IN ('c3_0', 'c3_3') THEN 1.5 ELSE -0.5 END + CASE WHEN c1 = 'c1_0' AND x3 > 0.6 THEN 2 ELSE 0 END"""
+        + CASE WHEN c3 IN ('c3_0', 'c3_3') THEN 1.5 ELSE -0.5 END
+        + CASE WHEN c1 = 'c1_0' AND x3 > 0.6 THEN 2 ELSE 0 END"""
     return f"""SELECT * EXCLUDE (noise), CASE WHEN {score} > ln(noise / (1 - noise)) THEN 'yes' ELSE 'no' END AS label
         FROM (SELECT {", ".join(columns)}, {uniform(60)} AS noise FROM range({start}, {start + rows}) AS t(i))"""
 

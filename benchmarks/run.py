@@ -22,7 +22,7 @@ THREADS = os.cpu_count()
 class Bench:
     def __init__(self, rows):
         self.rows = rows
-        self.connection = duckdb.connect(config={"threads": THREADS})
+        self.connection = duckdb.connect(config={"threads": THREADS, "memory_limit": "8GB"})
         self.connection.execute("SET enable_progress_bar = false")
         self.connection.execute(f"CREATE TABLE train AS {generated(rows)}")
         self.connection.execute(f"CREATE TABLE test AS {generated(200_000, start=rows)}")
@@ -31,9 +31,7 @@ class Bench:
         self.test_x, self.test_y = encoded(self.connection, "test")
 
     def train(self, algorithm, **options):
-        return timed(
-            lambda: self.db.train(algorithm, "train", target="label", algorithm=algorithm, **options)
-        )
+        return timed(lambda: self.db.train(algorithm, "train", target="label", algorithm=algorithm, **options))
 
     def accuracies(self, model, peer_labels):
         scored = model.predict("test")
@@ -74,12 +72,8 @@ def bayes(bench):
 def knn(bench):
     for columns in (NUMBERS[:4], NUMBERS[:8]):
         listed = ", ".join(columns)
-        bench.connection.execute(
-            f"CREATE OR REPLACE TABLE stored AS SELECT {listed}, label FROM train LIMIT 100000"
-        )
-        bench.connection.execute(
-            f"CREATE OR REPLACE TABLE queries AS SELECT {listed}, label FROM test LIMIT 5000"
-        )
+        bench.connection.execute(f"CREATE OR REPLACE TABLE stored AS SELECT {listed}, label FROM train LIMIT 100000")
+        bench.connection.execute(f"CREATE OR REPLACE TABLE queries AS SELECT {listed}, label FROM test LIMIT 5000")
         yield from _knn(bench, columns)
 
 
@@ -97,17 +91,12 @@ def _knn(bench, columns):
     if len(columns) > 4:
         return
     gap = " + ".join(
-        f"(q.{c} - s.{c}) * (q.{c} - s.{c}) / {v!r}"
-        for c, v in zip(columns, peer[0].var_.tolist(), strict=True)
+        f"(q.{c} - s.{c}) * (q.{c} - s.{c}) / {v!r}" for c, v in zip(columns, peer[0].var_.tolist(), strict=True)
     )
     all_pairs, exact = bench.query(f"""
-        SELECT mode(label) AS prediction FROM (
-          SELECT q.rowid AS id, s.label FROM queries q, stored s
-          QUALIFY row_number() OVER (PARTITION BY q.rowid ORDER BY {gap}) <= 5
-        ) GROUP BY id ORDER BY id""")
-    function, called = bench.query(
-        "SELECT sqlmine_predict('near', q) AS prediction FROM queries q ORDER BY rowid"
-    )
+        SELECT list_mode(arg_min(s.label, {gap}, 5)) AS prediction
+        FROM queries q, stored s GROUP BY q.rowid ORDER BY q.rowid""")
+    function, called = bench.query("SELECT sqlmine_predict('near', q) AS prediction FROM queries q ORDER BY rowid")
     for way, seconds, answers in (("predict", ours, scored), ("sqlmine_predict", function, called)):
         same = answers["prediction"].to_pylist() == exact["prediction"].to_pylist()
         yield Line(f"{task}: `{way}`", seconds, "all-pairs query", all_pairs, remark=f"same answers: {same}")

@@ -127,13 +127,9 @@ class Database:
         if not statement.replace:
             self._catalog.check_free(statement.name)
         options = dict(statement.options)
-        request = Request(
-            **{field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
-        )
+        request = Request(**{field.name: options.pop(field.name) for field in fields(Request) if field.name in options})
         algorithm = options.pop("algorithm", "cart")
-        model = self._train(
-            statement.name, statement.query, request, algorithm, options, not statement.replace
-        )
+        model = self._train(statement.name, statement.query, request, algorithm, options, not statement.replace)
         return pa.table(
             {
                 "name": [model.name],

@@ -42,9 +42,7 @@ class Model:
         self.notices: list[str] = list(self._trained.notices)
 
     @overload
-    def predict(
-        self, source: object, *, into: None = None, replace: bool = False, prefix: str = ""
-    ) -> pa.Table: ...
+    def predict(self, source: object, *, into: None = None, replace: bool = False, prefix: str = "") -> pa.Table: ...
 
     @overload
     def predict(self, source: object, *, into: str, replace: bool = False, prefix: str = "") -> None: ...
@@ -79,9 +77,7 @@ class Model:
         spelling = self._engine.dialect if dialect is None else dialect_named(dialect)
         with self._opened(source) as opened:
             if opened.in_memory:
-                raise SqlmineError(
-                    "SQL cannot name a table in Python's memory. Pass a table, a SELECT or a file."
-                )
+                raise SqlmineError("SQL cannot name a table in Python's memory. Pass a table, a SELECT or a file.")
             return render(self._scoring.prediction(opened), spelling)
 
     @cached_property
@@ -110,8 +106,6 @@ class Model:
     @contextmanager
     def _opened(self, source: object) -> Iterator[Source]:
         schema = self._trained.learnt.schema
-        as_text = [
-            feature.column for feature in (*schema.features, schema.target) if feature.kind == Kind.TEXT
-        ]
+        as_text = [feature.column for feature in (*schema.features, schema.target) if feature.kind == Kind.TEXT]
         with self._engine.lock, self._engine.open_source(source, as_text) as opened:
             yield opened

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlglot
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from sqlmine.errors import SqlmineError
 
@@ -77,9 +77,7 @@ class _Parser:
             if self._take("@"):
                 name += "@" + self._next("a version").text
             if self._at < len(self._tokens):
-                raise SqlmineError(
-                    f'DROP MODEL takes one name, but "{self._tokens[self._at].text}" follows it.'
-                )
+                raise SqlmineError(f'DROP MODEL takes one name, but "{self._tokens[self._at].text}" follows it.')
             return DropModel(name, if_exists)
         replace = self._take("CREATE", "OR", "REPLACE", "MODEL")
         if not replace and not self._take("CREATE", "MODEL"):
@@ -125,9 +123,7 @@ class _Parser:
         try:
             return int(digits) if digits.isdigit() else float(digits)
         except ValueError:
-            raise SqlmineError(
-                f'CREATE MODEL expected a value, but found "{token.text}". Write: {_USAGE}'
-            ) from None
+            raise SqlmineError(f'CREATE MODEL expected a value, but found "{token.text}". Write: {_USAGE}') from None
 
     def _collection(self, opener: str, depth: int) -> Any:
         items = []

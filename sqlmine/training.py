@@ -18,9 +18,7 @@ from sqlmine.query.workspace import Workspace
 log = logging.getLogger("sqlmine")
 
 
-def train(
-    work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options
-) -> Trained:
+def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> Trained:
     data = prepare(work, source, request)
     leaks = leak_notices(data)
     for notice in data.notices:

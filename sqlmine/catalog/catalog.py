@@ -150,9 +150,7 @@ class Catalog(ABC):
             latest = self._fetch(bind("catalog/latest", versions=self._versions, name=q.text(name)))
             entry = replace(entry, version=(latest[0]["version"] or 0) + 1)
             if trained.learnt.rows is not None:
-                self._run(
-                    bind("catalog/keep_rows", kept=self.table(entry.rows_table), rows=trained.learnt.rows)
-                )
+                self._run(bind("catalog/keep_rows", kept=self.table(entry.rows_table), rows=trained.learnt.rows))
             identity = [q.text(name), q.integer(entry.version), q.text(entry.id)]
             self._run(bind("catalog/insert", versions=self._versions, row=[*identity, *row]))
             self._set_active(entry)
@@ -208,17 +206,13 @@ class Catalog(ABC):
     def _create(self) -> None:
         if not self.exists():
             self._run(
-                bind(
-                    "catalog/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)
-                ),
+                bind("catalog/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)),
                 bind("catalog/create_versions", versions=self._versions),
                 bind("catalog/create_models", models=self.table("sqlmine_models"), versions=self._versions),
             )
 
     def _set_active(self, entry: Entry) -> None:
-        self._run(
-            bind("catalog/activate", versions=self._versions, name=q.text(entry.name), id=q.text(entry.id))
-        )
+        self._run(bind("catalog/activate", versions=self._versions, name=q.text(entry.name), id=q.text(entry.id)))
 
     def _stored(self, entry: Entry, column: str) -> Any:
         rows = self._fetch(select([q.own(column)], self._versions, q.eq(q.own("id"), q.text(entry.id))))

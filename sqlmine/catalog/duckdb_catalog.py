@@ -34,10 +34,7 @@ class DuckDBCatalog(Catalog):
         if trained.learnt.rows is not None:
             trained = replace(trained, learnt=replace(trained.learnt, rows=q.table(entry.rows_table)))
         bodies = macro_bodies(trained.scoring)
-        return [
-            bind("duckdb/model_macro", name=self.table(_macro(entry, call)), body=bodies[call])
-            for call in CALLS
-        ]
+        return [bind("duckdb/model_macro", name=self.table(_macro(entry, call)), body=bodies[call]) for call in CALLS]
 
     def dropped_functions(self, entry: Entry) -> list[Fragment]:
         return [bind("duckdb/drop_macro", name=self.table(_macro(entry, call))) for call in CALLS]

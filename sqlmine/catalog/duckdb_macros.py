@@ -61,15 +61,9 @@ class _Input:
         raw = _field(row, feature.column)
         conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
         value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
-        lossy = _by_type(
-            raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw)
-        )
+        lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
         clean = (
-            value
-            if feature.part
-            else finite(value, bounded=bounded)
-            if feature.numeric
-            else q.idiom("bytewise", value)
+            value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
         )
         return cls(feature, value, clean, (lossy, failure(feature, raw)))
 
@@ -125,9 +119,7 @@ def _layers(stages: Sequence[Stage], result: Expr) -> tuple[list[dict[str, Expr]
     uses = Counter(q.references(result))
     for stage in reversed(stages):
         if all(uses[name] <= 1 for name in stage.values):
-            layers = [
-                {name: q.substitute(value, stage.values) for name, value in layer.items()} for layer in layers
-            ]
+            layers = [{name: q.substitute(value, stage.values) for name, value in layer.items()} for layer in layers]
         else:
             layers.insert(0, dict(stage.values))
         uses.update(name for value in stage.values.values() for name in q.references(value))
@@ -139,9 +131,7 @@ def _with_carried(layers: Sequence[Mapping[str, Expr]], result: Expr) -> list[di
     wanted = set(q.references(result))
     complete: list[dict[str, Expr]] = []
     for layer in reversed(layers):
-        complete.insert(
-            0, {name: layer.get(name, q.col(name)) for name in sorted(wanted)} or {"unused": q.TRUE}
-        )
+        complete.insert(0, {name: layer.get(name, q.col(name)) for name in sorted(wanted)} or {"unused": q.TRUE})
         wanted = {name for value in complete[0].values() for name in q.references(value)}
     return complete
 
@@ -181,18 +171,14 @@ def _struct(values: Mapping[str, Expr]) -> Expr:
     names = list(values)
     return q.spelled(
         lambda dialect, *texts: (
-            "{"
-            + wrapped([f"{dialect.string(name)}: {text}" for name, text in zip(names, texts, strict=True)])
-            + "}"
+            "{" + wrapped([f"{dialect.string(name)}: {text}" for name, text in zip(names, texts, strict=True)]) + "}"
         ),
         *values.values(),
     )
 
 
 def _transformed(items: Expr, body: Expr) -> Expr:
-    return q.spelled(
-        lambda _, *texts: "LIST_TRANSFORM({}, lambda {}: {})".format(*texts), items, _BOUND, body
-    )
+    return q.spelled(lambda _, *texts: "LIST_TRANSFORM({}, lambda {}: {})".format(*texts), items, _BOUND, body)
 
 
 def _item(items: Expr) -> Expr:

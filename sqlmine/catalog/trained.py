@@ -18,9 +18,7 @@ FORMAT = 1
 
 def check_format(found: object, what: str) -> None:
     if isinstance(found, int) and found > FORMAT:
-        raise SqlmineError(
-            f"{what} has format {found}, and this sqlmine reads up to {FORMAT}. Upgrade sqlmine."
-        )
+        raise SqlmineError(f"{what} has format {found}, and this sqlmine reads up to {FORMAT}. Upgrade sqlmine.")
     if found != FORMAT:
         raise SqlmineError(f"{what} is damaged: it has no valid format number.")
 
@@ -55,9 +53,7 @@ class Trained:
     def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> Trained:
         """`kept_rows` is where the training rows are, if the model keeps them."""
         check_format(saved.get("format"), "The model")
-        learnt = Learnt(
-            Schema.from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None
-        )
+        learnt = Learnt(Schema.from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None)
         return cls(
             saved["algorithm"],
             saved["options"],

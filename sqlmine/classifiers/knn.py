@@ -48,9 +48,7 @@ class KNN(Classifier):
         by_name = {name: pooled(moments) for name, moments in class_moments(data).items()}
         moments = [by_name.get(feature.name, Moments()) for feature in data.features]
         scales = [max(math.sqrt(m.variance), _SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
-        space = Space(
-            data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"]
-        )
+        space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
         title = "Store each distinct point, with its rows in each class"
         points = data.work.table("points", title, _points(data, space), shown_by=", ".join(space.axes))
         columns = [*map(q.col, [*space.coordinates, *data.schema.per_class("n")]), q.own("n")]
@@ -86,9 +84,7 @@ class KNN(Classifier):
 
 
 def space_of(learnt: Learnt) -> Space:
-    return Space(
-        learnt.schema.features, learnt.params["means"], learnt.params["scales"], learnt.params["metric"]
-    )
+    return Space(learnt.schema.features, learnt.params["means"], learnt.params["scales"], learnt.params["metric"])
 
 
 def placing(learnt: Learnt) -> tuple[list[Stage], list[str]]:

@@ -44,8 +44,7 @@ def cut_into_cells(
     for level in range(1, _MOST_LEVELS + 1):
         query = bind("knn/cuts", summary=summary, points=points, largest=q.integer(largest))
         found = [
-            (row["cell"], row["axis"], row["cut"])
-            for row in work.fetch(f"Choose the cuts of level {level}", query)
+            (row["cell"], row["axis"], row["cut"]) for row in work.fetch(f"Choose the cuts of level {level}", query)
         ]
         if not found:
             break
@@ -55,9 +54,7 @@ def cut_into_cells(
         halved = work.table(f"points_{level}", f"Halve the large cells of level {level}", query)
         work.drop(points)
         points = halved
-    full = work.fetch(
-        "Find the cells with k rows or more", bind("knn/full_cells", points=points, k=q.integer(k))
-    )
+    full = work.fetch("Find the cells with k rows or more", bind("knn/full_cells", points=points, k=q.integer(k)))
     return points, cuts, [row["cell"] for row in full]
 
 

@@ -74,9 +74,7 @@ class Space:
             return q.coalesce(q.position(feature.levels, feature.input), q.integer(missing))
         if self.scales is None:
             return q.coalesce(feature.input, q.double(self.means[at]))
-        return q.coalesce(
-            q.div(q.sub(feature.input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO
-        )
+        return q.coalesce(q.div(q.sub(feature.input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO)
 
     def _step(self, difference: Expr) -> Expr:
         return q.call("ABS", difference) if self.metric == "manhattan" else q.squared(difference)
@@ -96,9 +94,7 @@ class Space:
                 ]
                 terms.append(q.case(arms, q.add(q.squared(own), q.squared(other))))
             else:
-                terms.append(
-                    q.case([(q.eq(here, there), q.double(0)), (q.eq(here, _ZERO), q.double(1))], q.double(2))
-                )
+                terms.append(q.case([(q.eq(here, there), q.double(0)), (q.eq(here, _ZERO), q.double(1))], q.double(2)))
         if self.cosine:
             terms.append(q.squared(q.sub(q.col(_ORIGIN, query), q.col(_ORIGIN, stored))))
         return q.add(*terms)
@@ -113,9 +109,7 @@ class Space:
             else:
                 outside = q.any_of(q.lt(here, low), q.gt(here, high))
                 unseen, other = (
-                    (q.double(0), q.squared(q.col(_UNIT, query)))
-                    if self.cosine
-                    else (q.double(1), q.double(2))
+                    (q.double(0), q.squared(q.col(_UNIT, query))) if self.cosine else (q.double(1), q.double(2))
                 )
                 terms.append(q.case([(q.eq(here, _ZERO), unseen), (outside, other)], _ZERO))
         return q.add(*terms)

@@ -74,9 +74,7 @@ class NaiveBayes(Classifier):
                 for name, log_prior, score in zip(schema.per_class("final"), log_priors, columns, strict=True)
             }
             none_left = q.lt(q.greatest(*columns), q.double(_IMPOSSIBLE / 2))
-            stages.append(
-                Stage("zeros", "Whether every class has a zero likelihood.", {hopeless.name: none_left})
-            )
+            stages.append(Stage("zeros", "Whether every class has a zero likelihood.", {hopeless.name: none_left}))
             stages.append(Stage("fallback", "If so, the priors answer.", fallback))
             columns = [q.col(name) for name in fallback]
         return softmax(schema, stages, columns)
@@ -92,9 +90,7 @@ class NaiveBayes(Classifier):
                 pairs = zip(fit["means"], fit["variances"], strict=True)
                 rows.append([name, *(f"{mean:.5g} ± {math.sqrt(variance):.4g}" for mean, variance in pairs)])
             for at, level in enumerate(feature.levels):
-                rows.append(
-                    [f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])]
-                )
+                rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
         return text.cut(text.aligned(rows), most_lines)
 
 
@@ -114,8 +110,7 @@ def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict
     return {
         feature.name: {
             "likelihoods": [
-                [found[feature.name, label, level] for level in feature.levels]
-                for label in data.schema.classes
+                [found[feature.name, label, level] for level in feature.levels] for label in data.schema.classes
             ]
         }
         for feature in data.categorical

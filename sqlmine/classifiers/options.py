@@ -32,11 +32,7 @@ def is_real(value: object) -> bool:
 
 
 def whole(default: int | None, least: int = 1, most: int = 2**31 - 1) -> Option:
-    allowed = (
-        f"a whole number of at least {least}"
-        if most == 2**31 - 1
-        else f"a whole number from {least} to {most:,}"
-    )
+    allowed = f"a whole number of at least {least}" if most == 2**31 - 1 else f"a whole number from {least} to {most:,}"
     return Option(default, allowed, lambda value: is_whole(value) and least <= value <= most, int)
 
 

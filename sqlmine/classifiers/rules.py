@@ -133,9 +133,7 @@ def make_rule(
 ) -> Rule:
     support, confidence = rows / total, right / rows if rows else 0.0
     label_text = str(label).lower() if isinstance(label, bool) else text.shown(str(label))
-    parts = [
-        f"({part})" if part.endswith(" or missing") and len(conditions) > 1 else part for part in conditions
-    ]
+    parts = [f"({part})" if part.endswith(" or missing") and len(conditions) > 1 else part for part in conditions]
     rule = Rule(
         f"IF {' AND '.join(parts) or 'true'} THEN {text.shown(target)} = {label_text}"
         f"  (support {support:.1%}, confidence {confidence:.1%})"

@@ -20,9 +20,7 @@ def first_largest(scores: Sequence[Expr], best: Expr | None = None) -> Expr:
     if len(scores) == 2:
         return q.when(q.gt(q.sub(scores[1], scores[0]), q.double(TIE)), q.integer(2), q.integer(1))
     top = q.greatest(*scores) if best is None else best
-    arms = [
-        (q.le(q.sub(top, score), q.double(TIE)), q.integer(at)) for at, score in enumerate(scores[:-1], 1)
-    ]
+    arms = [(q.le(q.sub(top, score), q.double(TIE)), q.integer(at)) for at, score in enumerate(scores[:-1], 1)]
     return q.case(arms, q.integer(len(scores)))
 
 
@@ -35,15 +33,11 @@ def softmax(schema: Schema, stages: Stages, scores: Sequence[Expr], *, branching
     """The plan whose probabilities are proportional to EXP(score). Each score must be a named value."""
     best = q.col("best_score")
     odds = {
-        name: q.when(
-            q.lt(q.sub(score, best), q.integer(_LOWEST_EXPONENT)), q.double(0), safe_exp(q.sub(score, best))
-        )
+        name: q.when(q.lt(q.sub(score, best), q.integer(_LOWEST_EXPONENT)), q.double(0), safe_exp(q.sub(score, best)))
         for name, score in zip(schema.per_class("odds"), scores, strict=True)
     }
     more = [
-        Stage(
-            "best", "Subtracting the best score keeps EXP from overflowing.", {best.name: q.greatest(*scores)}
-        ),
+        Stage("best", "Subtracting the best score keeps EXP from overflowing.", {best.name: q.greatest(*scores)}),
         Stage("odds", "Each class against the likeliest.", odds),
     ]
     shares = normalised([*stages, *more], [q.col(name) for name in odds])

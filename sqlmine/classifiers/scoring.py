@@ -97,9 +97,7 @@ class Scoring:
             values[_ROW_NUMBER] = q.idiom("row_number")
         # The kept columns travel beside the plan's values, under other names if they would clash.
         taken = {name.casefold() for name in [*values, *names_in(stages)]}
-        travelling = {
-            name: f"kept_{at}_" if name.casefold() in taken else name for at, name in enumerate(kept)
-        }
+        travelling = {name: f"kept_{at}_" if name.casefold() in taken else name for at, name in enumerate(kept)}
         columns = [q.named(q.col(name), alias) for name, alias in travelling.items()]
         columns += [q.named(value, name) for name, value in values.items()]
         queries, last = chained(stages, q.table("sqlmine_inputs"), "sqlmine_")

@@ -35,9 +35,7 @@ def counted(count: float, noun: str, plural: str = "") -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table with its first column to the left and the others to the right."""
     widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
-    ]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
 
 
 def cut(lines: list[str], most: int | None) -> list[str]:

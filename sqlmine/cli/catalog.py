@@ -33,9 +33,7 @@ def models(as_csv: AsCsv = False, as_json: AsJson = False, db: Db = DEFAULT_DB) 
     """List the stored models."""
     with shared.opened(db, writes=False) as database:
         listing = database.models()
-    shared.print_table(
-        listing if as_csv or as_json else listing.drop_columns(["features", "options"]), as_csv, as_json
-    )
+    shared.print_table(listing if as_csv or as_json else listing.drop_columns(["features", "options"]), as_csv, as_json)
 
 
 def sql(

@@ -12,9 +12,7 @@ from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name, Settings, So
 
 Target = Annotated[str, typer.Option("--target", help="The column to predict.")]
 Algorithm = Annotated[str, typer.Option("--algorithm", help="id3, cart, naive_bayes, knn and so on.")]
-Features = Annotated[
-    list[str] | None, typer.Option("--features", help="The only columns to learn from, as a,b,c.")
-]
+Features = Annotated[list[str] | None, typer.Option("--features", help="The only columns to learn from, as a,b,c.")]
 Exclude = Annotated[list[str] | None, typer.Option("--exclude", help="Columns not to learn from.")]
 
 
@@ -22,9 +20,7 @@ def train(
     source: SourceText,
     target: Target,
     algorithm: Algorithm = "cart",
-    name: Annotated[
-        str | None, typer.Option(help="The model's name; by default the file's or the table's.")
-    ] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name; by default the file's or the table's.")] = None,
     features: Features = None,
     exclude: Exclude = None,
     settings: Settings = None,
@@ -54,9 +50,7 @@ def _default_name(source: str, target: str) -> str:
 def predict(
     name: Name,
     source: SourceText,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")
-    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")] = None,
     prefix: Annotated[str, typer.Option(help="Put before the new columns' names.")] = "",
     as_csv: AsCsv = False,
     as_json: AsJson = False,

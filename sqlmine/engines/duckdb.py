@@ -34,9 +34,7 @@ class DuckDBEngine(Engine):
         if isinstance(database, duckdb.DuckDBPyConnection):
             return cls(database, owned=False)
         if database is not None and not isinstance(database, str | os.PathLike):
-            raise SqlmineError(
-                f"connect() takes a file name or a DuckDB connection, not {type(database).__name__}."
-            )
+            raise SqlmineError(f"connect() takes a file name or a DuckDB connection, not {type(database).__name__}.")
         path = os.path.expanduser(database or ":memory:")  # noqa: PTH111 (Path would rewrite "md:" and URLs)
         with translated_errors():
             if not read_only and ":" not in os.path.splitdrive(path)[1] and not os.path.exists(path):  # noqa: PTH110

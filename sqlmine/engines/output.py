@@ -68,9 +68,7 @@ def inert_text(text: str) -> str:
 
 
 def _inert(field: pa.Field) -> str:
-    column, name = (
-        exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, inert_text(field.name))
-    )
+    column, name = (exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, inert_text(field.name)))
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
         return f"{column} AS {name}"

@@ -9,13 +9,11 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import SqlmineError
 
-_QUERY = re.compile(
-    r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S
-)
+_QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
 
 
 def is_query(text: str) -> bool:

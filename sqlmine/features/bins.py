@@ -70,14 +70,10 @@ class Bins:
 Quantiles = list[tuple[float, float]]
 
 
-def quantiles(
-    data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int
-) -> dict[str, Quantiles]:
+def quantiles(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> dict[str, Quantiles]:
     """Up to 1,024 quantiles of each feature, by its name."""
     counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": data.size})
-    table = data.work.fetch_table(
-        "Find the quantiles of each numeric column", bind("profile/quantiles", counts=counts)
-    )
+    table = data.work.fetch_table("Find the quantiles of each numeric column", bind("profile/quantiles", counts=counts))
     found: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for name, value, n in zip(*table.to_pydict().values(), strict=True):
         found[name].append((value, n))
@@ -85,17 +81,13 @@ def quantiles(
     for name, slices in found.items():
         values, sizes = zip(*slices, strict=True)
         whole = sum(sizes)
-        result[name] = [
-            (value, below / whole) for value, below in zip(values, accumulate(sizes), strict=True)
-        ]
+        result[name] = [(value, below / whole) for value, below in zip(values, accumulate(sizes), strict=True)]
     return result
 
 
 def edges_at(found: Quantiles, shares: Sequence[float]) -> list[float]:
     reached = [share for _, share in found]
-    return sorted(
-        {found[min(bisect_left(reached, share - 1e-12), len(found) - 1)][0] for share in shares if found}
-    )
+    return sorted({found[min(bisect_left(reached, share - 1e-12), len(found) - 1)][0] for share in shares if found})
 
 
 def fine_bins(feature: Feature, found: Quantiles) -> Bins:

@@ -23,7 +23,7 @@ PARTS = {
 _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
     "attribute column_number category number cut outcome cell point held_out row_group row_time actual "
-    "gradient hessian margins"
+    "gradient hessian margins fraction child"
 ).split()
 
 
@@ -53,9 +53,7 @@ def names(given: Iterable[str] | str | None, argument: str) -> list[str]:
     return list(given)
 
 
-def candidates(
-    source: Source, request: Request, set_aside: Sequence[Column]
-) -> tuple[list[Feature], list[str]]:
+def candidates(source: Source, request: Request, set_aside: Sequence[Column]) -> tuple[list[Feature], list[str]]:
     """The features to profile, and a notice for each column that cannot be one."""
 
     def columns(argument: str) -> list[Column]:
@@ -66,13 +64,9 @@ def candidates(
         raise SqlmineError("features is empty. List at least one column, or leave it out to use them all.")
     for column in listed:
         if column in set_aside:
-            raise SqlmineError(
-                f'"{column.name}" cannot be a feature: it is the target, the weight or the split.'
-            )
+            raise SqlmineError(f'"{column.name}" cannot be a feature: it is the target, the weight or the split.')
         if column.kind == Kind.OTHER:
-            raise SqlmineError(
-                f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.'
-            )
+            raise SqlmineError(f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.')
     chosen = [
         column
         for column in source.columns

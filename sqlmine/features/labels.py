@@ -41,14 +41,10 @@ def read_labels(
     if column.kind not in _LABEL_KINDS:
         raise SqlmineError(f'The target "{column.name}" is {column.type}, which cannot hold class labels.')
     if sample_weight and not (sample_weight.kind.is_number or sample_weight.kind == Kind.BOOLEAN):
-        raise SqlmineError(
-            f'The weights in "{sample_weight.name}" must be numbers, not {sample_weight.type}.'
-        )
+        raise SqlmineError(f'The weights in "{sample_weight.name}" must be numbers, not {sample_weight.type}.')
     target = Feature(column.name, column.kind, numeric=False, alias="label")
     label = read(target, column)
-    weight = (
-        read(Feature(sample_weight.name, sample_weight.kind, True), sample_weight) if sample_weight else None
-    )
+    weight = read(Feature(sample_weight.name, sample_weight.kind, True), sample_weight) if sample_weight else None
     groups = _count_labels(work, source, label, weight)
     unlabelled = sum(group["n"] for group in groups if group["label"] is None)
     labelled = [group for group in groups if group["label"] is not None]
@@ -58,8 +54,8 @@ def read_labels(
 
     labelled.sort(key=lambda group: label_value(group["label"], column.kind))
     target = replace(target, levels=tuple(group["label"] for group in labelled))
-    totals = [float(group.get("weight", group["n"])) for group in labelled]
-    counts = [group.get("used", group["n"]) for group in labelled]
+    totals = [float(group["weight" if sample_weight else "n"]) for group in labelled]
+    counts = [group["used" if sample_weight else "n"] for group in labelled]
     # Sizes and tests treat a weight as a number of rows, so weights that sum to 1 must not mean one row.
     scale = max(1.0, sum(counts) / sum(totals)) if sum(totals) else 1.0
     factors = [scale * factor for factor in _class_factors(target, totals, class_weight)]
@@ -129,9 +125,7 @@ def _class_factors(target: Feature, totals: list[float], class_weight: ClassWeig
         share = sum(totals) / max(1, sum(total > 0 for total in totals))
         return [share / total if total else 0.0 for total in totals]
     if not isinstance(class_weight, Mapping):
-        raise SqlmineError(
-            f'class_weight must be "balanced" or a mapping of labels to weights, not {class_weight!r}.'
-        )
+        raise SqlmineError(f'class_weight must be "balanced" or a mapping of labels to weights, not {class_weight!r}.')
     factors = dict.fromkeys(target.levels, 1.0)
     for label, factor in class_weight.items():
         if not isinstance(factor, Real) or not math.isfinite(factor) or factor < 0:

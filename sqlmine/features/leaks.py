@@ -58,9 +58,7 @@ def _numeric_suspects(data: TrainingSet) -> list[Feature]:
     return [feature for feature in data.numeric if feature.name not in cleared]
 
 
-def _numeric_mistakes(
-    data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int
-) -> list[Record]:
+def _numeric_mistakes(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> list[Record]:
     counts = value_counts(data.work, rows, count, attributes_of(features), [LABEL], {"n": q.COUNT})
     return _mistakes(data, subquery(counts, "counts"), "n")
 

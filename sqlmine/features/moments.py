@@ -26,22 +26,16 @@ def pooled(groups: Sequence[Moments]) -> Moments:
     n = sum(group.n for group in groups)
     # Measured from one of the means, so that equal means give exactly that mean.
     mean = groups[0].mean + sum(group.n * (group.mean - groups[0].mean) for group in groups) / n
-    return Moments(
-        n, mean, sum(group.n * (group.variance + (group.mean - mean) ** 2) for group in groups) / n
-    )
+    return Moments(n, mean, sum(group.n * (group.variance + (group.mean - mean) ** 2) for group in groups) / n)
 
 
 def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
     """For each numeric feature, by name, its moments in each class."""
     if not data.numeric:
         return {}
-    rows = data.work.fetch(
-        "The mean and variance of each numeric column in each class", moments_query(data, [LABEL])
-    )
+    rows = data.work.fetch("The mean and variance of each numeric column in each class", moments_query(data, [LABEL]))
     found = {
-        (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"])
-        for row in rows
-        if row["n"]
+        (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"]) for row in rows if row["n"]
     }
     return {
         feature.name: [found.get((feature.name, label), Moments()) for label in data.schema.classes]

@@ -37,9 +37,7 @@ def prepare(
     set_aside = [target, *([weight] if weight else []), *carried.values()]
     features, notices = candidates(source, request, set_aside)
     if not source.rescannable:
-        used = dict.fromkeys(
-            [*(feature.column for feature in features), *(column.name for column in set_aside)]
-        )
+        used = dict.fromkeys([*(feature.column for feature in features), *(column.name for column in set_aside)])
         copy = select([q.col(name) for name in used], source.relation)
         source = replace(source, relation=work.table("source", "Read the source once", copy))
     labels = read_labels(work, source, target, weight, request.class_weight)
@@ -87,14 +85,10 @@ def _choose(data: TrainingSet, source: Source, *, listed: bool) -> list[Feature]
         else:
             chosen.append(feature)
     used = {feature.column for feature in chosen}
-    data.notices += [
-        f'Left out "{column}": {reason}.' for column, reason in reasons.items() if column not in used
-    ]
+    data.notices += [f'Left out "{column}": {reason}.' for column, reason in reasons.items() if column not in used]
     if not chosen:
         why = " ".join(data.notices[:5])
-        raise SqlmineError(
-            f"No column is left to learn from. {why} Name columns in features to use them anyway."
-        )
+        raise SqlmineError(f"No column is left to learn from. {why} Name columns in features to use them anyway.")
     return chosen
 
 

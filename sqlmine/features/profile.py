@@ -41,21 +41,15 @@ def profile_numbers(data: TrainingSet, count_distinct: Collection[Feature]) -> l
     }
     if count_distinct:
         summary["distinct_values"] = [
-            q.call("COUNT", exp.Distinct(expressions=[feature.stored]))
-            if feature in count_distinct
-            else q.NULL
+            q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in count_distinct else q.NULL
             for feature in features
         ]
     query = bind("profile/numbers", summary=q.stack(**summary), rows=data.rows)
-    measured = {
-        row["attribute"]: row for row in data.work.fetch("Find the range of each numeric column", query)
-    }
+    measured = {row["attribute"]: row for row in data.work.fetch("Find the range of each numeric column", query)}
     profiles = []
     for feature in features:
         row = measured[feature.name]
-        ranged = replace(
-            feature, low=row["low"] or 0.0, high=row["high"] or 0.0, has_missing=row["known"] < data.count
-        )
+        ranged = replace(feature, low=row["low"] or 0.0, high=row["high"] or 0.0, has_missing=row["known"] < data.count)
         profiles.append(Profile(ranged, row["known"], row.get("distinct_values")))
     return profiles
 
@@ -73,18 +67,14 @@ def count_categories(data: TrainingSet) -> exp.Table | None:
 def profile_categories(data: TrainingSet) -> list[Profile]:
     if data.category_counts is None:
         return []
-    query = bind(
-        "profile/categories", counts=data.category_counts, rows=q.own("row_count" if data.weighted else "n")
-    )
+    query = bind("profile/categories", counts=data.category_counts, rows=q.own("row_count" if data.weighted else "n"))
     measured = {row["attribute"]: row for row in data.work.fetch("Describe each categorical column", query)}
     profiles = []
     for feature in data.categorical:
         row = measured.get(feature.name, defaultdict(int))
         known = int(row["known"])
         marked = replace(feature, has_missing=known < data.count)
-        profiles.append(
-            Profile(marked, known, row["categories"], row["mean_length"], row["share_with_spaces"])
-        )
+        profiles.append(Profile(marked, known, row["categories"], row["mean_length"], row["share_with_spaces"]))
     return profiles
 
 

@@ -64,14 +64,8 @@ def failure(feature: Feature, raw: Expr) -> Expr:
     elif feature.numeric or feature.kind.is_number:
         expected = "numbers"
     else:
-        expected = (
-            "true or false"
-            if feature.kind == Kind.BOOLEAN
-            else f"text such as '{''.join(feature.levels[:1])}'"
-        )
-    message = (
-        f'sqlmine: column "{feature.column}" held {expected} in training, and cannot be read from the value '
-    )
+        expected = "true or false" if feature.kind == Kind.BOOLEAN else f"text such as '{''.join(feature.levels[:1])}'"
+    message = f'sqlmine: column "{feature.column}" held {expected} in training, and cannot be read from the value '
     failing = q.idiom("fail", q.call("CONCAT", q.text(message), q.idiom("text", raw)))
     return q.cast(failing, "DOUBLE" if feature.numeric else "VARCHAR")
 
@@ -116,9 +110,7 @@ def _as_text(raw: Expr, given: Kind) -> Expr:
     if given != Kind.FLOAT:
         return q.idiom("text", raw)
     value = q.idiom("to_double", raw)
-    whole = q.all_of(
-        q.lt(q.call("ABS", value), q.double(_LARGEST_EXACT)), q.eq(value, q.call("FLOOR", value))
-    )
+    whole = q.all_of(q.lt(q.call("ABS", value), q.double(_LARGEST_EXACT)), q.eq(value, q.call("FLOOR", value)))
     arms = [
         (whole, q.idiom("text", q.idiom("whole", value))),
         (q.idiom("is_finite", value), q.idiom("text", value)),
@@ -133,8 +125,7 @@ def number_text(value: float) -> str:
 
 def _from_boolean(feature: Feature, raw: Expr) -> Conversion | None:
     matches = {
-        word: [level for level in feature.levels if level.lower() in spellings]
-        for word, spellings in _WORDS.items()
+        word: [level for level in feature.levels if level.lower() in spellings] for word, spellings in _WORDS.items()
     }
     if not any(matches.values()) or any(len(levels) > 1 for levels in matches.values()):
         return None
@@ -162,9 +153,7 @@ def _from_number(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     respelled = {number: levels[0] for number, levels in levels_of.items() if levels != [number]}
     value = spelling
     if respelled:
-        value = q.coalesce(
-            q.lookup(list(respelled.values()), q.position(list(respelled), spelling)), spelling
-        )
+        value = q.coalesce(q.lookup(list(respelled.values()), q.position(list(respelled), spelling)), spelling)
     return Conversion(value, q.among(spelling, ambiguous) if ambiguous else None)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -48,7 +48,7 @@ class Feature:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Feature:
-        return cls(**saved | {"kind": Kind(saved["kind"]), "levels": tuple(saved["levels"])})
+        return replace(cls(**saved), kind=Kind(saved["kind"]), levels=tuple(saved["levels"]))
 
 
 @dataclass(frozen=True)

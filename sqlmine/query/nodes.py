@@ -123,9 +123,7 @@ def lookup(values: Sequence[Constant], index: Expr) -> Expr:
 
 def position(levels: Sequence[str], value: Expr) -> Expr:
     return (
-        spelled(lambda dialect, operand: dialect.position(levels, operand), value)
-        if levels
-        else cast(NULL, "INTEGER")
+        spelled(lambda dialect, operand: dialect.position(levels, operand), value) if levels else cast(NULL, "INTEGER")
     )
 
 
@@ -153,9 +151,7 @@ def stack(**columns: Sequence[Expr]) -> Expr:
     length = len(next(iter(columns.values())))
 
     def spell(dialect: Dialect, *items: str) -> str:
-        return dialect.stack(
-            {name: items[at * length : (at + 1) * length] for at, name in enumerate(columns)}
-        )
+        return dialect.stack({name: items[at * length : (at + 1) * length] for at, name in enumerate(columns)})
 
     return spelled(spell, *(item for items in columns.values() for item in items))
 
@@ -323,8 +319,4 @@ def substitute(node: Expr, values: Mapping[str, Expr]) -> Expr:
 
 def references(node: Expr) -> Iterator[str]:
     """The name of every column in `node`, once per use."""
-    return (
-        part.name
-        for part in node.dfs(prune=lambda part: type(part) is exp.Column)
-        if type(part) is exp.Column
-    )
+    return (part.name for part in node.dfs(prune=lambda part: type(part) is exp.Column) if type(part) is exp.Column)

@@ -64,14 +64,10 @@ def needed(stages: Stages, results: Iterable[Expr]) -> list[Stage | Search]:
 
 
 def names_in(stages: Stages) -> list[str]:
-    return [
-        name for stage in stages for name in (stage.outputs if isinstance(stage, Search) else stage.values)
-    ]
+    return [name for stage in stages for name in (stage.outputs if isinstance(stage, Search) else stage.values)]
 
 
-def chained(
-    stages: Stages, source: Fragment, prefix: str = ""
-) -> tuple[list[tuple[str, str, Fragment]], Expr]:
+def chained(stages: Stages, source: Fragment, prefix: str = "") -> tuple[list[tuple[str, str, Fragment]], Expr]:
     """A named query per stage, each adding its values to the rows before it; and the last one's name."""
     queries: list[tuple[str, str, Fragment]] = []
     previous = source
@@ -80,9 +76,7 @@ def chained(
         if isinstance(stage, Search):
             query = _joined(stage, previous)
         else:
-            query = select(
-                [q.STAR, *(q.named(value, name) for name, value in stage.values.items())], previous
-            )
+            query = select([q.STAR, *(q.named(value, name) for name, value in stage.values.items())], previous)
         queries.append((prefix + stage.name, stage.comment, query))
         previous = q.table(prefix + stage.name)
     assert isinstance(previous, Expr)

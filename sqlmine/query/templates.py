@@ -140,9 +140,7 @@ class _Renderer:
             groups = [branches[at : at + _LONGEST_UNION] for at in range(0, len(branches), _LONGEST_UNION)]
             texts = [f"({self._union(group, commented and at == 0)})" for at, group in enumerate(groups)]
         else:
-            texts = [
-                self.fragment(branch, commented=commented and at == 0) for at, branch in enumerate(branches)
-            ]
+            texts = [self.fragment(branch, commented=commented and at == 0) for at, branch in enumerate(branches)]
         return "\nUNION ALL\n".join(texts)
 
     def _with(self, query: With) -> str:

@@ -51,9 +51,7 @@ class Workspace:
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
             order = [q.col(column) for column in shown_by.split(", ")]
-            first = bind(
-                "work/first_rows", source=q.table(name), order=_ascending(order), rows=q.integer(KEPT_ROWS)
-            )
+            first = bind("work/first_rows", source=q.table(name), order=_ascending(order), rows=q.integer(KEPT_ROWS))
             step.result = self.engine.fetch(render(first, self.engine.dialect))
         self._record(step)
         return q.table(name)

@@ -16,11 +16,11 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
     schema, classifier = trained.learnt.schema, trained.scoring.classifier
     most = _MOST_NAMES if most_lines else None
     classes = [
-        f"{text.shown(label)} {text.amount(n)}"
-        for label, n in zip(schema.classes, trained.class_weights, strict=True)
+        f"{text.shown(label)} {text.amount(n)}" for label, n in zip(schema.classes, trained.class_weights, strict=True)
     ]
     lines = [
-        f"{reference}: {classifier.title} for {text.shown(schema.target.column)}, from {text.counted(trained.rows, 'row')}",
+        f"{reference}: {classifier.title} for {text.shown(schema.target.column)}, "
+        f"from {text.counted(trained.rows, 'row')}",
         f"Classes: {text.listed(classes, most)[1:-1]}",
         f"Features: {text.listed(schema.columns, most)[1:-1]}",
         *text.cut(trained.notices if notices else [], most),

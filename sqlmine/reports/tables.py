@@ -36,9 +36,7 @@ def cell(value: Any, digits: int = 6) -> str:
 
 
 def is_numeric(field: pa.Field) -> bool:
-    return bool(
-        pa.types.is_integer(field.type) or pa.types.is_floating(field.type) or pa.types.is_decimal(field.type)
-    )
+    return bool(pa.types.is_integer(field.type) or pa.types.is_floating(field.type) or pa.types.is_decimal(field.type))
 
 
 def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> str:
@@ -64,9 +62,7 @@ def write_csv(table: pa.Table, out: TextIO) -> None:
     def field(value: Any) -> Any:
         if isinstance(value, dict | list):
             return json.dumps(plain(value), ensure_ascii=False)
-        return (
-            inert_text(value) if isinstance(value, str) else cell(value) if isinstance(value, bool) else value
-        )
+        return inert_text(value) if isinstance(value, str) else cell(value) if isinstance(value, bool) else value
 
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(field, table.column_names))

@@ -29,9 +29,7 @@ class Gini(SplitRule):
         categories = None
         if level.data.categorical:
             title = "order each attribute's categories by a class's share"
-            categories = level.table(
-                "ordered", title, along_categories(level), "node, column_number, sorted_by, place"
-            )
+            categories = level.table("ordered", title, along_categories(level), "node, column_number, sorted_by, place")
         low, high = level.columns("low"), level.columns("high")
         query = bind(
             "cart/gains",

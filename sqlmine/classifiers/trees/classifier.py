@@ -47,16 +47,12 @@ class TreeClassifier(Classifier):
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         """Grow and prune `roots`. `start` selects their encoded rows, each with its root as `node`."""
-        grow(
-            encoding, planted(encoding, start), roots, self.rule(options), self.sizes(encoding.data, options)
-        )
+        grow(encoding, planted(encoding, start), roots, self.rule(options), self.sizes(encoding.data, options))
 
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         encoding = self.encoding(data, options)
         root = Node(list(data.class_weights), id=1)
-        start = bind(
-            "trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows
-        )
+        start = bind("trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
         self.grow(encoding, start, [root], options)
         return Learnt(data.schema, {"tree": tree.to_json(root)})
 
@@ -82,9 +78,7 @@ class TreeClassifier(Classifier):
             ],
             [q.lookup(column, leaf) for column in zip(*shares, strict=True)],
             choice=q.lookup([node.majority + 1 for node in answering], leaf),
-            confidence=q.lookup(
-                [row[node.majority] for row, node in zip(shares, answering, strict=True)], leaf
-            ),
+            confidence=q.lookup([row[node.majority] for row, node in zip(shares, answering, strict=True)], leaf),
             branching=True,
         )
 

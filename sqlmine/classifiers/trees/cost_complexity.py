@@ -60,9 +60,7 @@ class CostComplexityTree(TreeClassifier):
         ]
         trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
         planting = bind("cart/plant", trees=trees, columns=data.columns, dealt=dealt)
-        rows = work.table(
-            "rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting
-        )
+        rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
         totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
         trials = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
         grow(encoding, rows, [*roots, *trials.values()], self.rule(options), self.sizes(data, options))

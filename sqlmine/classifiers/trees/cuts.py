@@ -24,9 +24,7 @@ def along_categories(level: Level) -> Fragment:
     classes = level.schema.classes
     orderings = []
     for node in level.nodes.values():
-        present = sorted(
-            (at for at, n in enumerate(node.counts) if n > 0), key=lambda at: -round(node.counts[at], 6)
-        )
+        present = sorted((at for at, n in enumerate(node.counts) if n > 0), key=lambda at: -round(node.counts[at], 6))
         tried = [min(present)] if len(present) <= 2 else present[:_MOST_ORDERINGS]
         orderings += [(node.id, classes[at]) for at in tried]
     count = q.case(zip(map(q.text, classes), level.columns(), strict=True), on=q.own("sorted_by"))
@@ -66,9 +64,7 @@ def _is_side(side: str) -> Expr:
     return q.eq(q.own("missing_side"), q.text(side))
 
 
-def two_way_branchings(
-    level: Level, winners: list[Record], categories: Fragment | None
-) -> dict[int, Branching]:
+def two_way_branchings(level: Level, winners: list[Record], categories: Fragment | None) -> dict[int, Branching]:
     """Turn the winning rows of `two_way_cuts` into splits."""
     members: dict[int, list[Record]] = defaultdict(list)
     by_category = [row for row in winners if not level.feature(row).numeric]
@@ -84,9 +80,7 @@ def two_way_branchings(
 def _branching(level: Level, row: Record, members: list[Record]) -> Branching:
     feature, counts = level.feature(row), [level.class_counts(row, "low"), level.class_counts(row, "high")]
     learnt = row["missing_side"] is not None
-    missing = (
-        ("low", "high").index(row["missing_side"]) if learnt else int(row["high"] > row["low"] * (1 + 1e-10))
-    )
+    missing = ("low", "high").index(row["missing_side"]) if learnt else int(row["high"] > row["low"] * (1 + 1e-10))
     at = row["column_number"] - 1
     if feature.numeric:
         last = row["next_place"] is None

@@ -36,9 +36,7 @@ class Descent:
     value: Callable[[Feature], Expr] = _input
     cut: Callable[[Feature, float], float] = _as_is
 
-    def case(
-        self, node: Node, answer: Callable[[Node], Expr | None], stops: Container[Node] = ()
-    ) -> Expr | None:
+    def case(self, node: Node, answer: Callable[[Node], Expr | None], stops: Container[Node] = ()) -> Expr | None:
         """The `answer` of the node at which a row stops. A subtree with no answers is left out."""
         if node.split is None or node in stops:
             return answer(node)
@@ -78,9 +76,7 @@ class Descent:
         numbers = [(group, int(result.name)) for group, result in arms if isinstance(result, exp.Literal)]
         if len(numbers) <= _MANY_ARMS:
             return q.case([(q.among(value, group), result) for group, result in arms], otherwise)
-        deeper = [
-            (q.among(value, group), result) for group, result in arms if not isinstance(result, exp.Literal)
-        ]
+        deeper = [(q.among(value, group), result) for group, result in arms if not isinstance(result, exp.Literal)]
         levels = [level for group, _ in numbers for level in group]
         found = q.lookup([number for group, number in numbers for _ in group], q.position(levels, value))
         return q.case(deeper, found if otherwise is None else q.coalesce(found, otherwise))

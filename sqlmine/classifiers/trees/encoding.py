@@ -41,9 +41,7 @@ class Encoding:
     def _encoded(self, feature: Feature) -> Expr:
         if feature.name in self.bins:
             return self.bins[feature.name].code(feature.stored)
-        return (
-            q.compact(feature.stored, feature.levels) if self.compact and feature.levels else feature.stored
-        )
+        return q.compact(feature.stored, feature.levels) if self.compact and feature.levels else feature.stored
 
     def text(self, stored: Expr) -> Expr:
         return q.idiom("text", stored) if self.compact else stored

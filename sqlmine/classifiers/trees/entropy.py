@@ -18,9 +18,7 @@ from sqlmine.query.workspace import Record
 def entropy(counts: Sequence[Expr], size: Expr) -> Expr:
     """-sum of p * log2(p), with p = count / size."""
     zero = q.integer(0)
-    terms = [
-        q.when(q.gt(count, zero), q.mul(count, q.call("LN", q.div(size, count))), zero) for count in counts
-    ]
+    terms = [q.when(q.gt(count, zero), q.mul(count, q.call("LN", q.div(size, count))), zero) for count in counts]
     return q.div(q.add(*terms), q.mul(size, q.call("LN", q.double(2))))
 
 
@@ -42,17 +40,13 @@ def branches_of(level: Level, admissible: Expr) -> exp.Table:
         )
         cuts = level.table("cuts", "the cut of each numeric attribute that leaves the least entropy", best)
         query = bind("id3/branches", counts=level.counts, cuts=cuts, class_counts=sums)
-    return level.table(
-        "branches", "the branches that each attribute would make", query, "node, column_number, outcome"
-    )
+    return level.table("branches", "the branches that each attribute would make", query, "node, column_number, outcome")
 
 
 def winning_branches(level: Level, branches: exp.Table, scores: exp.Table) -> dict[int, list[Record]]:
     """The branches of each node's chosen attribute, in order, the one for missing values last."""
     found: dict[int, list[Record]] = defaultdict(list)
-    for row in level.fetch(
-        "the branches of the winners", bind("id3/winners", branches=branches, scores=scores)
-    ):
+    for row in level.fetch("the branches of the winners", bind("id3/winners", branches=branches, scores=scores)):
         found[row["node"]].append(row)
     for rows in found.values():
         rows.sort(key=lambda row: (row["outcome"] is None, row["outcome"] or ""))

@@ -76,12 +76,8 @@ class Level:
     def feature(self, row: Record) -> Feature:
         return self.data.features[int(row["column_number"]) - 1]
 
-    def table(
-        self, name: str, title: str, query: Fragment, shown_by: str = "node, column_number"
-    ) -> exp.Table:
-        return self.work.table(
-            f"{name}_{self.depth}", f"Depth {self.depth}: {title}", query, shown_by=shown_by
-        )
+    def table(self, name: str, title: str, query: Fragment, shown_by: str = "node, column_number") -> exp.Table:
+        return self.work.table(f"{name}_{self.depth}", f"Depth {self.depth}: {title}", query, shown_by=shown_by)
 
     def fetch(self, title: str, query: Fragment) -> list[Record]:
         return self.work.fetch(f"Depth {self.depth}: {title}", query)
@@ -108,9 +104,7 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split = chosen[parent.id].split
-            parent.children = [
-                Node(counts, level.depth + 1, next(ids)) for counts in chosen[parent.id].counts
-            ]
+            parent.children = [Node(counts, level.depth + 1, next(ids)) for counts in chosen[parent.id].counts]
         _check_limits(parents, len(roots))
         if work.recording:
             work.note(_described(parents, encoding.data.features))
@@ -129,16 +123,10 @@ def _count(encoding: Encoding, frontier: Frontier, nodes: Sequence[Node], sizes:
     data, depth = encoding.data, nodes[0].depth
     rows = data.count * sum(node.weight for node in nodes) / data.total_weight
     size = q.total(WEIGHT) if frontier.weighted else q.COUNT
-    by_label = value_counts(
-        data.work, q.table("placed"), rows, encoding.attributes(), [NODE, LABEL], {"n": size}
-    )
-    query = bind(
-        "trees/counts", placed=frontier.placed(nodes), by_label=by_label, class_counts=class_sums(data.schema)
-    )
+    by_label = value_counts(data.work, q.table("placed"), rows, encoding.attributes(), [NODE, LABEL], {"n": size})
+    query = bind("trees/counts", placed=frontier.placed(nodes), by_label=by_label, class_counts=class_sums(data.schema))
     title = f"Depth {depth}: count the classes for each value of each attribute, in each open node"
-    counts = data.work.table(
-        f"counts_{depth}", title, query, shown_by="node, column_number, number, category"
-    )
+    counts = data.work.table(f"counts_{depth}", title, query, shown_by="node, column_number, number, category")
     return Level(encoding, depth, {node.id: node for node in nodes}, counts, sizes)
 
 
@@ -154,10 +142,7 @@ def node_counts(encoding: Encoding, title: str, placed: Fragment) -> dict[int, l
     """The weight of each class in each node."""
     data = encoding.data
     query = bind("trees/node_counts", placed=placed, size=data.size, class_counts=class_sums(data.schema))
-    return {
-        row["node"]: [row[name] for name in data.schema.per_class("n")]
-        for row in data.work.fetch(title, query)
-    }
+    return {row["node"]: [row[name] for name in data.schema.per_class("n")] for row in data.work.fetch(title, query)}
 
 
 def _check_limits(parents: Sequence[Node], trees: int) -> None:
@@ -173,9 +158,7 @@ def _described(parents: Sequence[Node], features: Sequence[Feature]) -> str:
     for parent in parents[:_MOST_NOTED]:
         assert parent.split is not None
         tests = parent.split.conditions(features[parent.split.feature])
-        branches = [
-            f"{test.text()} is node {child.id}" for test, child in zip(tests, parent.children, strict=True)
-        ]
+        branches = [f"{test.text()} is node {child.id}" for test, child in zip(tests, parent.children, strict=True)]
         more = len(branches) - _MOST_NOTED
         lines.append(
             f"Node {parent.id} splits: {'; '.join(branches[:_MOST_NOTED])}{f'; and {more:,} more' * (more > 0)}."

@@ -32,9 +32,7 @@ class InformationGain(SplitRule):
             smallest_leaf=smallest,
         )
         gains = level.table("gains", "the information gain of each attribute", query)
-        return {
-            node: _branching(level, rows) for node, rows in winning_branches(level, branches, gains).items()
-        }
+        return {node: _branching(level, rows) for node, rows in winning_branches(level, branches, gains).items()}
 
 
 def _branching(level: Level, rows: list[Record]) -> Branching:

@@ -27,9 +27,7 @@ def outline(root: Node, schema: Schema, most_lines: int | None) -> list[str]:
 
     def lines(node: Node) -> Iterator[str]:
         assert node.split is not None
-        for test, child in zip(
-            node.split.conditions(schema.features[node.split.feature]), node.children, strict=True
-        ):
+        for test, child in zip(node.split.conditions(schema.features[node.split.feature]), node.children, strict=True):
             line = "|   " * node.depth + test.text(8 if most_lines else None)
             if child.split is None:
                 yield f"{line}: {answer(child, node)}"

@@ -31,9 +31,7 @@ _BRANCH_TYPES = {
 class Frontier:
     """Finds each row's node with the trees so far as a CASE, and by joins once they outgrow that."""
 
-    def __init__(
-        self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False
-    ) -> None:
+    def __init__(self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False) -> None:
         self._encoding = encoding
         self._given = self._rows = rows
         self._anchors = list(roots)  # the nodes named in the table's own `node` column
@@ -57,9 +55,7 @@ class Frontier:
         work, depth = self._encoding.data.work, parents[0].depth + 1
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
         if self._by_case:
-            splits = sum(
-                len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split
-            )
+            splits = sum(len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split)
             if splits <= _MOST_CASE_SPLITS and not fractional:
                 return
         placed = bind("work/brackets", query=self.placed(parents)) if self._by_case else self._rows
@@ -147,11 +143,7 @@ class Outcomes:
         return q.case(arms)
 
     def cut(self, split: Split) -> Constant:
-        return (
-            float(self._encoding.stored_cut(self._features[split.feature], split.cuts[0]))
-            if split.cuts
-            else None
-        )
+        return float(self._encoding.stored_cut(self._features[split.feature], split.cuts[0])) if split.cuts else None
 
     def known(self, split: Split) -> list[tuple[str, int]]:
         """Each outcome of a known value, with the position of its child."""
@@ -169,11 +161,7 @@ class Outcomes:
         assert parent.split is not None
         found = [(outcome, parent.children[at], 1.0) for outcome, at in self.known(parent.split)]
         if spread and parent.split.saw_missing:
-            found += [
-                (self.missing, child, child.weight / parent.weight)
-                for child in parent.children
-                if child.weight
-            ]
+            found += [(self.missing, child, child.weight / parent.weight) for child in parent.children if child.weight]
         elif parent.split.missing is not None:
             found.append((self.missing, parent.children[parent.split.missing], 1.0))
         return found

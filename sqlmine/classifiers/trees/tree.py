@@ -47,9 +47,7 @@ class Split:
             tests.append(Condition(feature, known=False, missing=True))
         elif self.missing is not None and self.saw_missing:
             found = tests[self.missing]
-            tests[self.missing] = Condition(
-                feature, found.above, found.up_to, found.levels, found.known, True
-            )
+            tests[self.missing] = Condition(feature, found.above, found.up_to, found.levels, found.known, True)
         return tests
 
 

@@ -60,9 +60,7 @@ class DuckDBDialect(Dialect):
         shape = json.dumps({name: [type_name] for name, type_name in types.items()})
         data = json.dumps(columns, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
         unnested = ", ".join(f"UNNEST(given.{name}) AS {name}" for name in types)
-        return (
-            f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
-        )
+        return f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
 
     def transpile(self, template: str) -> str:
         return template

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+OLD_DUCKDB := .cache/duckdb-1.5
+PYTEST := $(BIN)/python -m pytest -q -n auto
+
+.PHONY: demo test test-accuracy test-duckdb-1.5 lint benchmark
+
+demo: .venv/.installed
+	@$(BIN)/python examples/penguins.py
+
+test: $(READY)
+	$(PYTEST)
+
+test-accuracy: $(READY)
+	$(PYTEST) -m accuracy
+
+test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
+	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+benchmark: $(READY)
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(READY): .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+$(OLD_DUCKDB): | .venv/.installed
+	$(BIN)/python -m pip install --quiet --target $@ 'duckdb==1.5.*'

@@ -1,0 +1,117 @@
+"""The grower, through ID3 and CART."""
+
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from sqlmine import SqlmineError
+from sqlmine.classifiers.trees import routing
+from tests.support.data import mixed
+from tests.support.labs import flat
+
+TREES = ["id3", "cart"]
+
+
+@pytest.mark.parametrize(("algorithm", "criterion"), [("cart", "gini"), ("id3", "entropy")])
+def test_numeric_trees_equal_scikit_learns(duck, algorithm, criterion):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(600, 4)).astype(np.float32).astype(float)
+    y = np.digitize(x[:, 0] * x[:, 1] + x[:, 2] + random.normal(size=600) / 2, [-0.7, 0.7])
+    rows = {f"x{at}": x[:, at] for at in range(4)} | {"y": y}
+    model = duck.fit(algorithm, rows, max_depth=3, min_samples_leaf=10)
+    peer = DecisionTreeClassifier(criterion=criterion, max_depth=3, min_samples_leaf=10).fit(x, y)
+    assert flat(duck.proba(model, rows)) == pytest.approx(peer.predict_proba(x).ravel().tolist())
+
+
+def test_cart_finds_the_best_of_all_category_subsets(duck):
+    random = np.random.default_rng(1)
+    x = random.integers(0, 7, 400)
+    y = random.random(400) < random.random(7)[x]
+
+    def impurity(inside):
+        return sum(len(side) * side.mean() * (1 - side.mean()) for side in (y[inside], y[~inside]))
+
+    best = min(impurity(np.isin(x, subset)) for size in (1, 2, 3) for subset in combinations(range(7), size))
+    model = duck.fit("cart", {"x": x, "y": y}, categorical=["x"], max_depth=1)
+    shares = np.array([row[True] for row in duck.proba(model, {"x": x})])
+    assert impurity(shares == shares[0]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("algorithm", TREES)
+def test_a_row_at_the_cut_follows_the_printed_rule(duck, algorithm):
+    model = duck.fit(algorithm, {"x": [1, 3] * 20, "y": ["A", "B"] * 20})
+    low = model.rules()[0]
+    cut = float(low.conditions[0].removeprefix("x <= "))
+    assert duck.predict(model, {"x": [cut, np.nextafter(cut, 9)]}) == [low.label, "B"] == ["A", "B"]
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "cart"])
+def test_missing_values_can_be_the_signal(duck, algorithm):
+    rows = {"x": [7, 7, 7, None, None] * 10, "y": list("AAABB") * 10}
+    model = duck.db.train("m", duck.table(rows), target="y", algorithm=algorithm)
+    assert duck.predict(model, {"x": [7, None]}) == ["A", "B"]
+
+
+def test_without_a_learnt_side_missing_goes_to_the_heavier_one(duck):
+    model = duck.fit("cart", {"x": [1, 2, 3, 4, 5], "y": list("AABBB")})
+    assert duck.proba(model, {"x": pa.array([None], pa.int64())}) == [{"A": 0, "B": 1}]
+
+
+def test_id3_answers_a_missing_value_with_the_nodes_shares(duck):
+    model = duck.fit("id3", {"x": list("ppqqq"), "y": list("AABBB")})
+    assert duck.proba(model, {"x": [None, "new"]}) == [{"A": 0.4, "B": 0.6}] * 2
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "cart"])
+def test_ties_go_to_the_earlier_column_then_the_lower_cut(duck, algorithm):
+    model = duck.fit(algorithm, {"b": [1, 2, 3], "a": [1, 2, 3], "y": list("ABA")}, max_depth=1)
+    assert model.rules()[0].conditions == ["b <= 1.5"]
+
+
+def test_pruning_keeps_a_rare_class_signal_and_drops_noise(duck):
+    random = np.random.default_rng(2)
+    x, noise = random.random((2, 3000))
+    rows = {"x": x, "noise": noise, "y": random.random(3000) < np.where(x > 0.85, 0.25, 0.015)}
+    assert 1 < len(duck.db.train("m", duck.table(rows), target="y").rules()) < 6
+    assert len(duck.db.train("m", duck.table(rows), target="y", features=["noise"]).rules()) <= 2
+
+
+@pytest.mark.parametrize("algorithm", TREES)
+def test_routing_by_joins_grows_the_same_tree(duck, algorithm, monkeypatch):
+    expected = duck.fit(algorithm, mixed(300)).rules()
+    monkeypatch.setattr(routing, "_MOST_CASE_SPLITS", 0)
+    assert duck.fit(algorithm, mixed(300)).rules() == expected
+
+
+@pytest.mark.parametrize("algorithm", TREES)
+def test_binned_counts_are_the_rows_that_reach_each_leaf(duck, algorithm):
+    rows = mixed(60_000)
+    model = duck.fit(algorithm, rows.filter(rows["x"].is_valid()).drop_columns("colour"), max_depth=3)
+    table = duck.table(rows.filter(rows["x"].is_valid()))
+    assert any("quantiles" in step.title for step in model.steps)
+    for rule in model.rules():
+        assert duck.column(f"SELECT COUNT(*) FROM {table} WHERE {rule.sql}") == [rule.rows]
+
+
+def test_a_chain_deeper_than_the_limit_is_refused(duck):
+    with pytest.raises(SqlmineError, match="depth limit of 100"):
+        duck.fit("cart", {"x": range(1, 1501), "y": [at % 2 for at in range(1500)]})
+
+
+def test_a_chain_at_the_depth_limit_scores(duck):
+    rows = {"x": range(101), "y": [at % 2 for at in range(101)]}
+    assert duck.predict(duck.fit("cart", rows), rows) == rows["y"]
+
+
+def test_id3_on_1500_levels(duck):
+    rows = {"x": [f"v{at}" for at in range(1500)], "y": [at % 2 for at in range(1500)]}
+    assert duck.predict(duck.fit("id3", rows), rows) == rows["y"]
+
+
+def test_a_large_tree_prints_its_top_and_says_what_it_cut(duck):
+    model = duck.fit("cart", mixed(2000))
+    assert "deeper nodes are not shown" in str(model) and len(str(model).splitlines()) < 60
+    assert "not shown" not in model.describe(full=True)

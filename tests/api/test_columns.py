@@ -1,0 +1,133 @@
+"""Which columns and targets are used, and how a changed type is read."""
+
+import datetime
+
+import pandas as pd
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from sqlmine import SqlmineError
+from tests.support.data import mixed
+
+
+def test_useless_columns_are_left_out_with_their_reasons(duck):
+    duck.db.sql("""
+        CREATE TABLE t (code INT PRIMARY KEY, user_id INT, name TEXT, token UUID, remark TEXT, one INT,
+                        tags INT[], paid_id DOUBLE, amount INT, y BOOLEAN);
+        INSERT INTO t SELECT i, i, 'n' || i, uuid(), 'a long remark with several words ' || i % 40, 1,
+                             [i], i * 37 % 50, i * 13 % 50, i % 3 = 0 FROM range(50) r(i)""")
+    model = duck.db.train("m", "t", target="y")
+    assert model.features == ["paid_id", "amount"]
+    reasons = {"code": "key", "user_id": "identifier", "name": "identifier", "token": "identifier"}
+    for column, reason in (reasons | {"remark": "free text", "one": "one value", "tags": "type"}).items():
+        assert any(f'"{column}"' in line and reason in line for line in str(model).splitlines())
+    assert duck.db.train("m", "t", target="y", features=["name", "one"]).features == ["name", "one"]
+
+
+@pytest.mark.parametrize("leak", ["y || '!'", "CASE y WHEN 'yes' THEN z + 200 ELSE z END"])
+def test_a_leak_gets_a_notice(duck, leak):
+    model = duck.db.train("m", f"SELECT *, {leak} AS later FROM {duck.table(mixed(500))}", target="y", max_depth=1)
+    assert [notice.split()[0] for notice in model.notices if "leak" in notice] == ['"later"']
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ("'same'", "only one class"),
+        ("i / 7", "continuous"),
+        ("i", "continuous"),
+        ("NULL::INT", "no rows"),
+        ("[i]", "cannot hold"),
+    ],
+)
+def test_bad_targets_are_refused(duck, target, message):
+    with pytest.raises(SqlmineError, match=message):
+        duck.db.train("m", f"SELECT i % 5 AS x, {target} AS y FROM range(100) t(i)", target="y")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target": "colur"}, 'no column "colur". Did you mean "colour"'),
+        ({"exclude": ["sise"]}, 'Did you mean "size"'),
+        ({"features": ["y"]}, "is the target"),
+        ({"algorithm": "kart"}, 'Did you mean "cart"'),
+        ({"max_depth": -1}, "max_depth must be a whole number"),
+        ({"seed": "a"}, "seed must be"),
+    ],
+)
+def test_bad_arguments_name_their_cause(duck, arguments, message):
+    with pytest.raises(SqlmineError, match=message):
+        duck.db.train("m", duck.table(mixed(20)), **{"target": "y"} | arguments)
+
+
+def test_every_kind_of_source_gives_the_same_model(duck, tmp_path):
+    rows = mixed()
+    table = duck.table(rows)
+    pq.write_table(rows.slice(0, 70), tmp_path / "a.parquet")
+    pq.write_table(rows.slice(70), tmp_path / "b.parquet")
+    duck.db.sql(f"COPY {table} TO '{tmp_path}/rows.csv'; CREATE VIEW v AS FROM {table}")
+    sources = [
+        "v",
+        f"memory.main.{table}",
+        f"FROM {table};",
+        tmp_path / "rows.csv",
+        f"{tmp_path}/*.parquet",
+        rows,
+        pd.DataFrame(rows.to_pydict()),
+        pl.from_arrow(rows),
+        duck.connection.table(table),
+    ]
+    expected = duck.db.train("m", table, target="y")
+    for source in sources:
+        assert duck.db.train("m", source, target="y").rules() == expected.rules()
+        assert expected.predict(source)["prediction"].to_pylist() == expected.predict(table)["prediction"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        (["yes", "no"], [True, False]),
+        (["t", "f"], [True, False]),
+        ([True, False], ["yes", "no"]),
+        ([True, False], [1, 0]),
+        (["007", "12"], [7, 12]),
+        ([1, 0], [True, False]),
+        ([1, 2], [1.0, 2.0]),
+        ([datetime.date(2020, 1, 5), datetime.date(2021, 1, 5)], ["2020-01-05", "2021-01-05"]),
+    ],
+    ids=str,
+)
+def test_a_changed_type_converts_without_loss(lab, trained, given):
+    assert lab.predict(lab.fit("id3", {"x": trained, "y": ["A", "B"]}), {"x": given}) == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        (["red", "blue"], [1]),
+        (["red", "blue"], [True]),
+        ([True, False], ["maybe"]),
+        (["7", "07"], [7]),
+        ([1, 2], [datetime.date(2020, 1, 1)]),
+    ],
+    ids=str,
+)
+def test_a_changed_type_never_passes_as_missing(lab, trained, given):
+    model, table = lab.fit("id3", {"thing": trained, "y": ["A", "B"]}), lab.table({"thing": given})
+    with pytest.raises(SqlmineError, match="thing"):
+        model.predict(table)
+    with pytest.raises(SqlmineError, match="thing"):
+        lab.db.sql(f"SELECT sqlmine_predict('m', t) FROM {table} t")
+
+
+def test_an_enum_label_comes_as_text(duck):
+    query = "SELECT x::ENUM('q', 'p') AS x, y::ENUM('B', 'A') AS y FROM (VALUES ('p', 'A'), ('q', 'B')) t(x, y)"
+    duck.db.train("m", query, target="y", algorithm="id3", features=["x"])
+    assert (
+        duck.db.sql(
+            f"SELECT typeof(sqlmine_predict('m', t)) AS kind, sqlmine_predict('m', t) = y AS same FROM ({query}) t"
+        ).to_pylist()
+        == [{"kind": "VARCHAR", "same": True}] * 2
+    )
