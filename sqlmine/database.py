@@ -76,7 +76,7 @@ class Database:
             ):
                 trained = training.train(work, opened, request, classifier, options)
                 entry = self._catalog.publish(name, trained, work.steps, only_new=only_new)
-            return Model(self._catalog, entry)
+            return Model(self._catalog, entry, source if opened.in_memory else None)
 
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""

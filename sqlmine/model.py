@@ -18,6 +18,7 @@ from sqlmine.engines.output import check_output, write_rows
 from sqlmine.errors import SqlmineError
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import render
+from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
 
 _SHORT_LINES = 48
@@ -26,10 +27,11 @@ _SHORT_LINES = 48
 class Model:
     """It stays on its own version, whichever is active later."""
 
-    def __init__(self, catalog: Catalog, entry: Entry) -> None:
+    def __init__(self, catalog: Catalog, entry: Entry, source: object = None) -> None:
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
         self._trained = catalog.load(entry)
         self._scoring = self._trained.scoring
+        self._source = self._trained.source if source is None else source
         schema = self._trained.learnt.schema
         self.name: str = entry.name
         self.version: int = entry.version
@@ -37,7 +39,7 @@ class Model:
         self.options: dict[str, Any] = dict(self._trained.options)
         self.target: str = schema.target.column
         self.features: list[str] = schema.columns
-        self.classes: list[Any] = schema.labels
+        self.classes: list[Any] = list(schema.labels)
         self.rows: int = self._trained.rows
         self.notices: list[str] = list(self._trained.notices)
 
@@ -86,12 +88,35 @@ class Model:
         with self._engine.lock:
             return self._catalog.steps(self._entry)
 
-    def rules(self) -> list[Rule]:
-        """An IF-THEN rule per leaf."""
-        rules = self._scoring.classifier.rules(self._trained.learnt)
+    def rules(self, *, simplify: bool = False, source: object = None) -> list[Rule]:
+        """An IF-THEN rule per leaf.
+
+        For C4.5, `simplify` drops the conditions that do not help on `source`, by default the training rows.
+        """
+        classifier, learnt = self._scoring.classifier, self._trained.learnt
+        if simplify:
+            with self._opened(self._or_training_source(source)) as opened, workspace(self._engine) as work:
+                rules = classifier.simplified_rules(learnt, self.options, work, opened)
+        else:
+            rules = classifier.rules(learnt)
         for rule in rules:
             rule.sql = render(rule.where, self._engine.dialect)
         return rules
+
+    def importance(self) -> pa.Table:
+        """Each column's share of what the model relies on, the largest first."""
+        learnt, by_column = self._trained.learnt, dict.fromkeys(self.features, 0.0)
+        for feature, amount in zip(learnt.schema.features, self._scoring.classifier.importance(learnt), strict=True):
+            by_column[feature.column] += amount
+        whole = sum(by_column.values()) or 1.0
+        ranked = sorted(by_column, key=lambda column: -by_column[column])
+        return pa.table({"feature": ranked, "importance": [by_column[column] / whole for column in ranked]})
+
+    def _or_training_source(self, source: object) -> object:
+        found = self._source if source is None else source
+        if found is None:
+            raise SqlmineError(f'The rows that "{self.name}" learnt from have no name here. Pass them as source.')
+        return found
 
     def describe(self, *, full: bool = False, notices: bool = True) -> str:
         """What `str(model)` gives; with `full`, nothing is cut."""

@@ -27,7 +27,9 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
         log.warning(notice)
     learnt = classifier.fit(data, options)
     recorded = options | _recorded(request)
-    return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, data.notices + leaks)
+    return Trained(
+        classifier.name, recorded, learnt, data.count, data.class_weights, data.notices + leaks, source.given
+    )
 
 
 def _recorded(request: Request) -> dict[str, Any]:

@@ -9,7 +9,7 @@ WITH cuts AS (
       + high * $high_entropy
     ) / (low + high) AS entropy_left
   FROM cuts
-  WHERE next_place IS NOT NULL AND high > 0 AND $admissible
+  WHERE next_place IS NOT NULL AND high > 0
 ), best AS (
   SELECT node, column_number, MIN(entropy_left) AS least_left, COUNT(*) AS cuts_tried
   FROM scored
@@ -20,5 +20,5 @@ SELECT
   MIN(cut) AS cut, MIN(next_number) AS next_number, least_left AS entropy_left, cuts_tried
 FROM scored
 JOIN best USING (node, column_number)
-WHERE entropy_left <= least_left + 1e-12
+WHERE entropy_left <= least_left + $tie
 GROUP BY node, column_number, attribute, least_left, cuts_tried

@@ -33,11 +33,12 @@ class DuckDBCatalog(Catalog):
     def model_functions(self, entry: Entry, trained: Trained) -> list[Fragment]:
         if trained.learnt.rows is not None:
             trained = replace(trained, learnt=replace(trained.learnt, rows=q.table(entry.rows_table)))
-        bodies = macro_bodies(trained.scoring)
-        return [bind("duckdb/model_macro", name=self.table(_macro(entry, call)), body=bodies[call]) for call in CALLS]
+        inputs, bodies = macro_bodies(trained.scoring, _macro(entry))
+        macros = {_macro(entry): inputs} | {_macro(entry, call): bodies[call] for call in CALLS}
+        return [bind("duckdb/model_macro", name=self.table(name), body=body) for name, body in macros.items()]
 
     def dropped_functions(self, entry: Entry) -> list[Fragment]:
-        return [bind("duckdb/drop_macro", name=self.table(_macro(entry, call))) for call in CALLS]
+        return [bind("duckdb/drop_macro", name=self.table(_macro(entry, call))) for call in (*CALLS, "")]
 
     def public_functions(self, entries: Sequence[Entry]) -> list[Fragment]:
         named = [(entry.reference, entry) for entry in entries] + [
@@ -84,8 +85,9 @@ class DuckDBCatalog(Catalog):
         return old
 
 
-def _macro(entry: Entry, call: str) -> str:
-    return f"sqlmine_a_{entry.id}_{call}"
+def _macro(entry: Entry, call: str = "") -> str:
+    """With no `call`, the macro that reads the inputs."""
+    return f"sqlmine_a_{entry.id}_{call}".removesuffix("_")
 
 
 def _token(entry: Entry) -> exp.Identifier:

@@ -24,10 +24,10 @@ from sqlmine.features.reading import convert, failure, finite
 from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Search, Stage, for_one_row, needed
+from sqlmine.query.plan import Search, Stage, Stages, for_one_row, needed
 from sqlmine.query.templates import Fragment, bind, render
 
-CALLS = ("predict", "proba")
+CALLS = ("predict", "proba", "explain")
 
 _ROW = exp.Identifier(this="r")
 _BOUND = exp.Identifier(this="sqlmine_values")
@@ -35,16 +35,21 @@ _BOUND = exp.Identifier(this="sqlmine_values")
 _WIDE = 60
 
 
-def macro_bodies(scoring: Scoring) -> dict[str, Fragment]:
+def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[str, Fragment]]:
+    """The body of `inputs_macro`, which reads and checks the features, and that of each of the `CALLS`."""
     schema = scoring.learnt.schema
+    wide = len(schema.features) > _WIDE
+    inputs = [_Input.of(feature, _BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
+    read = q.when(_checked(inputs), _struct({item.feature.input_name: item.value for item in inputs}))
+    packed = q.call(inputs_macro, _ROW)
+    direct = inputs if scoring.plan.branching and not wide else None
     labels = [schema.label_at(q.integer(at + 1)) for at in range(len(schema.classes))]
-    results = {
-        "predict": scoring.label,
-        "proba": q.call("MAP", q.array(labels), q.array(scoring.probabilities)),
+    bodies = {
+        "predict": _body(scoring.stages, scoring.label, packed, direct),
+        "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
+        "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
     }
-    row = _BOUND if len(schema.features) > _WIDE else _ROW
-    inputs = [_Input.of(feature, row, scoring.classifier.bounded) for feature in schema.features]
-    return {call: _body(scoring, inputs, result) for call, result in results.items()}
+    return _item(_transformed(q.array([_ROW]), read)) if wide else read, bodies
 
 
 @dataclass(frozen=True)
@@ -87,27 +92,27 @@ def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = N
     return q.case(arms[:-1], arms[-1][1]) if otherwise is None else q.case(arms, otherwise)
 
 
-def _body(scoring: Scoring, inputs: Sequence[_Input], result: Expr) -> Fragment:
-    values = {item.feature.input_name: item.value for item in inputs}
-    stages = needed(scoring.stages, [result])
-    problems = [item.problem for item in inputs]
-    check = q.case([(lossy, q.is_null(error)) for lossy, error in problems], q.TRUE)
-    wide = len(inputs) > _WIDE
-    if any(isinstance(stage, Search) for stage in stages):
-        packed = q.when(check, _struct(values))
-        row = _item(_transformed(q.array([_ROW]), packed)) if wide else packed
-        return bind("work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=row), result))
+def _checked(inputs: Sequence[_Input]) -> Expr:
+    """TRUE, or the error for the first column that cannot be read."""
+    return q.case([(lossy, q.is_null(error)) for lossy, error in (item.problem for item in inputs)], q.TRUE)
 
+
+def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] | None) -> Fragment:
+    """`packed` is the struct of the inputs. With `direct`, the first stage reads the row instead."""
+    stages = needed(stages, [result])
+    if any(isinstance(stage, Search) for stage in stages):
+        return bind("work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=packed), result))
     layers, result = _layers([stage for stage in stages if isinstance(stage, Stage)], result)
-    if wide or not scoring.plan.branching:
-        layers.insert(0, values)
+    if direct is None:
+        later = _with_carried(layers, result)
     elif not layers:
-        return q.when(check, _inlined(result, inputs))
+        return q.when(_checked(direct), _inlined(result, direct))
     else:
-        layers[0] = values | {name: _inlined(value, inputs) for name, value in layers[0].items()}
-    first, *later = _with_carried(layers, result)
-    packed = q.when(check, _struct(first))
-    chain = _transformed(q.array([_ROW]), packed) if wide else q.array([packed])
+        values = {item.feature.input_name: item.value for item in direct}
+        layers[0] = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
+        first, *later = _with_carried(layers, result)
+        packed = q.when(_checked(direct), _struct(first))
+    chain = q.array([packed])
     for layer in later:
         chain = _transformed(chain, _from_bound(_struct(layer)))
     return _item(_transformed(chain, _from_bound(result)))

@@ -31,6 +31,7 @@ class Trained:
     rows: int
     class_weights: list[float]
     notices: list[str]
+    source: str | None = None  # the table, query or file that it learnt from
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -47,6 +48,7 @@ class Trained:
             "rows": self.rows,
             "class_weights": self.class_weights,
             "notices": self.notices,
+            "source": self.source,
         }
 
     @classmethod
@@ -61,4 +63,5 @@ class Trained:
             saved["rows"],
             saved["class_weights"],
             saved["notices"],
+            saved["source"],
         )

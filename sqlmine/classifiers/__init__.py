@@ -7,7 +7,10 @@ from sqlmine.errors import SqlmineError, did_you_mean
 
 REGISTRY = {
     "id3": "trees.id3.ID3",
+    "c45": "trees.c45.C45",
     "cart": "trees.cart.CART",
+    "chaid": "trees.chaid.CHAID",
+    "quest": "trees.quest.QUEST",
     "naive_bayes": "naive_bayes.NaiveBayes",
     "knn": "knn.KNN",
 }

@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.options import Option, Options
 from sqlmine.classifiers.rules import Rule
+from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan
+from sqlmine.query.workspace import Workspace
 
 Params = dict[str, Any]
 
@@ -41,8 +44,19 @@ class Classifier(ABC):
         """The scoring plan, over each feature's `input`."""
 
     @abstractmethod
+    def explain(self, learnt: Learnt) -> Explanation:
+        """Stages that follow the plan's and can read them, and the reasons."""
+
+    @abstractmethod
+    def importance(self, learnt: Learnt) -> list[float]:
+        """A number of at least 0 for each feature, on any scale."""
+
+    @abstractmethod
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         """The model as text. What does not fit is cut, and the text says so."""
 
     def rules(self, learnt: Learnt) -> list[Rule]:
         raise SqlmineError(f"{self.title} has no rules. Trees have.")
+
+    def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
+        raise SqlmineError(f"Only c45 simplifies its rules, and this model is {self.name}.")

@@ -7,16 +7,19 @@ an upper bound, so only the cells whose bounding box lies within that bound are 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import ClassVar
 
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.explanation import Explanation, joined, reason, value_text
 from sqlmine.classifiers.knn_cells import cut_into_cells, home_cell
 from sqlmine.classifiers.knn_space import Space
 from sqlmine.classifiers.options import Option, Options, flag, one_of, whole
 from sqlmine.classifiers.scores import normalised
 from sqlmine.errors import SqlmineError
 from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -24,6 +27,7 @@ from sqlmine.query.plan import Plan, Search, Stage, chained
 from sqlmine.query.templates import Fragment, With, bind, select
 
 _DEFAULT_K = 5
+_MOST_SHOWN = 24
 _SMALLEST_SCALE = 1e-40
 # Rounding leaves parallel unit vectors about this far apart.
 _COSINE_NOISE = 1e-28
@@ -45,15 +49,17 @@ class KNN(Classifier):
         k = options["k"] or min(_DEFAULT_K, data.count)
         if k > data.count:
             raise SqlmineError(f"k is {k:,}, but there are only {data.count:,} rows to learn from.")
-        by_name = {name: pooled(moments) for name, moments in class_moments(data).items()}
+        by_class = class_moments(data)
+        by_name = {name: pooled(moments) for name, moments in by_class.items()}
         moments = [by_name.get(feature.name, Moments()) for feature in data.features]
         scales = [max(math.sqrt(m.variance), _SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
         space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
         title = "Store each distinct point, with its rows in each class"
         points = data.work.table("points", title, _points(data, space), shown_by=", ".join(space.axes))
-        columns = [*map(q.col, [*space.coordinates, *data.schema.per_class("n")]), q.own("n")]
+        columns = [*map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]), q.own("n")]
         points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
         params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
+        params["separation"] = _separation(data, space, by_class)
         return Learnt(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
 
     def compile(self, learnt: Learnt) -> Plan:
@@ -72,6 +78,45 @@ class KNN(Classifier):
 
         search = Search("voted", "The neighbours' votes for each class.", keys, votes, query)
         return normalised([*stages, search], [q.col(name) for name in votes])
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        """The neighbours, the nearest first. A weight is a distance."""
+        schema, (_, keys) = learnt.schema, placing(learnt)
+        stored = [q.col(name) for name in _values(schema)]
+        values = q.call(
+            "CONCAT_WS",
+            q.text(", "),
+            *(
+                joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
+                for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
+            ),
+            *([q.text("...")] if len(stored) > _MOST_SHOWN else []),
+        )
+        labels = [
+            q.case(
+                [
+                    (q.eq(q.col(count), q.integer(1)), q.text(label)),
+                    (q.gt(q.col(count), q.integer(0)), joined(f"{label} x ", q.idiom("short", q.col(count)))),
+                ]
+            )
+            for label, count in zip(schema.classes, schema.per_class("n"), strict=True)
+        ]
+        why = joined(q.call("CONCAT_WS", q.text(", "), *labels), ", at distance ", q.idiom("short", q.own("distance")))
+        each = reason(joined("neighbour ", q.own("place")), values, why, q.own("distance"))
+
+        def query(points: Fragment) -> Fragment:
+            return bind(
+                "knn/reasons",
+                neighbours=neighbours(learnt, points, [q.col(name, "stored") for name in _values(schema)]),
+                values=values,
+                keys=[q.col(key) for key in keys],
+                reasons=q.idiom("gathered", each, q.own("place")),
+            )
+
+        return Explanation([Search("explained", "The neighbours.", keys, ["reasons"], query)], q.col("reasons"))
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        return list(learnt.params["separation"])
 
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         params = learnt.params
@@ -147,7 +192,28 @@ def _points(data: TrainingSet, space: Space) -> Fragment:
         for label, name in zip(data.schema.classes, data.schema.per_class("n"), strict=True)
     ]
     coordinates = [q.col(name) for name in space.coordinates]
+    values = [q.named(feature.input, name) for feature, name in zip(data.features, _values(data.schema), strict=True)]
+    groups = [*(feature.input for feature in data.features), *coordinates]
     return With(
         [("inputs", "", start), *queries],
-        bind("knn/points", coordinates=coordinates, counts=counts, rows=placed),
+        bind("knn/points", values=values, coordinates=coordinates, groups=groups, counts=counts, rows=placed),
     )
+
+
+def _values(schema: Schema) -> list[str]:
+    """The columns that hold a stored point as the user would write it."""
+    return [f"value_{feature.alias}" for feature in schema.features]
+
+
+def _separation(data: TrainingSet, space: Space, by_class: Mapping[str, list[Moments]]) -> list[float]:
+    """For each feature, the variance between the classes along its coordinates."""
+    found: dict[str, float] = {}
+    if data.categorical and data.category_counts is not None:
+        query = bind("knn/separation", counts=data.category_counts)
+        rows = data.work.fetch("Measure how far each categorical column separates the classes", query)
+        found = {row["attribute"]: row["separation"] for row in rows}
+    for at, feature in enumerate(data.features):
+        if feature.numeric:
+            between = pooled([Moments(moments.n, moments.mean) for moments in by_class[feature.name]]).variance
+            found[feature.name] = between / (space.scales[at] ** 2 if space.scales else 1)
+    return [max(found[feature.name], 0.0) for feature in data.features]

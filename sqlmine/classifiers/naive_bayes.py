@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt, Params
+from sqlmine.classifiers.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.classifiers.options import Option, Options, positive
 from sqlmine.classifiers.scores import softmax
 from sqlmine.features.moments import Moments, class_moments, pooled
@@ -79,6 +80,20 @@ class NaiveBayes(Classifier):
             columns = [q.col(name) for name in fallback]
         return softmax(schema, stages, columns)
 
+    def explain(self, learnt: Learnt) -> Explanation:
+        """Log-odds, which add up to those of the predicted class against the runner-up."""
+        schema, classes = learnt.schema, range(len(learnt.schema.classes))
+        weights = [
+            against_rival([_log_likelihood(feature, fit, at) for at in classes])
+            for feature, fit in zip(schema.features, learnt.params["features"], strict=True)
+        ]
+        prior = against_rival([q.double(math.log(prior)) for prior in learnt.params["priors"]])
+        scores: list[Expr] = [q.col(name) for name in schema.per_class("score")]
+        return by_feature(schema, rival_stages(scores), weights, ("(prior)", prior))
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        return [_information(learnt.params["priors"], fit) for fit in learnt.params["features"]]
+
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         rows = [
             ["", *map(text.shown, learnt.schema.classes)],
@@ -146,3 +161,21 @@ def _log_likelihood(feature: Feature, fit: dict[str, Any], at: int) -> Expr:
     else:
         return q.integer(0)
     return q.coalesce(term, q.integer(0))
+
+
+def _information(priors: list[float], fit: Params) -> float:
+    """The mutual information of a feature and the class, under the model."""
+    import numpy as np
+
+    shares = np.array(priors)[:, None]
+    if "likelihoods" in fit:
+        joint = shares * np.array(fit["likelihoods"])
+        ratio = np.divide(joint, shares * joint.sum(axis=0), out=np.ones_like(joint), where=joint > 0)
+        return max(float((joint * np.log(ratio)).sum()), 0.0)
+    means, deviations = np.array(fit["means"])[:, None], np.sqrt(fit["variances"])[:, None]
+    points, weights = np.polynomial.hermite_e.hermegauss(21)
+    information = 0.0
+    for at, share in enumerate(priors):
+        logs = -0.5 * ((means[at] + deviations[at] * points - means) / deviations) ** 2 - np.log(deviations)
+        information += share * np.average(logs[at] - np.logaddexp.reduce(logs + np.log(shares)), weights=weights)
+    return max(float(information), 0.0)

@@ -11,7 +11,7 @@ from typing import Any
 from sqlmine.classifiers import text
 from sqlmine.engines import Kind
 from sqlmine.features.reading import convert, finite
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 
@@ -28,7 +28,9 @@ class Condition:
     missing: bool = False
 
     def __and__(self, other: Condition) -> Condition:
-        levels = self.levels if other.levels is None else other.levels & (self.levels or other.levels)
+        levels = self.levels
+        if other.levels is not None:
+            levels = other.levels if levels is None else levels & other.levels
         return replace(
             self,
             above=max(self.above, other.above),
@@ -129,15 +131,25 @@ class Rule(str):
 
 
 def make_rule(
-    conditions: Sequence[str], where: Expr, target: str, label: Any, rows: float, right: float, total: float
+    conditions: Sequence[Condition], schema: Schema, label: int, rows: float, right: float, total: float
 ) -> Rule:
+    conditions = merged(conditions)
+    where = q.all_of(*(condition.on_source() for condition in conditions))
+    return worded_rule([condition.text() for condition in conditions], where, schema, label, (rows, right, total))
+
+
+def worded_rule(
+    conditions: Sequence[str], where: Expr, schema: Schema, label: int, weights: tuple[float, float, float]
+) -> Rule:
+    """`weights` are those of the rows covered, of those with the class at `label`, and of all rows."""
+    rows, right, total = weights
     support, confidence = rows / total, right / rows if rows else 0.0
-    label_text = str(label).lower() if isinstance(label, bool) else text.shown(str(label))
     parts = [f"({part})" if part.endswith(" or missing") and len(conditions) > 1 else part for part in conditions]
     rule = Rule(
-        f"IF {' AND '.join(parts) or 'true'} THEN {text.shown(target)} = {label_text}"
+        f"IF {' AND '.join(parts) or 'true'} "
+        f"THEN {text.shown(schema.target.column)} = {text.shown(schema.classes[label])}"
         f"  (support {support:.1%}, confidence {confidence:.1%})"
     )
-    rule.conditions, rule.where, rule.label = list(conditions), where, label
+    rule.conditions, rule.where, rule.label = list(conditions), where, schema.labels[label]
     rule.rows, rule.support, rule.confidence = rows, support, confidence
     return rule

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.explanation import CHOICE, Explanation, of_class
 from sqlmine.classifiers.scores import first_largest
 from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
@@ -16,7 +17,6 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed
 from sqlmine.query.templates import Fragment, With, bind, select
 
-_CHOICE = "choice"
 _ROW_NUMBER = "source_row"
 
 
@@ -43,22 +43,23 @@ class Scoring:
             *self.plan.stages,
             Stage("probabilities", "The probability of each class.", shares),
             Stage("likeliest", "The largest of them.", {"best_p": q.greatest(*self.probabilities)}),
-            Stage("decided", "The number of the predicted class; the first wins a tie.", {_CHOICE: choice}),
+            Stage("decided", "The number of the predicted class; the first wins a tie.", {CHOICE.name: choice}),
         ]
 
-    @property
-    def choice(self) -> Expr:
-        return q.col(_CHOICE)
+    @cached_property
+    def explanation(self) -> Explanation:
+        """With every stage that its reasons need."""
+        own = self.classifier.explain(self.learnt)
+        return Explanation([*self.stages, *own.stages], own.reasons)
 
     @property
     def label(self) -> Expr:
-        return self.learnt.schema.label_at(self.choice)
+        return self.learnt.schema.label_at(CHOICE)
 
     @property
     def probability(self) -> Expr:
         """The predicted label's probability."""
-        numbered = ((q.integer(at), share) for at, share in enumerate(self.probabilities, 1))
-        return self.plan.confidence or q.case(numbered, on=self.choice)
+        return self.plan.confidence or of_class(self.probabilities)
 
     def inputs_from(self, source: Source) -> dict[str, Expr]:
         return {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -52,7 +52,11 @@ class Source:
     columns: tuple[Column, ...]
     keys: frozenset[str] = frozenset()
     rescannable: bool = False  # cheap to read again, and gives the same rows
-    in_memory: bool = False  # has a name only for the length of the call
+    given: str | None = None  # opens it again; None if it has a name only for the length of the call
+
+    @property
+    def in_memory(self) -> bool:
+        return self.given is None
 
     def find(self, name: str) -> Column | None:
         exact = [column for column in self.columns if column.name == name]
@@ -120,6 +124,11 @@ class Engine(ABC):
     def tuned(self) -> Iterator[None]:
         """Settings that suit training, put back afterwards."""
         yield
+
+    @contextmanager
+    def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str | None]:
+        """Lets queries call a function of DOUBLE columns. Gives its name; None if the engine runs no Python."""
+        yield None
 
     def has_compact_text(self) -> bool:
         """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+import secrets
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from inspect import Parameter, Signature
 from typing import Any
 
 import duckdb
@@ -133,6 +135,27 @@ class DuckDBEngine(Engine):
                 _attach_with_typed_macros(path)
             finally:
                 self.connection = duckdb.connect(path)
+
+    @contextmanager
+    def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str]:
+        # DuckDB reads the number of arguments from the signature.
+        def called(*columns: pa.ChunkedArray) -> pa.Array:
+            return function(*columns)
+
+        arguments = [Parameter(f"column_{at}", Parameter.POSITIONAL_ONLY) for at in range(arity)]
+        called.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
+        options: dict[str, Any] = {"parameters": ["DOUBLE"] * arity, "return_type": "DOUBLE", "type": "arrow"}
+        with translated_errors():
+            try:
+                self.connection.create_function(name, called, **options)
+            except duckdb.CatalogException:  # another connection to this database is training too
+                name = f"{name}_{secrets.token_hex(4)}"
+                self.connection.create_function(name, called, **options)
+        try:
+            yield name
+        finally:
+            with suppress(duckdb.Error):
+                self.connection.remove_function(name)
 
     def has_compact_text(self) -> bool:
         return not self.records("SELECT current_setting('default_collation')")[0][0]

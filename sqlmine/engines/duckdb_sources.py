@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -42,11 +43,11 @@ def open_source(engine: DuckDBEngine, source: object, as_text: Collection[str]) 
     elif not isinstance(source, str):
         with _registered(engine, source) as name:
             frame = _described(engine, exp.table_(name), "The table")
-            yield replace(frame, in_memory=True, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
+            yield replace(frame, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
     elif source in engine.visible_tables():
         yield _table(engine, source)
     elif is_query(source) and not (_FILE.search(source) and os.path.exists(source)):  # noqa: PTH110
-        yield _described(engine, subquery(source, "duckdb"), "The query")
+        yield replace(_described(engine, subquery(source, "duckdb"), "The query"), given=source)
     elif _FILE.search(source) or "/" in source:
         yield _file(engine, source, as_text)
     else:
@@ -85,7 +86,7 @@ def _table(engine: DuckDBEngine, name: str) -> Source:
     keys = [column for column, _, _, key, *_ in described if key == "PRI"]
     unique = [column for column, _, _, key, *_ in described if key == "UNI"]
     stored = engine.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
-    return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored))
+    return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
 
 
 def _file(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> Source:
@@ -94,7 +95,8 @@ def _file(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> Source:
     path = os.path.expanduser(path)  # noqa: PTH111 (Path would rewrite URLs)
     try:
         relation, rescannable = file_relation(engine, path, as_text)
-        return replace(_described(engine, relation, f'File "{path}"'), rescannable=rescannable)
+        given = path if "://" in path else str(Path(path).absolute())
+        return replace(_described(engine, relation, f'File "{path}"'), rescannable=rescannable, given=given)
     except EngineError as error:
         if "No files found" in str(error):
             raise SqlmineError(f'There is no file "{path}".') from error

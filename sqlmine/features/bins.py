@@ -59,7 +59,11 @@ class Bins:
         return q.when(low, self._search(value, first, middle), self._search(value, middle + 1, last))
 
     def upper_edge(self, code: Expr) -> Expr:
-        top = max(self.largest, math.nextafter(self.edges[-1], math.inf)) if self.edges else self.largest
+        top = self.largest
+        if len(self.edges) > 1:  # an outlier must not stand for the whole last bin
+            top = min(top, 2 * self.edges[-1] - self.edges[-2])
+        if self.edges:
+            top = max(top, math.nextafter(self.edges[-1], math.inf))
         return q.lookup([*self.edges, top], q.add(code, q.integer(1)))
 
     def code_of(self, value: float) -> int:
@@ -88,6 +92,14 @@ def quantiles(data: TrainingSet, features: Sequence[Feature], rows: Fragment, co
 def edges_at(found: Quantiles, shares: Sequence[float]) -> list[float]:
     reached = [share for _, share in found]
     return sorted({found[min(bisect_left(reached, share - 1e-12), len(found) - 1)][0] for share in shares if found})
+
+
+def even_bins(feature: Feature, found: Quantiles, count: int) -> Bins:
+    """At most `count` bins."""
+    edges = [value for value, _ in found]
+    if len(edges) > count:
+        edges = edges_at(found, [step / count for step in range(1, count)])
+    return Bins(tuple(edge for edge in edges if edge < feature.high), feature.high)
 
 
 def fine_bins(feature: Feature, found: Quantiles) -> Bins:

@@ -79,7 +79,7 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
         return _parsed(raw, q.idiom("to_double", raw)) if given == Kind.TEXT else None
     if given == feature.kind or (given.is_number and feature.kind.is_number):
-        return Conversion(_as_text(raw, given))
+        return Conversion(as_text(raw, given))
     if given == Kind.BOOLEAN:
         return _from_boolean(feature, raw)
     if feature.kind == Kind.BOOLEAN:
@@ -87,13 +87,13 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.kind.is_number and given == Kind.TEXT:
         parsed = _parsed(raw, q.idiom("to_double", raw))
         exact = q.lt(q.call("ABS", parsed.value), q.double(_LARGEST_EXACT))
-        return Conversion(q.when(exact, _as_text(raw, Kind.FLOAT), q.idiom("text", raw)), parsed.lossy)
+        return Conversion(q.when(exact, as_text(raw, Kind.FLOAT), q.idiom("text", raw)), parsed.lossy)
     if feature.kind == Kind.TEXT and given.is_number:
         return _from_number(feature, raw, given)
     if feature.kind in _TEMPORAL and given == Kind.TEXT:
         return Conversion(q.idiom("text", raw))
     if feature.kind == Kind.TEXT and given in _TEMPORAL and any(map(_ISO_DATE.match, feature.levels)):
-        return Conversion(_as_text(raw, given))
+        return Conversion(as_text(raw, given))
     return None
 
 
@@ -101,7 +101,7 @@ def _parsed(raw: Expr, value: Expr) -> Conversion:
     return Conversion(value, q.all_of(q.not_null(raw), q.is_null(value)))
 
 
-def _as_text(raw: Expr, given: Kind) -> Expr:
+def as_text(raw: Expr, given: Kind) -> Expr:
     """One spelling per value, whatever the type: 1 and 1.0 are both '1'."""
     if given == Kind.INSTANT:
         return q.idiom("text", q.idiom("utc", raw))
@@ -119,7 +119,7 @@ def _as_text(raw: Expr, given: Kind) -> Expr:
 
 
 def number_text(value: float) -> str:
-    """What `_as_text` gives for a number."""
+    """What `as_text` gives for a number."""
     return str(int(value)) if abs(value) < _LARGEST_EXACT and value == int(value) else repr(float(value))
 
 
@@ -132,11 +132,11 @@ def _from_boolean(feature: Feature, raw: Expr) -> Conversion | None:
     # A side that training never saw keeps its own word, and counts as an unseen category.
     spelling = {word: q.text((levels or [word])[0]) for word, levels in matches.items()}
     arms = [(q.text(word), level) for word, level in spelling.items()]
-    return Conversion(q.case(arms, on=_as_text(raw, Kind.BOOLEAN)))
+    return Conversion(q.case(arms, on=as_text(raw, Kind.BOOLEAN)))
 
 
 def _to_boolean(raw: Expr, given: Kind) -> Conversion:
-    word = q.call("LOWER", _as_text(raw, given))
+    word = q.call("LOWER", as_text(raw, given))
     value = q.case((q.among(word, spellings), q.text(level)) for level, spellings in _WORDS.items())
     return Conversion(value, q.all_of(q.not_null(word), q.is_null(value)))
 
@@ -148,7 +148,7 @@ def _from_number(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
         levels_of[str(int(level)) if level.isdigit() else number_text(float(level))].append(level)
     if not levels_of:
         return None
-    spelling = _as_text(raw, given)
+    spelling = as_text(raw, given)
     ambiguous = [number for number, levels in levels_of.items() if len(levels) > 1]
     respelled = {number: levels[0] for number, levels in levels_of.items() if levels != [number]}
     value = spelling

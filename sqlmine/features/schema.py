@@ -73,7 +73,7 @@ class Schema:
         """A column name for each class: n_yes, n_no."""
         return [f"{prefix}_{name}" for name in self._class_names]
 
-    @property
+    @cached_property
     def labels(self) -> list[Any]:
         """The classes as Python values of the target's type."""
         return [label_value(text, self.target.kind, self.label_type) for text in self.classes]

@@ -93,7 +93,7 @@ def double(value: float) -> Expr:
 def constant_value(node: Expr) -> float | None:
     """The number that `double` or `number` was given."""
     if isinstance(node, exp.Literal):
-        return None if node.is_string else float(node.name)
+        return None if node.is_string else int(node.name) if node.name.isdigit() else float(node.name)
     return node.meta.get("value")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ class Step:
     """A training query as it ran.
 
     `result` holds at most `KEPT_ROWS` rows of the `rows` that there were, and is None for large work
-    tables. `note` says what Python chose from it.
+    tables. `note` says what Python chose from it, and `uses_python` that the query calls a Python UDF.
     """
 
     title: str
@@ -23,15 +23,16 @@ class Step:
     result: pa.Table | None = None
     rows: int | None = None
     note: str = ""
+    uses_python: bool = False
 
     def to_json(self) -> dict[str, Any]:
         result = None if self.result is None else _plain(self.result).to_pydict()
-        return {"title": self.title, "sql": self.sql, "result": result, "rows": self.rows, "note": self.note}
+        return vars(self) | {"result": result}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Step:
         result = None if saved["result"] is None else pa.table(saved["result"])
-        return cls(saved["title"], saved["sql"], result, saved["rows"], saved["note"])
+        return replace(cls(**saved), result=result)
 
 
 def _plain(table: pa.Table) -> pa.Table:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from sqlglot import exp
@@ -15,6 +15,9 @@ from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
 from sqlmine.query.steps import KEPT_ROWS, Step
 from sqlmine.query.templates import Fragment, bind, render, select
+
+if TYPE_CHECKING:
+    from sqlmine.query.functions import VectorFunction
 
 Progress = Callable[[str], None]
 Record = dict[str, Any]
@@ -41,6 +44,22 @@ class Workspace:
 
     def fetch(self, title: str, query: Fragment) -> list[Record]:
         records: list[Record] = self.fetch_table(title, query).to_pylist()
+        return records
+
+    def fetch_with(self, title: str, query: Fragment, function: VectorFunction) -> list[Record]:
+        """The rows of a query over nodes and attributes, each with the result of a Python function."""
+        order = _ascending([q.own("node"), q.own("column_number")])
+        with self.engine.python_function(function.name, function.over_arrow, len(function.arguments)) as name:
+            if name is None:
+                sql = self._start(title, query)
+                result = self.engine.fetch(sql).sort_by([("node", "ascending"), ("column_number", "ascending")])
+                result = result.append_column(function.result, function.over_arrow(*result.select(function.arguments)))
+            else:
+                call = q.named(q.call(name, *map(q.own, function.arguments)), q.own(function.result))
+                sql = self._start(title, bind("work/with_function", call=call, query=query, order=order))
+                result = self.engine.fetch(sql)
+        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, uses_python=name is not None))
+        records: list[Record] = result.to_pylist()
         return records
 
     def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "") -> exp.Table:

@@ -11,6 +11,8 @@ pytestmark = pytest.mark.accuracy
 # (algorithm, options, peer, points that it may lie below the peer)
 GOALS = [
     ("cart", {}, "cart", 0),
+    ("chaid", {}, "chaid", 0),
+    ("quest", {}, "chaid", 0),
     ("naive_bayes", {}, "naive_bayes", 0.5),
     ("knn", {}, "knn", 0.5),
 ]

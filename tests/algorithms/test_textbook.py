@@ -1,5 +1,7 @@
 """The worked examples of a data-mining course, with the figures that the books give."""
 
+import math
+
 import pytest
 
 from tests.support.data import EXAMPLES
@@ -84,3 +86,38 @@ def test_tenure(duck, algorithm, options):
     assert duck.predict(model, {"rank": ["Professor"], "years": [4]}) == ["yes"]
     scored = model.predict(EXAMPLES / "tenure.csv").to_pylist()
     assert all((row["prediction"] == "yes") == (row["rank"] == "Professor" or row["years"] > 6) for row in scored)
+
+
+def test_students_distances(duck):
+    row = {"internal": [3], "external": [7]}
+    (reasons,) = duck.explain(train(duck, "students", "result", "knn", k=4, scale=False), row)
+    assert [(reason["value"], reason["reason"]) for reason in reasons] == [
+        ("internal = 3, external = 4", "Fail, at distance 3"),
+        ("internal = 1, external = 4", "Fail, at distance 3.606"),
+        ("internal = 7, external = 7", "Pass, at distance 4"),
+        ("internal = 7, external = 4", "Pass, at distance 5"),
+    ]
+
+
+def test_tennis_path(duck):
+    row = {"Hava": ["Güneşli"], "Sıcaklık": ["Ilık"], "Nem": ["Normal"], "Rüzgar": ["Hafif"]}
+    assert [list(step.values()) for step in duck.explain(train(duck, "tenis", "Tenis", "id3"), row)[0]] == [
+        ["Hava", "Güneşli", "Hava = Güneşli", pytest.approx(2 / 5 - 9 / 14)],
+        ["Nem", "Normal", "Nem = Normal", pytest.approx(1 - 2 / 5)],
+    ]
+
+
+def test_buys_computer_log_odds(duck):
+    model = train(duck, "buys_computer", "buys_computer", "naive_bayes", smoothing=0)
+    (reasons,) = duck.explain(
+        model, {"age": ["<=30"], "income": ["medium"], "student": ["yes"], "credit_rating": ["fair"]}
+    )
+    odds = {
+        "student": 6 / 9 * 5,
+        "age": 2 / 9 * 5 / 3,
+        "(prior)": 9 / 5,
+        "credit_rating": 6 / 9 * 5 / 2,
+        "income": 10 / 9,
+    }
+    assert [(r["feature"], math.exp(r["weight"])) for r in reasons] == [(k, pytest.approx(v)) for k, v in odds.items()]
+    assert [reason["reason"] for reason in reasons[:2]] == ["for yes against no", "for no against yes"]

@@ -1,4 +1,4 @@
-"""The grower, through ID3 and CART."""
+"""The grower, and what the trees have in common."""
 
 from itertools import combinations
 
@@ -12,7 +12,7 @@ from sqlmine.classifiers.trees import routing
 from tests.support.data import mixed
 from tests.support.labs import flat
 
-TREES = ["id3", "cart"]
+TREES = ["id3", "c45", "cart", "chaid", "quest"]
 
 
 @pytest.mark.parametrize(("algorithm", "criterion"), [("cart", "gini"), ("id3", "entropy")])
@@ -48,7 +48,7 @@ def test_a_row_at_the_cut_follows_the_printed_rule(duck, algorithm):
     assert duck.predict(model, {"x": [cut, np.nextafter(cut, 9)]}) == [low.label, "B"] == ["A", "B"]
 
 
-@pytest.mark.parametrize("algorithm", ["id3", "cart"])
+@pytest.mark.parametrize("algorithm", ["id3", "cart", "chaid"])
 def test_missing_values_can_be_the_signal(duck, algorithm):
     rows = {"x": [7, 7, 7, None, None] * 10, "y": list("AAABB") * 10}
     model = duck.db.train("m", duck.table(rows), target="y", algorithm=algorithm)
@@ -115,3 +115,29 @@ def test_a_large_tree_prints_its_top_and_says_what_it_cut(duck):
     model = duck.fit("cart", mixed(2000))
     assert "deeper nodes are not shown" in str(model) and len(str(model).splitlines()) < 60
     assert "not shown" not in model.describe(full=True)
+
+
+@pytest.mark.parametrize("algorithm", TREES)
+def test_a_rules_sql_selects_the_rows_that_reach_its_leaf(duck, algorithm):
+    model = duck.fit(algorithm, mixed(400), max_depth=4)
+    table = duck.table(mixed(500, seed=5, gaps=False))
+    path = "list_transform(sqlmine_explain('m', t), lambda step: step.reason)"
+    reached = duck.db.sql(f"SELECT list(rowid ORDER BY rowid) AS ids, {path} AS path FROM {table} t GROUP BY path")
+    at_leaves = [row["ids"] for row in reached.to_pylist() if "no branch" not in row["path"][-1]]
+    selected = [duck.column(f"SELECT rowid FROM {table} WHERE {rule.sql} ORDER BY rowid") for rule in model.rules()]
+    assert len(at_leaves) > 3 and sorted(filter(None, selected)) == sorted(at_leaves)
+
+
+def test_a_rule_merges_its_conditions_and_has_support_and_confidence(duck):
+    model = duck.fit("cart", {"x": range(10), "y": list("AAABBBBCCA")}, max_depth=2)
+    assert model.rules()[1] == "IF 2.5 < x <= 6.5 THEN y = B  (support 40.0%, confidence 100.0%)"
+    assert (model.rules()[2].support, model.rules()[2].confidence) == (0.3, pytest.approx(2 / 3))
+
+
+def test_importance_equals_scikit_learns(duck):
+    random = np.random.default_rng(4)
+    x = random.normal(size=(500, 3)).astype(np.float32).astype(float)
+    y = x[:, 0] + x[:, 1] / 2 + random.normal(size=500) / 3 > 0
+    model = duck.fit("cart", {f"x{at}": x[:, at] for at in range(3)} | {"y": y}, max_depth=3, min_samples_leaf=20)
+    expected = DecisionTreeClassifier(max_depth=3, min_samples_leaf=20).fit(x, y).feature_importances_
+    assert model.importance().sort_by("feature")["importance"].to_pylist() == pytest.approx(expected.tolist())

@@ -73,6 +73,11 @@ class Lab:
     def proba(self, model, rows):
         return self.score(model, rows)[1]
 
+    def explain(self, model, rows):
+        rows = as_arrow(rows)
+        table = self.table(rows.append_column("seq", pa.array(range(rows.num_rows), pa.int64())))
+        return self.column(f"SELECT sqlmine_explain('{model.name}@{model.version}', t) FROM {table} t ORDER BY seq ASC")
+
     def labels(self, model, column):
         return column.to_pylist()
 

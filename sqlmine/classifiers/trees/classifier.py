@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
 from sqlglot import exp
 
 from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.options import Option, Options, whole
 from sqlmine.classifiers.rules import Rule
 from sqlmine.classifiers.trees import printing, tree
-from sqlmine.classifiers.trees.descent import Descent
 from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.classifiers.trees.grower import Sizes, SplitRule, grow
 from sqlmine.classifiers.trees.routing import NODE
+from sqlmine.classifiers.trees.scoring import TreeScoring
 from sqlmine.classifiers.trees.tree import Missing, Node
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.query import nodes as q
-from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.plan import Plan
 from sqlmine.query.templates import Fragment, bind
 
 SIZE_OPTIONS: dict[str, Option] = {
@@ -36,8 +37,11 @@ _LARGE_TABLE_DEPTH = 30
 class TreeClassifier(Classifier):
     missing: ClassVar[Missing]
 
-    @abstractmethod
-    def rule(self, options: Options) -> SplitRule: ...
+    always_bins: ClassVar[bool] = False
+
+    def rule(self, options: Options) -> SplitRule:
+        """The split rule, for a tree that does not have a `grow` of its own."""
+        raise NotImplementedError
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=data.count > EXACT_ROWS)
@@ -57,30 +61,21 @@ class TreeClassifier(Classifier):
         return Learnt(data.schema, {"tree": tree.to_json(root)})
 
     def compile(self, learnt: Learnt) -> Plan:
+        return self._scoring(learnt).plan()
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        return self._scoring(learnt).explanation()
+
+    def _scoring(self, learnt: Learnt) -> TreeScoring:
+        return TreeScoring(tree.from_json(learnt.params["tree"]), learnt.schema, self.missing)
+
+    def importance(self, learnt: Learnt) -> list[float]:
         root = tree.from_json(learnt.params["tree"])
-        answering: list[Node] = []
+        return tree.impurity_decreases(root, len(learnt.schema.features), self.impurity)
 
-        def numbered(node: Node) -> q.Expr:
-            answering.append(node)
-            return q.integer(len(answering))
-
-        reached = Descent(learnt.schema.features, self.missing).case(root, numbered)
-        assert reached is not None
-        leaf = q.col("leaf")
-        shares = [[count / node.weight for count in node.counts] for node in answering]
-        return Plan(
-            [
-                Stage(
-                    "tree",
-                    "The tree. It gives the number of the leaf that the row reaches.",
-                    {leaf.name: reached},
-                )
-            ],
-            [q.lookup(column, leaf) for column in zip(*shares, strict=True)],
-            choice=q.lookup([node.majority + 1 for node in answering], leaf),
-            confidence=q.lookup([row[node.majority] for row, node in zip(shares, answering, strict=True)], leaf),
-            branching=True,
-        )
+    @staticmethod
+    def impurity(shares: list[float]) -> float:
+        return -sum(share * math.log2(share) for share in shares if share > 0)
 
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         return printing.outline(tree.from_json(learnt.params["tree"]), learnt.schema, most_lines)

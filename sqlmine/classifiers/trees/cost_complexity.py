@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sqlmine.classifiers.options import Options
 from sqlmine.classifiers.trees.classifier import TreeClassifier, default_sizes
@@ -21,9 +20,8 @@ from sqlmine.classifiers.trees.tree import Missing, Node
 from sqlmine.features.draws import with_draws
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.functions import Vector
 from sqlmine.query.templates import Fragment, bind, select, subquery
-
-Vector = NDArray[np.float64]
 
 _FOLDS = 5
 # Above this, one fold holds enough rows to judge by.
@@ -34,6 +32,10 @@ _ROUNDING = 1e-12
 
 class CostComplexityTree(TreeClassifier):
     missing = Missing.SIDE
+
+    @staticmethod
+    def impurity(shares: list[float]) -> float:
+        return 1 - sum(share * share for share in shares)
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=options["prune"] or data.count > EXACT_ROWS)

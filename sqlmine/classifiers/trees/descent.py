@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from sqlmine.classifiers.trees.tree import Missing, Node, Split
 from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
@@ -14,6 +12,14 @@ from sqlmine.query.nodes import Expr
 
 # Past this many leaves under one split, a lookup beats a WHEN for each.
 _MANY_ARMS = 12
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Where a row's descent ends: at a leaf, or at a split that has no branch for it."""
+
+    node: Node
+    spreads: bool = False  # it goes on down every branch
 
 
 def _input(feature: Feature) -> Expr:
@@ -36,26 +42,29 @@ class Descent:
     value: Callable[[Feature], Expr] = _input
     cut: Callable[[Feature, float], float] = _as_is
 
-    def case(self, node: Node, answer: Callable[[Node], Expr | None], stops: Container[Node] = ()) -> Expr | None:
+    def case(self, node: Node, answer: Callable[[Stop], Expr | None], stops: Container[Node] = ()) -> Expr | None:
         """The `answer` of the node at which a row stops. A subtree with no answers is left out."""
         if node.split is None or node in stops:
-            return answer(node)
+            return answer(Stop(node))
         branches = [self.case(child, answer, stops) for child in node.children]
         if all(branch is None for branch in branches):
             return None
         split, feature = node.split, self.features[node.split.feature]
-        own = answer(node) if self.policy in (Missing.BRANCH, Missing.SPREAD) else None
-        otherwise = own if self.policy == Missing.BRANCH else None
-        if split.missing is not None:
+        absent = sorted(set(feature.levels).difference(*split.groups)) if self.policy else []
+        own = otherwise = None
+        if self.policy == Missing.BRANCH or (self.policy == Missing.SPREAD and absent):
+            own = otherwise = answer(Stop(node))
+        if self.policy == Missing.SPREAD:
+            otherwise = answer(Stop(node, spreads=True))
+        elif split.missing is not None:
             otherwise = branches[split.missing]
         results = [q.NULL if branch is None else branch for branch in branches]
         if feature.numeric:
             return q.case(self._intervals(split, feature, results), otherwise)
         arms = [(group, results[at]) for at, group in enumerate(split.groups) if at != split.missing]
         if own is not None and own is not otherwise:
-            present = {level for group in split.groups for level in group}
-            arms.append((tuple(level for level in feature.levels if level not in present), own))
-        return self._categories(self.value(feature), [arm for arm in arms if arm[0]], otherwise)
+            arms.append((tuple(absent), own))
+        return lookup_or_case(self.value(feature), [arm for arm in arms if arm[0]], otherwise)
 
     def _intervals(self, split: Split, feature: Feature, results: list[Expr]) -> list[tuple[Expr, Expr]]:
         """A WHEN for every interval but the one that shares the ELSE with missing values."""
@@ -71,12 +80,14 @@ class Descent:
             (q.gt(value, cuts[at - 1]), results[at]) for at in above
         ]
 
-    @staticmethod
-    def _categories(value: Expr, arms: list[tuple[tuple[str, ...], Expr]], otherwise: Expr | None) -> Expr:
-        numbers = [(group, int(result.name)) for group, result in arms if isinstance(result, exp.Literal)]
-        if len(numbers) <= _MANY_ARMS:
-            return q.case([(q.among(value, group), result) for group, result in arms], otherwise)
-        deeper = [(q.among(value, group), result) for group, result in arms if not isinstance(result, exp.Literal)]
-        levels = [level for group, _ in numbers for level in group]
-        found = q.lookup([number for group, number in numbers for _ in group], q.position(levels, value))
-        return q.case(deeper, found if otherwise is None else q.coalesce(found, otherwise))
+
+def lookup_or_case(value: Expr, arms: Sequence[tuple[tuple[str, ...], Expr]], otherwise: Expr | None) -> Expr:
+    """The result of the arm whose group of categories holds `value`."""
+    constants = {
+        level: number for group, result in arms if (number := q.constant_value(result)) is not None for level in group
+    }
+    deeper = [(q.among(value, group), result) for group, result in arms if group[0] not in constants]
+    if len(arms) - len(deeper) <= _MANY_ARMS:
+        return q.case([(q.among(value, group), result) for group, result in arms], otherwise)
+    found = q.lookup(list(constants.values()), q.position(list(constants), value))
+    return q.case(deeper, found if otherwise is None else q.coalesce(found, otherwise))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlmine.classifiers.trees.descent import Descent
 from sqlmine.classifiers.trees.tree import Missing, midpoint
-from sqlmine.features.bins import Bins, fine_bins, quantiles
+from sqlmine.features.bins import Bins, even_bins, fine_bins, quantiles
 from sqlmine.features.counting import Attribute
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
@@ -31,6 +31,13 @@ class Encoding:
         found = quantiles(data, data.numeric, sample(data), EXACT_ROWS) if data.numeric else {}
         bins = {feature.name: fine_bins(feature, found[feature.name]) for feature in data.numeric}
         return cls(data, bins, data.work.engine.has_compact_text())
+
+    @classmethod
+    def in_intervals(cls, data: TrainingSet, intervals: int) -> Encoding:
+        """With each number in about equally filled intervals, on a table of any size."""
+        found = quantiles(data, data.numeric, sample(data), data.count) if data.numeric else {}
+        bins = {feature.name: even_bins(feature, found[feature.name], intervals) for feature in data.numeric}
+        return cls(data, bins, data.count > EXACT_ROWS and data.work.engine.has_compact_text())
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""
@@ -56,9 +63,9 @@ class Encoding:
 
         return [Attribute(at, feature, decoded(feature)) for at, feature in enumerate(self.data.features, 1)]
 
-    def threshold(self, feature: Feature, last_low: float, first_high: float) -> float:
+    def threshold(self, feature: Feature, last_low: float, first_high: float, *, exact: bool = False) -> float:
         """The cut between two neighbouring numbers in the counts."""
-        return last_low if feature.name in self.bins else midpoint(last_low, first_high)
+        return last_low if feature.name in self.bins else midpoint(last_low, first_high, exact=exact)
 
     def stored_cut(self, feature: Feature, cut: float) -> float:
         return self.bins[feature.name].code_of(cut) if feature.name in self.bins else cut

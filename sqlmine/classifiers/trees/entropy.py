@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
@@ -22,19 +22,19 @@ def entropy(counts: Sequence[Expr], size: Expr) -> Expr:
     return q.div(q.add(*terms), q.mul(size, q.call("LN", q.double(2))))
 
 
-def branches_of(level: Level, admissible: Expr) -> exp.Table:
+def branches_of(level: Level, admissible: Callable[[Fragment], Fragment], tie: float = 1e-12) -> exp.Table:
     """A row per node, attribute and branch. A number's branches lie on the two sides of its best cut.
 
     Gives the columns of `counts` with `outcome` for the value, which is NULL for missing ones, and a
-    number's `cut`, `next_number` and `cuts_tried`.
+    number's `cut`, `next_number` and `cuts_tried`. `admissible` filters the cuts, and entropies within `tie` are equal.
     """
     sums = [q.named(q.total(column), column.name) for column in level.columns()]
     query: Fragment = bind("id3/category_branches", counts=level.counts, class_counts=level.columns())
     if level.data.numeric:
         best = bind(
             "id3/best_cuts",
-            cuts=cuts_along(level, [along_numbers(level)]),
-            admissible=admissible,
+            cuts=admissible(cuts_along(level, [along_numbers(level)])),
+            tie=q.double(tie),
             low_entropy=entropy(level.columns("low"), q.own("low")),
             high_entropy=entropy(level.columns("high"), q.own("high")),
         )

@@ -96,6 +96,8 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
     work = encoding.data.work
     frontier = Frontier(encoding, rows, roots, spread=rule.spreads_missing)
     ids = count(max(root.id for root in roots) + 1)
+    for root in roots:
+        root.tree = root.id
     growing = [root for root in roots if _can_split(root, sizes)]
     while growing:
         with work.scope():
@@ -104,7 +106,9 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split = chosen[parent.id].split
-            parent.children = [Node(counts, level.depth + 1, next(ids)) for counts in chosen[parent.id].counts]
+            parent.children = [
+                Node(counts, level.depth + 1, next(ids), tree=parent.tree) for counts in chosen[parent.id].counts
+            ]
         _check_limits(parents, len(roots))
         if work.recording:
             work.note(_described(parents, encoding.data.features))

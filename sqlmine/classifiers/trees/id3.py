@@ -15,14 +15,15 @@ from sqlmine.classifiers.trees.entropy import branches_of, entropy, winning_bran
 from sqlmine.classifiers.trees.grower import Branching, Level, SplitRule
 from sqlmine.classifiers.trees.tree import Missing, Split
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import bind, select, subquery
 from sqlmine.query.workspace import Record
 
 
 class InformationGain(SplitRule):
     def choose(self, level: Level) -> dict[int, Branching]:
         smallest = q.number(level.sizes.leaf)
-        branches = branches_of(level, q.all_of(q.ge(q.own("low"), smallest), q.ge(q.own("high"), smallest)))
+        large_enough = q.ge(q.least(q.own("low"), q.own("high")), smallest)
+        branches = branches_of(level, lambda cuts: select([q.STAR], subquery(cuts, "all_cuts"), large_enough))
         query = bind(
             "id3/gains",
             branches=branches,

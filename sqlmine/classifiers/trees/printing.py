@@ -9,7 +9,6 @@ from sqlmine.classifiers import text
 from sqlmine.classifiers.rules import Condition, Rule, make_rule, merged
 from sqlmine.classifiers.trees.tree import Missing, Node
 from sqlmine.features.schema import Schema
-from sqlmine.query import nodes as q
 
 
 def outline(root: Node, schema: Schema, most_lines: int | None) -> list[str]:
@@ -60,21 +59,8 @@ def paths(root: Node, schema: Schema, policy: Missing) -> Iterator[tuple[list[Co
 
 
 def leaf_rules(root: Node, schema: Schema, policy: Missing) -> list[Rule]:
-    labels = schema.labels
     rules = []
     for conditions, leaf, parent in paths(root, schema, policy):
         label = (leaf if leaf.weight else parent).majority
-        where = q.all_of(*(condition.on_source() for condition in conditions))
-        words = [condition.text() for condition in conditions]
-        rules.append(
-            make_rule(
-                words,
-                where,
-                schema.target.column,
-                labels[label],
-                leaf.weight,
-                leaf.counts[label],
-                root.weight,
-            )
-        )
+        rules.append(make_rule(conditions, schema, label, leaf.weight, leaf.counts[label], root.weight))
     return rules

@@ -18,7 +18,7 @@ from sqlmine.query.templates import Fragment, bind, select
 NODE = q.own("node")
 # A CASE costs nothing to store, but is written and planned again at each level.
 _MOST_CASE_SPLITS = 300
-_BRANCH_TYPES = {
+BRANCH_TYPES = {
     "node": "INTEGER",
     "column_number": "INTEGER",
     "cut": "DOUBLE",
@@ -76,7 +76,7 @@ def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Nod
     if all(anchor in wanted for anchor in anchors):
         return NODE
     cases = [
-        (anchor, descent.case(anchor, lambda node: q.integer(node.id) if node in wanted else None, wanted))
+        (anchor, descent.case(anchor, lambda stop: q.integer(stop.node.id) if stop.node in wanted else None, wanted))
         for anchor in anchors
     ]
     arms = [(q.integer(anchor.id), case) for anchor, case in cases if case is not None]
@@ -109,7 +109,7 @@ def route(
         columns.append(WEIGHT)
     return bind(
         "trees/route",
-        branches=q.rows(_BRANCH_TYPES, branches),
+        branches=q.rows(BRANCH_TYPES, branches),
         outcome=outcomes.of_row(),
         rows=rows,
         columns=columns,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -33,8 +33,13 @@ class Split:
     missing: int | None = None
     saw_missing: bool = False
 
-    def conditions(self, feature: Feature, policy: Missing | None = None) -> list[Condition]:
-        """What leads to each child. With `policy`, categories that never reached the node count too."""
+    def conditions(
+        self, feature: Feature, policy: Missing | None = None, *, with_default: bool = False
+    ) -> list[Condition]:
+        """What leads to each child. With `policy`, categories that never reached the node count too.
+
+        `with_default` names the side for missing values even if training saw none.
+        """
         if feature.numeric:
             bounds = [-math.inf, *self.cuts, math.inf]
             tests = [Condition(feature, bounds[at], bounds[at + 1]) for at in range(len(self.cuts) + 1)]
@@ -45,9 +50,8 @@ class Split:
             tests = [Condition(feature, levels=group, known=bool(group)) for group in groups]
         if self.missing == len(tests):
             tests.append(Condition(feature, known=False, missing=True))
-        elif self.missing is not None and self.saw_missing:
-            found = tests[self.missing]
-            tests[self.missing] = Condition(feature, found.above, found.up_to, found.levels, found.known, True)
+        elif self.missing is not None and (self.saw_missing or with_default):
+            tests[self.missing] = replace(tests[self.missing], missing=True)
         return tests
 
 
@@ -58,10 +62,16 @@ class Node:
     id: int = 0  # its number in the work tables
     split: Split | None = None
     children: list[Node] = field(default_factory=list)
+    tree: int = 0  # the id of its root
 
     @property
     def weight(self) -> float:
         return sum(self.counts)
+
+    @property
+    def shares(self) -> list[float]:
+        weight = self.weight
+        return [count / weight for count in self.counts]
 
     @property
     def majority(self) -> int:
@@ -117,10 +127,20 @@ def from_json(saved: Sequence[dict[str, Any]]) -> Node:
     return read(0)
 
 
-def midpoint(lower: float, upper: float) -> float:
+def midpoint(lower: float, upper: float, *, exact: bool = False) -> float:
     """A short number t near the middle with lower <= t < upper, even for huge or adjacent doubles."""
     middle = lower / 2 + upper / 2
-    for candidate in (float(f"{middle:.12g}"), middle):
+    for candidate in (middle,) if exact else (float(f"{middle:.12g}"), middle):
         if lower < candidate < upper:
             return candidate
     return lower
+
+
+def impurity_decreases(root: Node, features: int, impurity: Callable[[list[float]], float]) -> list[float]:
+    """For each feature, the weighted impurity that its splits removed."""
+    decreases = [0.0] * features
+    for node in root.walk():
+        if node.split:
+            after = sum(child.weight * impurity(child.shares) for child in node.children if child.weight)
+            decreases[node.split.feature] += max(node.weight * impurity(node.shares) - after, 0.0)
+    return decreases

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
@@ -60,6 +61,10 @@ class Dialect:
     def identifier(self, name: str) -> str:
         return self.generate(exp.Identifier(this=name.replace("\n", KEPT_BREAK), quoted=True))
 
+    def column_name(self, name: str) -> str:
+        """A name that sqlmine made, quoted only if a class or a feature gave it a part that needs that."""
+        return name if re.fullmatch("[a-z_][a-z0-9_]*", name) else self.identifier(name)
+
     def string(self, value: str) -> str:
         if "\0" in value:
             return "(" + " || CHR(0) || ".join(map(self.string, value.split("\0"))) + ")"
@@ -114,7 +119,7 @@ class Dialect:
             return ", ".join(null if cell is None and typed else self.constant(cell) for cell, null in cells)
 
         tuples = ",\n  ".join(f"({tuple_of(row, typed=at == 0)})" for at, row in enumerate(rows))
-        return f"SELECT * FROM (VALUES\n  {tuples}\n) AS given({', '.join(types)})"
+        return f"SELECT * FROM (VALUES\n  {tuples}\n) AS given({', '.join(map(self.column_name, types))})"
 
     def array(self, items: Sequence[str]) -> str:
         return f"ARRAY[{wrapped(items)}]"

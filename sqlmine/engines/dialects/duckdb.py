@@ -22,6 +22,16 @@ class DuckDBDialect(Dialect):
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
+        "item": "{0}[{1}]",
+        "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
+        "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",
+        "reasons": "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)",
+        "strongest_first": (
+            "LIST_TRANSFORM(LIST_SORT(LIST_TRANSFORM({0}, lambda sqlmine_one, sqlmine_at: "
+            "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
+            "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
+        ),
+        "gathered": "LIST({0} ORDER BY {1} ASC)",
         "fail": "ERROR({0})",
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
@@ -59,7 +69,7 @@ class DuckDBDialect(Dialect):
         columns = {name: [row[at] for row in rows] for at, name in enumerate(types)}
         shape = json.dumps({name: [type_name] for name, type_name in types.items()})
         data = json.dumps(columns, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-        unnested = ", ".join(f"UNNEST(given.{name}) AS {name}" for name in types)
+        unnested = ", ".join(f"UNNEST(given.{name}) AS {name}" for name in map(self.column_name, types))
         return f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
 
     def transpile(self, template: str) -> str:
