@@ -9,12 +9,19 @@ from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.database import Database, connect
+    from sqlmine.evaluation.report import Ranking, Report
     from sqlmine.model import Model
 
-__all__ = ["Database", "Model", "SqlmineError", "connect"]
+__all__ = ["Database", "Model", "Ranking", "Report", "SqlmineError", "connect"]
 
 # Imported on first use, so that `sqlmine --help` does not wait for DuckDB and Arrow.
-_HOMES = {"Database": "database", "connect": "database", "Model": "model"}
+_HOMES = {
+    "Database": "database",
+    "connect": "database",
+    "Model": "model",
+    "Report": "evaluation.report",
+    "Ranking": "evaluation.report",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, Self
 
@@ -13,17 +14,27 @@ from sqlmine.catalog import catalog_of
 from sqlmine.catalog.catalog import check_name
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.options import resolve
-from sqlmine.engines import Engine, open_engine
+from sqlmine.engines import Engine, Source, open_engine
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import comparison
+from sqlmine.evaluation.report import Ranking, Report
+from sqlmine.evaluation.splits import Splitting
+from sqlmine.evaluation.validation import Trial, validate
 from sqlmine.features.candidates import Request, names
+from sqlmine.features.decision import Costs
 from sqlmine.features.labels import ClassWeight
 from sqlmine.model import Model
-from sqlmine.query.workspace import Progress, workspace
+from sqlmine.query.workspace import Progress, Workspace, workspace
 
 
 def connect(database: object = None, *, read_only: bool = False) -> Database:
     """Open a DuckDB file, use a DuckDB connection, or, given nothing, work in memory."""
     return Database(open_engine(database, read_only))
+
+
+def _trial(algorithm: str, given: Mapping[str, Any]) -> Trial:
+    classifier = classifier_named(algorithm)
+    return Trial(classifier, resolve(algorithm, classifier.options, given))
 
 
 class Database:
@@ -48,10 +59,15 @@ class Database:
         sample_weight: str | None = None,
         class_weight: ClassWeight = None,
         seed: int = 0,
+        positive: object = None,
+        threshold: float | None = None,
+        costs: Costs | None = None,
         **options: Any,
     ) -> Model:
         """Train on all labelled rows of `source`, and store the model as the active version of `name`."""
-        request = Request(target, features, exclude, categorical, sample_weight, class_weight, seed)
+        request = Request(
+            target, features, exclude, categorical, sample_weight, class_weight, seed, positive, threshold, costs
+        )
         return self._train(name, source, request, algorithm, options)
 
     def _train(
@@ -69,14 +85,66 @@ class Database:
         with self._engine.lock:
             self._engine.check_writable("train")
             self._catalog.entries()  # refuses a newer catalog before the work, not after
-            as_text = names(request.categorical, "categorical")
-            with (
-                self._engine.open_source(source, as_text) as opened,
-                workspace(self._engine, self.progress) as work,
-            ):
+            with self._opened(source, request) as (opened, work):
                 trained = training.train(work, opened, request, classifier, options)
                 entry = self._catalog.publish(name, trained, work.steps, only_new=only_new)
             return Model(self._catalog, entry, source if opened.in_memory else None)
+
+    def validate(
+        self,
+        source: object,
+        *,
+        target: str,
+        algorithm: str = "cart",
+        method: str = "kfold",
+        folds: int | str | None = None,
+        test_size: float | None = None,
+        repeats: int | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        **options: Any,
+    ) -> Report:
+        """Estimate how an algorithm does on rows that it has not seen. `options` are those of `train`."""
+        splitting = Splitting(method, folds, test_size, repeats, group, time)
+        request = Request.taken_from(options := options | {"target": target})
+        return self._validated(source, request, splitting, [_trial(algorithm, options)])[0]
+
+    def compare(
+        self,
+        source: object,
+        *,
+        target: str,
+        algorithms: Sequence[Any] | Mapping[str, Any] | None = None,
+        rank_by: str | None = None,
+        **options: Any,
+    ) -> Ranking:
+        """Rank algorithms on the same folds. `options` are those of `validate`.
+
+        An entry is a name or a pair such as `("cart", {"max_depth": [2, 4]})`, where a list is searched.
+        """
+        splitting = Splitting(
+            **{item.name: options.pop(item.name) for item in fields(Splitting) if item.name in options}
+        )
+        request = Request.taken_from(options := options | {"target": target})
+        measures = [name for name in comparison.MEASURES if name != "cost" or request.costs]
+        if (rank_by := rank_by or ("cost" if request.costs else "accuracy")) not in measures:
+            raise SqlmineError(f"rank_by must be {' or '.join(map(repr, measures))}, not {rank_by!r}.")
+        entries = comparison.expanded(algorithms, options)
+        trials = [_trial(*entry) for entry in entries]
+        reports = self._validated(source, request, splitting, trials)
+        return comparison.rank(entries, reports, [trial.seconds for trial in trials], rank_by)
+
+    def _validated(self, source: object, request: Request, splitting: Splitting, trials: list[Trial]) -> list[Report]:
+        with self._engine.lock:
+            self._engine.check_no_transaction("validate")
+            with self._opened(source, request) as (opened, work):
+                return validate(training.prepared(work, opened, request, splitting.carried(opened)), splitting, trials)
+
+    @contextmanager
+    def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
+        as_text = names(request.categorical, "categorical")
+        with self._engine.open_source(source, as_text) as opened, workspace(self._engine, self.progress) as work:
+            yield opened, work
 
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""
@@ -127,7 +195,7 @@ class Database:
         if not statement.replace:
             self._catalog.check_free(statement.name)
         options = dict(statement.options)
-        request = Request(**{field.name: options.pop(field.name) for field in fields(Request) if field.name in options})
+        request = Request.taken_from(options)
         algorithm = options.pop("algorithm", "cart")
         model = self._train(statement.name, statement.query, request, algorithm, options, not statement.replace)
         return pa.table(

@@ -5,5 +5,7 @@ MAX_CATEGORIES = 200_000
 MAX_FEATURES = 1_500
 MAX_DEPTH = 100
 MAX_NODES = 50_000
+MAX_FOLDS = 5_000
+MAX_CANDIDATES = 200
 # Methods that square values need room below the largest double.
 MAX_MAGNITUDE = 1e100

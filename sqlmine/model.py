@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,9 @@ from sqlmine.engines import Kind, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.output import check_output, write_rows
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import metrics
+from sqlmine.evaluation.report import Report
+from sqlmine.features.labels import decision_for
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import render
 from sqlmine.query.workspace import workspace
@@ -81,6 +85,17 @@ class Model:
             if opened.in_memory:
                 raise SqlmineError("SQL cannot name a table in Python's memory. Pass a table, a SELECT or a file.")
             return render(self._scoring.prediction(opened), spelling)
+
+    def evaluate(self, source: object, *, positive: object = None) -> Report:
+        """Measure the model on labelled rows. `positive` changes whose metrics are reported, not any label."""
+        schema = self._trained.learnt.schema
+        if positive is not None:
+            chosen = decision_for(schema.target, positive, None, None).positive
+            schema = dataclasses.replace(schema, decision=dataclasses.replace(schema.decision, positive=chosen))
+        with self._engine.lock:
+            self._engine.check_no_transaction("evaluate")
+            with self._opened(source) as opened, workspace(self._engine) as work:
+                return metrics.evaluate(work, self._scoring, schema, opened, self._entry.reference)
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -66,6 +66,14 @@ def setting_value(text: str) -> Any:
     return values[0] if len(values) == 1 else values or text
 
 
+def algorithm_entries(text: str) -> list[tuple[str, dict[str, Any]]]:
+    """Reads `naive_bayes, cart(max_depth=[2, 4])`."""
+    try:
+        return _Parser(sqlglot.tokenize(text, read="duckdb"), text).entries()
+    except (SqlglotError, SqlmineError):
+        raise SqlmineError(f'Cannot read the algorithms "{text}". Write: knn, cart(max_depth=[2, 4])') from None
+
+
 class _Parser:
     def __init__(self, tokens: list[Token], text: str) -> None:
         self._tokens, self._text, self._at = tokens, text, 0
@@ -86,8 +94,17 @@ class _Parser:
         name = self._name()
         self._expect("OPTIONS", "(")
         options = self._options()
+        if "target" not in options:
+            raise SqlmineError(f"CREATE MODEL needs a target: {_USAGE}")
         self._expect("AS")
         return CreateModel(name, options, self._text[self._next("a SELECT").start :], replace, if_not_exists)
+
+    def entries(self) -> list[tuple[str, dict[str, Any]]]:
+        entries = [(self._name(), self._options() if self._take("(") else {})]
+        if self._at < len(self._tokens):
+            self._expect(",")
+            entries += self.entries()
+        return entries
 
     def whole_value(self) -> Any:
         value = self._value(0)
@@ -105,8 +122,6 @@ class _Parser:
             options[option] = self._value(0)
             if not self._take(",") and not self._sees(")"):
                 raise self._unexpected("a comma or a closing bracket")
-        if "target" not in options:
-            raise SqlmineError(f"CREATE MODEL needs a target: {_USAGE}")
         return options
 
     def _value(self, depth: int) -> Any:

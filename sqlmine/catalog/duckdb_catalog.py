@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from sqlmine.catalog.catalog import Catalog, Entry
 from sqlmine.catalog.duckdb_macros import CALLS, macro_bodies
+from sqlmine.catalog.duckdb_reports import report_macros
 from sqlmine.catalog.trained import Trained
 from sqlmine.engines.duckdb import DuckDBEngine
 from sqlmine.query import nodes as q
@@ -48,7 +49,7 @@ class DuckDBCatalog(Catalog):
         typed = self.engine.has_typed_macros()
         statements: list[Fragment] = []
         for call in CALLS:
-            public, dispatcher = self.table(f"sqlmine_{call}"), f"sqlmine_b_{call}"
+            public, dispatcher = self.table(CALLS[call]), f"sqlmine_b_{call}"
             if not entries:
                 statements.append(bind("duckdb/drop_macro", name=self.table(dispatcher)))
                 statements.append(bind("duckdb/no_models", name=public))
@@ -73,7 +74,7 @@ class DuckDBCatalog(Catalog):
             else:
                 macros = [q.text(_macro(entry, call)) for _, entry in named]
                 statements.append(bind("duckdb/by_query", name=public, macros=macros, names=names))
-        return statements
+        return statements + report_macros(self.table)
 
     def upgrade(self) -> bool:
         self.engine.check_writable("upgrade")

@@ -21,13 +21,19 @@ from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.dialects.base import wrapped
 from sqlmine.engines.duckdb_sources import TYPE_PATTERNS
 from sqlmine.features.reading import convert, failure, finite
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Search, Stage, Stages, for_one_row, needed
 from sqlmine.query.templates import Fragment, bind, render
 
-CALLS = ("predict", "proba", "explain")
+# Each call's own name for its macro. "truth" reads a row's actual label for the report macros, which sort after it.
+CALLS = {
+    "predict": "sqlmine_predict",
+    "proba": "sqlmine_proba",
+    "explain": "sqlmine_explain",
+    "truth": "sqlmine_c_truth",
+}
 
 _ROW = exp.Identifier(this="r")
 _BOUND = exp.Identifier(this="sqlmine_values")
@@ -48,8 +54,30 @@ def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[st
         "predict": _body(scoring.stages, scoring.label, packed, direct),
         "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
+        "truth": _truth(schema, labels),
     }
     return _item(_transformed(q.array([_ROW]), read)) if wide else read, bodies
+
+
+def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
+    target, positive = _Input.of(schema.target, _ROW, bounded=False), schema.decision.positive
+    actual = q.idiom("bytewise", q.when(_checked([target]), target.value))
+    typed = q.cast(actual, schema.label_type)
+    if schema.target.kind == Kind.INTEGER:  # a cast would round 2.5
+        typed = q.when(
+            q.eq(q.idiom("text", typed), actual),
+            typed,
+            q.when(q.not_null(actual), q.cast(target.problem[1], schema.label_type)),
+        )
+    return _struct(
+        {
+            "actual": actual,
+            "label": typed,
+            "classes": q.array(list(map(q.text, schema.classes))),
+            "labels": q.array(labels),
+            "positive": q.cast(q.NULL, "VARCHAR") if positive is None else q.text(schema.classes[positive]),
+        }
+    )
 
 
 @dataclass(frozen=True)

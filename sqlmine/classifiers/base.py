@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,10 +12,12 @@ from sqlmine.classifiers.options import Option, Options
 from sqlmine.classifiers.rules import Rule
 from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
+from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan
+from sqlmine.query.templates import Fragment
 from sqlmine.query.workspace import Workspace
 
 Params = dict[str, Any]
@@ -38,6 +40,14 @@ class Classifier(ABC):
     @abstractmethod
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         """Run the training queries."""
+
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+        """A model for each fold, if they can share their passes."""
+        return None
+
+    def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
+        """A query that gives (part, actual, p_<class>) for every tested row, if that needs no models."""
+        return None
 
     @abstractmethod
     def compile(self, learnt: Learnt) -> Plan:

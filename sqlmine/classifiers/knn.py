@@ -14,10 +14,12 @@ from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import Explanation, joined, reason, value_text
 from sqlmine.classifiers.knn_cells import cut_into_cells, home_cell
-from sqlmine.classifiers.knn_space import Space
+from sqlmine.classifiers.knn_left_out import left_out_votes
+from sqlmine.classifiers.knn_space import SMALLEST_SCALE, Space
 from sqlmine.classifiers.options import Option, Options, flag, one_of, whole
 from sqlmine.classifiers.scores import normalised
 from sqlmine.errors import SqlmineError
+from sqlmine.features.folds import Folds
 from sqlmine.features.moments import Moments, class_moments, pooled
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
@@ -28,7 +30,6 @@ from sqlmine.query.templates import Fragment, With, bind, select
 
 _DEFAULT_K = 5
 _MOST_SHOWN = 24
-_SMALLEST_SCALE = 1e-40
 # Rounding leaves parallel unit vectors about this far apart.
 _COSINE_NOISE = 1e-28
 
@@ -52,7 +53,7 @@ class KNN(Classifier):
         by_class = class_moments(data)
         by_name = {name: pooled(moments) for name, moments in by_class.items()}
         moments = [by_name.get(feature.name, Moments()) for feature in data.features]
-        scales = [max(math.sqrt(m.variance), _SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
+        scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
         space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
         title = "Store each distinct point, with its rows in each class"
         points = data.work.table("points", title, _points(data, space), shown_by=", ".join(space.axes))
@@ -61,6 +62,15 @@ class KNN(Classifier):
         params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
         params["separation"] = _separation(data, space, by_class)
         return Learnt(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
+
+    def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
+        data = folds.data
+        k = options["k"] or min(_DEFAULT_K, data.count - 1)
+        each_alone = len(folds.folds) == data.count and all(fold.last == data.count for fold in folds.folds)
+        if not each_alone or data.weighted or options["metric"] == "cosine" or k >= data.count:
+            return None
+        data.check_magnitudes(self.name)
+        return left_out_votes(folds, options, k)
 
     def compile(self, learnt: Learnt) -> Plan:
         votes = learnt.schema.per_class("votes")

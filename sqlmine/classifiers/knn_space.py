@@ -14,6 +14,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Stage
 
+SMALLEST_SCALE = 1e-40
 _ZERO = q.integer(0)
 # For cosine: 1 / the vector's length; and an axis of its own for the zero vector, which has no direction.
 _UNIT = "unit"
@@ -76,7 +77,7 @@ class Space:
             return q.coalesce(feature.input, q.double(self.means[at]))
         return q.coalesce(q.div(q.sub(feature.input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO)
 
-    def _step(self, difference: Expr) -> Expr:
+    def step(self, difference: Expr) -> Expr:
         return q.call("ABS", difference) if self.metric == "manhattan" else q.squared(difference)
 
     def gap(self, query: str, stored: str) -> Expr:
@@ -85,7 +86,7 @@ class Space:
         for axis, feature in zip(self.axes, self.features, strict=True):
             here, there = q.col(axis, query), q.col(axis, stored)
             if feature.numeric:
-                terms.append(self._step(q.sub(here, there)))
+                terms.append(self.step(q.sub(here, there)))
             elif self.cosine:
                 own, other = q.col(_UNIT, query), q.col(_UNIT, stored)
                 arms = [
@@ -105,7 +106,7 @@ class Space:
         for axis, feature in zip(self.axes, self.features, strict=True):
             here, low, high = q.col(axis, query), q.col(f"low_{axis}", box), q.col(f"high_{axis}", box)
             if feature.numeric:
-                terms.append(self._step(q.sub(here, q.least(q.greatest(here, low), high))))
+                terms.append(self.step(q.sub(here, q.least(q.greatest(here, low), high))))
             else:
                 outside = q.any_of(q.lt(here, low), q.gt(here, high))
                 unseen, other = (

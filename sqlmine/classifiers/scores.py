@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sqlmine.features.decision import TIE, Decision
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Stage, Stages
 
-# Scores this close are tied: sums of doubles differ in their last digits between engines and thread counts.
-TIE = 1e-10
 # EXP of anything lower is an error on PostgreSQL.
 _LOWEST_EXPONENT = -700
+_FEW_CLASSES = 8
 
 
 def first_largest(scores: Sequence[Expr], best: Expr | None = None) -> Expr:
@@ -22,6 +22,26 @@ def first_largest(scores: Sequence[Expr], best: Expr | None = None) -> Expr:
     top = q.greatest(*scores) if best is None else best
     arms = [(q.le(q.sub(top, score), q.double(TIE)), q.integer(at)) for at, score in enumerate(scores[:-1], 1)]
     return q.case(arms, q.integer(len(scores)))
+
+
+def decided(decision: Decision, probabilities: Sequence[Expr]) -> Expr:
+    """The number of the predicted class, counted from 1."""
+    if decision.threshold is not None and decision.positive is not None:
+        reached = q.ge(probabilities[decision.positive], q.double(decision.threshold - TIE))
+        return q.when(reached, q.integer(decision.positive + 1), q.integer(2 - decision.positive))
+    scores = list(probabilities)
+    if decision.costs:
+        scores = [
+            q.add(*(q.mul(q.double(-cost), share) for cost, share in zip(costs, probabilities, strict=True) if cost))
+            for costs in decision.relative_costs()
+        ]
+    return first_largest(scores) if len(scores) <= _FEW_CLASSES else _knocked_out(scores)
+
+
+def _knocked_out(scores: Sequence[Expr]) -> Expr:
+    """`first_largest` in SQL that mentions each score twice, however many there are."""
+    rounded = [q.call("FLOOR", q.add(q.mul(score, q.double(1 / TIE)), q.double(0.5))) for score in scores]
+    return q.idiom("place_of", q.array(rounded), q.greatest(*rounded))
 
 
 def safe_exp(exponent: Expr) -> Expr:

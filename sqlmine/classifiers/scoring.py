@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import CHOICE, Explanation, of_class
-from sqlmine.classifiers.scores import first_largest
+from sqlmine.classifiers.scores import decided, first_largest
 from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
@@ -29,7 +29,10 @@ class Scoring:
 
     @cached_property
     def plan(self) -> Plan:
-        return self.classifier.compile(self.learnt)
+        plan, decision = self.classifier.compile(self.learnt), self.learnt.schema.decision
+        if decision.threshold is None and not decision.costs:
+            return plan
+        return replace(plan, choice=decided(decision, self.probabilities), confidence=None)
 
     @cached_property
     def probabilities(self) -> list[Expr]:
@@ -113,6 +116,3 @@ class Scoring:
         if reordered:
             final = bind("scoring/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
         return With([opening, *queries], final)
-
-    def with_rows(self, rows: Expr) -> Scoring:
-        return replace(self, learnt=replace(self.learnt, rows=rows))

@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name, Settings, SourceText
+from sqlmine.cli.shared import (
+    DEFAULT_DB,
+    Algorithm,
+    AsCsv,
+    AsJson,
+    Db,
+    Exclude,
+    Features,
+    Name,
+    Settings,
+    SourceText,
+    Target,
+)
+from sqlmine.errors import SqlmineError
 
-Target = Annotated[str, typer.Option("--target", help="The column to predict.")]
-Algorithm = Annotated[str, typer.Option("--algorithm", help="id3, cart, naive_bayes, knn and so on.")]
-Features = Annotated[list[str] | None, typer.Option("--features", help="The only columns to learn from, as a,b,c.")]
-Exclude = Annotated[list[str] | None, typer.Option("--exclude", help="Columns not to learn from.")]
+if TYPE_CHECKING:
+    from sqlmine.database import Database
+    from sqlmine.model import Model
+
+# Up to this many rows, one holdout would be too few to judge by.
+_CROSS_VALIDATED_ROWS = 2_000
 
 
 def train(
@@ -24,12 +39,11 @@ def train(
     features: Features = None,
     exclude: Exclude = None,
     settings: Settings = None,
+    estimate: Annotated[bool, typer.Option(help="End with an estimate on held-out rows.")] = True,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Train a model and store it."""
-    options = shared.parse_settings(
-        settings, features=shared.column_list(features), exclude=shared.column_list(exclude)
-    )
+    options = shared.parse_settings(settings, features, exclude)
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Training"):
             model = database.train(
@@ -37,7 +51,23 @@ def train(
             )
         for notice in model.notices:
             shared.notify(notice)
-        print(model.describe(notices=False))
+        print(model.describe(notices=False), flush=True)
+        if estimate:
+            with shared.progress_bar(database, "Estimating"):
+                verdict = _estimate(database, model, source, options)
+            print(f"\n{verdict}")
+
+
+def _estimate(database: Database, model: Model, source: str, options: dict[str, Any]) -> str:
+    from sqlmine.reports.results import headline
+
+    small = model.rows <= _CROSS_VALIDATED_ROWS
+    splitting: dict[str, Any] = {"folds": min(5, model.rows)} if small else {"method": "holdout", "test_size": 0.25}
+    try:
+        report = database.validate(source, target=model.target, algorithm=model.algorithm, **options, **splitting)
+    except SqlmineError as error:
+        return f"The model is stored, but has no estimate on held-out rows. {error}"
+    return "\n".join(filter(None, [f"On held-out rows ({report.title}):", headline(report), report.warning]))
 
 
 def _default_name(source: str, target: str) -> str:

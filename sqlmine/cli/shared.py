@@ -29,6 +29,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="An option, such as max_depth=4.")
 ]
+Target = Annotated[str, typer.Option("--target", help="The column to predict.")]
+Algorithm = Annotated[str, typer.Option("--algorithm", help="id3, cart, naive_bayes, knn and so on.")]
+Features = Annotated[list[str] | None, typer.Option("--features", help="The only columns to learn from, as a,b,c.")]
+Exclude = Annotated[list[str] | None, typer.Option("--exclude", help="Columns not to learn from.")]
 
 _TERMINAL_ROWS = 40
 _QUIET_SECONDS = 0.7
@@ -48,6 +52,11 @@ def opened(db: str, *, writes: bool) -> Iterator[Database]:
     except KeyboardInterrupt:
         notify("Interrupted. Unfinished work was discarded, and the stored models are intact.")
         raise typer.Exit(130) from None
+
+
+def or_memory(db: str) -> str:
+    """For commands that store nothing, the default file need not exist."""
+    return ":memory:" if db == DEFAULT_DB and not Path(db).exists() else db
 
 
 @contextmanager
@@ -96,16 +105,19 @@ def print_table(table: pa.Table, as_csv: bool, as_json: bool) -> None:
         print(tables.as_text(table, _TERMINAL_ROWS if sys.stdout.isatty() else None))
 
 
-def parse_settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
+def parse_settings(
+    settings: list[str] | None, features: list[str] | None, exclude: list[str] | None, **flags: Any
+) -> dict[str, Any]:
     """Keyword arguments from `--set option=value`, and from the `flags` that were given."""
     from sqlmine.statements import setting_value
 
+    flags |= {"features": column_list(features), "exclude": column_list(exclude)}
     parsed = {name: value for name, value in flags.items() if value is not None}
     for setting in settings or []:
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not equals or not name:
             raise SqlmineError(f'--set takes option=value, not "{setting}".')
-        if name in ("name", "source", "target", "algorithm", "self"):
+        if name in ("name", "source", "target", "algorithm", "algorithms", "self"):
             raise SqlmineError(f"{name} has an argument of its own, and cannot go in --set.")
         parsed[name] = (
             column_list([value])

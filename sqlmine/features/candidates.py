@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
+from sqlmine.features.decision import Costs
 from sqlmine.features.labels import ClassWeight
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_FEATURES
@@ -22,8 +24,8 @@ PARTS = {
 # Columns that stand beside the features in work tables.
 _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
-    "attribute column_number category number cut outcome cell point held_out row_group row_time actual "
-    "gradient hessian margins fraction child"
+    "attribute column_number category number cut outcome cell point held_out part split_key split_place actual "
+    "gradient hessian margins fraction child shared_at first_part last_part tested_part"
 ).split()
 
 
@@ -38,6 +40,14 @@ class Request:
     sample_weight: str | None = None
     class_weight: ClassWeight = None
     seed: int = 0
+    positive: object = None
+    threshold: float | None = None
+    costs: Costs | None = None
+
+    @classmethod
+    def taken_from(cls, arguments: dict[str, Any]) -> Request:
+        """Removes its own arguments, and leaves the algorithm's."""
+        return cls(**{item.name: arguments.pop(item.name) for item in fields(cls) if item.name in arguments})
 
     def __post_init__(self) -> None:
         if isinstance(self.seed, bool) or not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:

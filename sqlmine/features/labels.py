@@ -9,6 +9,7 @@ from numbers import Real
 
 from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
+from sqlmine.features.decision import Decision, checked_costs, checked_threshold
 from sqlmine.features.reading import level_of, read
 from sqlmine.features.schema import Feature, label_value
 from sqlmine.limits import MAX_CLASSES
@@ -132,3 +133,26 @@ def _class_factors(target: Feature, totals: list[float], class_weight: ClassWeig
             raise SqlmineError(f"class_weight for {label!r} must be a number of at least 0, not {factor!r}.")
         factors[level_of(target, label, "class_weight")] = float(factor)
     return list(factors.values())
+
+
+def decision_for(target: Feature, positive: object, threshold: object, costs: object) -> Decision:
+    classes = range(len(target.levels))
+
+    def place(label: object, what: str) -> int:
+        return target.levels.index(level_of(target, label, what))
+
+    if len(classes) != 2 and (positive is not None or threshold is not None):
+        raise SqlmineError(
+            f'positive and threshold need two classes, and "{target.column}" has {len(classes)}. Use costs.'
+        )
+    if threshold is not None and costs is not None:
+        raise SqlmineError("Give a threshold or costs, not both: the costs imply a threshold.")
+    matrix = None
+    if costs is not None:
+        given = {(place(a, "costs"), place(p, "costs")): cost for (a, p), cost in checked_costs(costs).items()}
+        matrix = [[given.get((a, p), float(a != p)) for p in classes] for a in classes]
+    return Decision(
+        (1 if len(classes) == 2 else None) if positive is None else place(positive, "positive"),
+        None if threshold is None else checked_threshold(threshold),
+        matrix,
+    )

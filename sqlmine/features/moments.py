@@ -31,8 +31,8 @@ def pooled(groups: Sequence[Moments]) -> Moments:
 
 def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
     """For each numeric feature, by name, its moments in each class."""
-    if not data.numeric:
-        return {}
+    if data.moments is not None or not data.numeric:
+        return data.moments or {}
     rows = data.work.fetch("The mean and variance of each numeric column in each class", moments_query(data, [LABEL]))
     found = {
         (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"]) for row in rows if row["n"]

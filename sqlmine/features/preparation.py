@@ -10,7 +10,7 @@ from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features import profile
 from sqlmine.features.candidates import Request, candidates
-from sqlmine.features.labels import read_labels
+from sqlmine.features.labels import decision_for, read_labels
 from sqlmine.features.profile import Profile
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
@@ -42,8 +42,9 @@ def prepare(
         source = replace(source, relation=work.table("source", "Read the source once", copy))
     labels = read_labels(work, source, target, weight, request.class_weight)
 
+    decision = decision_for(labels.target, request.positive, request.threshold, request.costs)
     columns = [q.named(read(feature, source.column(feature.column)), feature.alias) for feature in features]
-    columns += [q.named(q.col(column.name), q.own(name)) for name, column in carried.items()]
+    columns += [q.named(_exact(column), q.own(name)) for name, column in carried.items()]
     columns.append(q.named(labels.label, LABEL))
     usable = [q.not_null(labels.label if target.kind == Kind.FLOAT else q.col(target.name))]
     if labels.weight is not None:
@@ -53,7 +54,7 @@ def prepare(
     data = TrainingSet(
         work,
         work.view("rows", "Read the labelled rows", query),
-        Schema(tuple(features), labels.target, labels.label_type),
+        Schema(tuple(features), labels.target, labels.label_type, decision),
         labels.count,
         labels.class_weights,
         weighted=labels.weight is not None,
@@ -64,6 +65,11 @@ def prepare(
     chosen = _choose(data, source, listed=request.features is not None)
     data.schema = replace(data.schema, features=profile.with_levels(data, chosen))
     return data
+
+
+def _exact(column: Column) -> q.Expr:
+    value = q.col(column.name)
+    return q.idiom("bytewise", q.idiom("text", value)) if column.kind == Kind.TEXT else value
 
 
 def _choose(data: TrainingSet, source: Source, *, listed: bool) -> list[Feature]:

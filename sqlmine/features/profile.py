@@ -29,16 +29,20 @@ class Profile:
         return self.known == 0 or (single and not self.feature.has_missing)
 
 
-def profile_numbers(data: TrainingSet, count_distinct: Collection[Feature]) -> list[Profile]:
-    features = data.numeric
-    if not features:
-        return []
-    summary = {
+def range_summary(features: Sequence[Feature]) -> dict[str, list[q.Expr]]:
+    return {
         "attribute": [q.text(feature.name) for feature in features],
         "known": [q.call("COUNT", feature.stored) for feature in features],
         "low": [q.call("MIN", feature.stored) for feature in features],
         "high": [q.call("MAX", feature.stored) for feature in features],
     }
+
+
+def profile_numbers(data: TrainingSet, count_distinct: Collection[Feature]) -> list[Profile]:
+    features = data.numeric
+    if not features:
+        return []
+    summary = range_summary(features)
     if count_distinct:
         summary["distinct_values"] = [
             q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in count_distinct else q.NULL

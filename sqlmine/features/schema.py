@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from sqlmine.engines import Kind
+from sqlmine.features.decision import Decision
 from sqlmine.query import nodes as q
 from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
@@ -56,6 +57,7 @@ class Schema:
     features: tuple[Feature, ...]
     target: Feature  # its levels are the classes, smallest first
     label_type: str
+    decision: Decision = field(default_factory=Decision)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -97,7 +99,7 @@ class Schema:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Schema:
         features = tuple(map(Feature.from_json, saved["features"]))
-        return cls(features, Feature.from_json(saved["target"]), saved["label_type"])
+        return cls(features, Feature.from_json(saved["target"]), saved["label_type"], Decision(**saved["decision"]))
 
 
 def label_value(text: str, kind: Kind, type_name: str = "") -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -12,6 +13,9 @@ from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Workspace
+
+if TYPE_CHECKING:
+    from sqlmine.features.moments import Moments
 
 LABEL = q.own("label")
 WEIGHT = q.own("weight")
@@ -28,6 +32,8 @@ class TrainingSet:
     seed: int
     # (column_number, attribute, category, label, n) for the categorical features
     category_counts: exp.Table | None = None
+    # For each numeric feature, by name, its moments in each class, once they are known
+    moments: dict[str, list[Moments]] | None = None
     notices: list[str] = field(default_factory=list)
 
     @property

@@ -273,6 +273,11 @@ def over(aggregate: Expr, window: str) -> Expr:
     return spelled(lambda _, operand: f"{operand} OVER {window}", aggregate)
 
 
+def ascending(values: Iterable[Expr]) -> list[Expr]:
+    """For ORDER BY, whatever the connection's default order."""
+    return [spelled(lambda _, value: f"{value} ASC NULLS LAST", value) for value in values]
+
+
 def squared(value: Expr) -> Expr:
     return mul(value, value)
 

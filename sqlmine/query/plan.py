@@ -87,7 +87,7 @@ def _joined(search: Search, rows: Fragment) -> Fragment:
     keys = [q.col(key) for key in search.keys]
     return bind(
         "scoring/search",
-        found=search.query(subquery(bind("scoring/distinct", keys=keys, rows=rows), "points")),
+        found=search.query(subquery(bind("work/distinct", keys=keys, rows=rows), "points")),
         outputs=[q.col(name, "found") for name in search.outputs],
         rows=rows,
         same_keys=q.all_of(*(q.eq(q.col(key, "scored"), q.col(key, "found")) for key in search.keys)),

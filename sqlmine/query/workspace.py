@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -34,6 +35,8 @@ class Workspace:
         self._progress = progress
         self._taken = {name.lower() for name in engine.visible_tables()}
         self._is_view: dict[str, bool] = {}
+        self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+        self._kept: set[str] = set()
         self._sizes: dict[str, int | None] = {}
 
     def fetch_table(self, title: str, query: Fragment) -> pa.Table:
@@ -48,7 +51,7 @@ class Workspace:
 
     def fetch_with(self, title: str, query: Fragment, function: VectorFunction) -> list[Record]:
         """The rows of a query over nodes and attributes, each with the result of a Python function."""
-        order = _ascending([q.own("node"), q.own("column_number")])
+        order = q.ascending([q.own("node"), q.own("column_number")])
         with self.engine.python_function(function.name, function.over_arrow, len(function.arguments)) as name:
             if name is None:
                 sql = self._start(title, query)
@@ -62,15 +65,20 @@ class Workspace:
         records: list[Record] = result.to_pylist()
         return records
 
-    def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "") -> exp.Table:
-        """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`."""
+    def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "", lasting: bool = False) -> exp.Table:
+        """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`.
+
+        A `lasting` table outlives the scopes that it is made in.
+        """
         name = self._claim(name, view=False)
+        if lasting:
+            self.keep(q.table(name))
         statement, rows = self.engine.create_temporary(name, self._start(title, query), view=False)
         self._sizes[name] = rows
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
             order = [q.col(column) for column in shown_by.split(", ")]
-            first = bind("work/first_rows", source=q.table(name), order=_ascending(order), rows=q.integer(KEPT_ROWS))
+            first = bind("work/first_rows", source=q.table(name), order=q.ascending(order), rows=q.integer(KEPT_ROWS))
             step.result = self.engine.fetch(render(first, self.engine.dialect))
         self._record(step)
         return q.table(name)
@@ -99,14 +107,20 @@ class Workspace:
                 self.engine.drop_temporary(table.name, view=self._is_view[table.name])
                 del self._is_view[table.name]
 
+    def keep(self, table: exp.Expr | None) -> None:
+        """Let a table outlive its scope. It still goes when the call ends."""
+        if table is not None:
+            self._kept.add(table.name)
+
     @contextmanager
-    def scope(self) -> Iterator[None]:
+    def scope(self, *, outermost: bool = False) -> Iterator[None]:
         """Drops the work tables that are made inside it."""
         before = set(self._is_view)
         try:
             yield
         finally:
-            for name in reversed([name for name in self._is_view if name not in before]):
+            spared = before if outermost else before | self._kept
+            for name in reversed([name for name in self._is_view if name not in spared]):
                 with suppress(EngineError):  # the first error is the one to report
                     self.drop(q.table(name))
 
@@ -121,7 +135,7 @@ class Workspace:
             self.recording = before
 
     def _claim(self, name: str, *, view: bool) -> str:
-        candidates = (f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") for number in count(1))
+        candidates = (f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") for number in self._numbers[name])
         free = next(candidate for candidate in candidates if candidate not in self._taken)
         self._taken.add(free)
         self._is_view[free] = view
@@ -137,13 +151,9 @@ class Workspace:
             self.steps.append(step)
 
 
-def _ascending(columns: list[exp.Column]) -> list[exp.Expr]:
-    return [q.spelled(lambda _, column: f"{column} ASC NULLS LAST", column) for column in columns]
-
-
 @contextmanager
 def workspace(engine: Engine, progress: Progress | None = None) -> Iterator[Workspace]:
     with engine.tuned():
         work = Workspace(engine, progress)
-        with work.scope():
+        with work.scope(outermost=True):
             yield work

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sqlmine.classifiers import text
+from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
     from sqlmine.catalog import Trained
@@ -23,8 +24,17 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
         f"from {text.counted(trained.rows, 'row')}",
         f"Classes: {text.listed(classes, most)[1:-1]}",
         f"Features: {text.listed(schema.columns, most)[1:-1]}",
+        *_decision(schema),
         *text.cut(trained.notices if notices else [], most),
         "",
         *classifier.describe(trained.learnt, most_lines),
     ]
     return "\n".join(lines)
+
+
+def _decision(schema: Schema) -> list[str]:
+    decision = schema.decision
+    if decision.threshold is not None and decision.positive is not None:
+        positive = text.shown(schema.classes[decision.positive])
+        return [f"Predicts {positive} at a probability of {decision.threshold:g} or more."]
+    return ["Predicts the class with the least expected cost."] if decision.costs else []

@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from html import escape
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -56,6 +57,23 @@ def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> s
     text = "\n".join("  ".join(padded(*item) for item in enumerate(line)).rstrip() for line in lines)
     left_out = table.num_rows - shown.num_rows
     return f"{text}\n... and {left_out:,} more rows" if left_out else text
+
+
+def as_html(table: pa.Table, most_rows: int, digits: int = 6, marked: Container[int] = ()) -> str:
+    """The rows at the positions `marked` get the class "winner"."""
+    styles = [
+        ' style="text-align: right"' if is_numeric(field) else ' style="text-align: left"' for field in table.schema
+    ]
+
+    def row(tag: str, values: list[Any], mark: bool = False) -> str:
+        cells = "".join(
+            f"<{tag}{style}>{escape(cell(v, digits))}</{tag}>" for v, style in zip(values, styles, strict=True)
+        )
+        return f'<tr class="winner">{cells}</tr>' if mark else f"<tr>{cells}</tr>"
+
+    body = "\n".join(row("td", values, at in marked) for at, values in enumerate(rows_of(table.slice(0, most_rows))))
+    more = f"<p>... and {table.num_rows - most_rows:,} more rows</p>" if table.num_rows > most_rows else ""
+    return f"<table><thead>{row('th', table.column_names)}</thead><tbody>\n{body}</tbody></table>{more}"
 
 
 def write_csv(table: pa.Table, out: TextIO) -> None:

@@ -18,20 +18,20 @@ GOALS = [
 ]
 
 
-def accuracy(duck, name, algorithm, **options):
+def validated(duck, name, algorithm, **options):
     rows, target = reference(name)
-    table, right = duck.table(rows), 0
-    for fold in range(10):
-        source = f"SELECT * EXCLUDE (fold) FROM {table} WHERE fold <> {fold}"
-        model = duck.db.train("m", source, target=target, algorithm=algorithm, **options)
-        scored = model.predict(f"FROM {table} WHERE fold = {fold}").to_pylist()
-        right += sum(row["prediction"] == row[target] for row in scored)
-    return right / rows.num_rows
+    return duck.db.validate(duck.table(rows), target=target, algorithm=algorithm, folds="fold", **options)
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_c45_gets_as_many_rows_right_as_weka(duck, name):
+    report = validated(duck, name, "c45")
+    assert round(report.accuracy * report.rows) == int(peer_results("c45")[name]["correct"])
 
 
 @pytest.mark.parametrize(("algorithm", "options", "peer", "allowance"), GOALS, ids=str)
 def test_mean_accuracy(duck, algorithm, options, peer, allowance):
-    ours = {name: accuracy(duck, name, algorithm, **options) for name in DATA_SETS}
+    ours = {name: round(validated(duck, name, algorithm, **options).accuracy, 6) for name in DATA_SETS}
     theirs = mean(float(row["accuracy"]) for row in peer_results(peer).values())
     print(f"{algorithm} {options}: {mean(ours.values()):.4f} against {peer}'s {theirs:.4f}", ours)
     assert mean(ours.values()) >= theirs - allowance / 100

@@ -20,7 +20,27 @@ def folder(tmp_path_factory):
     trained = run(folder, "train", PENGUINS, "--target", "species", "--set", "max_depth=2")
     assert trained.returncode == 0, trained.stderr
     assert "flipper_length_mm <= 206.5" in trained.stdout
+    assert "Always guessing the largest class gives 44.2%" in trained.stdout.splitlines()[-1]
     return folder
+
+
+def test_evaluate_validate_and_compare(folder):
+    assert json.loads(run(folder, "evaluate", "penguins", PENGUINS, "--json").stdout)["rows"] == 344
+    validated = run(folder, "validate", PENGUINS, "--target", "species", "--algorithm", "knn", "--test-size", "0.25")
+    assert validated.stdout.startswith("knn, holdout: 86 predictions")
+    entries = ["--algorithm", "naive_bayes,id3(max_depth=[0,1])", "--folds", "3", "--csv"]
+    ranked = run(folder, "compare", PENGUINS, "--target", "species", *entries).stdout.splitlines()
+    assert [line.split(",")[1:3] for line in ranked[1:]] == [
+        ["naive_bayes", ""],
+        ["id3", "max_depth=1"],
+        ["id3", "max_depth=0"],
+    ]
+
+
+@pytest.mark.parametrize(("label", "words"), [("hash(i) % 2", "than guessing"), ("x // 2", "suspiciously perfect")])
+def test_train_says_when_a_model_is_not_to_be_trusted(tmp_path, label, words):
+    source = f"SELECT i % 4 AS x, {label} AS y FROM range(200) t(i)"
+    assert words in run(tmp_path, "train", source, "--target", "y", "--algorithm", "id3").stdout.splitlines()[-1]
 
 
 def test_predict(folder):

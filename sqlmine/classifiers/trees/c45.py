@@ -29,6 +29,7 @@ from sqlmine.classifiers.trees.simplify import simplified_rules
 from sqlmine.classifiers.trees.tree import Missing, Node, Split
 from sqlmine.engines import Source
 from sqlmine.features.counting import value_counts
+from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind
@@ -114,8 +115,10 @@ class C45(TreeClassifier):
         _lower_thresholds(encoding, roots, values)
         if options["prune"]:
             pessimistic.prune(encoding, rows, roots, options["confidence"])
-        for root in roots:
-            _add_empty_leaves(root, data)
+
+    def finished(self, root: Node, schema: Schema) -> Learnt:
+        _add_empty_leaves(root, schema)
+        return super().finished(root, schema)
 
     def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
         root = tree.from_json(learnt.params["tree"])
@@ -135,12 +138,12 @@ def _lower_thresholds(encoding: Encoding, roots: Sequence[Node], values: exp.Tab
         node.split = replace(split, cuts=(row["threshold"],))
 
 
-def _add_empty_leaves(root: Node, data: TrainingSet) -> None:
+def _add_empty_leaves(root: Node, schema: Schema) -> None:
     for node in list(root.walk()):
         if (
             node.split
             and node.split.groups
-            and len(levels := data.features[node.split.feature].levels) <= _MOST_EMPTY_LEAVES
+            and len(levels := schema.features[node.split.feature].levels) <= _MOST_EMPTY_LEAVES
         ):
             children = dict(zip(node.split.groups, node.children, strict=True))
             node.split = replace(node.split, groups=tuple((level,) for level in levels))

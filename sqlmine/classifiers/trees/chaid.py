@@ -33,6 +33,8 @@ from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Record
 
 _SMALLEST_LEAF = 3
+# On a large table nearly every split is significant, so only size can stop the growth.
+_ABOUT_LEAVES = 250
 # Up to this many open nodes, the steps name each group's members.
 _NAMED_NODES = 16
 
@@ -151,7 +153,7 @@ class CHAID(TreeClassifier):
     always_bins = True
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
-        return default_sizes(data, options, restrained=True, leaf=_SMALLEST_LEAF)
+        return default_sizes(data, options, restrained=True, leaf=_SMALLEST_LEAF, about_leaves=_ABOUT_LEAVES)
 
     def encoding(self, data: TrainingSet, options: Options) -> Encoding:
         return Encoding.in_intervals(data, options["intervals"])

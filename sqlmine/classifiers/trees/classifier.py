@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from sqlglot import exp
@@ -18,6 +19,8 @@ from sqlmine.classifiers.trees.grower import Sizes, SplitRule, grow
 from sqlmine.classifiers.trees.routing import NODE
 from sqlmine.classifiers.trees.scoring import TreeScoring
 from sqlmine.classifiers.trees.tree import Missing, Node
+from sqlmine.features.folds import Folds
+from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.query import nodes as q
@@ -29,8 +32,8 @@ SIZE_OPTIONS: dict[str, Option] = {
     "min_samples_leaf": whole(None),
     "min_samples_split": whole(None, 2),
 }
-# A tree this shallow stays small on any table.
-_SHALLOW = 10
+# Folds grow together up to this many rows in all.
+_ROWS_TOGETHER = 120_000
 _LARGE_TABLE_DEPTH = 30
 
 
@@ -58,7 +61,25 @@ class TreeClassifier(Classifier):
         root = Node(list(data.class_weights), id=1)
         start = bind("trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
         self.grow(encoding, start, [root], options)
-        return Learnt(data.schema, {"tree": tree.to_json(root)})
+        return self.finished(root, data.schema)
+
+    def finished(self, root: Node, schema: Schema) -> Learnt:
+        return Learnt(schema, {"tree": tree.to_json(root)})
+
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+        """Bins are learnt inside each fold, so only trees without them can share their passes."""
+        return None if self.always_bins or folds.data.count > EXACT_ROWS else self._grown_together(folds, options)
+
+    def _grown_together(self, folds: Folds, options: Options) -> Iterator[Learnt]:
+        whole, at_once = folds.data, max(1, _ROWS_TOGETHER // folds.data.count)
+        for start in range(0, len(folds.folds), at_once):
+            batch = folds.folds[start : start + at_once]
+            roots = [Node(folds.class_weights(fold), id=at) for at, fold in enumerate(batch, 1)]
+            typical = replace(whole, count=folds.training_rows(batch[-1]), class_weights=roots[-1].counts)
+            with whole.work.unrecorded(start > 0), whole.work.scope():
+                self.grow(self.encoding(typical, options), folds.rows_by_fold(batch), roots, options)
+            for fold, root in zip(batch, roots, strict=True):
+                yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
 
     def compile(self, learnt: Learnt) -> Plan:
         return self._scoring(learnt).plan()
@@ -88,15 +109,17 @@ def planted(encoding: Encoding, start: Fragment) -> exp.Table:
     return encoding.data.work.table("rows_0", "Put every row in the root", start)
 
 
-def default_sizes(data: TrainingSet, options: Options, *, restrained: bool, leaf: int = 1) -> Sizes:
-    """The sizes asked for. Unless it is shallow, a `restrained` tree gets the others from the table's size."""
+def default_sizes(
+    data: TrainingSet, options: Options, *, restrained: bool, leaf: int = 1, about_leaves: int = 1000
+) -> Sizes:
+    """The sizes asked for. A `restrained` tree gets the others from the table's size."""
     depth, split = options["max_depth"], 2.0
     smallest = float(leaf)
-    if restrained and (depth is None or depth > _SHALLOW) and options["min_samples_leaf"] is None:
+    if restrained and options["min_samples_leaf"] is None:
         depth = _LARGE_TABLE_DEPTH if depth is None else depth
         # Leaves stay small enough for the rarest class to fill several.
-        smallest = max(smallest, min(data.total_weight // 2000, min(data.class_weights) // 10))
-        split = max(split, data.total_weight // 1000)
+        smallest = max(smallest, min(data.total_weight // (2 * about_leaves), min(data.class_weights) // 10))
+        split = max(split, data.total_weight // about_leaves)
     smallest, split = options["min_samples_leaf"] or smallest, options["min_samples_split"] or split
     # Rows may weigh less than 1, and the loosest limits must not bind them.
     return Sizes(depth, smallest if smallest > 1 else 0, split if split > 2 else 0)

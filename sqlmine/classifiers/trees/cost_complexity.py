@@ -23,6 +23,8 @@ from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import Fragment, bind, select, subquery
 
+# A two-way tree this shallow stays small on any table.
+_SHALLOW = 10
 _FOLDS = 5
 # Above this, one fold holds enough rows to judge by.
 _CROSS_VALIDATED_ROWS = 10_000
@@ -38,7 +40,8 @@ class CostComplexityTree(TreeClassifier):
         return 1 - sum(share * share for share in shares)
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
-        return default_sizes(data, options, restrained=options["prune"] or data.count > EXACT_ROWS)
+        shallow = options["max_depth"] is not None and options["max_depth"] <= _SHALLOW
+        return default_sizes(data, options, restrained=not shallow and (options["prune"] or data.count > EXACT_ROWS))
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         if not options["prune"]:

@@ -20,9 +20,10 @@ def outline(root: Node, schema: Schema, most_lines: int | None) -> list[str]:
         shown -= 1
 
     def answer(node: Node, parent: Node) -> str:
-        label = schema.classes[(node if node.weight else parent).majority]
-        errors = f"/{text.amount(node.errors)}" if node.errors >= 0.005 else ""
-        return f"{text.shown(label)} ({text.amount(node.weight)}{errors})"
+        label = schema.decision.label_of((node if node.weight else parent).shares)
+        wrong = node.weight - node.counts[label]
+        errors = f"/{text.amount(wrong)}" if wrong >= 0.005 else ""
+        return f"{text.shown(schema.classes[label])} ({text.amount(node.weight)}{errors})"
 
     def lines(node: Node) -> Iterator[str]:
         assert node.split is not None
@@ -61,6 +62,6 @@ def paths(root: Node, schema: Schema, policy: Missing) -> Iterator[tuple[list[Co
 def leaf_rules(root: Node, schema: Schema, policy: Missing) -> list[Rule]:
     rules = []
     for conditions, leaf, parent in paths(root, schema, policy):
-        label = (leaf if leaf.weight else parent).majority
+        label = schema.decision.label_of((leaf if leaf.weight else parent).shares)
         rules.append(make_rule(conditions, schema, label, leaf.weight, leaf.counts[label], root.weight))
     return rules

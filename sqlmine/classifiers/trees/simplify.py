@@ -27,7 +27,7 @@ _BITS = 60
 def simplified_rules(root: Node, schema: Schema, confidence: float, work: Workspace, source: Source) -> list[Rule]:
     """The distinct rules that are left, the most reliable first. Their figures count the rows of `source`."""
     drafts = [
-        ([part for condition in conditions for part in _one_sided(condition)], leaf.majority)
+        ([part for condition in conditions for part in _one_sided(condition)], schema.decision.label_of(leaf.shares))
         for conditions, leaf, _ in paths(root, schema, Missing.SPREAD)
         if leaf.weight
     ]

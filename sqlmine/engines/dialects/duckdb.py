@@ -22,6 +22,7 @@ class DuckDBDialect(Dialect):
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
+        "place_of": "LIST_POSITION({0}, {1})",
         "item": "{0}[{1}]",
         "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
         "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",

@@ -1,0 +1,1 @@
+COALESCE(label = (SELECT MIN(positive) FROM $scored), TRUE)

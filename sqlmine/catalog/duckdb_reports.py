@@ -1,0 +1,35 @@
+"""The table macros `sqlmine_evaluate` and `sqlmine_confusion`, from the same queries as `Model.evaluate`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import Fragment, With, bind
+
+
+def report_macros(table: Callable[[str], exp.Table]) -> list[Fragment]:
+    scored, confusion, ranked, per_class = (
+        q.table(f"sqlmine_{name}") for name in ("scored", "cells", "ranked", "per_class")
+    )
+    matrix = bind("evaluation/confusion", scored=scored, share=q.own("share"), cost=q.cast(q.NULL, "DOUBLE"))
+    overall = bind(
+        "evaluation/overall",
+        confusion=confusion,
+        per_class=per_class,
+        chosen=bind("duckdb/is_positive", scored=scored),
+        repeats=q.double(1),
+    )
+    evaluation = With(
+        [
+            (scored.name, "", bind("duckdb/scored")),
+            (confusion.name, "", matrix),
+            (ranked.name, "", bind("evaluation/ranked", scores=bind("duckdb/scores", scored=scored))),
+            (per_class.name, "", bind("evaluation/per_class", confusion=confusion, ranked=ranked)),
+        ],
+        bind("duckdb/evaluation", overall=overall),
+    )
+    bodies: dict[str, Fragment] = {"sqlmine_evaluate": evaluation, "sqlmine_confusion": bind("duckdb/confusion")}
+    return [bind("duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]

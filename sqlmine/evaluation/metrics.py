@@ -1,0 +1,136 @@
+"""Runs the metric queries over scored rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.classifiers.explanation import CHOICE
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.engines import Source
+from sqlmine.errors import SqlmineError
+from sqlmine.evaluation.report import Report
+from sqlmine.features.reading import read
+from sqlmine.features.schema import Schema, label_value
+from sqlmine.limits import MAX_CLASSES
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.query.workspace import Record, Workspace
+
+ACTUAL = q.own("actual")
+_CURVE_POINTS = 1_000
+
+
+def evaluate(work: Workspace, scoring: Scoring, schema: Schema, source: Source, title: str) -> Report:
+    """`schema` is the model's, with the positive class that the report is to use."""
+    actual = read(schema.target, source.column(schema.target.column))
+    results = {ACTUAL.name: q.col("x_label"), "predicted": q.lookup(schema.classes, CHOICE)}
+    results |= dict(zip(schema.per_class("p"), scoring.probabilities, strict=True))
+    query = scoring.query(source.relation, scoring.inputs_from(source) | {"x_label": actual}, [], results)
+    labelled = select([q.STAR], subquery(query, "scored"), q.not_null(ACTUAL))
+    scored = work.table("scored", "Score the labelled rows", labelled)
+    if not work.count(scored):
+        raise SqlmineError(f'{source.title} has no rows with a value in "{schema.target.column}".')
+    return measure(work, scored, schema, title)
+
+
+def actual_share(schema: Schema) -> Expr:
+    """The probability that a scored row's actual class was given."""
+    shares = zip(map(q.text, schema.classes), map(q.col, schema.per_class("p")), strict=True)
+    return q.case(shares, q.double(0), on=ACTUAL)
+
+
+def row_cost(schema: Schema) -> Expr:
+    """What a scored row's prediction costs; NULL without a cost matrix."""
+    if not schema.decision.costs:
+        return q.cast(q.NULL, "DOUBLE")
+    classes, costs = schema.classes, [cost for row in schema.decision.costs for cost in row]
+    row = q.mul(q.sub(q.position(classes, ACTUAL), q.integer(1)), q.integer(len(classes)))
+    return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, q.own("predicted")))), q.double(1))
+
+
+def measure(work: Workspace, scored: exp.Table, schema: Schema, title: str, repeats: float = 1) -> Report:
+    """`scored` has `actual` and `predicted` as text, and `p_<class>`. Each row was tested `repeats` times."""
+    query = bind("evaluation/confusion", scored=scored, share=actual_share(schema), cost=row_cost(schema))
+    confusion = work.table("confusion", "The confusion matrix", query, shown_by="actual, predicted")
+    cells = work.fetch("Fetch the matrix", select([q.STAR], confusion))
+    seen = sorted({cell["actual"] for cell in cells})
+    if len(seen) > 2 * MAX_CLASSES:
+        raise SqlmineError(f'"{schema.target.column}" has {len(seen):,} different labels here, far more than classes.')
+    positive = None if schema.decision.positive is None else schema.classes[schema.decision.positive]
+    query = bind("evaluation/ranked", scores=_scores(scored, schema, seen if positive is None else [positive]))
+    ranked = work.table("ranked", "Rank the rows by each class's probability", query)
+    query = bind("evaluation/per_class", confusion=confusion, ranked=ranked)
+    per_class = work.table("per_class", "The metrics of each class against the rest", query, shown_by="label")
+    chosen = q.TRUE if positive is None else q.eq(q.own("label"), q.text(positive))
+    query = bind(
+        "evaluation/overall", confusion=confusion, per_class=per_class, chosen=chosen, repeats=q.double(repeats)
+    )
+    (overall,) = work.fetch("The metrics of the whole model", query)
+    curve = work.fetch_table(
+        "The points of the ROC and precision-recall curves",
+        bind("evaluation/curves", ranked=ranked, points=q.integer(_CURVE_POINTS)),
+    )
+    tenths = q.rows({"tenth": "INTEGER"}, [(tenth,) for tenth in range(1, 11)])
+    lift = work.fetch_table("Lift, by tenths of the rows", bind("evaluation/lift", ranked=ranked, tenths=tenths))
+    classes = work.fetch_table("Fetch the classes' metrics", select([q.STAR], per_class))
+    labels = _Labels(schema, classes["label"].to_pylist())
+    matrix = pa.table(
+        {
+            "actual_class": [cell["actual"] for cell in cells],
+            "predicted_class": [cell["predicted"] for cell in cells],
+            "count": [cell["n"] for cell in cells],
+        }
+    )
+    curve = labels.typed(curve)
+    own: Record = next((row for row in classes.to_pylist() if row["label"] == positive), {})
+    overall |= {name: own.get(name) for name in ("tp", "fp", "fn", "tn")}
+    return Report(
+        title=title,
+        positive=None if positive is None else schema.labels[schema.classes.index(positive)],
+        confusion=labels.typed(matrix, "actual_class", "predicted_class"),
+        per_class=labels.typed(classes),
+        roc=curve.select(["label", "threshold", "false_positive_rate", "true_positive_rate"]),
+        precision_recall=curve.select(["label", "threshold", "precision", "true_positive_rate"]).rename_columns(
+            {"true_positive_rate": "recall"}
+        ),
+        lift=labels.typed(lift),
+        steps=work.steps,
+        **overall,
+    )
+
+
+def _scores(scored: exp.Table, schema: Schema, labels: Sequence[str]) -> Fragment:
+    """A row per scored row and class. A label that training never saw has no probability."""
+    shares = dict(zip(schema.classes, map(q.col, schema.per_class("p")), strict=True))
+    scores = [shares.get(label, q.double(0)) for label in labels]
+    if len(labels) == 1:
+        return select([ACTUAL, q.named(q.text(labels[0]), q.own("label")), q.named(scores[0], q.own("score"))], scored)
+    return select([ACTUAL, q.stack(label=list(map(q.text, labels)), score=scores)], scored)
+
+
+class _Labels:
+    """Gives labels the target's own type back."""
+
+    def __init__(self, schema: Schema, met: Sequence[str]) -> None:
+        self._values: dict[str, Any] = dict(zip(schema.classes, schema.labels, strict=True))
+        for label in set(met) - set(self._values):
+            try:
+                self._values[label] = label_value(label, schema.target.kind, schema.label_type)
+            except (ValueError, ArithmeticError):
+                raise SqlmineError(
+                    f'"{schema.target.column}" was {schema.label_type} in training, and cannot hold the label {label}.'
+                ) from None
+
+    def typed(self, table: pa.Table, *names: str) -> pa.Table:
+        names = names or ("label",)
+        for name in names:
+            values = pa.array(
+                [self._values[label] for label in table[name].to_pylist()], pa.array(self._values.values()).type
+            )
+            table = table.set_column(table.column_names.index(name), name, values)
+        return table.sort_by([(name, "ascending") for name in names])

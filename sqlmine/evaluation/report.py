@@ -1,0 +1,121 @@
+"""What an evaluation, a validation and a comparison give back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import pyarrow as pa
+
+from sqlmine.query.steps import Step
+
+_SUSPICIOUS_ACCURACY = 0.999
+_ENOUGH_ROWS = 50
+
+
+@dataclass(repr=False)
+class Report:
+    """How a model did. A metric that is undefined is None.
+
+    With two classes, `precision` to `average_precision` are those of the `positive` one. With more, they are
+    the mean over the classes for which they are defined. `per_class` has them all.
+    """
+
+    title: str
+    rows: int
+    accuracy: float
+    accuracy_low: float  # a 95 % Wilson interval
+    accuracy_high: float
+    baseline: float  # the accuracy of always guessing the largest class
+    positive: Any
+    precision: float | None
+    recall: float | None
+    specificity: float | None
+    f1_score: float | None
+    roc_auc: float | None
+    average_precision: float | None
+    macro_precision: float | None
+    macro_recall: float | None
+    macro_specificity: float | None
+    macro_f1_score: float | None
+    balanced_accuracy: float
+    kappa: float | None
+    mcc: float | None
+    log_loss: float
+    cost: float | None  # per row, under the cost matrix
+    tp: int | None
+    fp: int | None
+    fn: int | None
+    tn: int | None
+    confusion: pa.Table
+    per_class: pa.Table
+    roc: pa.Table
+    precision_recall: pa.Table
+    lift: pa.Table
+    steps: list[Step]
+    # For a validation:
+    folds: pa.Table | None = None
+    oob_accuracy: float | None = None
+    accuracy_632: float | None = None
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def warning(self) -> str | None:
+        """Set if the model is no better than guessing, or too good to believe."""
+        if self.accuracy_low <= self.baseline:
+            ranks = self.roc_auc is not None and self.roc_auc > 0.65 and self.rows >= _ENOUGH_ROWS
+            how = "no better" if self.accuracy <= self.baseline else "not clearly better"
+            advice = f" It does rank the rows (ROC AUC {self.roc_auc:.2f}): try a threshold or class_weight."
+            return f"The model is {how} than guessing the largest class.{advice if ranks else ''}"
+        if self.accuracy >= _SUSPICIOUS_ACCURACY and self.rows >= _ENOUGH_ROWS:
+            return "The model is suspiciously perfect. Check that no column gives the label away."
+        return None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
+
+    def __str__(self) -> str:
+        from sqlmine.reports import results
+
+        return results.as_text(results.of_report(self))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from sqlmine.reports import results
+
+        return results.as_html(results.of_report(self))
+
+
+@dataclass(repr=False)
+class Ranking:
+    """Algorithms on the same folds, the best first. It can be read like its `table`."""
+
+    title: str
+    table: pa.Table
+    verdict: str
+    reports: list[Report]
+    entries: list[tuple[str, dict[str, Any]]]  # each algorithm with its options
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "table" or (name.startswith("_") and name != "__arrow_c_stream__"):
+            raise AttributeError(name)
+        return getattr(self.table, name)
+
+    def __getitem__(self, column: Any) -> Any:
+        return self.table[column]
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __str__(self) -> str:
+        from sqlmine.reports import results
+
+        return results.as_text(results.of_ranking(self))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from sqlmine.reports import results
+
+        return results.as_html(results.of_ranking(self))

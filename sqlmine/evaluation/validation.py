@@ -1,0 +1,154 @@
+"""Trains on each fold, scores the rows that it did not see, and measures them together."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.options import Options
+from sqlmine.classifiers.scores import decided
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.errors import SqlmineError
+from sqlmine.evaluation.metrics import ACTUAL, actual_share, measure, row_cost
+from sqlmine.evaluation.report import Report
+from sqlmine.evaluation.splits import Splitting, split
+from sqlmine.features.folds import PART, Fold, Folds
+from sqlmine.features.reading import finite
+from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, select, subquery, union_all
+from sqlmine.query.workspace import Record
+
+_FOLDS_PER_QUERY = 10
+# The chance that a bootstrap sample holds a given row.
+_IN_BAG = 0.632
+
+
+@dataclass
+class Trial:
+    """One algorithm with its options, and its scored rows so far."""
+
+    classifier: Classifier
+    options: Options
+    seconds: float = 0.0
+    scored: list[exp.Table] = field(default_factory=list)
+
+
+def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -> list[Report]:
+    """A report for each trial, all on the same folds."""
+    work, sizes = data.work, {}
+    for folds in split(data, splitting):
+        for fold in folds.folds:
+            counts = {"train_rows": folds.training_rows(fold), "test_rows": folds.test_rows(fold)}
+            sizes[fold.tested] = {"repeat": fold.repeat, "fold": fold.number} | counts
+        for trial in trials if folds.folds else ():
+            started = time.perf_counter()
+            with work.unrecorded(bool(trial.scored)):
+                trial.scored += score_folds(folds, trial)
+            trial.seconds += time.perf_counter() - started
+    if not sizes:
+        raise SqlmineError("This split leaves no row to test on. It needs more rows, or more repeats.")
+    return [_report(data, splitting, trial, sizes) for trial in trials]
+
+
+def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
+    """Tables of (part, actual, p_<class>) for the tested rows. The caller owns them."""
+    work = folds.data.work
+    tables: list[exp.Table] = []
+    if (together := trial.classifier.score_left_out(folds, trial.options)) is not None:
+        return [work.table("held_out", "Score each row by all the others", together, lasting=True)]
+    with work.scope():
+        fitted = _fitted(folds, trial)
+        while batch := list(islice(fitted, _FOLDS_PER_QUERY)):
+            query = union_all(_scored(folds.data, trial.classifier, learnt, fold.testing) for fold, learnt in batch)
+            with work.unrecorded(bool(tables)):
+                tables.append(
+                    work.table("held_out", "Score each fold's unseen rows by its own model", query, lasting=True)
+                )
+            work.drop(*(learnt.rows for _, learnt in batch if learnt.rows is not None))
+    return tables
+
+
+def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, Learnt]]:
+    classifier, work = trial.classifier, folds.data.work
+    together = classifier.fit_together(folds, trial.options)
+    if together is not None:
+        yield from zip(folds.folds, together, strict=True)
+        return
+    for at, fold in enumerate(folds.folds):
+        with work.unrecorded(at > 0), work.scope():
+            data = folds.training_set(fold, with_moments=classifier.bounded)
+            learnt = classifier.fit(data, trial.options) if len(data.schema.classes) > 1 else Learnt(data.schema, {})
+            work.keep(learnt.rows)
+        yield fold, learnt
+
+
+def _scored(data: TrainingSet, classifier: Classifier, learnt: Learnt, tested: Expr) -> Fragment:
+    """A class that the fold never saw has no probability, and one that it saw alone has all."""
+    rows = subquery(select([q.STAR], data.rows, tested), "tested")
+    names = dict(zip(data.schema.classes, data.schema.per_class("p"), strict=True))
+    shares = {name: q.double(label in learnt.schema.classes) for label, name in names.items()}
+    if len(learnt.schema.classes) > 1:
+        scoring = Scoring(classifier, learnt)
+        inputs = {
+            feature.input_name: finite(feature.stored, bounded=True)
+            if feature.numeric and classifier.bounded
+            else feature.stored
+            for feature in data.features
+        }
+        own = {names[label]: share for label, share in zip(learnt.schema.classes, scoring.probabilities, strict=True)}
+        rows = subquery(scoring.query(rows, inputs, [PART.name, LABEL.name], own), "scored")
+        shares |= {name: q.col(name) for name in own}
+    return select([PART, q.named(LABEL, ACTUAL), *(q.named(share, name) for name, share in shares.items())], rows)
+
+
+def _with_predictions(data: TrainingSet, scored: Fragment) -> Fragment:
+    choice = decided(data.schema.decision, [q.col(name) for name in data.schema.per_class("p")])
+    predicted = q.named(q.lookup(data.schema.classes, choice), q.own("predicted"))
+    return select([q.STAR, predicted], subquery(scored, "held_out"))
+
+
+def pooled_scores(data: TrainingSet, tables: Sequence[exp.Table]) -> exp.Table:
+    query = _with_predictions(data, union_all(select([q.STAR], table) for table in tables))
+    return data.work.view("scored", "Pool the folds, and decide each row's label", query)
+
+
+def fold_results(data: TrainingSet, scored: Fragment) -> list[Record]:
+    query = bind("evaluation/folds", scored=scored, share=actual_share(data.schema), cost=row_cost(data.schema))
+    return data.work.fetch("The result of each fold", query)
+
+
+def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[int, dict[str, int]]) -> Report:
+    with data.work.scope():
+        scored = pooled_scores(data, trial.scored)
+        folds = pa.Table.from_pylist([sizes[row.pop("part")] | row for row in fold_results(data, scored)])
+        repeats = max(1.0, sum(size["test_rows"] for size in sizes.values()) / data.count)
+        report = measure(
+            data.work, scored, data.schema, f"{trial.classifier.name}, {splitting.title(len(sizes))}", repeats
+        )
+        report.folds = folds if data.schema.decision.costs else folds.drop_columns("cost")
+        report.notices = list(data.notices)
+        if splitting.method == "bootstrap":
+            report.oob_accuracy = report.accuracy
+            report.accuracy_632 = _IN_BAG * report.accuracy + (1 - _IN_BAG) * _resubstitution(data, trial)
+    data.work.drop(*trial.scored)
+    return report
+
+
+def _resubstitution(data: TrainingSet, trial: Trial) -> float:
+    """The accuracy, on its own training rows, of the model that learns from all of them."""
+    with data.work.unrecorded():
+        learnt = trial.classifier.fit(data, trial.options)
+    rows = data.work.view(
+        "whole", "All the rows as one part", select([*data.columns, q.named(q.integer(1), PART)], data.rows)
+    )
+    scored = _with_predictions(data, _scored(replace(data, rows=rows), trial.classifier, learnt, q.TRUE))
+    accuracy: float = fold_results(data, subquery(scored, "scored"))[0]["accuracy"]
+    return accuracy
