@@ -4,7 +4,7 @@ READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
 PYTEST := $(BIN)/python -m pytest -q -n auto
 
-.PHONY: demo test test-accuracy test-duckdb-1.5 lint benchmark
+.PHONY: demo test test-accuracy test-engines test-spark-full test-duckdb-1.5 lint benchmark
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -14,6 +14,12 @@ test: $(READY)
 
 test-accuracy: $(READY)
 	$(PYTEST) -m accuracy
+
+test-engines: $(READY)
+	$(PYTEST) -m 'postgres or spark'
+
+test-spark-full: $(READY)
+	$(PYTEST) -m 'spark or spark_full'
 
 test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
 	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from typing import Any, Self
 
 import pyarrow as pa
 
 from sqlmine import statements, training
-from sqlmine.catalog import catalog_of
+from sqlmine.catalog import catalog_of, saved
 from sqlmine.catalog.catalog import check_name
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.options import resolve
-from sqlmine.engines import Engine, Source, open_engine
+from sqlmine.engines import Engine, Kind, Source, open_engine
+from sqlmine.engines.files import FileOptions
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import comparison
 from sqlmine.evaluation.report import Ranking, Report
@@ -28,7 +30,7 @@ from sqlmine.query.workspace import Progress, Workspace, workspace
 
 
 def connect(database: object = None, *, read_only: bool = False) -> Database:
-    """Open a DuckDB file, use a DuckDB connection, or, given nothing, work in memory."""
+    """Use a DuckDB file or connection, a PostgreSQL URL or a SparkSession. Given nothing, work in memory."""
     return Database(open_engine(database, read_only))
 
 
@@ -83,12 +85,12 @@ class Database:
         classifier = classifier_named(algorithm)
         options = resolve(algorithm, classifier.options, given)
         with self._engine.lock:
-            self._engine.check_writable("train")
+            self._engine.check_can_store_models("train")
             self._catalog.entries()  # refuses a newer catalog before the work, not after
             with self._opened(source, request) as (opened, work):
                 trained = training.train(work, opened, request, classifier, options)
-                entry = self._catalog.publish(name, trained, work.steps, only_new=only_new)
-            return Model(self._catalog, entry, source if opened.in_memory else None)
+                entry, stored = self._catalog.publish(name, trained, work.steps, only_new=only_new)
+            return Model(self._catalog, entry, stored, source if opened.in_memory else None)
 
     def validate(
         self,
@@ -142,14 +144,25 @@ class Database:
 
     @contextmanager
     def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
-        as_text = names(request.categorical, "categorical")
-        with self._engine.open_source(source, as_text) as opened, workspace(self._engine, self.progress) as work:
+        options = FileOptions(dict.fromkeys(map(str, names(request.categorical, "categorical")), Kind.TEXT))
+        with self._engine.open_source(source, options) as opened, workspace(self._engine, self.progress) as work:
             yield opened, work
 
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""
         with self._engine.lock:
-            return Model(self._catalog, self._catalog.find(name))
+            entry = self._catalog.find(name)
+            return Model(self._catalog, entry, self._catalog.load(entry))
+
+    def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
+        """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
+        saved_name, trained, rows = saved.read(path)
+        check_name(name := saved_name if name is None else name)
+        with self._engine.lock, ExitStack() as stack:
+            self._engine.check_can_store_models("load a model")
+            if rows is not None:
+                trained = trained.with_rows(stack.enter_context(self._engine.open_source(rows)).relation)
+            return Model(self._catalog, *self._catalog.publish(name, trained, []))
 
     def models(self) -> pa.Table:
         """A row per stored version, as in the view `sqlmine_models`."""
@@ -186,7 +199,7 @@ class Database:
                 elif isinstance(statement, statements.DropModel):
                     result = self._drop_model(statement)
                 else:
-                    result = self._engine.fetch(statement)
+                    result = self._engine.fetch(self._catalog.expanded(statement))
         return result
 
     def _create_model(self, statement: statements.CreateModel) -> pa.Table:

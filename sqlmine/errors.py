@@ -1,5 +1,6 @@
 """The errors that a user can cause."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -25,3 +26,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         return ""
     shown = list(by_folded.values())[:16]
     return f" There are: {', '.join(shown)}{', ...' if len(by_folded) > len(shown) else ''}."
+
+
+def own_message(text: str) -> str | None:
+    """The message that sqlmine's SQL raised, out of the engine's words around it."""
+    found = re.search(r'sqlmine: (.+?)(?:" in struct|\n|$)', text)
+    return found[1][0].upper() + found[1][1:] if found else None

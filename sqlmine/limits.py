@@ -7,5 +7,6 @@ MAX_DEPTH = 100
 MAX_NODES = 50_000
 MAX_FOLDS = 5_000
 MAX_CANDIDATES = 200
+MAX_MODEL_FILE_BYTES = 2_000_000_000
 # Methods that square values need room below the largest double.
 MAX_MAGNITUDE = 1e100

@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, overload
 
 import pyarrow as pa
 
-from sqlmine.catalog import Catalog, Entry
+from sqlmine import export
+from sqlmine.catalog import Catalog, Entry, Trained, saved
+from sqlmine.catalog.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
-from sqlmine.engines import Kind, Source
+from sqlmine.engines import Source
 from sqlmine.engines.dialects import dialect_named
+from sqlmine.engines.files import FileOptions
 from sqlmine.engines.output import check_output, write_rows
+from sqlmine.engines.sources import is_file, is_query
+from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
 from sqlmine.evaluation.report import Report
 from sqlmine.features.labels import decision_for
+from sqlmine.query import nodes as q
 from sqlmine.query.steps import Step
-from sqlmine.query.templates import render
+from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
+
+log = logging.getLogger("sqlmine")
 
 _SHORT_LINES = 48
 
@@ -31,9 +40,9 @@ _SHORT_LINES = 48
 class Model:
     """It stays on its own version, whichever is active later."""
 
-    def __init__(self, catalog: Catalog, entry: Entry, source: object = None) -> None:
+    def __init__(self, catalog: Catalog, entry: Entry, trained: Trained, source: object = None) -> None:
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
-        self._trained = catalog.load(entry)
+        self._trained = trained
         self._scoring = self._trained.scoring
         self._source = self._trained.source if source is None else source
         schema = self._trained.learnt.schema
@@ -79,12 +88,43 @@ class Model:
                 write_rows(rows, path)
 
     def prediction_sql(self, source: object, *, dialect: str | None = None) -> str:
-        """A SELECT that gives what `predict` gives, and needs no sqlmine function."""
+        """A SELECT that gives what `predict` gives, and needs no sqlmine function.
+
+        With a `dialect` it stands alone, and so for k-NN contains the training rows.
+        """
         spelling = self._engine.dialect if dialect is None else dialect_named(dialect)
         with self._opened(source) as opened:
-            if opened.in_memory:
-                raise SqlmineError("SQL cannot name a table in Python's memory. Pass a table, a SELECT or a file.")
-            return render(self._scoring.prediction(opened), spelling)
+            rows = None if dialect is None else self._stored_rows()
+            named = export.in_dialect(opened, self._engine.dialect, spelling)
+            return render(export.standalone(self._trained, named, rows), spelling)
+
+    def export(self, source: str | None = None, *, dialect: str | None = None, form: str = "select") -> str:
+        """`prediction_sql` as a "select", a "view" or a "dbt" model, for a table that need not be here.
+
+        Without a `source`, it reads a table named like the model. One that is not here keeps only its features.
+        """
+        if form not in export.FORMS:
+            raise SqlmineError(f"form must be {' or '.join(map(repr, export.FORMS))}, not {form!r}.")
+        spelling, source = dialect_named(dialect or self._engine.dialect.name), source or self.name
+        with self._engine.lock, ExitStack() as stack:
+            if is_query(source) or is_file(source) or self._engine.table_exists(self._engine.table_named(source)):
+                named = export.in_dialect(stack.enter_context(self._opened(source)), self._engine.dialect, spelling)
+            else:
+                table = parse_table(source, spelling.name)
+                named = dataclasses.replace(as_arguments(self._trained.learnt.schema)[0], relation=table)
+            return export.script(self.name, self._trained, named, self._stored_rows(), spelling, form)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON that `Database.load` reads on any engine."""
+        saved.write(path, self.name, self._trained, self._stored_rows())
+
+    def _stored_rows(self) -> pa.Table | None:
+        if (table := self._trained.learnt.rows) is None:
+            return None
+        with self._engine.lock:
+            rows = self._engine.fetch(render(select([q.STAR], table), self._engine.dialect))
+        log.warning(f'The output contains the training data of "{self.name}": {rows.num_rows:,} distinct rows.')
+        return rows.sort_by([(name, "ascending") for name in rows.column_names])
 
     def evaluate(self, source: object, *, positive: object = None) -> Report:
         """Measure the model on labelled rows. `positive` changes whose metrics are reported, not any label."""
@@ -146,6 +186,6 @@ class Model:
     @contextmanager
     def _opened(self, source: object) -> Iterator[Source]:
         schema = self._trained.learnt.schema
-        as_text = [feature.column for feature in (*schema.features, schema.target) if feature.kind == Kind.TEXT]
-        with self._engine.lock, self._engine.open_source(source, as_text) as opened:
+        options = FileOptions({feature.column: feature.kind for feature in (*schema.features, schema.target)})
+        with self._engine.lock, self._engine.open_source(source, options) as opened:
             yield opened

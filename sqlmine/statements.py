@@ -37,7 +37,9 @@ class DropModel:
 
 def split(script: str, dialect: str) -> Iterator[str | CreateModel | DropModel]:
     """The script's statements. Those that are not about models stay exactly as written."""
-    if not re.search(r"\bMODEL\b", script, re.IGNORECASE):
+    # Spark takes one statement at a time, and calls are written out one statement at a time.
+    one_by_one = dialect == "spark" or (dialect != "duckdb" and "sqlmine_" in script.lower())
+    if not one_by_one and not re.search(r"\bMODEL\b", script, re.IGNORECASE):
         yield script
         return
     try:
@@ -51,7 +53,9 @@ def split(script: str, dialect: str) -> Iterator[str | CreateModel | DropModel]:
         if own := tokens[before + 1 : end]:
             text = script[: tokens[end].start] if end < len(tokens) else script
             statements.append(_Parser(own, text).statement() or text[own[0].start :])
-    yield from [script] if all(isinstance(statement, str) for statement in statements) else statements
+    yield from (
+        [script] if not one_by_one and all(isinstance(statement, str) for statement in statements) else statements
+    )
 
 
 def setting_value(text: str) -> Any:

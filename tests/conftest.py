@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sqlmine.classifiers import REGISTRY
 from tests.support.labs import DuckDBLab
+from tests.support.servers import PostgresLab, SparkLab, postgres_server, spark_session
 
 # Each pytest worker has one core to itself.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -22,9 +23,44 @@ def duck():
         yield lab
 
 
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    # On tables this small, compiling each query's code costs more than interpreting it.
+    interpreted = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
+    quick = {"spark.sql.shuffle.partitions": "1", "spark.sql.adaptive.enabled": "false"}
+    session = spark_session(tmp_path_factory.mktemp("warehouse"), **interpreted, **quick)
+    yield session
+    session.stop()
+
+
 @pytest.fixture
-def lab(duck):
-    return duck
+def on_postgres(postgres_url):
+    with PostgresLab(postgres_url) as lab:
+        yield lab
+
+
+@pytest.fixture
+def on_spark(spark):
+    with SparkLab(spark) as lab:
+        yield lab
+
+
+@pytest.fixture(
+    params=[
+        "duck",
+        pytest.param("on_postgres", marks=pytest.mark.postgres),
+        pytest.param("on_spark", marks=pytest.mark.spark_full),
+    ]
+)
+def lab(request):
+    """A lab on each engine in turn."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(params=list(REGISTRY))

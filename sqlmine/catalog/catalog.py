@@ -1,4 +1,4 @@
-"""Named, numbered versions of models. A change and its SQL functions are published together."""
+"""Named, numbered versions of models. A change is published whole or not at all."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -15,17 +16,15 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.catalog.trained import FORMAT, Trained, check_format
+from sqlmine.catalog.trained import Trained
 from sqlmine.engines import Engine
 from sqlmine.errors import ConflictError, SqlmineError, did_you_mean
-from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
 from sqlmine.query.steps import Step
-from sqlmine.query.templates import Fragment, bind, render, select
+from sqlmine.query.templates import Fragment, render
 
 _LONGEST_NAME = 100
 _TRIES = 8
-_MODELS = pa.schema(
+MODELS = pa.schema(
     {
         "name": pa.string(),
         "version": pa.int32(),
@@ -47,6 +46,10 @@ class Entry:
     id: str  # random, so that an attached file's functions never run this file's model
     active: bool
 
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[0-9a-f]{12}", self.id):
+            raise SqlmineError("This database's sqlmine catalog is damaged: a version has no valid id.")
+
     @property
     def reference(self) -> str:
         return f"{self.name}@{self.version}"
@@ -54,6 +57,10 @@ class Entry:
     @property
     def rows_table(self) -> str:
         return f"sqlmine_rows_{self.id}"
+
+    def function(self, call: str = "") -> str:
+        """The name of one of this version's own functions."""
+        return f"sqlmine_a_{self.id}_{call}".removesuffix("_")
 
 
 def check_name(name: object) -> None:
@@ -68,49 +75,54 @@ class Catalog(ABC):
         self.engine = engine
 
     @abstractmethod
-    def table(self, name: str) -> exp.Table:
-        """Where the catalog keeps the table with this name."""
+    def entries(self) -> list[Entry]:
+        """By name and version. Refuses a catalog in a newer format."""
 
     @abstractmethod
-    def exists(self) -> bool: ...
+    def listing(self) -> pa.Table: ...
 
     @abstractmethod
-    def model_functions(self, entry: Entry, trained: Trained) -> list[Fragment]:
-        """The statements that create one version's functions."""
+    def kept_rows(self, entry: Entry) -> exp.Table:
+        """Where a version's training rows are, if it keeps them."""
 
     @abstractmethod
-    def dropped_functions(self, entry: Entry) -> list[Fragment]: ...
+    def _document(self, entry: Entry, name: str) -> str | None:
+        """The JSON text of a version's "definition" or "steps"."""
 
     @abstractmethod
-    def public_functions(self, entries: Sequence[Entry]) -> list[Fragment]:
-        """The statements that make `sqlmine_predict` and its kin find these versions."""
+    def _changing(self, name: str | None) -> AbstractContextManager[None]:
+        """Publishes the changes made inside it to this model, or to all, with the public functions."""
+
+    @abstractmethod
+    def _last_version(self, name: str) -> int: ...
+
+    @abstractmethod
+    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
+        """`record` has the listing's columns from `algorithm` on, then `definition` and `steps`."""
+
+    @abstractmethod
+    def _set_active(self, entry: Entry) -> None: ...
+
+    @abstractmethod
+    def _remove(self, entries: Sequence[Entry], *, keep_numbers: bool) -> None: ...
+
+    def _create_functions(self, entry: Entry, trained: Trained) -> None:  # noqa: B027
+        """A version's own functions, on an engine that has them."""
+
+    def expanded(self, statement: str) -> str:
+        """The user's statement, with the calls that this engine cannot run by itself written out."""
+        return statement
 
     def upgrade(self) -> bool:
         """Rebuild every function from the stored parameters. Returns whether the storage format changed."""
 
         def rebuild() -> None:
             for entry in self.entries():
-                self._run(*self.model_functions(entry, self.load(entry)))
+                self._create_functions(entry, self.load(entry))
 
-        if self.exists():
-            self._change("upgrade", rebuild)
+        if self.entries():
+            self._change("upgrade", None, rebuild)
         return False
-
-    def entries(self) -> list[Entry]:
-        if not self.exists():
-            return []
-        formats = self._fetch(select([q.own("format")], self.table("sqlmine_catalog")))
-        check_format(formats[0]["format"] if formats else None, "This database's sqlmine catalog")
-        entries = [Entry(**row) for row in self._fetch(bind("catalog/entries", versions=self._versions))]
-        if not all(re.fullmatch("[0-9a-f]{12}", entry.id) for entry in entries):
-            raise SqlmineError("This database's sqlmine catalog is damaged: a version has no valid id.")
-        return entries
-
-    def listing(self) -> pa.Table:
-        if not self.entries():
-            return _MODELS.empty_table()
-        query = bind("catalog/listing", models=self.table("sqlmine_models"))
-        return self.engine.fetch(render(query, self.engine.dialect)).cast(_MODELS)
 
     def find(self, reference: str) -> Entry:
         """The active version of "name", or the fixed one of "name@2"."""
@@ -127,40 +139,44 @@ class Catalog(ABC):
         raise SqlmineError(f'Model "{name}" has no version {version}. Its versions are {numbers}.')
 
     def load(self, entry: Entry) -> Trained:
-        return Trained.from_json(self._stored(entry, "definition"), self.table(entry.rows_table))
+        return Trained.from_json(self._stored(entry, "definition"), self.kept_rows(entry))
 
     def steps(self, entry: Entry) -> list[Step]:
         return [Step.from_json(step) for step in self._stored(entry, "steps")]
+
+    def _stored(self, entry: Entry, name: str) -> Any:
+        if (document := self._document(entry, name)) is None:
+            raise SqlmineError(f'Model "{entry.reference}" has been dropped.')
+        try:
+            return json.loads(document)
+        except ValueError:
+            raise SqlmineError(f'Model "{entry.reference}" is damaged: its {name} cannot be read.') from None
 
     def check_free(self, name: str) -> None:
         if any(entry.name == name for entry in self.entries()):
             raise SqlmineError(f'Model "{name}" exists. Use CREATE OR REPLACE MODEL to add a version.')
 
-    def publish(self, name: str, trained: Trained, steps: Sequence[Step], *, only_new: bool = False) -> Entry:
-        """Add the model as the active version of `name`."""
+    def publish(
+        self, name: str, trained: Trained, steps: Sequence[Step], *, only_new: bool = False
+    ) -> tuple[Entry, Trained]:
+        """Add the model as the active version of `name`. Gives it as it is stored."""
         entry = Entry(name, 0, secrets.token_hex(6), active=True)
-        stored = self._stored_form(entry, trained)
-        row = _row(trained, steps)
+        stored, record = trained.with_rows(self.kept_rows(entry)), _record(trained, steps)
 
         def add() -> None:
             nonlocal entry
-            self._create()
             if only_new:
                 self.check_free(name)
-            latest = self._fetch(bind("catalog/latest", versions=self._versions, name=q.text(name)))
-            entry = replace(entry, version=(latest[0]["version"] or 0) + 1)
-            if trained.learnt.rows is not None:
-                self._run(bind("catalog/keep_rows", kept=self.table(entry.rows_table), rows=trained.learnt.rows))
-            identity = [q.text(name), q.integer(entry.version), q.text(entry.id)]
-            self._run(bind("catalog/insert", versions=self._versions, row=[*identity, *row]))
+            entry = replace(entry, version=self._last_version(name) + 1)
+            self._add(entry, record, trained.learnt.rows)
             self._set_active(entry)
-            self._run(*self.model_functions(entry, stored))
+            self._create_functions(entry, stored)
 
-        self._change("store the model", add)
-        return entry
+        self._change("store the model", name, add)
+        return entry, stored
 
     def activate(self, reference: str) -> None:
-        self._change("activate a version", lambda: self._set_active(self.find(reference)))
+        self._change("activate a version", self.find(reference).name, lambda: self._set_active(self.find(reference)))
 
     def drop(self, reference: str) -> None:
         def remove() -> None:
@@ -168,33 +184,18 @@ class Catalog(ABC):
             versions = [entry for entry in self.entries() if entry.name == found.name]
             dropped = [found] if "@" in reference else versions
             kept = [entry for entry in versions if entry not in dropped]
-            if not kept:
-                self._run(bind("catalog/delete", versions=self._versions, name=q.text(found.name)))
-            else:
-                self._run(bind("catalog/retire", versions=self._versions, id=q.text(found.id)))
-                if found.active:
-                    self._set_active(kept[-1])
-            for entry in dropped:
-                self._run(
-                    *self.dropped_functions(entry),
-                    bind("catalog/drop_rows", kept=self.table(entry.rows_table)),
-                )
+            self._remove(dropped, keep_numbers=bool(kept))
+            if kept and found.active:
+                self._set_active(kept[-1])
 
-        self._change("drop a model", remove)
+        self._change("drop a model", self.find(reference).name, remove)
 
-    def _stored_form(self, entry: Entry, trained: Trained) -> Trained:
-        """The model as its own functions see it."""
-        if trained.learnt.rows is None:
-            return trained
-        return replace(trained, learnt=replace(trained.learnt, rows=self.table(entry.rows_table)))
-
-    def _change(self, action: str, change: Callable[[], None]) -> None:
-        self.engine.check_writable(action)
+    def _change(self, action: str, name: str | None, change: Callable[[], None]) -> None:
+        self.engine.check_can_store_models(action)
         for tried in range(1, _TRIES + 1):
             try:
-                with self.engine.transaction():
+                with self._changing(name):
                     change()
-                    self._run(*self.public_functions(self.entries()))
                 return
             except ConflictError as error:
                 if tried == _TRIES:
@@ -202,27 +203,6 @@ class Catalog(ABC):
                         f"Cannot {action}: another connection keeps changing the models. Nothing was changed."
                     ) from error
                 time.sleep(0.02 * 2**tried * (0.5 + secrets.randbelow(100) / 100))
-
-    def _create(self) -> None:
-        if not self.exists():
-            self._run(
-                bind("catalog/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)),
-                bind("catalog/create_versions", versions=self._versions),
-                bind("catalog/create_models", models=self.table("sqlmine_models"), versions=self._versions),
-            )
-
-    def _set_active(self, entry: Entry) -> None:
-        self._run(bind("catalog/activate", versions=self._versions, name=q.text(entry.name), id=q.text(entry.id)))
-
-    def _stored(self, entry: Entry, column: str) -> Any:
-        rows = self._fetch(select([q.own(column)], self._versions, q.eq(q.own("id"), q.text(entry.id))))
-        if not rows or rows[0][column] is None:
-            raise SqlmineError(f'Model "{entry.reference}" has been dropped.')
-        return json.loads(rows[0][column])
-
-    @property
-    def _versions(self) -> exp.Table:
-        return self.table("sqlmine_versions")
 
     def _fetch(self, query: Fragment) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.engine.fetch(render(query, self.engine.dialect)).to_pylist()
@@ -233,18 +213,16 @@ class Catalog(ABC):
             self.engine.execute(render(statement, self.engine.dialect))
 
 
-def _row(trained: Trained, steps: Sequence[Step]) -> list[Expr]:
-    """The columns of sqlmine_versions after name, version and id."""
+def _record(trained: Trained, steps: Sequence[Step]) -> dict[str, Any]:
     schema = trained.learnt.schema
     compact: dict[str, Any] = {"separators": (",", ":"), "ensure_ascii": False}
-    return [
-        q.FALSE,
-        q.text(trained.algorithm),
-        q.text(schema.target.column),
-        q.array(list(map(q.text, schema.columns))),
-        q.text(json.dumps(trained.options, ensure_ascii=False)),
-        q.integer(trained.rows),
-        q.cast(q.text(datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")), "TIMESTAMP"),
-        q.text(json.dumps(trained.to_json(), allow_nan=False, **compact)),
-        q.text(json.dumps([step.to_json() for step in steps], **compact)),
-    ]
+    return {
+        "algorithm": trained.algorithm,
+        "target": schema.target.column,
+        "features": schema.columns,
+        "options": json.dumps(trained.options, ensure_ascii=False),
+        "rows": trained.rows,
+        "trained_at": datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"),
+        "definition": json.dumps(trained.to_json(), allow_nan=False, **compact),
+        "steps": json.dumps([step.to_json() for step in steps], **compact),
+    }

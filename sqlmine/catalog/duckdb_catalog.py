@@ -8,20 +8,20 @@ Names sort as model, dispatcher, public macro: the order in which IMPORT DATABAS
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from sqlglot import exp
 
-from sqlmine.catalog.catalog import Catalog, Entry
+from sqlmine.catalog.catalog import Entry
 from sqlmine.catalog.duckdb_macros import CALLS, macro_bodies
 from sqlmine.catalog.duckdb_reports import report_macros
+from sqlmine.catalog.tables import TableCatalog
 from sqlmine.catalog.trained import Trained
 from sqlmine.engines.duckdb import DuckDBEngine
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind
 
 
-class DuckDBCatalog(Catalog):
+class DuckDBCatalog(TableCatalog):
     engine: DuckDBEngine
 
     def table(self, name: str) -> exp.Table:
@@ -31,17 +31,15 @@ class DuckDBCatalog(Catalog):
     def exists(self) -> bool:
         return bool(self._fetch(bind("duckdb/has_catalog")))
 
-    def model_functions(self, entry: Entry, trained: Trained) -> list[Fragment]:
-        if trained.learnt.rows is not None:
-            trained = replace(trained, learnt=replace(trained.learnt, rows=q.table(entry.rows_table)))
-        inputs, bodies = macro_bodies(trained.scoring, _macro(entry))
-        macros = {_macro(entry): inputs} | {_macro(entry, call): bodies[call] for call in CALLS}
-        return [bind("duckdb/model_macro", name=self.table(name), body=body) for name, body in macros.items()]
+    def _create_functions(self, entry: Entry, trained: Trained) -> None:
+        inputs, bodies = macro_bodies(trained.with_rows(q.table(entry.rows_table)).scoring, entry.function())
+        for name, body in ({entry.function(): inputs} | {entry.function(call): bodies[call] for call in CALLS}).items():
+            self._run(bind("duckdb/model_macro", name=self.table(name), body=body))
 
-    def dropped_functions(self, entry: Entry) -> list[Fragment]:
-        return [bind("duckdb/drop_macro", name=self.table(_macro(entry, call))) for call in (*CALLS, "")]
+    def _drop_functions(self, entry: Entry) -> None:
+        self._run(*(bind("duckdb/drop_macro", name=self.table(entry.function(call))) for call in (*CALLS, "")))
 
-    def public_functions(self, entries: Sequence[Entry]) -> list[Fragment]:
+    def _publish_functions(self, entries: Sequence[Entry], changed: str | None) -> None:
         named = [(entry.reference, entry) for entry in entries] + [
             (entry.name, entry) for entry in entries if entry.active
         ]
@@ -55,7 +53,7 @@ class DuckDBCatalog(Catalog):
                 statements.append(bind("duckdb/no_models", name=public))
             elif typed:
                 overloads = [
-                    bind("duckdb/overload", token=_token(entry), macro=q.table(_macro(entry, call)))
+                    bind("duckdb/overload", token=_token(entry), macro=q.table(entry.function(call)))
                     for entry in entries
                 ]
                 statements.append(bind("duckdb/dispatcher", name=self.table(dispatcher), overloads=overloads))
@@ -72,9 +70,9 @@ class DuckDBCatalog(Catalog):
                     )
                 )
             else:
-                macros = [q.text(_macro(entry, call)) for _, entry in named]
+                macros = [q.text(entry.function(call)) for _, entry in named]
                 statements.append(bind("duckdb/by_query", name=public, macros=macros, names=names))
-        return statements + report_macros(self.table)
+        self._run(*statements, *report_macros(self.table))
 
     def upgrade(self) -> bool:
         self.engine.check_writable("upgrade")
@@ -84,11 +82,6 @@ class DuckDBCatalog(Catalog):
             self.engine.upgrade_storage()
         super().upgrade()
         return old
-
-
-def _macro(entry: Entry, call: str = "") -> str:
-    """With no `call`, the macro that reads the inputs."""
-    return f"sqlmine_a_{entry.id}_{call}".removesuffix("_")
 
 
 def _token(entry: Entry) -> exp.Identifier:

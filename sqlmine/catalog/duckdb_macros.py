@@ -1,24 +1,22 @@
 """Renders a scoring plan as the body of a DuckDB macro over one row, `r`.
 
-A macro is text substitution and has no variables. So a value that is used twice is bound by passing a
-one-item list through `list_transform`. The calls are chained, since nested lambdas bind in exponential time.
-A tree is the exception: CASE is ten times slower inside a lambda, so it reads the row directly.
+A tree reads the row directly rather than through a binding, since CASE is ten times slower inside a lambda.
 """
 
 from __future__ import annotations
 
 import math
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
+from sqlmine.catalog.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
 from sqlmine.classifiers.scoring import Scoring
 from sqlmine.engines import Kind
 from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.dialects.base import wrapped
 from sqlmine.engines.duckdb_sources import TYPE_PATTERNS
 from sqlmine.features.reading import convert, failure, finite
 from sqlmine.features.schema import Feature, Schema
@@ -36,7 +34,6 @@ CALLS = {
 }
 
 _ROW = exp.Identifier(this="r")
-_BOUND = exp.Identifier(this="sqlmine_values")
 # Each mention of `r` binds all its columns, so a model this wide mentions it once.
 _WIDE = 60
 
@@ -45,18 +42,18 @@ def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[st
     """The body of `inputs_macro`, which reads and checks the features, and that of each of the `CALLS`."""
     schema = scoring.learnt.schema
     wide = len(schema.features) > _WIDE
-    inputs = [_Input.of(feature, _BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
-    read = q.when(_checked(inputs), _struct({item.feature.input_name: item.value for item in inputs}))
+    inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
+    read = q.when(_checked(inputs), struct({item.feature.input_name: item.value for item in inputs}))
     packed = q.call(inputs_macro, _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
-    labels = [schema.label_at(q.integer(at + 1)) for at in range(len(schema.classes))]
+    labels = schema.typed_labels
     bodies = {
         "predict": _body(scoring.stages, scoring.label, packed, direct),
         "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
         "truth": _truth(schema, labels),
     }
-    return _item(_transformed(q.array([_ROW]), read)) if wide else read, bodies
+    return bound_in_turn(_ROW, [], read) if wide else read, bodies
 
 
 def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
@@ -69,7 +66,7 @@ def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
             typed,
             q.when(q.not_null(actual), q.cast(target.problem[1], schema.label_type)),
         )
-    return _struct(
+    return struct(
         {
             "actual": actual,
             "label": typed,
@@ -91,7 +88,7 @@ class _Input:
 
     @classmethod
     def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
-        raw = _field(row, feature.column)
+        raw = field(row, feature.column)
         conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
         value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
         lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
@@ -130,43 +127,17 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     stages = needed(stages, [result])
     if any(isinstance(stage, Search) for stage in stages):
         return bind("work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=packed), result))
-    layers, result = _layers([stage for stage in stages if isinstance(stage, Stage)], result)
+    layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
     if direct is None:
-        later = _with_carried(layers, result)
+        later = with_carried(layers, result)
     elif not layers:
         return q.when(_checked(direct), _inlined(result, direct))
     else:
         values = {item.feature.input_name: item.value for item in direct}
         layers[0] = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
-        first, *later = _with_carried(layers, result)
-        packed = q.when(_checked(direct), _struct(first))
-    chain = q.array([packed])
-    for layer in later:
-        chain = _transformed(chain, _from_bound(_struct(layer)))
-    return _item(_transformed(chain, _from_bound(result)))
-
-
-def _layers(stages: Sequence[Stage], result: Expr) -> tuple[list[dict[str, Expr]], Expr]:
-    """The stages that need binding. A stage whose values are each used once is written into its users."""
-    layers: list[dict[str, Expr]] = [{"": result}]
-    uses = Counter(q.references(result))
-    for stage in reversed(stages):
-        if all(uses[name] <= 1 for name in stage.values):
-            layers = [{name: q.substitute(value, stage.values) for name, value in layer.items()} for layer in layers]
-        else:
-            layers.insert(0, dict(stage.values))
-        uses.update(name for value in stage.values.values() for name in q.references(value))
-    return layers[:-1], layers[-1][""]
-
-
-def _with_carried(layers: Sequence[Mapping[str, Expr]], result: Expr) -> list[dict[str, Expr]]:
-    """Each layer with just what later ones read, including values passed on from earlier ones."""
-    wanted = set(q.references(result))
-    complete: list[dict[str, Expr]] = []
-    for layer in reversed(layers):
-        complete.insert(0, {name: layer.get(name, q.col(name)) for name in sorted(wanted)} or {"unused": q.TRUE})
-        wanted = {name for value in complete[0].values() for name in q.references(value)}
-    return complete
+        first, *later = with_carried(layers, result)
+        packed = q.when(_checked(direct), struct(first))
+    return bound_in_turn(packed, later, result)
 
 
 def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
@@ -190,29 +161,3 @@ def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
         return exp.Between(this=by_name[part.this.name].unchecked, low=q.double(low), high=q.double(high))
 
     return q.rewrite(node, change)
-
-
-def _field(struct: Expr, name: str) -> Expr:
-    return q.call("STRUCT_EXTRACT", struct, q.text(name))
-
-
-def _from_bound(node: Expr) -> Expr:
-    return q.rewrite(node, lambda part: _field(_BOUND, part.name) if isinstance(part, exp.Column) else None)
-
-
-def _struct(values: Mapping[str, Expr]) -> Expr:
-    names = list(values)
-    return q.spelled(
-        lambda dialect, *texts: (
-            "{" + wrapped([f"{dialect.string(name)}: {text}" for name, text in zip(names, texts, strict=True)]) + "}"
-        ),
-        *values.values(),
-    )
-
-
-def _transformed(items: Expr, body: Expr) -> Expr:
-    return q.spelled(lambda _, *texts: "LIST_TRANSFORM({}, lambda {}: {})".format(*texts), items, _BOUND, body)
-
-
-def _item(items: Expr) -> Expr:
-    return q.call("LIST_EXTRACT", items, q.integer(1))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,10 @@ class Trained:
     @cached_property
     def scoring(self) -> Scoring:
         return Scoring(classifier_named(self.algorithm), self.learnt)
+
+    def with_rows(self, rows: Expr) -> Trained:
+        """The model with its training rows, if it keeps any, in another table."""
+        return self if self.learnt.rows is None else replace(self, learnt=replace(self.learnt, rows=rows))
 
     def to_json(self) -> dict[str, Any]:
         return {

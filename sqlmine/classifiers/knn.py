@@ -93,15 +93,11 @@ class KNN(Classifier):
         """The neighbours, the nearest first. A weight is a distance."""
         schema, (_, keys) = learnt.schema, placing(learnt)
         stored = [q.col(name) for name in _values(schema)]
-        values = q.call(
-            "CONCAT_WS",
-            q.text(", "),
-            *(
-                joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
-                for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
-            ),
-            *([q.text("...")] if len(stored) > _MOST_SHOWN else []),
-        )
+        pairs = [
+            joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
+            for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
+        ]
+        values = q.idiom("listed", q.array([*pairs, *([q.text("...")] if len(stored) > _MOST_SHOWN else [])]))
         labels = [
             q.case(
                 [
@@ -111,7 +107,7 @@ class KNN(Classifier):
             )
             for label, count in zip(schema.classes, schema.per_class("n"), strict=True)
         ]
-        why = joined(q.call("CONCAT_WS", q.text(", "), *labels), ", at distance ", q.idiom("short", q.own("distance")))
+        why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.own("distance")))
         each = reason(joined("neighbour ", q.own("place")), values, why, q.own("distance"))
 
         def query(points: Fragment) -> Fragment:

@@ -14,7 +14,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed
+from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed, read_by, stage_query
 from sqlmine.query.templates import Fragment, With, bind, select
 
 _ROW_NUMBER = "source_row"
@@ -64,13 +64,15 @@ class Scoring:
         """The predicted label's probability."""
         return self.plan.confidence or of_class(self.probabilities)
 
-    def inputs_from(self, source: Source) -> dict[str, Expr]:
+    def inputs_from(self, source: Source, table: str | None = None) -> dict[str, Expr]:
         return {
-            feature.input_name: read(feature, source.column(feature.column), bounded=self.classifier.bounded)
+            feature.input_name: read(
+                feature, source.column(feature.column), bounded=self.classifier.bounded, table=table
+            )
             for feature in self.learnt.schema.features
         }
 
-    def prediction(self, source: Source, prefix: str = "") -> Fragment:
+    def prediction(self, source: Source, prefix: str = "") -> With:
         """The source's columns and rows, with the label and its probability."""
         results = {f"{prefix}prediction": self.label, f"{prefix}probability": self.probability}
         for name in results:
@@ -90,12 +92,12 @@ class Scoring:
         results: Mapping[str, Expr],
         *,
         in_order: bool = False,
-    ) -> Fragment:
+        stages: Stages | None = None,
+    ) -> With:
         """A SELECT of the columns `kept` from `rows`, and of `results`."""
-        first = Stage("inputs", "", inputs)
-        stages = needed([first, *self.stages], results.values())
-        used = stages.pop(0).values if stages and stages[0].name == first.name else {}  # type: ignore[union-attr]
-        values = dict(used)
+        stages = needed(self.stages if stages is None else stages, results.values())
+        wanted = read_by(stages, results.values())
+        values = {name: value for name, value in inputs.items() if name in wanted}
         reordered = in_order and any(isinstance(stage, Search) for stage in stages)
         if reordered:
             values[_ROW_NUMBER] = q.idiom("row_number")
@@ -108,7 +110,7 @@ class Scoring:
         opening = (
             "sqlmine_inputs",
             "The features, with NULL for a missing value.",
-            select(columns or [q.TRUE], rows),
+            stage_query(columns or [q.TRUE], rows),
         )
         outputs = [q.named(q.col(alias), name) for name, alias in travelling.items()]
         outputs += [q.named(value, name) for name, value in results.items()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -49,6 +50,38 @@ def sql(
     shared.print_table(result, as_csv, as_json)
 
 
+def export(
+    name: Name,
+    dialect: Annotated[
+        str | None, typer.Option(help="duckdb, postgres, spark, sqlite, bigquery, snowflake or trino.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(help="The table to score; by default one named like the model.")] = None,
+    form: Annotated[str, typer.Option("--as", help="select, view or dbt.")] = "select",
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Print a model as SQL that needs no sqlmine function."""
+    with shared.opened(db, writes=False) as database, shared.printed_warnings():
+        print(database.model(name).export(source, dialect=dialect, form=form))
+
+
+def save(name: Name, file: Path, db: Db = DEFAULT_DB) -> None:
+    """Write a model to a JSON file that any engine can load."""
+    from sqlmine.engines.output import check_output
+
+    check_output(file, db)
+    with shared.opened(db, writes=False) as database, shared.printed_warnings():
+        database.model(name).save(file)
+
+
+def load(
+    file: Path, name: Annotated[str | None, typer.Option(help="A new name for it.")] = None, db: Db = DEFAULT_DB
+) -> None:
+    """Store a model that `save` wrote."""
+    with shared.opened(db, writes=True) as database:
+        model = database.load(file, name=name)
+    print(f"Loaded {model.name}@{model.version}.")
+
+
 def upgrade(db: Db = DEFAULT_DB) -> None:
     """Move a DuckDB 1.x file to the faster dispatch. DuckDB before 1.4 cannot open it afterwards."""
     with shared.opened(db, writes=False):
@@ -62,4 +95,4 @@ def upgrade(db: Db = DEFAULT_DB) -> None:
     )
 
 
-COMMANDS = (show, models, sql, upgrade)
+COMMANDS = (show, models, sql, export, save, load, upgrade)

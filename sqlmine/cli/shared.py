@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sqlmine.database import Database
 
 DEFAULT_DB = "sqlmine.duckdb"
-Db = Annotated[str, typer.Option("--db", help="The DuckDB file that holds the models.")]
+Db = Annotated[str, typer.Option("--db", help="A DuckDB file, a PostgreSQL URL or a Spark master.")]
 Name = Annotated[str, typer.Argument(help="A model's name, or name@version.")]
 SourceText = Annotated[str, typer.Argument(help="A table, a SELECT, or a CSV or Parquet file.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
@@ -41,13 +41,15 @@ _QUIET_SECONDS = 0.7
 @contextmanager
 def opened(db: str, *, writes: bool) -> Iterator[Database]:
     from sqlmine.database import connect
+    from sqlmine.engines import engine_name
 
-    if not writes and ":" not in db and not Path(db).expanduser().exists():
+    is_duckdb = engine_name(db) == "duckdb"
+    if is_duckdb and not writes and ":" not in db and not Path(db).expanduser().exists():
         raise SqlmineError(f'There is no database "{db}". Train a model first, or pass --db.')
     # The commands print a model's notices themselves.
     logging.getLogger("sqlmine").addHandler(logging.NullHandler())
     try:
-        with connect(db, read_only=not writes and db != ":memory:") as database:
+        with connect(db, read_only=is_duckdb and not writes and db != ":memory:") as database:
             yield database
     except KeyboardInterrupt:
         notify("Interrupted. Unfinished work was discarded, and the stored models are intact.")
@@ -82,6 +84,16 @@ def progress_bar(database: Database, title: str) -> Iterator[None]:
         database.progress = None
         if bar.live.is_started:
             bar.stop()
+
+
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    logging.getLogger("sqlmine").addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger("sqlmine").removeHandler(handler)
 
 
 def notify(message: str) -> None:

@@ -2,38 +2,24 @@
 
 from __future__ import annotations
 
+import secrets
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from enum import StrEnum
 
 import pyarrow as pa
+import sqlglot
 from sqlglot import exp
 
 from sqlmine.engines.dialects import Dialect
+from sqlmine.engines.files import FileOptions
+from sqlmine.engines.kinds import Kind
+from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import EngineError, SqlmineError, did_you_mean
 
 BATCH_ROWS = 65_536
-
-
-class Kind(StrEnum):
-    """A family of column types that sqlmine reads alike."""
-
-    INTEGER = "integer"
-    FLOAT = "float"
-    TEXT = "text"
-    BOOLEAN = "boolean"
-    DATE = "date"
-    TIMESTAMP = "timestamp"
-    INSTANT = "instant"  # a timestamp with a time zone
-    TIME = "time"
-    OTHER = "other"
-
-    @property
-    def is_number(self) -> bool:
-        return self in (Kind.INTEGER, Kind.FLOAT)
 
 
 @dataclass(frozen=True)
@@ -53,6 +39,7 @@ class Source:
     keys: frozenset[str] = frozenset()
     rescannable: bool = False  # cheap to read again, and gives the same rows
     given: str | None = None  # opens it again; None if it has a name only for the length of the call
+    uploaded: bool = False  # a copy, in the engine, of rows from this machine
 
     @property
     def in_memory(self) -> bool:
@@ -78,6 +65,8 @@ class Engine(ABC):
     dialect: Dialect
     # Whether one scan that stacks the columns beats a scan per column.
     prefers_single_scan = False
+    # Ends the name of every work table.
+    work_suffix = ""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -93,8 +82,11 @@ class Engine(ABC):
         """A result in batches of about `BATCH_ROWS`. No other query may run until it is closed."""
 
     @abstractmethod
-    def open_source(self, source: object, as_text: Collection[str] = ()) -> AbstractContextManager[Source]:
-        """Name the rows of a table, query, file or frame. A file's `as_text` columns stay as typed."""
+    def open_source(self, source: object, options: FileOptions | None = None) -> AbstractContextManager[Source]:
+        """Name the rows of a table, query, file or frame."""
+
+    @abstractmethod
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]: ...
 
     @abstractmethod
     def visible_tables(self) -> set[str]:
@@ -108,8 +100,15 @@ class Engine(ABC):
     def drop_temporary(self, name: str, *, view: bool) -> None: ...
 
     @abstractmethod
-    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
-        """Store a query over `source` as the user's table `name`."""
+    def table_exists(self, table: exp.Table) -> bool: ...
+
+    @abstractmethod
+    def view_definitions(self, names: Collection[str]) -> list[str]:
+        """The SQL of the views that have one of these lower-case names."""
+
+    @abstractmethod
+    def store(self, table: str, query: str, *, replace: bool) -> None:
+        """Write a query's rows to one of the user's tables, whose name is given as SQL."""
 
     @abstractmethod
     def in_transaction(self) -> bool: ...
@@ -134,6 +133,34 @@ class Engine(ABC):
         """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""
         return False
 
+    def upload_name(self) -> str:
+        return f"sqlmine_frame_{secrets.token_hex(4)}{self.work_suffix}"
+
+    def table_named(self, name: str) -> exp.Table:
+        if name in self.visible_tables():
+            return exp.table_(name, quoted=True)
+        return parse_table(name, self.dialect.name)
+
+    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
+        """Store a query over `source` as the user's table `name`."""
+        table = self.table_named(name)
+        if self.table_exists(table):
+            if table.name.lower() in self._tables_read_by(source):
+                raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
+            if not replace:
+                raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
+        self.store(table.sql(self.dialect.name), query, replace=replace)
+
+    def _tables_read_by(self, source: Source) -> set[str]:
+        """Every word in the source and in the views behind it: a superset of the tables that it reads."""
+        words: set[str] = set()
+        unread = [source.relation.sql(self.dialect.name)]
+        while unread:
+            found = {token.text.lower() for token in sqlglot.tokenize(unread.pop(), self.dialect.name)} - words
+            words |= found
+            unread += self.view_definitions(found)
+        return words
+
     def check_no_transaction(self, action: str) -> None:
         if self.in_transaction():
             raise SqlmineError(
@@ -145,6 +172,9 @@ class Engine(ABC):
         self.check_no_transaction(action)
         if self.read_only():
             raise SqlmineError(f"Cannot {action}: the database is open read-only.")
+
+    def check_can_store_models(self, action: str) -> None:
+        self.check_writable(action)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -14,10 +14,11 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines.base import BATCH_ROWS, Engine, Source
+from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.duckdb_sources import open_source, table_named
-from sqlmine.errors import ConflictError, EngineError, SqlmineError
+from sqlmine.engines.duckdb_sources import columns_of, open_source
+from sqlmine.engines.files import FileOptions
+from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
 STORAGE_VERSION = "v1.4.0"
@@ -36,7 +37,9 @@ class DuckDBEngine(Engine):
         if isinstance(database, duckdb.DuckDBPyConnection):
             return cls(database, owned=False)
         if database is not None and not isinstance(database, str | os.PathLike):
-            raise SqlmineError(f"connect() takes a file name or a DuckDB connection, not {type(database).__name__}.")
+            raise SqlmineError(
+                f"connect() takes a file, a URL, a DuckDB connection or a SparkSession, not {type(database).__name__}."
+            )
         path = os.path.expanduser(database or ":memory:")  # noqa: PTH111 (Path would rewrite "md:" and URLs)
         with translated_errors():
             if not read_only and ":" not in os.path.splitdrive(path)[1] and not os.path.exists(path):  # noqa: PTH110
@@ -67,8 +70,11 @@ class DuckDBEngine(Engine):
             finally:
                 reader.close()
 
-    def open_source(self, source: object, as_text: Collection[str] = ()) -> AbstractContextManager[Source]:
-        return open_source(self, source, as_text)
+    def open_source(self, source: object, options: FileOptions | None = None) -> AbstractContextManager[Source]:
+        return open_source(self, source, options or FileOptions())
+
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
+        return columns_of(self.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})"))
 
     def visible_tables(self) -> set[str]:
         return {name for (name,) in self.records("SHOW TABLES")}
@@ -81,34 +87,19 @@ class DuckDBEngine(Engine):
     def drop_temporary(self, name: str, *, view: bool) -> None:
         self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS temp.main.{name}")
 
-    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
-        table = table_named(self, name)
-        spelled = table.sql("duckdb")
-        if self._exists(spelled):
-            if table.name.lower() in self._tables_read_by(source):
-                raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
-            if not replace:
-                raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
-        self.execute(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {spelled} AS\n{query}")
+    def store(self, table: str, query: str, *, replace: bool) -> None:
+        self.execute(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {table} AS\n{query}")
 
-    def _exists(self, table: str) -> bool:
+    def table_exists(self, table: exp.Table) -> bool:
         try:
-            self.execute(f"DESCRIBE {table}")
+            self.execute(f"DESCRIBE {table.sql('duckdb')}")
         except EngineError:
             return False
         return True
 
-    def _tables_read_by(self, source: Source) -> set[str]:
-        """Every word in the source and in the views behind it: a superset of the tables that it reads."""
+    def view_definitions(self, names: Collection[str]) -> list[str]:
         views = self.records("SELECT LOWER(view_name), sql FROM duckdb_views() WHERE NOT internal")
-        words: set[str] = set()
-        unread = [source.relation.sql("duckdb")]
-        while unread:
-            tokens = self.dialect.generator().dialect.tokenize(unread.pop())
-            found = {token.text.lower() for token in tokens} - words
-            words |= found
-            unread += [sql for view, sql in views if view in found]
-        return words
+        return [sql for view, sql in views if view in names]
 
     def in_transaction(self) -> bool:
         return self.records("SELECT txid_current()") == self.records("SELECT txid_current()")
@@ -193,8 +184,8 @@ def translated_errors() -> Iterator[None]:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
         text = str(error)
-        if own := re.search(r'sqlmine: (.*?)(?:" in struct|\n|$)', text.partition("\nLINE ")[0]):
-            raise EngineError(own[1][0].upper() + own[1][1:]) from error
+        if own := own_message(text.partition("\nLINE ")[0]):
+            raise EngineError(own) from error
         message = " ".join(re.split(r"\n\n|\nLINE ", text)[0].split("\n")[:2])
         raise (ConflictError if "conflict" in text.lower() else EngineError)(message) from error
     except RuntimeError as error:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from sqlmine.engines.base import Kind
-from sqlmine.engines.duckdb_sources import describe
+from sqlmine.engines.files import FileOptions
+from sqlmine.engines.kinds import Kind
 
 if TYPE_CHECKING:
     from sqlmine.engines.duckdb import DuckDBEngine
@@ -19,14 +18,14 @@ _MISSING_MARKS = "['', 'NA', 'N/A', '?', 'NULL', 'null']"
 _TYPES = "['BIGINT', 'DOUBLE', 'DATE', 'TIMESTAMP', 'TIME', 'VARCHAR']"
 
 
-def file_relation(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> tuple[exp.Expr, bool]:
+def file_relation(engine: DuckDBEngine, path: str, options: FileOptions) -> tuple[exp.Expr, bool]:
     """What to select from, and whether it is cheap to read more than once."""
     file = exp.Literal.string(path).sql("duckdb")
     if path.lower().endswith(".parquet"):
         return exp.Var(this=f"read_parquet({file}, union_by_name = true)"), True
     reader = f"read_csv({file}, header = true, auto_type_candidates = {_TYPES}, nullstr = {_MISSING_MARKS}"
-    columns = describe(engine, exp.Var(this=f"{reader}, sample_size = -1)"))
-    kept = {name.lower() for name in as_text}
+    columns = engine.describe(exp.Var(this=f"{reader}, sample_size = -1)"))
+    kept = {name.lower() for name, kind in options.kinds.items() if kind == Kind.TEXT}
     text = [column.name for column in columns if column.kind == Kind.TEXT or column.name.lower() in kept]
     quoted = {column.name: exp.to_identifier(column.name, quoted=True).sql("duckdb") for column in columns}
     types = ", ".join(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +14,11 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines.base import Column, Kind, Source
-from sqlmine.engines.sources import arrow_table, is_query, parse_table, subquery
-from sqlmine.errors import EngineError, SqlmineError, did_you_mean
+from sqlmine.engines.base import Column, Source
+from sqlmine.engines.files import FileOptions
+from sqlmine.engines.kinds import Kind
+from sqlmine.engines.sources import arrow_table, is_file, is_query, subquery, unknown_table
+from sqlmine.errors import EngineError, SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.engines.duckdb import DuckDBEngine
@@ -33,35 +34,28 @@ TYPE_PATTERNS = {
     Kind.INSTANT: r"TIMESTAMP WITH TIME ZONE",
     Kind.TIME: r"TIME(_NS)?",
 }
-_FILE = re.compile(r"\.(csv|tsv|txt|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
 
 
 @contextmanager
-def open_source(engine: DuckDBEngine, source: object, as_text: Collection[str]) -> Iterator[Source]:
+def open_source(engine: DuckDBEngine, source: object, options: FileOptions) -> Iterator[Source]:
     if isinstance(source, os.PathLike):
-        yield _file(engine, os.fspath(source), as_text)
+        yield _file(engine, os.fspath(source), options)
     elif not isinstance(source, str):
         with _registered(engine, source) as name:
             frame = _described(engine, exp.table_(name), "The table")
             yield replace(frame, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
     elif source in engine.visible_tables():
         yield _table(engine, source)
-    elif is_query(source) and not (_FILE.search(source) and os.path.exists(source)):  # noqa: PTH110
+    elif is_file(source):
+        yield _file(engine, source, options)
+    elif is_query(source):
         yield replace(_described(engine, subquery(source, "duckdb"), "The query"), given=source)
-    elif _FILE.search(source) or "/" in source:
-        yield _file(engine, source, as_text)
     else:
         yield _table(engine, source)
 
 
-def table_named(engine: DuckDBEngine, name: str) -> exp.Table:
-    if name in engine.visible_tables():
-        return exp.table_(name, quoted=True)
-    return parse_table(name, "duckdb")
-
-
-def describe(engine: DuckDBEngine, relation: exp.Expr) -> tuple[Column, ...]:
-    described = engine.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})")
+def columns_of(described: Sequence[Sequence[str]]) -> tuple[Column, ...]:
+    """From the rows that DESCRIBE gives."""
     return tuple(Column(name, _kind(type_name), type_name) for name, type_name, *_ in described)
 
 
@@ -71,30 +65,29 @@ def _kind(type_name: str) -> Kind:
 
 
 def _described(engine: DuckDBEngine, relation: exp.Expr, title: str) -> Source:
-    return Source(relation, title, describe(engine, relation))
+    return Source(relation, title, engine.describe(relation))
 
 
 def _table(engine: DuckDBEngine, name: str) -> Source:
-    table = table_named(engine, name)
+    table = engine.table_named(name)
     visible = engine.visible_tables()
     # Checked first, because a failed statement would abort the caller's transaction.
     if not table.db and table.name.lower() not in {known.lower() for known in visible}:
-        own = sorted(known for known in visible if not known.startswith("sqlmine_"))
-        raise SqlmineError(f'There is no table or view "{name}".{did_you_mean(name, own)}')
+        raise unknown_table(name, visible)
     described = engine.records(f"DESCRIBE {table.sql('duckdb')}")
-    columns = tuple(Column(column, _kind(type_name), type_name) for column, type_name, *_ in described)
+    columns = columns_of(described)
     keys = [column for column, _, _, key, *_ in described if key == "PRI"]
     unique = [column for column, _, _, key, *_ in described if key == "UNI"]
     stored = engine.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
     return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
 
 
-def _file(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> Source:
+def _file(engine: DuckDBEngine, path: str, options: FileOptions) -> Source:
     from sqlmine.engines.duckdb_files import file_relation
 
     path = os.path.expanduser(path)  # noqa: PTH111 (Path would rewrite URLs)
     try:
-        relation, rescannable = file_relation(engine, path, as_text)
+        relation, rescannable = file_relation(engine, path, options)
         given = path if "://" in path else str(Path(path).absolute())
         return replace(_described(engine, relation, f'File "{path}"'), rescannable=rescannable, given=given)
     except EngineError as error:
@@ -105,7 +98,7 @@ def _file(engine: DuckDBEngine, path: str, as_text: Collection[str]) -> Source:
 
 @contextmanager
 def _registered(engine: DuckDBEngine, frame: object) -> Iterator[str]:
-    name = f"sqlmine_frame_{secrets.token_hex(4)}"
+    name = engine.upload_name()
     if isinstance(frame, duckdb.DuckDBPyRelation):
         try:
             engine.connection.register(name, frame)

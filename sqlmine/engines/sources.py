@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -11,9 +14,15 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
-from sqlmine.errors import SqlmineError
+from sqlmine.engines.base import Source
+from sqlmine.engines.files import FileOptions
+from sqlmine.engines.kinds import Kind
+from sqlmine.errors import SqlmineError, did_you_mean
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
+
+
+_FILE = re.compile(r"\.(csv|tsv|txt|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
 
 
 def is_query(text: str) -> bool:
@@ -33,22 +42,35 @@ def subquery(query: str, dialect: str) -> exp.Expr:
     return exp.Var(this=f"({query[: tokens[-1].end + 1].strip()}) AS source")
 
 
-def parse_table(name: str, dialect: str) -> exp.Table:
-    """`schema.table`, with or without quotes. Anything else is taken whole as one name."""
-    if not isinstance(name, str) or not name.strip():
-        raise SqlmineError(f"A table is named by text, not by {name!r}.")
-    part = r'(?:[^\s."`]+|"(?:[^"]|"")+"|`(?:[^`]|``)+`)'
-    if not re.fullmatch(rf"{part}(\.{part}){{0,2}}", name):
-        return exp.table_(name, quoted=True)
+def is_file(text: str) -> bool:
+    if is_query(text):
+        return bool(_FILE.search(text)) and os.path.exists(text)  # noqa: PTH110 (a long query is no path)
+    return bool(_FILE.search(text)) or "/" in text
 
-    def unquoted(word: str) -> str:
-        if word[0] in '"`':
-            return word[1:-1].replace(word[0] * 2, word[0])
-        return word.lower() if dialect == "postgres" else word
 
-    table, *containers = reversed([unquoted(word) for word in re.findall(part, name)])
-    schema, catalog = [*containers, "", ""][:2]
-    return exp.table_(table, db=schema or None, catalog=catalog or None, quoted=True)
+def is_local(source: object, tables: Collection[str]) -> bool:
+    """Whether the rows are in a file or a frame on this machine."""
+    return not isinstance(source, str) or (source not in tables and is_file(source))
+
+
+def unknown_table(name: str, visible: Collection[str]) -> SqlmineError:
+    own = sorted(known for known in visible if not known.startswith("sqlmine_"))
+    return SqlmineError(f'There is no table or view "{name}".{did_you_mean(name, own)}')
+
+
+@contextmanager
+def local_rows(source: object, options: FileOptions | None) -> Iterator[tuple[Source, pa.RecordBatchReader]]:
+    """A file's or a frame's rows, read by DuckDB, for another engine to take."""
+    from sqlmine.engines.duckdb import DuckDBEngine
+
+    with closing(DuckDBEngine.open(None, read_only=False)) as reader, reader.open_source(source, options) as local:
+        columns = ", ".join(
+            f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT else name
+            for column in local.columns
+            for name in [exp.to_identifier(column.name, quoted=True).sql("duckdb")]
+        )
+        with reader.stream(f"SELECT {columns} FROM {local.relation.sql('duckdb')}") as rows:
+            yield local, rows
 
 
 def arrow_table(frame: Any) -> pa.Table:

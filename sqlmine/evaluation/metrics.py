@@ -22,6 +22,8 @@ from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.query.workspace import Record, Workspace
 
 ACTUAL = q.own("actual")
+# The columns of sqlmine_evaluate.
+SQL_REPORT = ("rows", "accuracy", "precision", "recall", "f1_score", "log_loss", "roc_auc")
 _CURVE_POINTS = 1_000
 
 

@@ -34,8 +34,12 @@ class Conversion:
 
 
 def read(feature: Feature, column: Column, *, bounded: bool = False, table: str | None = None) -> Expr:
-    """The feature's value from a column whose type is known."""
-    raw = q.col(column.name, table)
+    """The feature's value from a column whose type is known. `table` is an alias as the user wrote it."""
+    raw = q.col(column.name) if table is None else q.spelled(lambda _, name: f"{table}.{name}", q.quoted(column.name))
+    return read_value(feature, raw, column, bounded=bounded)
+
+
+def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Expr:
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
         conversion = Conversion(q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR"), q.not_null(raw))
@@ -66,7 +70,7 @@ def failure(feature: Feature, raw: Expr) -> Expr:
     else:
         expected = "true or false" if feature.kind == Kind.BOOLEAN else f"text such as '{''.join(feature.levels[:1])}'"
     message = f'sqlmine: column "{feature.column}" held {expected} in training, and cannot be read from the value '
-    failing = q.idiom("fail", q.call("CONCAT", q.text(message), q.idiom("text", raw)))
+    failing = q.idiom("fail", q.idiom("concat", q.text(message), q.idiom("text", raw)))
     return q.cast(failing, "DOUBLE" if feature.numeric else "VARCHAR")
 
 
@@ -77,7 +81,7 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.numeric:
         if given.is_number or given == Kind.BOOLEAN:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
-        return _parsed(raw, q.idiom("to_double", raw)) if given == Kind.TEXT else None
+        return _parsed(raw, q.idiom("parse_double", raw)) if given == Kind.TEXT else None
     if given == feature.kind or (given.is_number and feature.kind.is_number):
         return Conversion(as_text(raw, given))
     if given == Kind.BOOLEAN:
@@ -85,9 +89,9 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.kind == Kind.BOOLEAN:
         return _to_boolean(raw, given) if given == Kind.TEXT or given.is_number else None
     if feature.kind.is_number and given == Kind.TEXT:
-        parsed = _parsed(raw, q.idiom("to_double", raw))
+        parsed = _parsed(raw, q.idiom("parse_double", raw))
         exact = q.lt(q.call("ABS", parsed.value), q.double(_LARGEST_EXACT))
-        return Conversion(q.when(exact, as_text(raw, Kind.FLOAT), q.idiom("text", raw)), parsed.lossy)
+        return Conversion(q.when(exact, as_text(parsed.value, Kind.FLOAT), q.idiom("text", raw)), parsed.lossy)
     if feature.kind == Kind.TEXT and given.is_number:
         return _from_number(feature, raw, given)
     if feature.kind in _TEMPORAL and given == Kind.TEXT:
@@ -168,7 +172,7 @@ def _calendar_part(feature: Feature, raw: Expr, given: Kind) -> Conversion | Non
         moment = q.idiom("to_timestamp", raw)
     elif given == Kind.TEXT:
         zoned = q.idiom("matches", q.idiom("text", raw), q.text(_HAS_OFFSET))
-        moment = q.when(zoned, q.idiom("utc", raw), q.idiom("to_timestamp", raw))
+        moment = q.when(zoned, q.idiom("utc", q.idiom("text", raw)), q.idiom("parse_timestamp", raw))
     else:
         return None
     value = q.cast(q.idiom(feature.part, moment), "DOUBLE")

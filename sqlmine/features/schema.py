@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
@@ -9,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from sqlmine.engines import Kind
+from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision
 from sqlmine.query import nodes as q
 from sqlmine.query.names import distinct_names
@@ -80,6 +82,10 @@ class Schema:
         """The classes as Python values of the target's type."""
         return [label_value(text, self.target.kind, self.label_type) for text in self.classes]
 
+    @property
+    def typed_labels(self) -> list[Expr]:
+        return [self.label_at(q.integer(at)) for at in range(1, len(self.classes) + 1)]
+
     def label_at(self, number: Expr) -> Expr:
         """The class with this number, counted from 1, in the target's own type."""
         if self.label_type == "VARCHAR":
@@ -99,6 +105,9 @@ class Schema:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Schema:
         features = tuple(map(Feature.from_json, saved["features"]))
+        # The one stored value that reaches SQL without quotes.
+        if not re.fullmatch(r"[A-Z]+(\(\d+,\d+\))?", saved["label_type"]):
+            raise SqlmineError("The model is damaged: its label has no valid type.")
         return cls(features, Feature.from_json(saved["target"]), saved["label_type"], Decision(**saved["decision"]))
 
 

@@ -112,6 +112,10 @@ def cast(value: Expr, type_name: str) -> Expr:
     return spelled(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value)
 
 
+def type_named(type_name: str) -> Expr:
+    return spelled(lambda dialect: dialect.type_name(type_name))
+
+
 def call(function: str, *arguments: Expr) -> Expr:
     """A function that has the same name on every engine."""
     return exp.Anonymous(this=function, expressions=list(arguments))

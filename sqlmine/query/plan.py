@@ -63,6 +63,11 @@ def needed(stages: Stages, results: Iterable[Expr]) -> list[Stage | Search]:
     return kept[::-1]
 
 
+def read_by(stages: Stages, results: Iterable[Expr]) -> set[str]:
+    values = [*results, *(value for stage in stages if isinstance(stage, Stage) for value in stage.values.values())]
+    return {name for value in values for name in q.references(value)}
+
+
 def names_in(stages: Stages) -> list[str]:
     return [name for stage in stages for name in (stage.outputs if isinstance(stage, Search) else stage.values)]
 
@@ -76,11 +81,15 @@ def chained(stages: Stages, source: Fragment, prefix: str = "") -> tuple[list[tu
         if isinstance(stage, Search):
             query = _joined(stage, previous)
         else:
-            query = select([q.STAR, *(q.named(value, name) for name, value in stage.values.items())], previous)
+            query = stage_query([q.STAR, *(q.named(value, name) for name, value in stage.values.items())], previous)
         queries.append((prefix + stage.name, stage.comment, query))
         previous = q.table(prefix + stage.name)
     assert isinstance(previous, Expr)
     return queries, previous
+
+
+def stage_query(columns: Sequence[Expr], source: Fragment) -> Fragment:
+    return bind("work/stage", columns=columns, source=source, fence=q.idiom("fence"))
 
 
 def _joined(search: Search, rows: Fragment) -> Fragment:

@@ -26,7 +26,7 @@ class Step:
     uses_python: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        result = None if self.result is None else _plain(self.result).to_pydict()
+        result = None if self.result is None else without_decimals(self.result).to_pydict()
         return vars(self) | {"result": result}
 
     @classmethod
@@ -35,11 +35,13 @@ class Step:
         return replace(cls(**saved), result=result)
 
 
-def _plain(table: pa.Table) -> pa.Table:
-    """`table` with only types that JSON holds."""
+def without_decimals(table: pa.Table) -> pa.Table:
+    """Engines differ in which sums are decimals."""
     for at, field in enumerate(table.schema):
         if pa.types.is_decimal(field.type):
-            table = table.set_column(at, field.name, table[at].cast(pa.float64()))
+            table = table.set_column(
+                at, field.name, pa.array([None if v is None else float(v) for v in table[at].to_pylist()], pa.float64())
+            )
     return table
 
 

@@ -38,6 +38,13 @@ class UnionAll:
 
 
 @dataclass(frozen=True)
+class Lines:
+    """Statements, one below the other."""
+
+    statements: Sequence[Fragment]
+
+
+@dataclass(frozen=True)
 class With:
     """Named queries, each with a comment, and the SELECT that reads them."""
 
@@ -46,7 +53,7 @@ class With:
 
 
 # A sequence is written with commas between its items.
-Fragment: TypeAlias = "exp.Expr | Bound | UnionAll | With | Sequence[Fragment]"
+Fragment: TypeAlias = "exp.Expr | Bound | UnionAll | Lines | With | Sequence[Fragment]"
 
 
 def bind(template: str, /, **slots: Fragment) -> Bound:
@@ -55,13 +62,17 @@ def bind(template: str, /, **slots: Fragment) -> Bound:
     if slots.keys() != expected:
         raise TypeError(f"{template}.sql takes {sorted(expected)}, not {sorted(slots)}")
     for slot, value in slots.items():
-        if not isinstance(value, exp.Expr | Bound | UnionAll | With | list | tuple):
+        if not isinstance(value, exp.Expr | Bound | UnionAll | Lines | With | list | tuple):
             raise TypeError(f"${slot} in {template}.sql takes a node, not {value!r}")
     return Bound(template, slots)
 
 
 def union_all(branches: Iterable[Fragment]) -> UnionAll:
     return UnionAll(list(branches))
+
+
+def lines(statements: Iterable[Fragment]) -> Lines:
+    return Lines(list(statements))
 
 
 def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None = None) -> Bound:
@@ -112,6 +123,8 @@ class _Renderer:
             return self._bound(fragment, commented)
         if isinstance(fragment, UnionAll):
             return self._union(fragment.branches, commented)
+        if isinstance(fragment, Lines):
+            return "\n".join(map(self.fragment, fragment.statements))
         if isinstance(fragment, With):
             return self._with(fragment)
         if not isinstance(fragment, list | tuple) or not fragment:
@@ -133,7 +146,7 @@ class _Renderer:
             margin = " " * (len(before) - len(before.lstrip()))
             return self.fragment(value).replace("\n", "\n" + margin)
 
-        return (header if commented else "") + _SLOT.sub(fill, body)
+        return (header if commented else "") + _SLOT.sub(fill, body).rstrip()
 
     def _union(self, branches: Sequence[Fragment], commented: bool) -> str:
         if len(branches) > _LONGEST_UNION:
@@ -158,7 +171,7 @@ class _Renderer:
         if kind is exp.Literal:
             return exp.Var(this=self._dialect.string(node.name)) if node.is_string else node
         if kind is exp.Identifier:
-            return q.quoted(node.name.replace("\n", KEPT_BREAK)) if "\n" in node.name else node
+            return exp.Var(this=self._dialect.identifier(node.name)) if "\n" in node.name or "$" in node.name else node
         if kind is exp.Var:  # the user's own query
             return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
         if speller := q.speller_of(node):

@@ -14,7 +14,7 @@ from sqlglot import exp
 from sqlmine.engines import Engine
 from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
-from sqlmine.query.steps import KEPT_ROWS, Step
+from sqlmine.query.steps import KEPT_ROWS, Step, without_decimals
 from sqlmine.query.templates import Fragment, bind, render, select
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Workspace:
 
     def fetch_table(self, title: str, query: Fragment) -> pa.Table:
         sql = self._start(title, query)
-        result = self.engine.fetch(sql)
+        result = without_decimals(self.engine.fetch(sql))
         self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows))
         return result
 
@@ -135,7 +135,10 @@ class Workspace:
             self.recording = before
 
     def _claim(self, name: str, *, view: bool) -> str:
-        candidates = (f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") for number in self._numbers[name])
+        candidates = (
+            f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") + self.engine.work_suffix
+            for number in self._numbers[name]
+        )
         free = next(candidate for candidate in candidates if candidate not in self._taken)
         self._taken.add(free)
         self._is_view[free] = view

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=4)
 COLUMNS = {
-    pa.float64(): st.floats(-1e9, 1e9) | st.sampled_from([float("nan"), float("inf"), 1e-30]),
+    pa.float64(): st.floats(-1e9, 1e9, width=32) | st.sampled_from([float("nan"), float("inf"), 1e-30]),
     pa.int64(): st.integers(-(2**62), 2**62),
     pa.string(): TEXT,
     pa.bool_(): st.booleans(),

@@ -36,6 +36,7 @@ class Lab:
     def table(self, rows, name=None):
         name = name or f"t{next(self.names)}"
         self.store(name, as_arrow(rows))
+        self.last_table = name
         return name
 
     def fit(self, algorithm, rows, target="y", name="m", **options):

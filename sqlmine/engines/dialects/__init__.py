@@ -2,14 +2,19 @@
 
 from sqlmine.engines.dialects.base import Dialect
 from sqlmine.engines.dialects.duckdb import DuckDBDialect
+from sqlmine.engines.dialects.exported import BigQueryDialect, SnowflakeDialect, SQLiteDialect, TrinoDialect
+from sqlmine.engines.dialects.postgres import PostgresDialect
+from sqlmine.engines.dialects.spark import SparkDialect
 from sqlmine.errors import SqlmineError, did_you_mean
 
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]
 
-DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (DuckDBDialect(),)}
+_ALL = (DuckDBDialect, PostgresDialect, SparkDialect, SQLiteDialect, BigQueryDialect, SnowflakeDialect, TrinoDialect)
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect() for dialect in _ALL}
 
 
 def dialect_named(name: str) -> Dialect:
+    name = "postgres" if name == "postgresql" else str(name).lower()
     if name not in DIALECTS:
         raise SqlmineError(f'There is no dialect "{name}".{did_you_mean(str(name), DIALECTS)}')
     return DIALECTS[name]

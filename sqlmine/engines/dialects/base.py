@@ -12,6 +12,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.generator import Generator
 
+from sqlmine.errors import SqlmineError
+
 Constant = str | float | int | bool | None
 
 # Stands for a line break inside a name or value until the statement is laid out, so that
@@ -19,10 +21,18 @@ Constant = str | float | int | bool | None
 KEPT_BREAK = "\0"
 
 
+# From this size on, a constant binds faster as one string than as a literal per item.
+LONG = 64
+
+
 class Dialect:
     """Operands arrive as SQL text that sqlglot generated; constants arrive as Python values."""
 
     name: ClassVar[str]
+    # The files in sql/ are standard SQL but for these words, which DuckDB's spelling gives.
+    words: ClassVar[dict[str, str]] = {}
+    # Type names that differ from DuckDB's. Without this table, sqlglot translates them.
+    types: ClassVar[dict[str, str] | None] = None
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "bytewise": "{0}",
@@ -30,9 +40,11 @@ class Dialect:
         "whole": "CAST({0} AS BIGINT)",
         "small": "CAST({0} AS SMALLINT)",
         "to_double": "TRY_CAST({0} AS DOUBLE)",
+        "parse_double": "TRY_CAST({0} AS DOUBLE)",
         "from_boolean": "TRY_CAST({0} AS DOUBLE)",
         "boolean_text": "CAST({0} AS VARCHAR)",
         "to_timestamp": "TRY_CAST({0} AS TIMESTAMP)",
+        "parse_timestamp": "TRY_CAST({0} AS TIMESTAMP)",
         "to_time": "TRY_CAST({0} AS TIME)",
         "year": "EXTRACT(YEAR FROM {0})",
         "month": "EXTRACT(MONTH FROM {0})",
@@ -42,6 +54,8 @@ class Dialect:
         "minute": "EXTRACT(MINUTE FROM {0})",
         "greatest": "GREATEST({all})",
         "row_number": "ROW_NUMBER() OVER ()",
+        "concat": "CONCAT({0}, {1})",
+        "fence": "",
         "least": "LEAST({all})",
     }
 
@@ -57,6 +71,9 @@ class Dialect:
 
     def spell(self, idiom: str, *operands: str) -> str:
         return self.idioms[idiom].format(*operands, all=wrapped(operands))
+
+    def cannot(self, what: str) -> SqlmineError:
+        return SqlmineError(f"{self.name} cannot {what}.")
 
     def identifier(self, name: str) -> str:
         return self.generate(exp.Identifier(this=name.replace("\n", KEPT_BREAK), quoted=True))
@@ -91,6 +108,8 @@ class Dialect:
 
     def type_name(self, type_name: str) -> str:
         """This engine's name for a type that is given in DuckDB's spelling."""
+        if self.types is not None:
+            return self.types.get(type_name, type_name)
         return exp.DataType.build(type_name, dialect="duckdb").sql(self.name)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
@@ -112,14 +131,17 @@ class Dialect:
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         """A SELECT that gives these rows."""
+        names = ", ".join(map(self.column_name, types))
+        return f"SELECT * FROM (VALUES\n  {self.tuples(types, rows)}\n) AS given({names})"
+
+    def tuples(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         nulls = [f"CAST(NULL AS {self.type_name(type_name)})" for type_name in types.values()]
 
         def tuple_of(row: Sequence[Constant], typed: bool) -> str:
             cells = zip(row, nulls, strict=True)
             return ", ".join(null if cell is None and typed else self.constant(cell) for cell, null in cells)
 
-        tuples = ",\n  ".join(f"({tuple_of(row, typed=at == 0)})" for at, row in enumerate(rows))
-        return f"SELECT * FROM (VALUES\n  {tuples}\n) AS given({', '.join(map(self.column_name, types))})"
+        return ",\n  ".join(f"({tuple_of(row, typed=at == 0)})" for at, row in enumerate(rows))
 
     def array(self, items: Sequence[str]) -> str:
         return f"ARRAY[{wrapped(items)}]"
@@ -129,12 +151,22 @@ class Dialect:
         return ",\n".join(f"UNNEST({self.array(items)}) AS {name}" for name, items in columns.items())
 
     def transpile(self, template: str) -> str:
-        """A template from sql/, which is written for DuckDB, in this dialect and with its slots kept."""
+        """A template from sql/ in this dialect, with its layout and comments kept."""
 
-        def keep_slot(node: exp.Expr) -> exp.Expr:
-            return exp.Var(this=f"${node.name}") if isinstance(node, exp.Placeholder) else node
+        def respelled(match: re.Match[str]) -> str:
+            return self.identifier(match[1]) if match[1] else self.words.get(match[0], match[0])
 
-        return self.generate(sqlglot.parse_one(template, read="duckdb").transform(keep_slot))
+        return re.sub(r"""--.*|'[^']*'|"(\w+)"|\bAS (?:NOT )?MATERIALIZED\b|\b[A-Z]+\b""", respelled, template)
+
+
+def item_type(values: Sequence[Constant]) -> str:
+    """The type that holds all of these."""
+    kinds = {type(value) for value in values}
+    if str in kinds or bool in kinds:
+        return "VARCHAR" if str in kinds else "BOOLEAN"
+    if all(value is None or isinstance(value, int) for value in values):
+        return "INTEGER" if all(value is None or abs(int(value)) < 2**31 for value in values) else "BIGINT"
+    return "DOUBLE"
 
 
 def wrapped(items: Sequence[str], width: int = 90) -> str:

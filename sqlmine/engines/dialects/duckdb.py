@@ -6,10 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from sqlmine.engines.dialects.base import Constant, Dialect, wrapped
+from sqlmine.engines.dialects.base import LONG, Constant, Dialect, item_type, wrapped
 
-# From this size on, a constant binds faster as one string than as a literal per item.
-_LONG = 64
 # From six items on, DuckDB plans IN as a join, which a CASE cannot skip.
 _SHORT_IN = 5
 
@@ -23,6 +21,11 @@ class DuckDBDialect(Dialect):
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
         "place_of": "LIST_POSITION({0}, {1})",
+        "listed": "ARRAY_TO_STRING({0}, ', ')",
+        "struct": "{{{all}}}",
+        "pair": "{0}: {1}",
+        "field": "STRUCT_EXTRACT({0}, {1})",
+        "each": "LIST_TRANSFORM({0}, lambda {1}: {2})",
         "item": "{0}[{1}]",
         "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
         "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",
@@ -37,27 +40,26 @@ class DuckDBDialect(Dialect):
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
 
-    def type_name(self, type_name: str) -> str:
-        return type_name
+    types: ClassVar[dict[str, str]] = {}
 
     def array(self, items: Sequence[str]) -> str:
         return f"[{wrapped(items)}]"
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
-        if len(values) > _LONG and not any(isinstance(value, str) for value in values):
-            item = "DOUBLE" if any(isinstance(value, float) for value in values) else "INTEGER"
+        if len(values) > LONG and not any(isinstance(value, str) for value in values):
+            item = item_type(values)
             return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item}[])[{index}]"
         return f"[{self.constants(values)}][{index}]"
 
     def position(self, levels: Sequence[str], value: str) -> str:
-        if len(levels) > _LONG // 2 and _fit_enum(levels):
+        if len(levels) > LONG // 2 and _fit_enum(levels):
             return f"(CAST(ENUM_CODE({self.compact(levels, value)}) AS INTEGER) + 1)"
         return f"LIST_POSITION([{self.constants(levels)}], {value})"
 
     def among(self, levels: Sequence[str], value: str) -> str:
         if len(levels) <= _SHORT_IN:
             return super().among(levels, value)
-        if len(levels) > _LONG // 2 and _fit_enum(levels):
+        if len(levels) > LONG // 2 and _fit_enum(levels):
             return f"({self.compact(levels, value)} IS NOT NULL)"
         return f"LIST_CONTAINS([{self.constants(levels)}], {value})"
 
@@ -65,16 +67,13 @@ class DuckDBDialect(Dialect):
         return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))" if _fit_enum(levels) else value
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
-        if 0 < len(rows) <= _LONG:
+        if 0 < len(rows) <= LONG:
             return super().rows(types, rows)
         columns = {name: [row[at] for row in rows] for at, name in enumerate(types)}
         shape = json.dumps({name: [type_name] for name, type_name in types.items()})
         data = json.dumps(columns, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
         unnested = ", ".join(f"UNNEST(given.{name}) AS {name}" for name in map(self.column_name, types))
         return f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
-
-    def transpile(self, template: str) -> str:
-        return template
 
 
 def _fit_enum(levels: Sequence[str]) -> bool:

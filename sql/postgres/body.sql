@@ -1,0 +1,6 @@
+DECLARE
+  $variables
+BEGIN
+  $steps
+  RETURN $result;
+END

@@ -1,0 +1,2 @@
+CREATE OR REPLACE FUNCTION $name($arguments) RETURNS $returns
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $body

@@ -1,0 +1,3 @@
+SELECT $outputs INTO $variables FROM (
+  $found
+) AS searched;

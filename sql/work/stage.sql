@@ -1,0 +1,5 @@
+-- The rows so far, with more values.
+SELECT
+  $columns
+FROM $source
+$fence

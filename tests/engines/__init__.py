@@ -1,0 +1,1 @@
+"""PostgreSQL, Spark and the exported dialects."""

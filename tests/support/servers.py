@@ -1,0 +1,127 @@
+"""A throwaway PostgreSQL server and a local Spark, and labs on them."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+import sqlmine
+from tests.support.labs import Lab
+
+
+@contextmanager
+def postgres_server():
+    """Gives the URL of a server that listens on a socket only. Its default collation is not bytewise."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), *filter(None, [shutil.which("initdb")])]
+    assert found, "PostgreSQL's server is not installed"
+    programs = Path(found[0]).parent
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="sqlmine-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            subprocess.run(
+                [programs / program, "-D", "data", *arguments], cwd=folder, user=user, check=True, capture_output=True
+            )
+
+        run(
+            "initdb",
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-sync",
+            "--locale=C.UTF-8",
+            "--locale-provider=icu",
+            "--icu-locale=en",
+        )
+        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses= -c fsync=off")
+        try:
+            yield f"postgresql:///postgres?host={folder}&user=postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+def spark_session(folder, master="local[1]", **settings):
+    import pyspark
+
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1",
+        PYSPARK_PYTHON=sys.executable,
+        SPARK_HOME=str(Path(pyspark.__file__).parent),
+        SPARK_SCALA_VERSION="2.13",
+    )
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "3g",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.warehouse.dir": str(folder),
+    } | settings
+    return pyspark.sql.SparkSession.builder.master(master).config(map=settings).getOrCreate()
+
+
+class PostgresLab(Lab):
+    engine = "postgres"
+
+    def __init__(self, url):
+        self.url, self.schema = url, f"lab_{next(self.names)}"
+        self.db = sqlmine.connect(url)
+        self.db.sql(f"CREATE SCHEMA {self.schema}; SET search_path = {self.schema}")
+
+    def __exit__(self, *_):
+        self.db.close()
+
+    def store(self, name, rows):
+        with self.db._engine.open_source(rows) as uploaded:
+            self.db.sql(f"CREATE TABLE {name} AS SELECT * FROM {uploaded.relation.name}")
+
+    def score(self, model, rows):
+        """The stored functions, as any client calls them, must agree too."""
+        labels, shares = super().score(model, rows)
+        if set(model.features) <= set(pa.table(rows).column_names):
+            call = f"sqlmine_predict('{model.name}@{model.version}', t)"
+            stored = self.db._engine.records(f"SELECT {call} FROM {self.last_table} t ORDER BY seq")
+            assert [text for (text,) in stored] == list(map(label_text, labels))
+        return labels, shares
+
+    def shares(self, model, column):
+        return [{label: dict(pairs)[label_text(label)] for label in model.classes} for pairs in column.to_pylist()]
+
+    def work_tables(self):
+        return self.column("SELECT relname::text FROM pg_class WHERE relnamespace = pg_my_temp_schema()")
+
+
+def label_text(label):
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+class SparkLab(Lab):
+    engine = "spark"
+
+    def __init__(self, session):
+        self.session, name = session, f"lab_{next(self.names)}"
+        session.sql(f"CREATE DATABASE {name}")
+        session.sql(f"USE {name}")
+        self.db, self._mine = sqlmine.connect(session), set()
+
+    def __exit__(self, *_):
+        for name in self._mine:
+            self.session.catalog.dropTempView(name)
+
+    def store(self, name, rows):
+        self.db._engine.frame_of(rows).coalesce(1).createOrReplaceTempView(name)
+        self._mine.add(name)
+
+    def work_tables(self):
+        views = {row.viewName for row in self.session.sql("SHOW VIEWS").collect() if row.isTemporary}
+        return sorted(views - self._mine - {"sqlmine_models"})
