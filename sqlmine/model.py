@@ -7,6 +7,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, overload
 
@@ -119,12 +120,15 @@ class Model:
         saved.write(path, self.name, self._trained, self._stored_rows())
 
     def _stored_rows(self) -> pa.Table | None:
-        if (table := self._trained.learnt.rows) is None:
-            return None
-        with self._engine.lock:
-            rows = self._engine.fetch(render(select([q.STAR], table), self._engine.dialect))
-        log.warning(f'The output contains the training data of "{self.name}": {rows.num_rows:,} distinct rows.')
-        return rows.sort_by([(name, "ascending") for name in rows.column_names])
+        """The rows that must go wherever the model goes. Says so if training rows are about to leave."""
+        learnt, rows = self._trained.learnt, None
+        if learnt.rows is not None:
+            with self._engine.lock:
+                rows = self._engine.fetch(render(select([q.STAR], learnt.rows), self._engine.dialect))
+            rows = rows.sort_by([(name, "ascending") for name in rows.column_names])
+        if count := self._scoring.classifier.rows_in_parameters(learnt) if rows is None else rows.num_rows:
+            log.warning(f'The output contains the training data of "{self.name}": {count:,} distinct rows.')
+        return rows
 
     def evaluate(self, source: object, *, positive: object = None) -> Report:
         """Measure the model on labelled rows. `positive` changes whose metrics are reported, not any label."""
@@ -142,6 +146,18 @@ class Model:
         """The training queries as they ran."""
         with self._engine.lock:
             return self._catalog.steps(self._entry)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What was learnt, as plain data."""
+        return deepcopy(self._trained.learnt.params)
+
+    @property
+    def history(self) -> pa.Table:
+        """The loss or the fitness after each iteration. It is empty for a method that does not iterate."""
+        curves = self._trained.learnt.params.get("history", {})
+        length = max(map(len, curves.values()), default=0)
+        return pa.table({"iteration": pa.array(range(1, length + 1), pa.int64())} | curves)
 
     def rules(self, *, simplify: bool = False, source: object = None) -> list[Rule]:
         """An IF-THEN rule per leaf.

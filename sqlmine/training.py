@@ -27,8 +27,7 @@ def prepared(
     for notice in data.notices:
         log.info(notice)
     for notice in leak_notices(data):
-        log.warning(notice)
-        data.notices.append(notice)
+        data.warn(notice)
     return data
 
 

@@ -28,7 +28,9 @@ class PostgresCatalog(TableCatalog):
         return exp.table_(name, db=self.engine.records("SELECT current_schema()")[0][0], quoted=True)
 
     def exists(self) -> bool:
-        return self.engine.table_exists(self.table("sqlmine_catalog"))
+        # A query, since a lookup by name would not see a catalog made while this connection awaited the lock.
+        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'sqlmine_catalog'"
+        return bool(self.engine.records(query))
 
     def _lock(self) -> None:
         self.engine.execute("SELECT pg_advisory_xact_lock(hashtext('sqlmine ' || current_schema()))")

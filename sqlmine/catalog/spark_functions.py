@@ -15,7 +15,7 @@ from sqlmine.engines import Column, Kind, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
-from sqlmine.query.plan import Stage, needed
+from sqlmine.query.plan import Search, Stage, needed
 from sqlmine.query.templates import Fragment, bind, render
 
 
@@ -25,9 +25,9 @@ def function_for(name: str) -> exp.Table | None:
 
 
 def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
-    """None for k-NN, whose search Spark cannot run inside a function."""
+    """None for k-NN and kernel machines, whose join Spark cannot run inside a function."""
     schema = scoring.learnt.schema
-    if scoring.learnt.rows is not None:
+    if any(isinstance(stage, Search) for stage in scoring.stages):
         return None
     source, arguments = calls.as_arguments(schema)
     stages = [stage for stage in needed(scoring.stages, [scoring.label]) if isinstance(stage, Stage)]

@@ -13,6 +13,11 @@ REGISTRY = {
     "quest": "trees.quest.QUEST",
     "naive_bayes": "naive_bayes.NaiveBayes",
     "knn": "knn.KNN",
+    "logistic": "numeric.logistic.Logistic",
+    "svm": "numeric.svm.SVM",
+    "neural_net": "numeric.neural_net.NeuralNet",
+    "genetic": "rule_based.genetic.Genetic",
+    "fuzzy": "rule_based.fuzzy.Fuzzy",
 }
 
 

@@ -65,8 +65,12 @@ class Classifier(ABC):
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         """The model as text. What does not fit is cut, and the text says so."""
 
+    def rows_in_parameters(self, learnt: Learnt) -> int:
+        """How many training rows anyone who has the parameters can read from them."""
+        return 0
+
     def rules(self, learnt: Learnt) -> list[Rule]:
-        raise SqlmineError(f"{self.title} has no rules. Trees have.")
+        raise SqlmineError(f"{self.title} has no rules. Single trees, genetic and fuzzy have.")
 
     def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
         raise SqlmineError(f"Only c45 simplifies its rules, and this model is {self.name}.")

@@ -62,7 +62,9 @@ def one_of(default: str, *others: str) -> Option:
 def resolve(owner: str, declared: Mapping[str, Option], given: Mapping[str, Any]) -> Options:
     """Every declared option, at its given value or its default."""
     resolved = {name: option.default for name, option in declared.items()}
-    for name, value in given.items():
+    by_lower_case = {name.lower(): name for name in declared}  # CREATE MODEL ignores case
+    for spelled, value in given.items():
+        name = by_lower_case.get(spelled, spelled)
         if name not in declared:
             raise SqlmineError(f'{owner} has no option "{name}".{did_you_mean(name, declared)}')
         option = declared[name]

@@ -44,9 +44,9 @@ def _knocked_out(scores: Sequence[Expr]) -> Expr:
     return q.idiom("place_of", q.array(rounded), q.greatest(*rounded))
 
 
-def safe_exp(exponent: Expr) -> Expr:
+def safe_exp(exponent: Expr, lowest: int = _LOWEST_EXPONENT) -> Expr:
     """EXP of a number that is at most 0."""
-    return q.call("EXP", q.greatest(exponent, q.integer(_LOWEST_EXPONENT)))
+    return q.call("EXP", q.greatest(exponent, q.integer(lowest)))
 
 
 def softmax(schema: Schema, stages: Stages, scores: Sequence[Expr], *, branching: bool = False) -> Plan:
@@ -62,6 +62,23 @@ def softmax(schema: Schema, stages: Stages, scores: Sequence[Expr], *, branching
     ]
     shares = normalised([*stages, *more], [q.col(name) for name in odds])
     return Plan(shares.stages, shares.probabilities, first_largest(scores, best), branching=branching)
+
+
+def per_class(outputs: Sequence[Expr]) -> list[Expr]:
+    """A single output speaks for the second of two classes, against 0 for the first."""
+    return [q.double(0), *outputs] if len(outputs) == 1 else list(outputs)
+
+
+def from_margins(schema: Schema, stages: Stages, margins: Sequence[Expr], *, branching: bool = False) -> Plan:
+    """The plan for log-odds, which are named values."""
+    if len(margins) > 1:
+        return softmax(schema, stages, margins, branching=branching)
+    capped = q.greatest(q.least(margins[0], q.integer(-_LOWEST_EXPONENT)), q.integer(_LOWEST_EXPONENT))
+    odds, one = q.col("odds"), q.double(1)
+    stage = Stage("odds", "The odds of the second class.", {odds.name: q.call("EXP", capped)})
+    shares = [q.div(part, q.add(one, odds)) for part in (one, odds)]
+    choice = q.when(q.gt(margins[0], q.double(TIE)), q.integer(2), q.integer(1))
+    return Plan([*stages, stage], shares, choice, branching=branching)
 
 
 def normalised(stages: Stages, votes: Sequence[Expr], *, branching: bool = False) -> Plan:

@@ -116,5 +116,5 @@ class Scoring:
         outputs += [q.named(value, name) for name, value in results.items()]
         final = select(outputs, last)
         if reordered:
-            final = bind("scoring/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
+            final = bind("work/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
         return With([opening, *queries], final)

@@ -136,6 +136,7 @@ class DuckDBEngine(Engine):
         arguments = [Parameter(f"column_{at}", Parameter.POSITIONAL_ONLY) for at in range(arity)]
         called.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
         options: dict[str, Any] = {"parameters": ["DOUBLE"] * arity, "return_type": "DOUBLE", "type": "arrow"}
+        options["side_effects"] = True
         with translated_errors():
             try:
                 self.connection.create_function(name, called, **options)

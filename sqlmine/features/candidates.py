@@ -25,7 +25,8 @@ PARTS = {
 _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
     "attribute column_number category number cut outcome cell point held_out part split_key split_place actual "
-    "gradient hessian margins fraction child shared_at first_part last_part tested_part"
+    "gradient hessian margins fraction child shared_at first_part last_part tested_part "
+    "rule_number strength term refined share class_number"
 ).split()
 
 

@@ -31,12 +31,12 @@ def with_draws(rows: Fragment, used: Sequence[Expr], seed: int, within: Sequence
     )
 
 
-def sample(data: TrainingSet) -> exp.Table:
-    """Enough distinct rows to estimate quantiles, or all the rows if there are few."""
-    if data.count <= 2 * _SAMPLE_ROWS:
+def sample(data: TrainingSet, about: int = _SAMPLE_ROWS) -> exp.Table:
+    """About so many distinct rows, or all the rows if they are at most twice that."""
+    if data.count <= 2 * about:
         return data.rows
-    draw = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // _SAMPLE_ROWS))
+    draw = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // about))
     query = bind("profile/sample", columns=data.columns, rows=data.rows, draw=draw)
     drawn = data.work.table("sample", "Draw a sample of the rows", query)
     # A table of few distinct rows has few distinct values, so counting all of it is cheap.
-    return drawn if data.work.count(drawn) >= _SAMPLE_ROWS // 8 else data.rows
+    return drawn if data.work.count(drawn) >= about // 8 else data.rows

@@ -91,3 +91,14 @@ def with_levels(data: TrainingSet, features: Sequence[Feature]) -> tuple[Feature
         for row in data.work.fetch("List the categories of the chosen columns", query):
             levels[row["attribute"]].append(row["category"])
     return tuple(replace(feature, levels=tuple(sorted(levels[feature.name]))) for feature in features)
+
+
+def category_shares(data: TrainingSet) -> dict[tuple[str, str | None], float]:
+    if not data.categorical or data.category_counts is None:
+        return {}
+    chosen = q.among(q.own("attribute"), [feature.name for feature in data.categorical])
+    query = bind("profile/category_shares", counts=data.category_counts, chosen=chosen)
+    return {
+        (row["attribute"], row["category"]): row["share"]
+        for row in data.work.fetch("The share of each category", query)
+    }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,13 @@ class TrainingSet:
     @property
     def columns(self) -> list[Expr]:
         return [*(feature.stored for feature in self.features), LABEL, *([WEIGHT] if self.weighted else [])]
+
+    def warn(self, notice: str) -> None:
+        logging.getLogger("sqlmine").warning(notice)
+        self.notices.append(notice)
+
+    def warn_unconverged(self, limit: int, option: str) -> None:
+        self.warn(f"Training stopped at {option}={limit:,}, before it converged. A higher limit may do better.")
 
     def check_magnitudes(self, algorithm: str) -> None:
         for feature in self.numeric:

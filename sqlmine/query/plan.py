@@ -104,12 +104,17 @@ def _joined(search: Search, rows: Fragment) -> Fragment:
 
 
 def for_one_row(stages: Stages, first: Fragment, result: Expr) -> With:
-    """A query that gives `result` for the single row `first`, whose search needs no join back."""
+    """A query that gives `result` for the single row `first`, in which a search needs no join on its keys."""
     queries: list[tuple[str, str, Fragment]] = [("sqlmine_row", "", first)]
-    for stage in stages:
+    for at, stage in enumerate(stages):
         previous = q.table(queries[-1][0])
         if isinstance(stage, Search):
-            queries.append((f"sqlmine_{stage.name}", "", stage.query(previous)))
+            earlier = set(names_in(stages[:at])) - set(stage.keys)
+            # Later stages may need more of the row than the search gives back.
+            followed = any(name in earlier or name.startswith("x_") for name in read_by(stages[at + 1 :], [result]))
+            outputs = [q.col(name, "found") for name in stage.outputs]
+            found = bind("scoring/search_one", found=stage.query(previous), outputs=outputs, row=previous)
+            queries.append((f"sqlmine_{stage.name}", "", found if followed else stage.query(previous)))
         else:
             queries += chained([stage], previous, "sqlmine_")[0]
     return With(queries, select([result], q.table(queries[-1][0])))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from sqlmine.query.steps import KEPT_ROWS, Step, without_decimals
 from sqlmine.query.templates import Fragment, bind, render, select
 
 if TYPE_CHECKING:
-    from sqlmine.query.functions import VectorFunction
+    from sqlmine.query.functions import Vector, VectorFunction
 
 Progress = Callable[[str], None]
 Record = dict[str, Any]
@@ -64,6 +64,26 @@ class Workspace:
         self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, uses_python=name is not None))
         records: list[Record] = result.to_pylist()
         return records
+
+    def feed(
+        self, title: str, rows: exp.Table, columns: Sequence[exp.Expr], name: str, take: Callable[[list[Vector]], None]
+    ) -> None:
+        """Hands Python the numeric `columns` of a table that is stored in the order of `draw`, a batch at a time."""
+
+        def function(*batch: pa.ChunkedArray) -> pa.Array:
+            take([column.to_numpy(zero_copy_only=False).astype(float, copy=False) for column in batch])
+            return batch[0]
+
+        with self.engine.python_function(name, function, len(columns)) as called:
+            if called is None:
+                sql = self._start(title, bind("work/in_order", columns=columns, source=rows, order=q.own("draw")))
+                with self.engine.stream(sql) as batches:
+                    for batch in batches:
+                        function(*batch.columns)
+                self._record(Step(title, sql))
+            else:
+                sql = self._start(title, bind("duckdb/feed", call=q.call(called, *columns), rows=rows))
+                self._record(Step(title, sql, self.engine.fetch(sql), 1, uses_python=True))
 
     def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "", lasting: bool = False) -> exp.Table:
         """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`.

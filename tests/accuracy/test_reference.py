@@ -15,6 +15,12 @@ GOALS = [
     ("quest", {}, "chaid", 0),
     ("naive_bayes", {}, "naive_bayes", 0.5),
     ("knn", {}, "knn", 0.5),
+    ("logistic", {}, "logistic", 1),
+    ("svm", {"kernel": "linear"}, "svm_linear", 1),
+    ("svm", {}, "svm_rbf", 1),
+    ("neural_net", {}, "mlp", 1),
+    ("genetic", {}, "ripper", 4),
+    ("fuzzy", {}, "ripper", 5),
 ]
 
 

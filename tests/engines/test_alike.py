@@ -16,6 +16,8 @@ DETERMINED = {
     "quest": {"prune": False},
     "naive_bayes": {},
     "knn": {},
+    "logistic": {},
+    "fuzzy": {},
 }
 
 

@@ -44,8 +44,10 @@ def test_select_and_a_schema_of_ones_own_are_enough(on_postgres, temporary):
     on_postgres.db.sql(f"CREATE DATABASE {name}")
     url = on_postgres.url.replace("///postgres", f"///{name}")
     with sqlmine.connect(url) as owner:
-        owner.sql(f"""CREATE ROLE {name} LOGIN; CREATE TABLE t AS SELECT i AS x, i > 20 AS y FROM generate_series(1, 40) i;
-                      GRANT SELECT ON t TO {name}; {"" if temporary else f"REVOKE TEMP ON DATABASE {name} FROM PUBLIC"}""")
+        owner.sql("CREATE TABLE t AS SELECT i AS x, i > 20 AS y FROM generate_series(1, 40) i")
+        owner.sql(f"CREATE ROLE {name} LOGIN; GRANT SELECT ON t TO {name}")
+        if not temporary:
+            owner.sql(f"REVOKE TEMP ON DATABASE {name} FROM PUBLIC")
         with sqlmine.connect(url.replace("user=postgres", f"user={name}")) as db:
             with pytest.raises(SqlmineError, match='no CREATE privilege on the schema "public"'):
                 db.train("m", "t", target="y")

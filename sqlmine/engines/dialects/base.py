@@ -54,6 +54,7 @@ class Dialect:
         "minute": "EXTRACT(MINUTE FROM {0})",
         "greatest": "GREATEST({all})",
         "row_number": "ROW_NUMBER() OVER ()",
+        "both_bits": "({0} & {1})",
         "concat": "CONCAT({0}, {1})",
         "fence": "",
         "least": "LEAST({all})",

@@ -12,6 +12,9 @@ from sqlmine.engines.dialects.base import LONG, Constant, Dialect, item_type, wr
 _SHORT_IN = 5
 
 
+_GIVEN = "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)"
+
+
 class DuckDBDialect(Dialect):
     name = "duckdb"
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
@@ -29,9 +32,9 @@ class DuckDBDialect(Dialect):
         "item": "{0}[{1}]",
         "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
         "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",
-        "reasons": "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)",
+        "reasons": _GIVEN,
         "strongest_first": (
-            "LIST_TRANSFORM(LIST_SORT(LIST_TRANSFORM({0}, lambda sqlmine_one, sqlmine_at: "
+            "LIST_TRANSFORM(LIST_SORT(LIST_TRANSFORM(" + _GIVEN + ", lambda sqlmine_one, sqlmine_at: "
             "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
             "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
         ),

@@ -45,7 +45,7 @@ class PostgresDialect(Dialect):
         ),
         "strongest_first": (
             "(SELECT JSON_AGG(one ORDER BY ABS(CAST(one ->> 'weight' AS FLOAT8)) DESC, place) "
-            "FROM UNNEST({0}) WITH ORDINALITY AS reasons(one, place))"
+            "FROM UNNEST({0}) WITH ORDINALITY AS reasons(one, place) WHERE one ->> 'reason' IS NOT NULL)"
         ),
         "gathered": "JSON_AGG({0} ORDER BY {1} ASC)",
     }

@@ -31,8 +31,8 @@ class SparkDialect(Dialect):
         "reason": "NAMED_STRUCT('feature', {0}, 'value', {1}, 'reason', {2}, 'weight', {3})",
         "reasons": "FILTER({0}, one -> one.reason IS NOT NULL)",
         "strongest_first": (
-            "TRANSFORM(ARRAY_SORT(TRANSFORM({0}, (one, place) -> STRUCT(-ABS(one.weight), place, one))), "
-            "pair -> pair.one)"
+            "TRANSFORM(ARRAY_SORT(TRANSFORM(FILTER({0}, one -> one.reason IS NOT NULL), "
+            "(one, place) -> STRUCT(-ABS(one.weight), place, one))), pair -> pair.one)"
         ),
         "gathered": "TRANSFORM(ARRAY_SORT(COLLECT_LIST(NAMED_STRUCT('place', {1}, 'one', {0}))), pair -> pair.one)",
         "struct": "NAMED_STRUCT({all})",

@@ -1,4 +1,4 @@
--- The rows in the order in which they came.
+-- Chosen columns of every row, in a fixed order.
 SELECT
   $columns
 FROM $source

@@ -1,0 +1,7 @@
+-- A category's input is 1 in its own rows and 0 in the others, so its slope is a GROUP BY.
+SELECT
+  column_number, number,
+  $slopes
+FROM (
+  $by_code
+) AS categories

@@ -1,0 +1,6 @@
+-- The first rows of a shuffled table are a random sample.
+SELECT
+  $columns
+FROM $rows
+ORDER BY draw ASC
+LIMIT $most

@@ -1,0 +1,10 @@
+-- The rows as vectors, in the order of their random draws. A table that is sorted by label would otherwise
+-- teach one class at a time.
+WITH drawn AS (
+  $drawn
+)
+SELECT
+  draw,
+  $columns
+FROM drawn
+ORDER BY draw ASC

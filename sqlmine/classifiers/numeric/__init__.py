@@ -1,0 +1,1 @@
+"""The methods that see a row as a vector: logistic regression, support vector machines and the network."""

@@ -1,0 +1,125 @@
+"""Support vector machine: the widest margin between each class and the rest.
+
+minimise  C * sum over rows of max(0, 1 - side * margin)^2 + half the squared length of the weights
+
+The linear machine is trained by SQL aggregates. With a kernel, the margin is a weighted sum of the row's
+likeness to a bounded set of landmarks. Platt scaling turns margins into probabilities.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from sqlmine.classifiers import text
+from sqlmine.classifiers.base import Classifier, Learnt, Params
+from sqlmine.classifiers.explanation import Explanation
+from sqlmine.classifiers.numeric import kernel_scoring, linear
+from sqlmine.classifiers.numeric.design import CLASS_NUMBER, Design
+from sqlmine.classifiers.options import Option, Options, one_of, positive, whole
+from sqlmine.features.draws import hashed
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.templates import bind
+
+# Calibration sees each margin rounded to a grid, so that it reads counts and not rows.
+_GRID = 64
+_CALIBRATION_CELLS = 200_000
+
+
+def squared_hinge(margins: Sequence[Expr], is_class: Sequence[Expr]) -> tuple[list[Stage], Expr, list[Expr]]:
+    zero, one = q.double(0), q.double(1)
+    shortfalls = {
+        f"shortfall_{at}": q.when(actual, q.least(q.sub(margin, one), zero), q.greatest(q.add(margin, one), zero))
+        for at, (margin, actual) in enumerate(zip(margins, is_class, strict=True))
+    }
+    stage = Stage("hinges", "How far the row is inside the margin: +1 for its own class, -1 for another.", shortfalls)
+    found = list(map(q.col, shortfalls))
+    return [stage], q.add(*map(q.squared, found)), [q.mul(q.double(2), shortfall) for shortfall in found]
+
+
+class SVM(Classifier):
+    name = "svm"
+    title = "Support vector machine"
+    options: ClassVar[dict[str, Option]] = {
+        "kernel": one_of("rbf", "linear", "poly", "polynomial"),
+        "C": positive(1.0),
+        "gamma": positive(None),
+        "degree": whole(3, 1, 10),
+        "landmarks": whole(300, 2, 2_000),
+        "max_iter": whole(500),
+    }
+    bounded = True
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        data.check_magnitudes(self.name)
+        design = Design.learn(data)
+        if options["kernel"] == "linear":
+            params = _fit_linear(data, design, options)
+        else:
+            from sqlmine.classifiers.numeric.kernel_training import fit_kernel
+
+            params = fit_kernel(data, design, options)
+        return Learnt(data.schema, {"design": design.to_json()} | params)
+
+    def compile(self, learnt: Learnt) -> Plan:
+        return kernel_scoring.plan(learnt) if _has_kernel(learnt) else linear.linear_plan(learnt)
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        return kernel_scoring.explanation(learnt) if _has_kernel(learnt) else linear.linear_explanation(learnt)
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        if _has_kernel(learnt):
+            return list(learnt.params["reliance"])
+        return Design.of(learnt).spread_of(linear.coefficients_of(learnt)[0])
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        if not _has_kernel(learnt):
+            return ["Linear kernel. The margins are scaled to log-odds.", *linear.linear_lines(learnt, most_lines)]
+        params = learnt.params
+        formula = "exp(-gamma * distance^2)" if params["kernel"] == "rbf" else f"(gamma * x.z + 1)^{params['degree']}"
+        return [
+            f"Kernel: {params['kernel']}, {formula} with gamma = {params['gamma']:.4g}.",
+            f"Each margin is a weighted sum over {text.counted(len(params['landmarks']), 'landmark')}."
+            " They are training rows.",
+        ]
+
+    def rows_in_parameters(self, learnt: Learnt) -> int:
+        return len(learnt.params.get("landmarks", ()))
+
+
+def _has_kernel(learnt: Learnt) -> bool:
+    return "landmarks" in learnt.params
+
+
+def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
+    from sqlmine.classifiers.numeric.calibration import platt
+
+    fitted = linear.fit_linear(data, design, squared_hinge, options["C"], options["max_iter"])
+    names = linear.outputs_of(data.schema, "margin")
+    cells = [
+        q.named(q.call("FLOOR", q.add(q.mul(design.linear(weights, intercept), q.integer(_GRID)), q.double(0.5))), name)
+        for name, weights, intercept in zip(names, fitted.weights.T, fitted.intercepts, strict=True)
+    ]
+    keys = [*map(q.col, names), CLASS_NUMBER]
+    query = bind(
+        "numeric/margin_counts",
+        margins=cells,
+        keys=keys,
+        rows=fitted.rows,
+        order=hashed(data.seed, *keys),
+        most=q.integer(_CALIBRATION_CELLS // len(names)),
+    )
+    counts = np.column_stack(
+        [c.to_numpy().astype(float) for c in data.work.fetch_table("Count the rows by their margins", query).columns]
+    )
+    slope, shifts = platt(
+        counts[:, :-2] / _GRID, counts[:, -2].astype(np.intp) - 1, counts[:, -1], len(data.schema.classes)
+    )
+    data.work.note(f"Platt scaling multiplies the margins by {slope:.4g}, which makes them log-odds.")
+    fitted.weights, fitted.intercepts = fitted.weights * slope, fitted.intercepts * slope + shifts
+    return fitted.to_json()

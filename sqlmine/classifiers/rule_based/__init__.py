@@ -1,0 +1,1 @@
+"""The methods whose model is a set of IF-THEN rules."""

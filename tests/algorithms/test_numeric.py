@@ -1,0 +1,158 @@
+"""Logistic regression, the support vector machine and the network."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.datasets import make_circles
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from sqlmine.classifiers.numeric import blocks, linear
+from sqlmine.classifiers.numeric.backpropagation import Network
+from sqlmine.classifiers.numeric.design import Design
+from sqlmine.classifiers.numeric.logistic import log_loss
+from sqlmine.classifiers.numeric.svm import squared_hinge
+from sqlmine.features.candidates import Request
+from sqlmine.features.preparation import prepare
+from sqlmine.query.workspace import workspace
+from tests.support.data import mixed
+
+
+def table(classes, rows=300):
+    """Columns, and the same rows standardised and one-hot."""
+    random = np.random.default_rng(classes)
+    x, c, w = random.normal(size=(rows, 2)) * [1, 50] + [3, 0], random.integers(0, 3, rows), random.integers(1, 4, rows)
+    y = np.digitize(x[:, 0] - 3 + x[:, 1] / 80 + (c == 1) + random.normal(size=rows), [0.3, 1.2][: classes - 1])
+    columns = {"a": x[:, 0], "b": x[:, 1], "c": [f"c{at}" for at in c], "w": w, "y": y}
+    mean = np.average(x, axis=0, weights=w)
+    deviation = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=w))
+    return columns, np.hstack([(x - mean) / deviation, np.eye(3)[c]])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("c", [1.0, 0.01])
+def test_logistic_coefficients_equal_scikit_learns(lab, classes, c):
+    columns, x = table(classes)
+    ours = lab.fit("logistic", columns, sample_weight="w", C=c).parameters
+    peer = LogisticRegression(C=c, tol=1e-12, solver="newton-cg").fit(x, columns["y"], sample_weight=columns["w"])
+    np.testing.assert_allclose(ours["weights"], peer.coef_, atol=1e-4)
+    np.testing.assert_allclose(ours["intercepts"], peer.intercept_, atol=1e-4)
+
+
+def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
+    columns, x = table(2)
+    (ours,) = np.array(duck.fit("svm", columns, sample_weight="w", kernel="linear").parameters["weights"])
+    peer = LinearSVC(tol=1e-10, intercept_scaling=1000).fit(x, columns["y"], sample_weight=columns["w"]).coef_[0]
+    np.testing.assert_allclose(ours / np.linalg.norm(ours), peer / np.linalg.norm(peer), atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", [log_loss, squared_hinge])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_sql_gradients_equal_finite_differences(duck, loss, classes):
+    engine, outputs = duck.db._engine, 1 if classes == 2 else classes
+    with engine.open_source(duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:
+        data = prepare(work, source, Request("y", sample_weight="w"))
+        design = Design.learn(data)
+        rows = linear.fit_linear(data, design, loss, 1.0, 1).rows
+
+        def sums(point):
+            return linear._sums(data, design, rows, loss, point.reshape(-1, outputs)[1:], point[:outputs])
+
+        point = np.random.default_rng(0).normal(size=(design.width + 1) * outputs)
+        _, slopes, intercept_slopes = sums(point)
+        expected = approx_fprime(point, lambda point: sums(point)[0], 1e-7)
+    np.testing.assert_allclose(np.vstack([intercept_slopes, slopes]).ravel(), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_backpropagation_equals_finite_differences(outputs):
+    random = np.random.default_rng(0)
+    network = Network([4, 5, 3, outputs], random, 4)
+    batch = random.normal(size=(20, 4)), random.integers(0, max(outputs, 2), 20), random.random(20)
+
+    def loss(values):
+        network.values[:] = values
+        return network.backward(*batch)
+
+    point = random.normal(size=len(network.values))
+    np.testing.assert_allclose(loss(point)[1], approx_fprime(point, lambda values: loss(values)[0], 1e-7), atol=1e-4)
+
+
+def xor(seed):
+    x = np.random.default_rng(seed).uniform(-1, 1, (400, 2))
+    return x, x[:, 0] * x[:, 1] > 0
+
+
+def rings(seed):
+    return make_circles(400, noise=0.08, factor=0.5, random_state=seed)
+
+
+@pytest.mark.parametrize("shape", [xor, rings])
+@pytest.mark.parametrize(
+    ("algorithm", "options", "learns"),
+    [
+        ("neural_net", {}, True),
+        ("svm", {}, True),
+        ("svm", {"kernel": "poly"}, True),
+        ("svm", {"kernel": "linear"}, False),
+    ],
+    ids=str,
+)
+def test_curved_boundaries(duck, shape, algorithm, options, learns):
+    seen, unseen = ({"a": x[:, 0], "b": x[:, 1], "y": y} for x, y in map(shape, (0, 1)))
+    accuracy = np.mean(duck.predict(duck.fit(algorithm, seen, **options), unseen) == unseen["y"])
+    assert accuracy > 0.93 if learns else accuracy < 0.7
+
+
+def test_the_four_rows_of_xor(duck):
+    rows = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}
+    for algorithm in ("svm", "neural_net"):
+        assert duck.predict(duck.fit(algorithm, rows), rows) == rows["y"]
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_the_machines_probabilities_are_calibrated(duck, kernel):
+    unseen = mixed(3000, seed=1)
+    model = duck.fit("svm", mixed(500), kernel=kernel, landmarks=100)
+    scored = model.predict(duck.table(unseen))
+    sure, right = scored["probability"].to_numpy(), scored["prediction"].to_numpy() == scored["y"].to_numpy()
+    for part in (sure < 0.9, sure >= 0.9):
+        assert right[part].mean() == pytest.approx(sure[part].mean(), abs=0.05)
+    assert len(model.parameters.get("landmarks", [0] * 100)) == 100
+
+
+@pytest.mark.parametrize("algorithm", ["neural_net", "svm"])
+def test_blocks_of_a_table_sorted_by_label_give_one_model_on_any_threads(duck, algorithm, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 1500)
+    rows, options = mixed(5000).sort_by("y"), {"max_iter": 6}
+    model = duck.fit(algorithm, rows, **options)
+    assert model.evaluate(duck.table(mixed(500, seed=1))).accuracy > 0.87
+    assert sum(step.uses_python for step in model.steps) == 1
+    duck.db.sql("SET threads = 4")
+    assert duck.fit(algorithm, rows.sort_by("z"), **options).history == model.history
+
+
+def test_the_networks_sql_grows_with_its_weights_and_no_faster(duck):
+    table = duck.table(mixed(50))
+    sizes = [
+        len(duck.fit("neural_net", mixed(50), hidden=(8,) * layers, max_iter=2).prediction_sql(table))
+        for layers in (1, 2, 3)
+    ]
+    assert sizes[2] - sizes[1] == pytest.approx(sizes[1] - sizes[0], rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "limit"),
+    [("logistic", "max_iter"), ("svm", "max_iter"), ("neural_net", "max_iter"), ("genetic", "generations")],
+)
+def test_an_iterative_method_records_one_query_and_says_if_it_stopped_early(duck, algorithm, limit):
+    settled, stopped = duck.fit(algorithm, mixed()), duck.fit(algorithm, mixed(), **{limit: 2})
+    assert len(settled.steps) == len(stopped.steps) < 20
+    assert stopped.history.num_rows == 2 < settled.history.num_rows
+    assert "before it converged" in str(stopped) and "converged" not in str(settled)
+
+
+def test_logistic_reasons_add_up_to_the_log_odds(duck):
+    model, rows = duck.fit("logistic", mixed()), mixed(10, seed=3)
+    odds = [np.log(max(row.values()) / min(row.values())) for row in duck.proba(model, rows)]
+    assert [sum(reason["weight"] for reason in reasons) for reasons in duck.explain(model, rows)] == pytest.approx(odds)
