@@ -90,7 +90,7 @@ class Database:
             with self._opened(source, request) as (opened, work):
                 trained = training.train(work, opened, request, classifier, options)
                 entry, stored = self._catalog.publish(name, trained, work.steps, only_new=only_new)
-            return Model(self._catalog, entry, stored, source if opened.in_memory else None)
+            return Model(self, self._catalog, entry, stored, source if opened.in_memory else None)
 
     def validate(
         self,
@@ -152,7 +152,7 @@ class Database:
         """The active version of "name", or the fixed one of "name@2"."""
         with self._engine.lock:
             entry = self._catalog.find(name)
-            return Model(self._catalog, entry, self._catalog.load(entry))
+            return Model(self, self._catalog, entry, self._catalog.load(entry))
 
     def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
         """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
@@ -162,7 +162,7 @@ class Database:
             self._engine.check_can_store_models("load a model")
             if rows is not None:
                 trained = trained.with_rows(stack.enter_context(self._engine.open_source(rows)).relation)
-            return Model(self._catalog, *self._catalog.publish(name, trained, []))
+            return Model(self, self._catalog, *self._catalog.publish(name, trained, []))
 
     def models(self) -> pa.Table:
         """A row per stored version, as in the view `sqlmine_models`."""

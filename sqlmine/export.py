@@ -14,9 +14,12 @@ from sqlmine.engines import Source
 from sqlmine.engines.dialects import Dialect
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
+from sqlmine.query.plan import Search
+from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import Fragment, With, bind, render
 
 FORMS = ("select", "view", "dbt")
+_SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"
 _STORED = "sqlmine_stored"
 _REFERENCE = "sqlmine_dbt_reference"
 
@@ -43,7 +46,7 @@ def standalone(trained: Trained, source: Source, rows: pa.Table | None) -> Fragm
     query = trained.with_rows(q.table(_STORED)).scoring.prediction(source)
     records = list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
     comment = f"This query contains the model's training data: {rows.num_rows:,} distinct rows."
-    return With([(_STORED, comment, q.rows(saved.plain_types(rows), records)), *query.queries], query.select)
+    return With([(_STORED, comment, q.rows(plain_types(rows), records)), *query.queries], query.select)
 
 
 def script(name: str, trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
@@ -52,7 +55,8 @@ def script(name: str, trained: Trained, source: Source, rows: pa.Table | None, d
     query = standalone(trained, source, rows)
     if form == "view":
         query = bind("scoring/view", name=exp.table_(f"{name}_predictions", quoted=True), query=query)
-    return render(query, dialect) + ";"
+    joins = any(isinstance(stage, Search) for stage in trained.scoring.stages)
+    return (_SPARK_SETTING if joins and dialect.name == "spark" else "") + render(query, dialect) + ";"
 
 
 def _dbt_model(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:

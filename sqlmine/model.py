@@ -5,22 +5,24 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
-from functools import cached_property
-from typing import Any, overload
+from functools import cached_property, partial
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
-from sqlmine import export
+from sqlmine import export, training
 from sqlmine.catalog import Catalog, Entry, Trained, saved
 from sqlmine.catalog.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
 from sqlmine.engines import Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.files import FileOptions
-from sqlmine.engines.output import check_output, write_rows
+from sqlmine.engines.output import check_output, whole_file, write_rows
 from sqlmine.engines.sources import is_file, is_query
 from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import SqlmineError
@@ -33,17 +35,26 @@ from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
 
+if TYPE_CHECKING:
+    from sqlmine.database import Database
+    from sqlmine.reports.picture import Diagram, Picture
+    from sqlmine.reports.subject import RowChoice, Subject
+
 log = logging.getLogger("sqlmine")
 
 _SHORT_LINES = 48
+# Up to this many rows, one holdout would be too few to judge by.
+_CROSS_VALIDATED_ROWS = 2_000
 
 
 class Model:
     """It stays on its own version, whichever is active later."""
 
-    def __init__(self, catalog: Catalog, entry: Entry, trained: Trained, source: object = None) -> None:
+    def __init__(
+        self, database: Database, catalog: Catalog, entry: Entry, trained: Trained, source: object = None
+    ) -> None:
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
-        self._trained = trained
+        self._database, self._trained = database, trained
         self._scoring = self._trained.scoring
         self._source = self._trained.source if source is None else source
         schema = self._trained.learnt.schema
@@ -176,12 +187,57 @@ class Model:
 
     def importance(self) -> pa.Table:
         """Each column's share of what the model relies on, the largest first."""
-        learnt, by_column = self._trained.learnt, dict.fromkeys(self.features, 0.0)
-        for feature, amount in zip(learnt.schema.features, self._scoring.classifier.importance(learnt), strict=True):
-            by_column[feature.column] += amount
-        whole = sum(by_column.values()) or 1.0
-        ranked = sorted(by_column, key=lambda column: -by_column[column])
-        return pa.table({"feature": ranked, "importance": [by_column[column] / whole for column in ranked]})
+        return self._trained.importance()
+
+    def validate(self, source: object = None, **splitting: Any) -> Report:
+        """`Database.validate` with this model's own settings, by default on its training rows.
+
+        Without `splitting`, a small table gets five folds and a large one a holdout of a quarter.
+        """
+        if not splitting:
+            small = self.rows <= _CROSS_VALIDATED_ROWS
+            splitting = {"folds": min(5, self.rows)} if small else {"method": "holdout", "test_size": 0.25}
+        settings = training.settings_of(self._trained)
+        return self._database.validate(self._or_training_source(source), **settings, **splitting)
+
+    def training_sql(self) -> str:
+        """The steps as a script that runs in a client without sqlmine."""
+        from sqlmine.reports.steps import script
+
+        return script(self.steps, self._engine.dialect)
+
+    def lesson(self, path: str | os.PathLike[str], *, row: RowChoice = None, source: object = None) -> None:
+        """Write one self-contained page that shows how the model was learnt, and works through one `row`."""
+        from sqlmine.reports.lesson import lesson
+
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise SqlmineError(f'The name "{path}" must end in .html.')
+        with self._engine.lock, whole_file(path) as draft:
+            draft.write_text(lesson(self._subject(source), row), encoding="utf-8")
+
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        features: Sequence[str] | None = None,
+        row: RowChoice = None,
+        source: object = None,
+    ) -> Picture | Diagram:
+        """A picture that a notebook shows and `.save(path)` writes; by default the most telling one."""
+        from sqlmine.reports.plots import plot
+
+        with self._engine.lock:
+            return plot(self._subject(source), kind, features, row)
+
+    def _subject(self, source: object) -> Subject:
+        from sqlmine.reports.subject import Subject
+
+        if source is None and self._source is not None:
+            with suppress(SqlmineError), self._opened(self._source) as opened:
+                self._scoring.inputs_from(opened), opened.column(self.target)
+                source = self._source
+        reference, validate = self._entry.reference, partial(self.validate, source)
+        return Subject(reference, self._trained, self.steps, self._engine, self._opened, source, validate)
 
     def _or_training_source(self, source: object) -> object:
         found = self._source if source is None else source
@@ -195,6 +251,9 @@ class Model:
 
     def __str__(self) -> str:
         return self.describe()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
 
     def __repr__(self) -> str:
         return f"<Model {self._entry.reference}: {self.algorithm}, predicts {self.target}>"

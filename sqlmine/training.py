@@ -52,3 +52,17 @@ def _recorded(request: Request) -> dict[str, Any]:
         "costs": request.costs and [[str(a), str(p), float(cost)] for (a, p), cost in request.costs.items()],
     }
     return {name: value for name, value in given.items() if value is not None}
+
+
+def settings_of(trained: Trained) -> dict[str, Any]:
+    """The arguments that train such a model again."""
+    schema = trained.learnt.schema
+    settings: dict[str, Any] = trained.options | {
+        "target": schema.target.column,
+        "algorithm": trained.algorithm,
+        "features": schema.columns,
+        "categorical": [feature.column for feature in schema.features if not feature.numeric],
+    }
+    if settings.get("costs"):
+        settings["costs"] = {(actual, predicted): cost for actual, predicted, cost in settings["costs"]}
+    return settings

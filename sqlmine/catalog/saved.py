@@ -17,25 +17,11 @@ from sqlmine.engines.output import whole_file
 from sqlmine.errors import SqlmineError
 from sqlmine.limits import MAX_MODEL_FILE_BYTES
 from sqlmine.query import nodes as q
+from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import render
 
 _MARK = "sqlmine model"
 _TYPES = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "VARCHAR": pa.string()}
-
-
-def plain_types(rows: pa.Table) -> dict[str, str]:
-    """The one of `_TYPES` that holds each column of a model's stored rows."""
-
-    def name(kind: pa.DataType) -> str:
-        return (
-            "BIGINT"
-            if pa.types.is_integer(kind)
-            else "DOUBLE"
-            if pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-            else "VARCHAR"
-        )
-
-    return {field.name: name(field.type) for field in rows.schema}
 
 
 def plain(rows: pa.Table) -> pa.Table:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pyarrow as pa
+
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.scoring import Scoring
@@ -36,6 +38,14 @@ class Trained:
     @cached_property
     def scoring(self) -> Scoring:
         return Scoring(classifier_named(self.algorithm), self.learnt)
+
+    def importance(self) -> pa.Table:
+        learnt, by_column = self.learnt, dict.fromkeys(self.learnt.schema.columns, 0.0)
+        for feature, amount in zip(learnt.schema.features, self.scoring.classifier.importance(learnt), strict=True):
+            by_column[feature.column] += amount
+        whole = sum(by_column.values()) or 1.0
+        ranked = sorted(by_column, key=lambda column: -by_column[column])
+        return pa.table({"feature": ranked, "importance": [by_column[column] / whole for column in ranked]})
 
     def with_rows(self, rows: Expr) -> Trained:
         """The model with its training rows, if it keeps any, in another table."""

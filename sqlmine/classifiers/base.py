@@ -55,7 +55,10 @@ class Classifier(ABC):
 
     @abstractmethod
     def explain(self, learnt: Learnt) -> Explanation:
-        """Stages that follow the plan's and can read them, and the reasons."""
+        """Stages that follow the plan's and can read them, and the reasons.
+
+        A lesson quotes the docstring of each override, and that of its module.
+        """
 
     @abstractmethod
     def importance(self, learnt: Learnt) -> list[float]:

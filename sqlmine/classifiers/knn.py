@@ -7,7 +7,7 @@ an upper bound, so only the cells whose bounding box lies within that bound are 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from sqlmine.classifiers import text
@@ -55,8 +55,9 @@ class KNN(Classifier):
         moments = [by_name.get(feature.name, Moments()) for feature in data.features]
         scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
         space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
+        shown = [*_values(data.schema), *data.schema.per_class("n")]
         title = "Store each distinct point, with its rows in each class"
-        points = data.work.table("points", title, _points(data, space), shown_by=", ".join(space.axes))
+        points = data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
         columns = [*map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]), q.own("n")]
         points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
         params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
@@ -148,13 +149,13 @@ def placing(learnt: Learnt) -> tuple[list[Stage], list[str]]:
     return [*space.stages(), housed], [*space.coordinates, "home"]
 
 
-def neighbours(learnt: Learnt, points: Fragment, more: list[Expr] | None = None) -> Fragment:
+def neighbours(learnt: Learnt, points: Fragment, more: Sequence[Expr] = ()) -> Fragment:
     """A row per point and neighbour: the point's keys, the neighbour's class counts, and `distance`."""
     assert learnt.rows is not None
     space, k = space_of(learnt), q.integer(learnt.params["k"])
     pruned = bool(learnt.params["full_cells"])
     keys = [*space.coordinates, *(["home"] if pruned else [])]
-    columns = [q.col(key, "queries") for key in keys] + (more or [])
+    columns = [*(q.col(key, "queries") for key in keys), *more]
     columns += [q.col(name, "stored") for name in learnt.schema.per_class("n")]
     gap = space.gap("queries", "stored")
     noise = q.double(_COSINE_NOISE if space.cosine else 0)

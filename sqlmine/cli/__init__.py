@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from sqlmine.cli import catalog, judging, modelling
+from sqlmine.cli import catalog, judging, modelling, teaching
 from sqlmine.errors import SqlmineError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*modelling.COMMANDS, *judging.COMMANDS, *catalog.COMMANDS):
+for command in (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS, *catalog.COMMANDS):
     app.command()(command)
 
 

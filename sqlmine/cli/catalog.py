@@ -12,24 +12,6 @@ from sqlmine.cli import shared
 from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name
 
 
-def show(
-    name: Name,
-    sql: Annotated[bool, typer.Option("--sql", help="Print the training queries as a script.")] = False,
-    rules: Annotated[bool, typer.Option("--rules", help="Print the IF-THEN rules.")] = False,
-    full: Annotated[bool, typer.Option("--full", help="Cut nothing.")] = False,
-    db: Db = DEFAULT_DB,
-) -> None:
-    """Print a model."""
-    from sqlmine.query.steps import script
-
-    with shared.opened(db, writes=False) as database:
-        model = database.model(name)
-        if sql:
-            print(script(model.steps), end="")
-        else:
-            print("\n".join(model.rules()) if rules else model.describe(full=full))
-
-
 def models(as_csv: AsCsv = False, as_json: AsJson = False, db: Db = DEFAULT_DB) -> None:
     """List the stored models."""
     with shared.opened(db, writes=False) as database:
@@ -95,4 +77,4 @@ def upgrade(db: Db = DEFAULT_DB) -> None:
     )
 
 
-COMMANDS = (show, models, sql, export, save, load, upgrade)
+COMMANDS = (models, sql, export, save, load, upgrade)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,11 +24,7 @@ from sqlmine.cli.shared import (
 from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
-    from sqlmine.database import Database
     from sqlmine.model import Model
-
-# Up to this many rows, one holdout would be too few to judge by.
-_CROSS_VALIDATED_ROWS = 2_000
 
 
 def train(
@@ -54,17 +50,15 @@ def train(
         print(model.describe(notices=False), flush=True)
         if estimate:
             with shared.progress_bar(database, "Estimating"):
-                verdict = _estimate(database, model, source, options)
+                verdict = _estimate(model)
             print(f"\n{verdict}")
 
 
-def _estimate(database: Database, model: Model, source: str, options: dict[str, Any]) -> str:
+def _estimate(model: Model) -> str:
     from sqlmine.reports.results import headline
 
-    small = model.rows <= _CROSS_VALIDATED_ROWS
-    splitting: dict[str, Any] = {"folds": min(5, model.rows)} if small else {"method": "holdout", "test_size": 0.25}
     try:
-        report = database.validate(source, target=model.target, algorithm=model.algorithm, **options, **splitting)
+        report = model.validate()
     except SqlmineError as error:
         return f"The model is stored, but has no estimate on held-out rows. {error}"
     return "\n".join(filter(None, [f"On held-out rows ({report.title}):", headline(report), report.warning]))

@@ -6,7 +6,7 @@ import secrets
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -119,10 +119,9 @@ class Engine(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    @contextmanager
-    def tuned(self) -> Iterator[None]:
+    def tuned(self) -> AbstractContextManager[None]:
         """Settings that suit training, put back afterwards."""
-        yield
+        return nullcontext()
 
     @contextmanager
     def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str | None]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -63,17 +63,17 @@ class SparkEngine(Engine):
         return cls(session, owned=running is None, read_only=read_only)
 
     def execute(self, sql: str) -> None:
-        with translated_errors():
+        with self._running():
             self.session.sql(sql).collect()
 
     def fetch(self, sql: str) -> pa.Table:
-        with translated_errors():
+        with self._running():
             frame = self.session.sql(sql)
             return frame.toArrow() if frame.columns else pa.table({})
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
-        with translated_errors():
+        with self._running():
             frame = self.session.sql(sql)
             schema, rows = frame.limit(0).toArrow().schema, frame.toLocalIterator()
             batches = (
@@ -131,7 +131,7 @@ class SparkEngine(Engine):
             return {row.tableName for row in self.session.sql("SHOW TABLES").collect()}
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
-        with translated_errors():
+        with self._running():
             frame, rows = self.session.sql(query), None
             if not view:
                 frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
@@ -151,14 +151,24 @@ class SparkEngine(Engine):
             if (checkpoint := self._checkpoints.pop(name, None)) is not None:
                 self._rdd(checkpoint).unpersist(False)
 
+    def tuned(self) -> AbstractContextManager[None]:
+        return self._set(
+            {
+                # Results are small once aggregated, and each partition of them costs a task.
+                "spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism),
+                "spark.sql.cteRecursionRowLimit": "-1",
+                "spark.sql.cteRecursionLevelLimit": "-1",
+            }
+        )
+
     @contextmanager
-    def tuned(self) -> Iterator[None]:
-        settings = {
-            # Results are small once aggregated, and each partition of them costs a task.
-            "spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism),
-            "spark.sql.cteRecursionRowLimit": "-1",
-            "spark.sql.cteRecursionLevelLimit": "-1",
-        }
+    def _running(self) -> Iterator[None]:
+        # Inferring constraints takes exponential time on a sum over many columns, such as a distance.
+        with translated_errors(), self._set({"spark.sql.constraintPropagation.enabled": "false"}):
+            yield
+
+    @contextmanager
+    def _set(self, settings: Mapping[str, str]) -> Iterator[None]:
         before = {name: self.session.conf.get(name, None) for name in settings}
         try:
             for name, value in settings.items():
@@ -180,7 +190,7 @@ class SparkEngine(Engine):
         return [" ".join(re.findall(r"\w+", frame._jdf.queryExecution().analyzed().toString())) for frame in frames]
 
     def store(self, table: str, query: str, *, replace: bool) -> None:
-        with translated_errors():
+        with self._running():
             rows = self.session.sql(query)
             # Computed first, because Spark drops the old table before it writes.
             (rows.localCheckpoint() if replace else rows).write.saveAsTable(

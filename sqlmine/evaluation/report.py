@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from sqlmine.errors import SqlmineError
 from sqlmine.query.steps import Step
+
+if TYPE_CHECKING:
+    from sqlmine.reports.picture import Picture
 
 _SUSPICIOUS_ACCURACY = 0.999
 _ENOUGH_ROWS = 50
@@ -70,6 +74,13 @@ class Report:
         if self.accuracy >= _SUSPICIOUS_ACCURACY and self.rows >= _ENOUGH_ROWS:
             return "The model is suspiciously perfect. Check that no column gives the label away."
         return None
+
+    def plot(self, kind: str = "confusion") -> Picture:
+        from sqlmine.reports import charts
+
+        if kind not in ("confusion", "roc"):
+            raise SqlmineError(f"A report's picture is 'confusion' or 'roc', not {kind!r}.")
+        return charts.roc(self) if kind == "roc" else charts.confusion(self)
 
     def to_dict(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}

@@ -24,6 +24,7 @@ class Step:
     rows: int | None = None
     note: str = ""
     uses_python: bool = False
+    result_sql: str = ""  # the SELECT that shows the result, if `sql` only stores it
 
     def to_json(self) -> dict[str, Any]:
         result = None if self.result is None else without_decimals(self.result).to_pydict()
@@ -45,13 +46,12 @@ def without_decimals(table: pa.Table) -> pa.Table:
     return table
 
 
-def script(steps: list[Step]) -> str:
-    """The steps as one script that runs from top to bottom."""
+def plain_types(rows: pa.Table) -> dict[str, str]:
+    """The plainest SQL type that holds each column."""
 
-    def comment(text: str) -> str:
-        return "".join(f"-- {line}\n" for line in text.splitlines())
+    def name(kind: pa.DataType) -> str:
+        if pa.types.is_integer(kind):
+            return "BIGINT"
+        return "DOUBLE" if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "VARCHAR"
 
-    return "\n".join(
-        f"{comment(f'Step {number}. {step.title}')}{step.sql};\n{comment(step.note)}"
-        for number, step in enumerate(steps, 1)
-    )
+    return {field.name: name(field.type) for field in rows.schema}

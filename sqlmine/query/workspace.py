@@ -15,7 +15,7 @@ from sqlmine.engines import Engine
 from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
 from sqlmine.query.steps import KEPT_ROWS, Step, without_decimals
-from sqlmine.query.templates import Fragment, bind, render, select
+from sqlmine.query.templates import Fragment, bind, render, select, subquery
 
 if TYPE_CHECKING:
     from sqlmine.query.functions import Vector, VectorFunction
@@ -85,10 +85,19 @@ class Workspace:
                 sql = self._start(title, bind("duckdb/feed", call=q.call(called, *columns), rows=rows))
                 self._record(Step(title, sql, self.engine.fetch(sql), 1, uses_python=True))
 
-    def table(self, name: str, title: str, query: Fragment, *, shown_by: str = "", lasting: bool = False) -> exp.Table:
+    def table(
+        self,
+        name: str,
+        title: str,
+        query: Fragment,
+        *,
+        shown_by: str | Sequence[str] = "",
+        only_those: bool = False,
+        lasting: bool = False,
+    ) -> exp.Table:
         """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`.
 
-        A `lasting` table outlives the scopes that it is made in.
+        With `only_those`, the other columns are not shown. A `lasting` table outlives the scopes that it is made in.
         """
         name = self._claim(name, view=False)
         if lasting:
@@ -97,9 +106,11 @@ class Workspace:
         self._sizes[name] = rows
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
-            order = [q.col(column) for column in shown_by.split(", ")]
-            first = bind("work/first_rows", source=q.table(name), order=q.ascending(order), rows=q.integer(KEPT_ROWS))
-            step.result = self.engine.fetch(render(first, self.engine.dialect))
+            order = [q.col(column) for column in (shown_by.split(", ") if isinstance(shown_by, str) else shown_by)]
+            source = subquery(select(order, q.table(name)), "shown") if only_those else q.table(name)
+            first = bind("work/first_rows", source=source, order=q.ascending(order), rows=q.integer(KEPT_ROWS))
+            step.result_sql = render(first, self.engine.dialect)
+            step.result = self.engine.fetch(step.result_sql)
         self._record(step)
         return q.table(name)
 
@@ -120,6 +131,12 @@ class Workspace:
         """Say what Python made of the last step."""
         if self.recording and self.steps:
             self.steps[-1].note = f"{self.steps[-1].note}\n{text}".strip()
+
+    def show(self, result: Callable[[], pa.Table | None]) -> None:
+        """Replace the last step's result, whose codes would mean nothing to a reader."""
+        if self.recording and self.steps:
+            table = result()
+            self.steps[-1].result = None if table is None else table.slice(0, KEPT_ROWS)
 
     def drop(self, *tables: exp.Expr) -> None:
         for table in tables:

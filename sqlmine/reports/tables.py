@@ -27,7 +27,7 @@ def cell(value: Any, digits: int = 6) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+        return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{cell(key)}: {cell(item, digits)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

@@ -56,6 +56,15 @@ def test_show_and_models(folder):
     assert run(folder, "models", "--csv").stdout.splitlines()[1].startswith("penguins,1,true,cart,species")
 
 
+def test_steps_pictures_and_the_lesson(folder):
+    assert "<- winner" in run(folder, "show", "penguins", "--steps").stdout
+    for name, start in {"tree.png": b"\x89PNG", "tree.dot": b"digraph", "tree.mmd": b"flowchart"}.items():
+        run(folder, "show", "penguins", "--plot", name)
+        assert (folder / name).read_bytes().startswith(start)
+    run(folder, "lesson", "penguins", "-o", "page.html", "--row", "flipper_length_mm=230, island=Biscoe")
+    assert "So the prediction is Gentoo" in (folder / "page.html").read_text(encoding="utf-8")
+
+
 def test_sql(folder):
     query = "SELECT sqlmine_predict('penguins', p) AS guess FROM read_csv('{}', nullstr = 'NA') p LIMIT 1"
     assert run(folder, "sql", query.format(PENGUINS), "--csv").stdout == "guess\nAdelie\n"

@@ -70,6 +70,7 @@ class Blocks:
             return self._cached[:rows]
         query = bind("numeric/first_rows", columns=self._columns, rows=self.rows, most=q.integer(min(rows, self._size)))
         table = self._work.fetch_table("Take a sample of the shuffled rows", query)
+        self._work.show(lambda: None)
         return _block(np.column_stack([column.to_numpy().astype(float) for column in table.columns]))
 
     def each(self, title: str, use: Callable[[Block], None]) -> None:

@@ -82,7 +82,6 @@ def plan(learnt: Learnt) -> Plan:
 
 
 def explanation(learnt: Learnt) -> Explanation:
-    """How much lower the log-odds against the runner-up would be if each feature were unknown."""
     design = Design.of(learnt)
     alphas = per_class([q.col(name) for name in outputs_of(learnt.schema, "alpha")])
     parts = [q.named(q.sub(of_class(alphas), of_class(alphas, RIVAL)), "alpha")]

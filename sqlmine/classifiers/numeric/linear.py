@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.classifiers import text
@@ -130,7 +131,11 @@ def _sums(
     starts = np.array([0, 0, *(block.start for block in design.blocks)])
     slopes, own = np.zeros_like(weights), columns > 0
     slopes[starts[columns[own] + 1] + codes[own] - 1] = found[own]
-    return float(found[columns == -1][0, 0]), slopes, found[columns == 0][0]
+    total, intercept_slopes = found[columns == -1][0], found[columns == 0][0]
+    shown = dict(zip(outputs_of(data.schema, "slope"), np.vstack([intercept_slopes, slopes]).T, strict=True))
+    data.work.show(lambda: pa.table({"weight of": ["intercept", *design.names()]} | shown))
+    data.work.note(f"The loss is {total[0]:.6g}.")
+    return float(total[0]), slopes, intercept_slopes
 
 
 def _gradient(
@@ -178,7 +183,6 @@ def linear_plan(learnt: Learnt) -> Plan:
 
 
 def linear_explanation(learnt: Learnt) -> Explanation:
-    """Log-odds against an average row's, which add up to those of the predicted class against the runner-up."""
     design, (weights, intercepts) = Design.of(learnt), coefficients_of(learnt)
     terms = [
         against_rival(per_class([design.term(at, column, centred=True) for column in weights.T]))

@@ -54,6 +54,7 @@ class Logistic(Classifier):
         return linear.linear_plan(learnt)
 
     def explain(self, learnt: Learnt) -> Explanation:
+        """Log-odds beyond an average row's. They add up to those of the predicted class against the runner-up."""
         return linear.linear_explanation(learnt)
 
     def importance(self, learnt: Learnt) -> list[float]:

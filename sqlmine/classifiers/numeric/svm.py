@@ -70,6 +70,7 @@ class SVM(Classifier):
         return kernel_scoring.plan(learnt) if _has_kernel(learnt) else linear.linear_plan(learnt)
 
     def explain(self, learnt: Learnt) -> Explanation:
+        """How much lower the log-odds against the runner-up would be if each feature were unknown."""
         return kernel_scoring.explanation(learnt) if _has_kernel(learnt) else linear.linear_explanation(learnt)
 
     def importance(self, learnt: Learnt) -> list[float]:
@@ -117,6 +118,7 @@ def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
     counts = np.column_stack(
         [c.to_numpy().astype(float) for c in data.work.fetch_table("Count the rows by their margins", query).columns]
     )
+    data.work.show(lambda: None)
     slope, shifts = platt(
         counts[:, :-2] / _GRID, counts[:, -2].astype(np.intp) - 1, counts[:, -1], len(data.schema.classes)
     )

@@ -119,7 +119,7 @@ class Fuzzy(Classifier):
         meanings = [
             f"{text.shown(own.feature.name)}: "
             + ", ".join(f"{text.shown(name)} at {core(ends)}" for name, ends in zip(own.names, own.cores, strict=True))
-            for own in used_terms(learnt)
+            for own in numeric_terms(learnt)
         ]
         rules = [f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(learnt), 1)]
         return text.cut([*meanings, *([""] if meanings else []), *rules], most_lines)
@@ -131,10 +131,11 @@ def terms_of(learnt: Learnt) -> list[Terms]:
     ]
 
 
-def used_terms(learnt: Learnt) -> list[Terms]:
-    """Those of the numeric features that a rule mentions."""
+def numeric_terms(learnt: Learnt) -> list[Terms]:
+    """Those of the numeric features that a rule mentions or, if none does, of them all."""
     used = {at for rule in learnt.params["rules"] for at, _ in rule["premise"]}
-    return [own for at, own in enumerate(terms_of(learnt)) if at in used and own.feature.numeric]
+    numeric = [(at, own) for at, own in enumerate(terms_of(learnt)) if own.feature.numeric]
+    return [own for at, own in numeric if at in used] or [own for _, own in numeric]
 
 
 def _words(terms: Sequence[Terms], rule: Params) -> list[str]:

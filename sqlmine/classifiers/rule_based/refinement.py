@@ -6,8 +6,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.classifiers.rule_based.terms import Terms, membership
@@ -15,7 +17,9 @@ from sqlmine.classifiers.trees.grower import class_sums
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
+from sqlmine.query.steps import KEPT_ROWS
 from sqlmine.query.templates import bind
+from sqlmine.query.workspace import Record
 
 # (feature, term) pairs that must all hold.
 Premise = Sequence[Sequence[int]]
@@ -51,10 +55,11 @@ def refine(
         )
         query = bind("fuzzy/memberships", stacked=stacked, members=members, class_counts=class_sums(data.schema))
         tables: dict[tuple[int, int], dict[int, list[float]]] = defaultdict(dict)
-        for row in work.fetch(f"Condition {length}: sum each class's membership of each term, within each rule", query):
-            tables[row["rule_number"], row["column_number"] - 1][row["term"]] = [
-                row[name] for name in data.schema.per_class("n")
-            ]
+        found = work.fetch(f"Condition {length}: sum each class's membership of each term, within each rule", query)
+        for row in found:
+            counts = [row[name] for name in data.schema.per_class("n")]
+            tables[row["rule_number"], row["column_number"] - 1][row["term"]] = counts
+        work.show(partial(_in_words, found, growing, terms))
         growing, moves = _refined(growing, tables, _BREADTH * most_rules)
         if not growing or length == most_conditions:
             break
@@ -75,6 +80,17 @@ def refine(
         earlier, members = members, work.table(f"members_{length}", "Share each row among the refined rules", query)
         work.drop(earlier)
     return _best_first(root, most_rules, len(terms))
+
+
+def _in_words(found: Sequence[Record], rules: Sequence[_Rule], terms: Sequence[Terms]) -> pa.Table:
+    premises = [" AND ".join(terms[at].text(term) for at, term in rule.premise) or "any row" for rule in rules]
+    return pa.Table.from_pylist(
+        [
+            {"within": premises[row["rule_number"] - 1], "term": terms[row["column_number"] - 1].text(row["term"])}
+            | {name: n for name, n in row.items() if name.startswith("n_")}
+            for row in found[:KEPT_ROWS]
+        ]
+    )
 
 
 def _information(counts: Vector) -> float:

@@ -85,6 +85,7 @@ class TreeClassifier(Classifier):
         return self._scoring(learnt).plan()
 
     def explain(self, learnt: Learnt) -> Explanation:
+        """Each test on the path, weighted by how much it changed the predicted class's probability."""
         return self._scoring(learnt).explanation()
 
     def _scoring(self, learnt: Learnt) -> TreeScoring:

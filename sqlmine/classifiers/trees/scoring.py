@@ -97,7 +97,6 @@ class TreeScoring:
         return q.add(leaves, *deeper)
 
     def explanation(self) -> Explanation:
-        """Each test on the path, weighted by how much it changed the predicted class's probability."""
         paths = [self._path(stop) for stop in self._stops]
         if not self._root.split:
             return Explanation([], in_order([reason(q.NULL, q.NULL, q.text("the tree is a single leaf"), q.double(0))]))

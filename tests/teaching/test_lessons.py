@@ -1,0 +1,153 @@
+import base64
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+import sqlmine
+from sqlmine import SqlmineError
+from tests.support.data import EXAMPLES, mixed
+from tests.support.labs import close_fit
+
+HOSTILE = '<script>alert(1)</script> "$x$" \\N'
+
+
+def lesson_of(duck, tmp_path, table, target, algorithm, row=None, **options):
+    duck.db.train("m", EXAMPLES / f"{table}.csv", target=target, algorithm=algorithm, **options)
+    duck.db.model("m").lesson(tmp_path / "lesson.html", row=row)
+    return (tmp_path / "lesson.html").read_text(encoding="utf-8")
+
+
+def table_rows(page, marked=False):
+    rows = re.findall('<tr class="winner">(.*?)</tr>' if marked else "<tr.*?>(.*?)</tr>", page)
+    return [list(map(html.unescape, re.findall("<t[dh].*?>(.*?)</t[dh]>", row))) for row in rows]
+
+
+def test_the_tennis_lesson_shows_every_gain(duck, tmp_path):
+    page = lesson_of(duck, tmp_path, "tenis", "Tenis", "id3")
+    gains = [(row[0], row[1], row[-1]) for row in table_rows(page) if len(row) == 5 and row[2].startswith("0.9")]
+    assert gains[:4] == [
+        ("1", "Hava", "0.2467"),
+        ("1", "Sıcaklık", "0.02922"),
+        ("1", "Nem", "0.1518"),
+        ("1", "Rüzgar", "0.04813"),
+    ]
+    assert [node for node, *_ in gains[4:]] == ["3"] * 3 + ["4"] * 3
+    assert [row[1] for row in table_rows(page, marked=True) if len(row) == 5] == ["Hava", "Nem", "Rüzgar"]
+    assert ["1", "Hava", "Güneşli", "2", "3", "5"] in table_rows(page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_the_bayes_lesson_shows_each_fraction(duck, tmp_path):
+    row = {"age": "<=30", "income": "medium", "student": "yes", "credit_rating": "fair"}
+    rows = table_rows(lesson_of(duck, tmp_path, "buys_computer", "buys_computer", "naive_bayes", row, smoothing=0))
+    start = rows.index(["", "no", "yes"]) + 1
+    assert [[cell.split(" = ")[0] for cell in line[1:]] for line in rows[start : start + 7]] == [
+        *(["3/5", "2/9"], ["2/5", "4/9"], ["1/5", "6/9"], ["2/5", "6/9"]),
+        *(["0.019", "0.044"], ["5/14", "9/14"], ["0.007", "0.028"]),
+    ]
+
+
+def test_the_knn_lesson_shows_the_distances_and_the_vote(duck, tmp_path):
+    page = lesson_of(duck, tmp_path, "students", "result", "knn", {"internal": "3", "external": 7}, k=3, scale=False)
+    rows = table_rows(page)
+    start = rows.index(["distance", "result", "internal", "external"]) + 1
+    assert [row[:2] for row in rows[start : start + 4]] == [
+        ["3", "Fail"],
+        ["3.606", "Fail"],
+        ["4", "Pass"],
+        ["5", "Pass"],
+    ]
+    assert "The vote is 2 to 1: 2 for Fail, 1 for Pass." in page
+
+
+def hostile_rows():
+    rows = mixed(60).rename_columns({"x": HOSTILE}).to_pydict()
+    return rows | {"y": [HOSTILE if y == "yes" else "_no" for y in rows["y"]]}
+
+
+def test_every_algorithm_has_a_lesson_in_which_labels_stay_text(duck, algorithm, tmp_path):
+    duck.fit(algorithm, hostile_rows()).lesson(tmp_path / "lesson.html", row=2)
+    page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
+    assert "<script" not in page and html.escape(HOSTILE) in page and "Always guessing" in page
+    pictures = [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall('base64,(.*?)"', page)]
+    assert len(pictures) >= 4 and not any("script" in part.tag for picture in pictures for part in picture.iter())
+    assert sum("<script>" in "".join(picture.itertext()) for picture in pictures) >= 4
+
+
+def test_labels_stay_text_in_dot_and_mermaid(duck):
+    model = duck.fit("id3", {"x": ['"]; a -> b <b>', "\\N"], "y": ["<script>", "|`x`|"]})
+    assert "<script>" not in model.plot("dot") + model.plot("mermaid")
+    assert re.fullmatch(
+        r'(  n\d+(\["|\("| -->\|")([\w .,=-]|#\d+;|<br/>)*("\]|"\)|"\| n\d+)\n|  style .*\n)+',
+        model.plot("mermaid")[13:],
+    )
+    drawn = {text.strip() for text in ElementTree.fromstring(model.plot().svg).itertext()}
+    assert {"<script>", "|`x`|", "\\N", '"]; a -> b <b>'} <= drawn
+
+
+def test_a_lesson_does_without_its_rows_and_cuts_what_is_large(duck, tmp_path):
+    model = duck.fit("cart", mixed(600))
+    duck.db.sql(f"DROP TABLE {duck.last_table}")
+    model.lesson(tmp_path / "lesson.html")
+    page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
+    assert "cannot be found" in page and "Cut: these are the first" in page and len(page) < 1_500_000
+    with pytest.raises(SqlmineError, match="no picture"):
+        model.plot("memberships")
+
+
+REPLAY = """
+import json, sys
+sys.modules["sqlmine"] = None
+import duckdb
+connection = duckdb.connect(sys.argv[1], read_only=True)
+results = []
+for statement in connection.extract_statements(sys.stdin.read()):
+    rows = connection.execute(statement.query).fetchall()
+    if statement.type.name == "SELECT":
+        results.append(rows)
+print(json.dumps(results, default=float))
+"""
+
+
+def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
+    path = tmp_path / "course.duckdb"
+    with sqlmine.connect(path) as db:
+        db.sql(f"CREATE TABLE t AS FROM read_csv('{EXAMPLES}/penguins.csv', nullstr = 'NA')")
+        options = {} if algorithm == "cart" else close_fit(algorithm)
+        model = db.train("m", "t", target="sex", algorithm=algorithm, **options)
+        script, steps = model.training_sql(), db.model("m").steps
+    replayed = json.loads(subprocess.check_output([sys.executable, "-c", REPLAY, path], input=script, text=True))
+    assert ("needs a Python UDF" in script) == (algorithm in ("chaid", "quest", "svm", "neural_net"))
+    if algorithm in ("id3", "cart", "naive_bayes", "knn", "chaid"):
+        shown = [
+            list(map(list, zip(*step.result.to_pydict().values(), strict=True)))
+            for step in steps
+            if step.result is not None
+        ]
+        assert [rows[:200] for rows in replayed] == [list(map(pytest.approx, rows)) for rows in shown]
+
+
+def test_the_page_in_a_browser(duck, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if browser is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    duck.fit("id3", hostile_rows(), max_depth=2).lesson(tmp_path / "lesson.html")
+    # A frame around the page reports what the browser made of it.
+    probe = """<iframe src="lesson.html" width="420" onload="const page = this.contentDocument;
+        document.title = JSON.stringify([page.scripts.length, page.images.length,
+          [...page.images].every(image => image.naturalWidth > 100),
+          page.documentElement.scrollWidth <= 420, page.querySelectorAll('tr.winner').length > 0])"></iframe>"""
+    (tmp_path / "probe.html").write_text(probe)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    flags += "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
+    dumped = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert json.loads(re.search("<title>(.*?)</title>", dumped)[1]) == [0, 5, True, True, True]
