@@ -9,6 +9,10 @@ class SqlmineError(Exception):
     """The base of every error that a user can cause."""
 
 
+class UnsuitedError(SqlmineError):
+    """This algorithm cannot learn from this table, though another may."""
+
+
 class EngineError(SqlmineError):
     """The database refused a statement."""
 

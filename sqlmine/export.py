@@ -45,7 +45,8 @@ def standalone(trained: Trained, source: Source, rows: pa.Table | None) -> Fragm
         return trained.scoring.prediction(source)
     query = trained.with_rows(q.table(_STORED)).scoring.prediction(source)
     records = list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
-    comment = f"This query contains the model's training data: {rows.num_rows:,} distinct rows."
+    held = trained.scoring.classifier.training_rows_held(trained.learnt)
+    comment = f"This query contains the model's training data: {held:,} rows." if held else "The model's own table."
     return With([(_STORED, comment, q.rows(plain_types(rows), records)), *query.queries], query.select)
 
 

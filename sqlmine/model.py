@@ -137,8 +137,8 @@ class Model:
             with self._engine.lock:
                 rows = self._engine.fetch(render(select([q.STAR], learnt.rows), self._engine.dialect))
             rows = rows.sort_by([(name, "ascending") for name in rows.column_names])
-        if count := self._scoring.classifier.rows_in_parameters(learnt) if rows is None else rows.num_rows:
-            log.warning(f'The output contains the training data of "{self.name}": {count:,} distinct rows.')
+        if count := self._scoring.classifier.training_rows_held(learnt):
+            log.warning(f'The output contains the training data of "{self.name}": {count:,} rows.')
         return rows
 
     def evaluate(self, source: object, *, positive: object = None) -> Report:
@@ -169,6 +169,11 @@ class Model:
         curves = self._trained.learnt.params.get("history", {})
         length = max(map(len, curves.values()), default=0)
         return pa.table({"iteration": pa.array(range(1, length + 1), pa.int64())} | curves)
+
+    @property
+    def ranking(self) -> pa.Table:
+        """The candidates that `auto` compared, the winner first. It is empty for any other algorithm."""
+        return pa.Table.from_pylist(self._trained.learnt.params.get("ranking", []))
 
     def rules(self, *, simplify: bool = False, source: object = None) -> list[Rule]:
         """An IF-THEN rule per leaf.

@@ -1,2 +1,2 @@
--- A model's training rows go with it.
+-- A model's own table goes with it.
 DROP TABLE IF EXISTS $kept

@@ -1,2 +1,2 @@
--- A model's own copy of its training rows.
+-- A table that is part of a model.
 CREATE TABLE $kept AS SELECT * FROM $rows

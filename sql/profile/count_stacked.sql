@@ -7,6 +7,6 @@ FROM (
   SELECT
     $columns
   FROM $rows
-) AS stacked
+) AS stacked$where
 GROUP BY
   $groups

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlglot import exp
 
@@ -49,6 +50,11 @@ class PostgresCatalog(TableCatalog):
         for call, returns in (RETURNS | {"predict": trained.learnt.schema.label_type}).items():
             body = scoring_body(self.engine, trained.scoring, call)
             self._function(entry.function(call), "numbers FLOAT8[], texts TEXT[]", returns, body)
+
+    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
+        super()._add(entry, record, rows)
+        if rows is not None and self.engine.describe(self.kept_rows(entry))[0].name == "node":
+            self._run(bind("postgres/index_nodes", nodes=self.kept_rows(entry)))
 
     def _drop_functions(self, entry: Entry) -> None:
         names = [self.table(entry.function(part)) for part in (*RETURNS, "numbers", "texts")]

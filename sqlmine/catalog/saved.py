@@ -33,9 +33,9 @@ def _checksum(content: Any) -> str:
 
 
 def write(path: str | os.PathLike[str], name: str, trained: Trained, rows: pa.Table | None) -> None:
-    content = {"name": name, "model": replace(trained, source=None).to_json(), "training_rows": None}
+    content = {"name": name, "model": replace(trained, source=None).to_json(), "table": None}
     if rows is not None:
-        content["training_rows"] = {"types": plain_types(rows), "columns": plain(rows).to_pydict()}
+        content["table"] = {"types": plain_types(rows), "columns": plain(rows).to_pydict()}
     document = {"kind": _MARK, "format": FORMAT, "sha256": _checksum(content), "content": content}
     with whole_file(path) as draft:
         draft.write_text(json.dumps(document, ensure_ascii=False, allow_nan=False), encoding="utf-8")
@@ -69,7 +69,7 @@ def _checked(content: dict[str, Any]) -> tuple[str, Trained, pa.Table | None]:
     json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
     trained = replace(Trained.from_json(content["model"], q.table("sqlmine_stored")), source=None)
     scoring, rows = trained.scoring, None
-    if (stored := content["training_rows"]) is not None:
+    if (stored := content["table"]) is not None:
         rows = pa.table(
             stored["columns"], pa.schema({column: _TYPES[name] for column, name in stored["types"].items()})
         )

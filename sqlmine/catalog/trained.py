@@ -37,7 +37,7 @@ class Trained:
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring(classifier_named(self.algorithm), self.learnt)
+        return Scoring.of(classifier_named(self.algorithm), self.learnt)
 
     def importance(self) -> pa.Table:
         learnt, by_column = self.learnt, dict.fromkeys(self.learnt.schema.columns, 0.0)

@@ -18,6 +18,9 @@ REGISTRY = {
     "neural_net": "numeric.neural_net.NeuralNet",
     "genetic": "rule_based.genetic.Genetic",
     "fuzzy": "rule_based.fuzzy.Fuzzy",
+    "random_forest": "ensembles.forest.RandomForest",
+    "boosting": "ensembles.boosting.Boosting",
+    "auto": ".evaluation.auto.Auto",
 }
 
 
@@ -25,5 +28,5 @@ def classifier_named(name: str) -> Classifier:
     if not isinstance(name, str) or name not in REGISTRY:
         raise SqlmineError(f'There is no algorithm "{name}".{did_you_mean(str(name), REGISTRY)}')
     module, _, class_name = REGISTRY[name].rpartition(".")
-    classifier: Classifier = getattr(import_module(f"{__name__}.{module}"), class_name)()
+    classifier: Classifier = getattr(import_module(f".{module}", __name__), class_name)()
     return classifier

@@ -27,7 +27,7 @@ Params = dict[str, Any]
 class Learnt:
     schema: Schema
     params: Params  # plain data that JSON can hold
-    rows: Expr | None = None  # the table of training rows, for a method that keeps them
+    rows: Expr | None = None  # a table that is part of the model: k-NN's points, an ensemble's nodes
 
 
 class Classifier(ABC):
@@ -68,8 +68,8 @@ class Classifier(ABC):
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         """The model as text. What does not fit is cut, and the text says so."""
 
-    def rows_in_parameters(self, learnt: Learnt) -> int:
-        """How many training rows anyone who has the parameters can read from them."""
+    def training_rows_held(self, learnt: Learnt) -> int:
+        """How many training rows anyone who has the model can read from it."""
         return 0
 
     def rules(self, learnt: Learnt) -> list[Rule]:

@@ -125,6 +125,9 @@ class KNN(Classifier):
     def importance(self, learnt: Learnt) -> list[float]:
         return list(learnt.params["separation"])
 
+    def training_rows_held(self, learnt: Learnt) -> int:
+        return int(learnt.params["rows"])
+
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         params = learnt.params
         return [

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import CHOICE, Explanation, of_class
 from sqlmine.classifiers.scores import decided, first_largest
@@ -26,6 +27,11 @@ class Scoring:
 
     classifier: Classifier
     learnt: Learnt
+
+    @classmethod
+    def of(cls, classifier: Classifier, learnt: Learnt) -> Scoring:
+        """An algorithm that only chooses another names it as the `winner`."""
+        return cls(classifier_named(learnt.params["winner"]) if "winner" in learnt.params else classifier, learnt)
 
     @cached_property
     def plan(self) -> Plan:

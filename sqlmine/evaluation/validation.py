@@ -96,10 +96,10 @@ def _scored(data: TrainingSet, classifier: Classifier, learnt: Learnt, tested: E
     names = dict(zip(data.schema.classes, data.schema.per_class("p"), strict=True))
     shares = {name: q.double(label in learnt.schema.classes) for label, name in names.items()}
     if len(learnt.schema.classes) > 1:
-        scoring = Scoring(classifier, learnt)
+        scoring = Scoring.of(classifier, learnt)
         inputs = {
             feature.input_name: finite(feature.stored, bounded=True)
-            if feature.numeric and classifier.bounded
+            if feature.numeric and scoring.classifier.bounded
             else feature.stored
             for feature in data.features
         }

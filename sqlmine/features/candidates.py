@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -26,8 +27,9 @@ _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
     "attribute column_number category number cut outcome cell point held_out part split_key split_place actual "
     "gradient hessian margins fraction child shared_at first_part last_part tested_part "
-    "rule_number strength term refined share class_number"
+    "rule_number strength term refined share class_number leaf luck loss best total"
 ).split()
+_NUMBERED = r"(margin|residual|curvature|error|odds)\W*_?\d+"
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
     if len(features) > MAX_FEATURES:
         raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")
     wanted = [f"{feature.column}_{feature.part}" if feature.part else feature.column for feature in features]
+    wanted = [f"{name}_" if re.fullmatch(_NUMBERED, name.lower()) else name for name in wanted]
     aliases = distinct_names(wanted, taken=_RESERVED)
     return [replace(feature, alias=alias) for feature, alias in zip(features, aliases, strict=True)], notices
 

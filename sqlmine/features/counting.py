@@ -25,6 +25,7 @@ class Attribute:
     number: int  # the feature's position, counted from 1
     feature: Feature
     value: Expr
+    where: Expr | None = None  # the rows that count for it, if not all
 
     @property
     def category(self) -> Expr:
@@ -54,16 +55,19 @@ def value_counts(
     sums = [q.named(measure, q.own(name)) for name, measure in measures.items()]
     if work.engine.prefers_single_scan or (row_count <= _FEW_ROWS and len(attributes) > _FEW_COLUMNS):
         carried = {name for part in [*keys, *measures.values()] for name in q.references(part)}
+        filtered = any(attribute.where is not None for attribute in attributes)
         stacked = q.stack(
             column_number=[q.integer(attribute.number) for attribute in attributes],
             attribute=[q.text(attribute.feature.name) for attribute in attributes],
             category=[attribute.category for attribute in attributes],
             number=[attribute.quantity for attribute in attributes],
+            **({"wanted": [attribute.where or q.TRUE for attribute in attributes]} if filtered else {}),
         )
         return bind(
             "profile/count_stacked",
             columns=[*map(q.own, sorted(carried)), stacked],
             rows=rows,
+            where=q.where(q.own("wanted") if filtered else None),
             results=[*keys, *sums],
             groups=[*map(q.own, ("column_number", "attribute", "category", "number")), *keys],
         )
@@ -76,6 +80,7 @@ def value_counts(
             number=attribute.quantity,
             results=[*keys, *sums],
             rows=rows,
+            where=q.where(attribute.where),
             groups=[attribute.feature.stored, *keys],
         )
         for attribute in attributes

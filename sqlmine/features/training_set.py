@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import UnsuitedError
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
@@ -77,7 +77,7 @@ class TrainingSet:
     def check_magnitudes(self, algorithm: str) -> None:
         for feature in self.numeric:
             if (largest := max(-feature.low, feature.high)) > MAX_MAGNITUDE:
-                raise SqlmineError(
+                raise UnsuitedError(
                     f'Column "{feature.column}" holds {largest:g}, and {algorithm} takes numbers up to '
                     f"{MAX_MAGNITUDE:g}. Rescale the column, or use a tree."
                 )

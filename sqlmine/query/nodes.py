@@ -160,6 +160,20 @@ def stack(**columns: Sequence[Expr]) -> Expr:
     return spelled(spell, *(item for items in columns.values() for item in items))
 
 
+def packed_values(values: Sequence[Expr]) -> Expr:
+    """Select-list items from which `value_at` can pick: one array, or on an engine without arrays the columns."""
+    return spelled(lambda dialect, *texts: dialect.packed(texts), *values)
+
+
+def row_values(values: Sequence[Expr], table: str) -> Expr:
+    """Select-list items that carry `packed_values` on."""
+    return spelled(lambda dialect, *texts: dialect.carried(texts, table), *values)
+
+
+def value_at(values: Sequence[Expr], table: str, place: Expr) -> Expr:
+    return spelled(lambda dialect, at, *texts: dialect.picked(texts, table, at), place, *values)
+
+
 def case(arms: Iterable[tuple[Expr, Expr]], otherwise: Expr | None = None, *, on: Expr | None = None) -> Expr:
     ifs = [exp.If(this=condition, true=value) for condition, value in arms]
     if not ifs:
@@ -275,6 +289,13 @@ def total(value: Expr) -> Expr:
 def over(aggregate: Expr, window: str) -> Expr:
     """An aggregate over one of the template's named windows."""
     return spelled(lambda _, operand: f"{operand} OVER {window}", aggregate)
+
+
+def where(condition: Expr | None) -> Expr:
+    """A WHERE clause on a line of its own, or nothing."""
+    return spelled(
+        lambda _, *given: "".join(f"\nWHERE {text}" for text in given), *([] if condition is None else [condition])
+    )
 
 
 def ascending(values: Iterable[Expr]) -> list[Expr]:

@@ -164,6 +164,8 @@ class _Renderer:
         return (f"WITH {named}\n" if named else "") + self.fragment(query.select)
 
     def _node(self, node: exp.Expr) -> str:
+        if speller := q.speller_of(node):
+            return speller(self._dialect, *map(self._node, node.expressions))
         return self._generator.generate(q.rewrite(node, self._spell), copy=False)
 
     def _spell(self, node: exp.Expr) -> exp.Expr | None:
@@ -174,9 +176,7 @@ class _Renderer:
             return exp.Var(this=self._dialect.identifier(node.name)) if "\n" in node.name or "$" in node.name else node
         if kind is exp.Var:  # the user's own query
             return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
-        if speller := q.speller_of(node):
-            return exp.Var(this=speller(self._dialect, *map(self._node, node.expressions)))
-        return None
+        return exp.Var(this=self._node(node)) if q.speller_of(node) else None
 
 
 def _stands_alone(before: str, after: str) -> bool:

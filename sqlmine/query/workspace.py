@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -27,6 +28,10 @@ Record = dict[str, Any]
 _LARGEST_SHOWN = 2_000
 
 
+class OutOfTime(Exception):
+    """The deadline of `Workspace.until` has passed."""
+
+
 class Workspace:
     def __init__(self, engine: Engine, progress: Progress | None) -> None:
         self.engine = engine
@@ -36,6 +41,7 @@ class Workspace:
         self._taken = {name.lower() for name in engine.visible_tables()}
         self._is_view: dict[str, bool] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+        self._deadline: float | None = None
         self._kept: set[str] = set()
         self._sizes: dict[str, int | None] = {}
 
@@ -171,6 +177,15 @@ class Workspace:
         finally:
             self.recording = before
 
+    @contextmanager
+    def until(self, deadline: float | None) -> Iterator[None]:
+        """Starts no query after this moment of `time.monotonic`."""
+        self._deadline = deadline
+        try:
+            yield
+        finally:
+            self._deadline = None
+
     def _claim(self, name: str, *, view: bool) -> str:
         candidates = (
             f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") + self.engine.work_suffix
@@ -182,6 +197,8 @@ class Workspace:
         return free
 
     def _start(self, title: str, query: Fragment) -> str:
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            raise OutOfTime
         if self._progress:
             self._progress(title)
         return render(query, self.engine.dialect)

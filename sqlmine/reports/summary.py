@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlmine.classifiers import text
 from sqlmine.features.schema import Schema
@@ -27,6 +27,7 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
         *_decision(schema),
         *text.cut(trained.notices if notices else [], most),
         "",
+        *_ranking(trained.learnt.params.get("ranking")),
         *classifier.describe(trained.learnt, most_lines),
     ]
     return "\n".join(lines)
@@ -38,3 +39,10 @@ def _decision(schema: Schema) -> list[str]:
         positive = text.shown(schema.classes[decision.positive])
         return [f"Predicts {positive} at a probability of {decision.threshold:g} or more."]
     return ["Predicts the class with the least expected cost."] if decision.costs else []
+
+
+def _ranking(candidates: list[dict[str, Any]] | None) -> list[str]:
+    if not candidates:
+        return []
+    rows = [[row["algorithm"], f"{row['accuracy']:.1%}", f"{row['log_loss']:.3f}"] for row in candidates]
+    return ["Chosen on held-out rows:", *text.aligned([["", "accuracy", "log loss"], *rows]), ""]

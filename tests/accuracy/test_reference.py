@@ -21,6 +21,8 @@ GOALS = [
     ("neural_net", {}, "mlp", 1),
     ("genetic", {}, "ripper", 4),
     ("fuzzy", {}, "ripper", 5),
+    ("random_forest", {}, "random_forest", 0.5),
+    ("boosting", {}, "lightgbm", 0.5),
 ]
 
 
@@ -40,4 +42,5 @@ def test_mean_accuracy(duck, algorithm, options, peer, allowance):
     ours = {name: round(validated(duck, name, algorithm, **options).accuracy, 6) for name in DATA_SETS}
     theirs = mean(float(row["accuracy"]) for row in peer_results(peer).values())
     print(f"{algorithm} {options}: {mean(ours.values()):.4f} against {peer}'s {theirs:.4f}", ours)
+    assert algorithm != "boosting" or ours["adult"] >= 0.870
     assert mean(ours.values()) >= theirs - allowance / 100

@@ -100,7 +100,10 @@ def rings(seed):
 )
 def test_curved_boundaries(duck, shape, algorithm, options, learns):
     seen, unseen = ({"a": x[:, 0], "b": x[:, 1], "y": y} for x, y in map(shape, (0, 1)))
-    accuracy = np.mean(duck.predict(duck.fit(algorithm, seen, **options), unseen) == unseen["y"])
+    accuracy = np.mean(
+        duck.predict(duck.db.train("m", duck.table(seen), target="y", algorithm=algorithm, **options), unseen)
+        == unseen["y"]
+    )
     assert accuracy > 0.93 if learns else accuracy < 0.7
 
 

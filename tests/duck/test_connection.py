@@ -4,7 +4,7 @@ import pytest
 
 from sqlmine import SqlmineError
 from tests.support.data import mixed
-from tests.support.labs import DuckDBLab, flat
+from tests.support.labs import DuckDBLab, flat, quick
 
 ODD_SETTINGS = """
     SET default_order = 'DESC'; SET default_null_order = 'NULLS_FIRST'; SET integer_division = true;
@@ -14,11 +14,11 @@ ODD_SETTINGS = """
 def test_settings_do_not_change_the_model_and_are_left_as_they_were(duck, algorithm):
     rows = mixed(120).to_pydict()
     rows["colour"] = [{"green": "RED"}.get(colour, colour) for colour in rows["colour"]]
-    expected = duck.proba(duck.db.train("m", duck.table(rows), target="y", algorithm=algorithm), rows)
+    expected = duck.proba(duck.db.train("m", duck.table(rows), target="y", **quick(algorithm)), rows)
     with DuckDBLab() as odd:
         odd.connection.execute(ODD_SETTINGS)
         before = odd.db.sql("SELECT name, value FROM duckdb_settings() ORDER BY name")
-        model = odd.db.train("m", odd.table(rows), target="y", algorithm=algorithm)
+        model = odd.db.train("m", odd.table(rows), target="y", **quick(algorithm))
         assert flat(odd.proba(model, rows)) == pytest.approx(flat(expected), abs=1e-5)
         assert odd.db.sql("SELECT name, value FROM duckdb_settings() ORDER BY name") == before
 

@@ -96,7 +96,7 @@ def test_awkward_names_and_values_give_the_same_model(lab, algorithm):
 
 
 # Their random draws hash the values, so other spellings mean other draws.
-DRAWS_BY_CONTENT = ()
+DRAWS_BY_CONTENT = ("random_forest", "auto")
 
 
 def test_similar_levels_stay_distinct(lab, algorithm):

@@ -10,13 +10,13 @@ import pytest
 
 from sqlmine import SqlmineError
 from tests.support.data import mixed
-from tests.support.labs import flat
+from tests.support.labs import flat, quick
 
 
 def test_learns_a_mixed_table_and_leaves_nothing_behind(lab, algorithm):
     table = lab.table(mixed(400))
     before = lab.db.sql(f"SELECT * FROM {table} ORDER BY z, x, colour")
-    model = lab.db.train("m", table, target="y", algorithm=algorithm)
+    model = lab.db.train("m", table, target="y", **quick(algorithm))
     unseen = mixed(200, seed=1)
     right = np.array(lab.predict(model, unseen)) == unseen["y"].to_numpy()
     assert right.mean() > 0.72  # guessing gives one half
@@ -62,7 +62,7 @@ def test_nan_in_training_is_missing(lab, algorithm):
 def test_row_order_does_not_matter(lab, algorithm):
     rows = pa.concat_tables([mixed(100), mixed(100).slice(0, 20)])
     shuffled = rows.take(np.random.default_rng(3).permutation(120))
-    one, other = (lab.db.train("m", lab.table(table), target="y", algorithm=algorithm) for table in (rows, shuffled))
+    one, other = (lab.db.train("m", lab.table(table), target="y", **quick(algorithm)) for table in (rows, shuffled))
     assert flat(lab.proba(one, rows)) == pytest.approx(flat(lab.proba(other, rows)), abs=1e-5)
 
 

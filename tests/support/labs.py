@@ -10,13 +10,20 @@ import pytest
 import sqlmine
 from sqlmine.classifiers import classifier_named
 
+# Options that keep the slow methods quick.
+QUICK = {"trees": 4, "candidates": ["naive_bayes", "id3"], "population": 30, "hidden": (12,)}
 # Options under which a method follows a few rows as closely as it can, and quickly.
-CLOSE_FIT = {"prune": False, "min_samples_leaf": 1, "k": 1}
+CLOSE_FIT = {"prune": False, "min_samples_leaf": 1, "k": 1} | QUICK
 
 
-def close_fit(algorithm):
+def close_fit(algorithm, options=CLOSE_FIT):
     declared = classifier_named(algorithm).options
-    return {name: value for name, value in CLOSE_FIT.items() if name in declared}
+    return {name: value for name, value in options.items() if name in declared}
+
+
+def quick(algorithm):
+    """The arguments for training with the defaults, but for those that take long."""
+    return {"algorithm": algorithm} | close_fit(algorithm, QUICK)
 
 
 def as_arrow(rows):

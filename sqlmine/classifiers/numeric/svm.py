@@ -89,7 +89,7 @@ class SVM(Classifier):
             " They are training rows.",
         ]
 
-    def rows_in_parameters(self, learnt: Learnt) -> int:
+    def training_rows_held(self, learnt: Learnt) -> int:
         return len(learnt.params.get("landmarks", ()))
 
 

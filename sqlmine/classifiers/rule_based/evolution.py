@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from sqlmine.classifiers.options import Options
 from sqlmine.classifiers.rule_based.genes import Genes
-from sqlmine.classifiers.trees.grower import class_sums
+from sqlmine.classifiers.trees.counting import class_sums
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector

@@ -10,7 +10,7 @@ import numpy as np
 from sqlglot import exp
 
 from sqlmine.classifiers.rules import Condition
-from sqlmine.classifiers.trees.grower import class_sums
+from sqlmine.classifiers.trees.counting import class_sums
 from sqlmine.classifiers.trees.tree import midpoint
 from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.schema import Feature

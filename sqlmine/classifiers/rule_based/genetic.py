@@ -16,7 +16,7 @@ from sqlmine.classifiers.base import Classifier, Learnt, Params
 from sqlmine.classifiers.explanation import CHOICE, Explanation, in_order, reason, value_text
 from sqlmine.classifiers.options import Option, Options, positive, whole
 from sqlmine.classifiers.rules import Condition, Rule, make_rule, merged
-from sqlmine.classifiers.trees.grower import class_sums
+from sqlmine.classifiers.trees.counting import class_sums
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet

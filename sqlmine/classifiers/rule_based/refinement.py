@@ -13,7 +13,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.classifiers.rule_based.terms import Terms, membership
-from sqlmine.classifiers.trees.grower import class_sums
+from sqlmine.classifiers.trees.counting import class_sums
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector

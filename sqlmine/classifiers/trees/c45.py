@@ -116,9 +116,9 @@ class C45(TreeClassifier):
         if options["prune"]:
             pessimistic.prune(encoding, rows, roots, options["confidence"])
 
-    def finished(self, root: Node, schema: Schema) -> Learnt:
-        _add_empty_leaves(root, schema)
-        return super().finished(root, schema)
+    def finished(self, grown: Node, schema: Schema, work: Workspace) -> Learnt:
+        _add_empty_leaves(grown, schema)
+        return super().finished(grown, schema, work)
 
     def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
         root = tree.from_json(learnt.params["tree"])

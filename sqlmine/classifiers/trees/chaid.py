@@ -150,7 +150,7 @@ class CHAID(TreeClassifier):
         "intervals": whole(10, 2, 64),
     }
     missing = Missing.BRANCH
-    always_bins = True
+    exact_rows = 0
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=True, leaf=_SMALLEST_LEAF, about_leaves=_ABOUT_LEAVES)

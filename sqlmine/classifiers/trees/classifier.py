@@ -3,44 +3,38 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import ClassVar
 
 from sqlglot import exp
 
-from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.options import Option, Options, whole
 from sqlmine.classifiers.rules import Rule
 from sqlmine.classifiers.trees import printing, tree
 from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.classifiers.trees.grower import Sizes, SplitRule, grow
-from sqlmine.classifiers.trees.routing import NODE
+from sqlmine.classifiers.trees.growing import GrownClassifier
 from sqlmine.classifiers.trees.scoring import TreeScoring
 from sqlmine.classifiers.trees.tree import Missing, Node
-from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH
-from sqlmine.query import nodes as q
 from sqlmine.query.plan import Plan
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment
+from sqlmine.query.workspace import Workspace
 
 SIZE_OPTIONS: dict[str, Option] = {
     "max_depth": whole(None, 0, MAX_DEPTH),
     "min_samples_leaf": whole(None),
     "min_samples_split": whole(None, 2),
 }
-# Folds grow together up to this many rows in all.
-_ROWS_TOGETHER = 120_000
 _LARGE_TABLE_DEPTH = 30
 
 
-class TreeClassifier(Classifier):
+class TreeClassifier(GrownClassifier):
     missing: ClassVar[Missing]
-
-    always_bins: ClassVar[bool] = False
 
     def rule(self, options: Options) -> SplitRule:
         """The split rule, for a tree that does not have a `grow` of its own."""
@@ -49,37 +43,16 @@ class TreeClassifier(Classifier):
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=data.count > EXACT_ROWS)
 
-    def encoding(self, data: TrainingSet, options: Options) -> Encoding:
-        return Encoding.of(data)
-
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         """Grow and prune `roots`. `start` selects their encoded rows, each with its root as `node`."""
         grow(encoding, planted(encoding, start), roots, self.rule(options), self.sizes(encoding.data, options))
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
-        encoding = self.encoding(data, options)
-        root = Node(list(data.class_weights), id=1)
-        start = bind("trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
-        self.grow(encoding, start, [root], options)
-        return self.finished(root, data.schema)
+    def grown(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> Sequence[Node]:
+        self.grow(encoding, start, roots, options)
+        return roots
 
-    def finished(self, root: Node, schema: Schema) -> Learnt:
-        return Learnt(schema, {"tree": tree.to_json(root)})
-
-    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
-        """Bins are learnt inside each fold, so only trees without them can share their passes."""
-        return None if self.always_bins or folds.data.count > EXACT_ROWS else self._grown_together(folds, options)
-
-    def _grown_together(self, folds: Folds, options: Options) -> Iterator[Learnt]:
-        whole, at_once = folds.data, max(1, _ROWS_TOGETHER // folds.data.count)
-        for start in range(0, len(folds.folds), at_once):
-            batch = folds.folds[start : start + at_once]
-            roots = [Node(folds.class_weights(fold), id=at) for at, fold in enumerate(batch, 1)]
-            typical = replace(whole, count=folds.training_rows(batch[-1]), class_weights=roots[-1].counts)
-            with whole.work.unrecorded(start > 0), whole.work.scope():
-                self.grow(self.encoding(typical, options), folds.rows_by_fold(batch), roots, options)
-            for fold, root in zip(batch, roots, strict=True):
-                yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
+    def finished(self, grown: Node, schema: Schema, work: Workspace) -> Learnt:
+        return Learnt(schema, {"tree": tree.to_json(grown)})
 
     def compile(self, learnt: Learnt) -> Plan:
         return self._scoring(learnt).plan()

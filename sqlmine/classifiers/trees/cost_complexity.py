@@ -13,8 +13,9 @@ import numpy as np
 
 from sqlmine.classifiers.options import Options
 from sqlmine.classifiers.trees.classifier import TreeClassifier, default_sizes
+from sqlmine.classifiers.trees.counting import node_counts
 from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
-from sqlmine.classifiers.trees.grower import Sizes, grow, node_counts
+from sqlmine.classifiers.trees.grower import Sizes, grow
 from sqlmine.classifiers.trees.routing import NODE, node_case
 from sqlmine.classifiers.trees.tree import Missing, Node
 from sqlmine.features.draws import with_draws

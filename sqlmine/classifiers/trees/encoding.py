@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from sqlmine.classifiers.trees.descent import Descent
 from sqlmine.classifiers.trees.tree import Missing, midpoint
-from sqlmine.features.bins import Bins, even_bins, fine_bins, quantiles
+from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles, value_bins
 from sqlmine.features.counting import Attribute
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
@@ -16,6 +17,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 
 EXACT_ROWS = 50_000
+_COMPACT_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,28 @@ class Encoding:
     data: TrainingSet
     bins: Mapping[str, Bins]  # by feature name
     compact: bool = False  # categories and labels are held in the engine's smallest form
+    residuals: tuple[Expr, ...] = ()  # in boosting, the columns that are summed in place of the label
 
     @classmethod
     def of(cls, data: TrainingSet) -> Encoding:
         if data.count <= EXACT_ROWS:
             return cls(data, {})
-        found = quantiles(data, data.numeric, sample(data), EXACT_ROWS) if data.numeric else {}
-        bins = {feature.name: fine_bins(feature, found[feature.name]) for feature in data.numeric}
-        return cls(data, bins, data.work.engine.has_compact_text())
+        return cls._binned(data, fine_bins)
 
     @classmethod
     def in_intervals(cls, data: TrainingSet, intervals: int) -> Encoding:
         """With each number in about equally filled intervals, on a table of any size."""
+        return cls._binned(data, partial(even_bins, count=intervals))
+
+    @classmethod
+    def for_ensembles(cls, data: TrainingSet) -> Encoding:
+        return cls._binned(data, fine_bins if data.count > EXACT_ROWS else value_bins)
+
+    @classmethod
+    def _binned(cls, data: TrainingSet, binning: Callable[[Feature, Quantiles], Bins]) -> Encoding:
         found = quantiles(data, data.numeric, sample(data), data.count) if data.numeric else {}
-        bins = {feature.name: even_bins(feature, found[feature.name], intervals) for feature in data.numeric}
-        return cls(data, bins, data.count > EXACT_ROWS and data.work.engine.has_compact_text())
+        bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
+        return cls(data, bins, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text())
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""

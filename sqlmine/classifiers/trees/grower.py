@@ -10,17 +10,17 @@ from itertools import count
 from sqlglot import exp
 
 from sqlmine.classifiers import text
+from sqlmine.classifiers.trees.counting import Counter, Drawn
 from sqlmine.classifiers.trees.encoding import Encoding
-from sqlmine.classifiers.trees.routing import NODE, Frontier
+from sqlmine.classifiers.trees.routing import Frontier
 from sqlmine.classifiers.trees.tree import Node, Split
-from sqlmine.errors import SqlmineError
-from sqlmine.features.counting import value_counts
+from sqlmine.errors import UnsuitedError
 from sqlmine.features.schema import Feature, Schema
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment
 from sqlmine.query.workspace import Record, Workspace
 
 _MOST_NOTED = 8
@@ -86,6 +86,10 @@ class Level:
 class SplitRule(ABC):
     spreads_missing = False
 
+    def draw(self, nodes: Sequence[Node]) -> Drawn | None:
+        """The features that each node may split on; None for all."""
+        return None
+
     @abstractmethod
     def choose(self, level: Level) -> dict[int, Branching]:
         """The splits of the nodes that get one, by node."""
@@ -98,16 +102,24 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
     ids = count(max(root.id for root in roots) + 1)
     for root in roots:
         root.tree = root.id
-    growing = [root for root in roots if _can_split(root, sizes)]
-    while growing:
+    growing, counter = [root for root in roots if _can_split(root, sizes)], Counter(encoding, frontier)
+    parents: list[Node] = []
+
+    def splits(nodes: Sequence[Node], drawn: Drawn | None) -> dict[int, Branching]:
         with work.scope():
-            level = _count(encoding, frontier, growing, sizes)
-            chosen = rule.choose(level)
+            counts = counter.count(nodes, parents, drawn)
+            return rule.choose(Level(encoding, nodes[0].depth, {node.id: node for node in nodes}, counts, sizes))
+
+    while growing:
+        chosen = splits(growing, drawn := rule.draw(growing))
+        if drawn is not None and (unlucky := [node for node in growing if node.id not in chosen]):
+            with work.unrecorded():  # their draw could not split them, so they try every attribute
+                chosen |= splits(unlucky, {node.id: range(len(encoding.data.features)) for node in unlucky})
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split = chosen[parent.id].split
             parent.children = [
-                Node(counts, level.depth + 1, next(ids), tree=parent.tree) for counts in chosen[parent.id].counts
+                Node(counts, parent.depth + 1, next(ids), tree=parent.tree) for counts in chosen[parent.id].counts
             ]
         _check_limits(parents, len(roots))
         if work.recording:
@@ -115,6 +127,7 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
         growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
         if growing:
             frontier.advance(parents, growing)
+    counter.close()
     frontier.close()
 
 
@@ -123,38 +136,12 @@ def _can_split(node: Node, sizes: Sizes) -> bool:
     return mixed and node.weight >= max(sizes.split, 2 * sizes.leaf) - 1e-6 and node.depth != sizes.depth
 
 
-def _count(encoding: Encoding, frontier: Frontier, nodes: Sequence[Node], sizes: Sizes) -> Level:
-    data, depth = encoding.data, nodes[0].depth
-    rows = data.count * sum(node.weight for node in nodes) / data.total_weight
-    size = q.total(WEIGHT) if frontier.weighted else q.COUNT
-    by_label = value_counts(data.work, q.table("placed"), rows, encoding.attributes(), [NODE, LABEL], {"n": size})
-    query = bind("trees/counts", placed=frontier.placed(nodes), by_label=by_label, class_counts=class_sums(data.schema))
-    title = f"Depth {depth}: count the classes for each value of each attribute, in each open node"
-    counts = data.work.table(f"counts_{depth}", title, query, shown_by="node, column_number, number, category")
-    return Level(encoding, depth, {node.id: node for node in nodes}, counts, sizes)
-
-
-def class_sums(schema: Schema) -> list[Expr]:
-    """Turns rows of (label, n) into a column per class."""
-    return [
-        q.named(q.cast(q.total(q.when(q.eq(LABEL, q.text(label)), q.own("n"), q.integer(0))), "DOUBLE"), name)
-        for label, name in zip(schema.classes, schema.per_class("n"), strict=True)
-    ]
-
-
-def node_counts(encoding: Encoding, title: str, placed: Fragment) -> dict[int, list[float]]:
-    """The weight of each class in each node."""
-    data = encoding.data
-    query = bind("trees/node_counts", placed=placed, size=data.size, class_counts=class_sums(data.schema))
-    return {row["node"]: [row[name] for name in data.schema.per_class("n")] for row in data.work.fetch(title, query)}
-
-
 def _check_limits(parents: Sequence[Node], trees: int) -> None:
     advice = "Set max_depth or a larger min_samples_leaf."
     if parents and parents[0].depth >= MAX_DEPTH:
-        raise SqlmineError(f"The tree would pass the depth limit of {MAX_DEPTH}. {advice}")
+        raise UnsuitedError(f"The tree would pass the depth limit of {MAX_DEPTH}. {advice}")
     if parents and parents[-1].children[-1].id > MAX_NODES * trees:
-        raise SqlmineError(f"The tree would pass the limit of {MAX_NODES:,} nodes. {advice}")
+        raise UnsuitedError(f"The tree would pass the limit of {MAX_NODES:,} nodes. {advice}")
 
 
 def _described(parents: Sequence[Node], features: Sequence[Feature]) -> str:

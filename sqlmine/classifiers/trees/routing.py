@@ -35,34 +35,39 @@ class Frontier:
         self._encoding = encoding
         self._given = self._rows = rows
         self._anchors = list(roots)  # the nodes named in the table's own `node` column
-        self._by_case = True
+        self.by_case = True
         self._spread = spread
         self.weighted = encoding.data.weighted
 
     def placed(self, nodes: Collection[Node]) -> Fragment:
         """The rows that are in these nodes, each with its `node`."""
-        if not self._by_case:
+        if not self.by_case:
             return select(self._columns(NODE), self._rows)
         node = node_case(self._encoding, self._anchors, nodes)
         return bind("trees/place", columns=self._columns(node), rows=self._rows)
 
     def _columns(self, node: Expr) -> list[Expr]:
         features = [feature.stored for feature in self._encoding.data.features]
-        return [q.named(node, NODE), *features, LABEL, *([WEIGHT] if self.weighted else [])]
+        return [
+            q.named(node, NODE),
+            *features,
+            *(self._encoding.residuals or [LABEL]),
+            *([WEIGHT] if self.weighted else []),
+        ]
 
     def advance(self, parents: Sequence[Node], growing: Collection[Node]) -> None:
         """Follow the new splits of `parents` into the children that are `growing`."""
         work, depth = self._encoding.data.work, parents[0].depth + 1
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
-        if self._by_case:
+        if self.by_case:
             splits = sum(len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split)
             if splits <= _MOST_CASE_SPLITS and not fractional:
                 return
-        placed = bind("work/brackets", query=self.placed(parents)) if self._by_case else self._rows
+        placed = bind("work/brackets", query=self.placed(parents)) if self.by_case else self._rows
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
         routed = work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
         self.close()
-        self._rows, self._by_case, self.weighted = routed, False, self.weighted or fractional
+        self._rows, self.by_case, self.weighted = routed, False, self.weighted or fractional
 
     def close(self) -> None:
         if self._rows is not self._given:
@@ -102,7 +107,7 @@ def route(
         for outcome, child, fraction in outcomes.branches(parent, spread)
         if child in kept
     ]
-    columns = [*(feature.stored for feature in encoding.data.features), LABEL]
+    columns = [*(feature.stored for feature in encoding.data.features), *(encoding.residuals or [LABEL])]
     if spread:
         columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.own("fraction")), WEIGHT))
     elif weighted:

@@ -147,6 +147,17 @@ class Dialect:
     def array(self, items: Sequence[str]) -> str:
         return f"ARRAY[{wrapped(items)}]"
 
+    def packed(self, columns: Sequence[str]) -> str:
+        return f"{self.array(columns)} AS row_values" if "item" in self.idioms else ", ".join(columns)
+
+    def carried(self, columns: Sequence[str], table: str) -> str:
+        return f"{table}.row_values" if "item" in self.idioms else ", ".join(f"{table}.{name}" for name in columns)
+
+    def picked(self, columns: Sequence[str], table: str, place: str) -> str:
+        if "item" in self.idioms:
+            return self.spell("item", f"{table}.row_values", place)
+        return f"CASE {place} {' '.join(f'WHEN {at} THEN {table}.{name}' for at, name in enumerate(columns, 1))} END"
+
     def stack(self, columns: Mapping[str, Sequence[str]]) -> str:
         """Select-list items that turn each row into one row per position in these equally long lists."""
         return ",\n".join(f"UNNEST({self.array(items)}) AS {name}" for name, items in columns.items())

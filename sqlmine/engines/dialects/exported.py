@@ -54,7 +54,7 @@ class SQLiteDialect(Dialect):
 
 class BigQueryDialect(Dialect):
     name = "bigquery"
-    words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
+    words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS", "INTEGER": "INT64"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS STRING)",
         "boolean_text": "CAST({0} AS STRING)",

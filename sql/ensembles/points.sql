@@ -1,0 +1,2 @@
+-- The rows to score, numbered.
+SELECT *, $row_number AS point FROM $points

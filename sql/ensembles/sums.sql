@@ -1,0 +1,11 @@
+-- The values of the leaves that each row has reached, added up.
+SELECT *
+FROM points
+JOIN (
+  SELECT
+    point,
+    $totals
+  FROM $walk AS walk
+  LEFT JOIN $nodes AS nodes ON nodes.node = walk.node
+  GROUP BY point
+) AS summed USING (point)

@@ -1,0 +1,1 @@
+"""Many trees from the one grower, kept as a table of nodes."""

@@ -1,0 +1,127 @@
+"""Random forest (Breiman 2001): the mean of many Gini trees that are made to differ.
+
+Each tree learns from a bootstrap sample, and each node chooses among a few attributes drawn at random.
+The trees grow together, in the same passes.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlmine.classifiers.base import Classifier, Learnt
+from sqlmine.classifiers.ensembles import node_table
+from sqlmine.classifiers.explanation import Explanation
+from sqlmine.classifiers.options import Option, Options, whole
+from sqlmine.classifiers.scores import normalised
+from sqlmine.classifiers.trees.cart import CART, Gini
+from sqlmine.classifiers.trees.classifier import SIZE_OPTIONS, default_sizes
+from sqlmine.classifiers.trees.counting import Drawn, node_counts
+from sqlmine.classifiers.trees.encoding import Encoding
+from sqlmine.classifiers.trees.grower import grow
+from sqlmine.classifiers.trees.tree import Node, impurity_decreases
+from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.limits import MAX_TREES
+from sqlmine.query import nodes as q
+from sqlmine.query.plan import Plan
+from sqlmine.query.templates import bind, select, subquery
+
+_ROWS_AT_ONCE = 2_000_000
+_DEPTH = 18
+_ABOUT_LEAVES = 600
+# In a bootstrap sample, the number of a row's copies follows a Poisson distribution with mean 1.
+_DRAWS = 1_000_000
+_MOST_COPIES = 6
+
+
+class _DrawingGini(Gini):
+    def __init__(self, features: int, per_node: int, seed: int) -> None:
+        self._features, self._per_node, self._random = range(features), per_node, random.Random(seed)
+
+    def draw(self, nodes: Sequence[Node]) -> Drawn | None:
+        if self._per_node >= len(self._features):
+            return None
+        return {node.id: self._random.sample(self._features, self._per_node) for node in nodes}
+
+
+class RandomForest(Classifier):
+    name = "random_forest"
+    title = "Random forest"
+    options: ClassVar[dict[str, Option]] = {
+        "trees": whole(100, 1, MAX_TREES),
+        "max_features": whole(None),
+    } | SIZE_OPTIONS
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        work, count = data.work, options["trees"]
+        encoding = Encoding.for_ensembles(data)
+        encoded = subquery(bind("trees/start", columns=encoding.columns(), rows=data.rows), "encoded")
+        rows = work.table(
+            "drawn",
+            "Put the numbers in bins, and give each row a random draw",
+            with_draws(encoded, data.columns, data.seed),
+        )
+        sizes = default_sizes(data, options, restrained=True, about_leaves=_ABOUT_LEAVES)
+        sizes = replace(sizes, depth=_DEPTH if options["max_depth"] is None else options["max_depth"])
+        rule = _DrawingGini(
+            len(data.features), options["max_features"] or math.ceil(math.sqrt(len(data.features))), data.seed
+        )
+        sampled, at_once = replace(encoding, data=replace(data, weighted=True)), max(1, _ROWS_AT_ONCE // data.count)
+        roots: list[Node] = []
+        for first in range(0, count, at_once):
+            with work.unrecorded(first > 0), work.scope():
+                planted = _bootstrapped(data, rows, range(first, min(first + at_once, count)))
+                totals = node_counts(sampled, "Count the classes in each root", select([q.STAR], planted))
+                if batch := [Node(counts, id=at) for at, counts in totals.items()]:
+                    grow(sampled, planted, batch, rule, sizes)
+                roots += batch
+        if count > at_once:
+            work.note(f"Those are the first {at_once:,} trees. The same queries grow the others.")
+        roots = roots or [Node(list(data.class_weights))]  # a tiny table can give only empty samples
+        outputs = node_table.output_names(data.schema, len(data.schema.classes))
+        table, params = node_table.stored(
+            work, data.schema, roots, outputs, lambda node: [share / len(roots) for share in node.shares]
+        )
+        decreases = [impurity_decreases(root, len(data.features), CART.impurity) for root in roots]
+        return Learnt(data.schema, params | {"gains": list(map(sum, zip(*decreases, strict=True)))}, table)
+
+    def compile(self, learnt: Learnt) -> Plan:
+        votes = learnt.schema.per_class("votes")
+        search = node_table.sums(learnt, votes, "The mean, over the trees, of the leaf's class shares.")
+        return normalised([node_table.coded(learnt), search], list(map(q.col, votes)))
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        """How far each feature's tests moved the predicted class's probability ahead of the runner-up's."""
+        return node_table.explanation(learnt, list(map(q.col, learnt.schema.per_class("votes"))))
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        return list(learnt.params["gains"])
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        return [node_table.shape_line(learnt)]
+
+
+def _bootstrapped(data: TrainingSet, rows: exp.Table, trees: range) -> exp.Table:
+    """Each tree's rows, weighted by how often they were drawn."""
+    at_most = [sum(math.exp(-1) / math.factorial(n) for n in range(copies + 1)) for copies in range(_MOST_COPIES)]
+    arms = [
+        (q.lt(q.own("luck"), q.integer(round(share * _DRAWS))), q.integer(copies))
+        for copies, share in enumerate(at_most)
+    ]
+    query = bind(
+        "ensembles/bootstrap",
+        trees=q.rows({"node": "INTEGER", "tree": "INTEGER"}, list(enumerate(trees, 1))),
+        luck=q.mod(hashed(data.seed, q.own("draw"), q.own("tree")), q.integer(_DRAWS)),
+        rows=rows,
+        columns=[*(feature.stored for feature in data.features), LABEL],
+        copies=q.case(arms[1:], q.integer(_MOST_COPIES)),
+        weight=data.weight,
+        never=arms[0][0],
+    )
+    return data.work.table("rows_0", "Draw each tree's bootstrap sample", query)

@@ -1,0 +1,130 @@
+"""Counts the classes for each value of each attribute, in the open nodes of one depth."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from sqlmine.classifiers.trees.encoding import Encoding
+from sqlmine.classifiers.trees.routing import NODE, Frontier
+from sqlmine.classifiers.trees.tree import Node
+from sqlmine.features.counting import Attribute, value_counts
+from sqlmine.features.schema import Schema
+from sqlmine.features.training_set import LABEL, WEIGHT
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
+
+# For each node, by id, the positions of the features that it may split on.
+Drawn = Mapping[int, Collection[int]]
+
+# Below this many rows, a second pass over the counts costs more than counting fewer rows saves.
+_WORTH_SUBTRACTING = 100_000
+
+
+def class_sums(schema: Schema) -> list[Expr]:
+    """Turns rows of (label, n) into a column per class."""
+    return [
+        q.named(q.cast(q.total(q.when(q.eq(LABEL, q.text(label)), q.own("n"), q.integer(0))), "DOUBLE"), name)
+        for label, name in zip(schema.classes, schema.per_class("n"), strict=True)
+    ]
+
+
+def node_counts(encoding: Encoding, title: str, placed: Fragment) -> dict[int, list[float]]:
+    """The weight of each class in each node."""
+    data = encoding.data
+    query = bind("trees/node_counts", placed=placed, size=data.size, class_counts=class_sums(data.schema))
+    return {row["node"]: [row[name] for name in data.schema.per_class("n")] for row in data.work.fetch(title, query)}
+
+
+class Counter:
+    """On a large table, the heaviest child is not counted: it is its parent less its siblings."""
+
+    def __init__(self, encoding: Encoding, frontier: Frontier) -> None:
+        self._encoding, self._frontier = encoding, frontier
+        self._above: exp.Table | None = None
+
+    def count(self, nodes: Sequence[Node], parents: Sequence[Node], drawn: Drawn | None) -> exp.Table:
+        """The table lasts until the next is counted, or until `close`."""
+        data, frontier, depth = self._encoding.data, self._frontier, nodes[0].depth
+        rows = data.count * sum(node.weight for node in nodes) / data.total_weight
+        # Whole rows only: a difference of fractions would leave traces of rounding.
+        if (
+            self._above is None
+            or drawn is not None
+            or frontier.weighted
+            or not frontier.by_case
+            or rows < _WORTH_SUBTRACTING
+        ):
+            query = self._counted(nodes, rows, drawn)
+        else:
+            query = self._by_subtraction(set(nodes), parents, rows)
+        title = f"Depth {depth}: count the classes for each value of each attribute, in each open node"
+        counts = data.work.table(
+            f"counts_{depth}", title, query, shown_by="node, column_number, number, category", lasting=True
+        )
+        self.close()
+        self._above = counts
+        return counts
+
+    def close(self) -> None:
+        if self._above is not None:
+            self._encoding.data.work.drop(self._above)
+
+    def _by_subtraction(self, wanted: set[Node], parents: Sequence[Node], rows: float) -> Fragment:
+        counted: list[Node] = []
+        terms = []
+        for parent in parents:
+            heaviest = max(parent.children, key=lambda child: child.weight)
+            others = [
+                child for child in parent.children if child is not heaviest and (heaviest in wanted or child in wanted)
+            ]
+            counted += others
+            terms += [(child.id, child.id, 1) for child in others if child in wanted]
+            if heaviest in wanted:
+                terms += [(parent.id, heaviest.id, 1), *((child.id, heaviest.id, -1) for child in others)]
+        assert self._above is not None
+        names = [*self._encoding.data.schema.per_class("n"), "n"]
+        return bind(
+            "trees/subtract",
+            counted=self._counted(counted, rows, None),
+            above=self._above,
+            terms=q.rows(dict.fromkeys(["source", "target", "factor"], "INTEGER"), terms),
+            sums=[q.named(q.total(q.mul(q.own("factor"), q.col(name))), name) for name in names],
+        )
+
+    def _counted(self, nodes: Sequence[Node], rows: float, drawn: Drawn | None) -> Fragment:
+        data, placed = self._encoding.data, self._frontier.placed(nodes)
+        attributes = self._encoding.attributes() if drawn is None else self._drawn_attributes(drawn)
+        size = q.total(WEIGHT) if self._frontier.weighted else q.COUNT
+        if not self._encoding.residuals:
+            by_label = value_counts(data.work, q.table("placed"), rows, attributes, [NODE, LABEL], {"n": size})
+            return bind("trees/counts", placed=placed, by_label=by_label, class_counts=class_sums(data.schema))
+        sums = {f"sum_{at}": q.total(residual) for at, residual in enumerate(self._encoding.residuals)}
+        by_value = value_counts(data.work, q.table("placed"), rows, attributes, [NODE], {"n": size} | sums)
+        counts = list(map(q.named, soft_counts(q.own("n"), list(map(q.own, sums))), data.schema.per_class("n")))
+        return bind("boosting/counts", placed=placed, by_value=by_value, class_counts=counts)
+
+    def _drawn_attributes(self, drawn: Drawn) -> list[Attribute]:
+        ids = range(min(drawn), max(drawn) + 1)
+        place = q.when(
+            q.all_of(q.ge(NODE, q.integer(ids[0])), q.le(NODE, q.integer(ids[-1]))), q.sub(NODE, q.integer(ids[0] - 1))
+        )
+        wanted: dict[int, list[int]] = {}
+        for node, features in drawn.items():
+            for at in features:
+                wanted.setdefault(at, [0] * len(ids))[node - ids[0]] = 1
+        return [
+            replace(attribute, where=q.eq(q.lookup(wanted[at], place), q.integer(1)))
+            for at, attribute in enumerate(self._encoding.attributes())
+            if at in wanted
+        ]
+
+
+def soft_counts(size: Expr, residuals: Sequence[Expr]) -> list[Expr]:
+    """Sums of residuals as class counts, on which the Gini gain is the fall in their squared error."""
+    if len(residuals) == 1:
+        return [q.mul(both, q.double(0.5)) for both in (q.sub(size, residuals[0]), q.add(size, residuals[0]))]
+    return [q.div(q.add(size, residual), q.double(len(residuals))) for residual in residuals]

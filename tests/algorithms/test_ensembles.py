@@ -1,0 +1,76 @@
+"""The forest, boosting and the automatic choice."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import GradientBoostingClassifier
+
+from sqlmine.classifiers.trees import counting
+from tests.support.data import mixed
+from tests.support.labs import flat
+
+
+def test_boosting_equals_scikit_learns(duck):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(400, 3)).astype(np.float32).astype(float)
+    rows = {f"x{at}": x[:, at] for at in range(3)} | {"y": x[:, 0] * x[:, 1] + x[:, 2] + random.normal(size=400) > 0}
+    options = {"max_depth": 2, "min_samples_leaf": 20, "learning_rate": 0.3}
+    model = duck.fit("boosting", rows, trees=6, l2_regularization=0, **options)
+    peer = GradientBoostingClassifier(n_estimators=6, **options).fit(x, rows["y"])
+    assert flat(duck.proba(model, rows)) == pytest.approx(peer.predict_proba(x).ravel().tolist(), abs=1e-4)
+
+
+def test_scoring_gives_the_loss_that_training_saw(duck):
+    rows = mixed(300).to_pydict()
+    rows["y"] = ["maybe" if z > 70 else y for y, z in zip(rows["y"], rows["z"], strict=True)]
+    model = duck.fit("boosting", rows, trees=4, max_depth=5)
+    assert model.evaluate(duck.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
+
+
+def test_boosting_stops_early_on_noise(duck):
+    model = duck.fit(
+        "boosting", "SELECT hash(i) % 999 AS x, hash(i + 7000) % 2 AS y FROM range(900) t(i)", trees=100, max_depth=3
+    )
+    losses = model.history["held_out_loss"].to_pylist()
+    assert len(losses) < 30 and model.parameters["trees"] <= np.argmin(losses) + 1
+
+
+def test_a_forests_trees_share_their_passes_and_beat_one(duck):
+    one, many = (duck.fit("random_forest", mixed(300), trees=trees, max_depth=4) for trees in (1, 40))
+    assert len(many.steps) < 1.6 * len(one.steps) and many.parameters["trees"] == 40
+    unseen = duck.table(mixed(1000, seed=1))
+    assert many.evaluate(unseen).roc_auc > max(one.evaluate(unseen).roc_auc, 0.93)
+
+
+def test_a_forests_reasons_add_up_to_its_lead(duck):
+    model, rows = duck.fit("random_forest", mixed(200)), mixed(20, seed=2)
+    leads = [row["yes"] - row["no"] for row in duck.proba(model, rows)]
+    moved = [sum(reason["weight"] for reason in reasons) for reasons in duck.explain(model, rows)]
+    starts = [lead - np.sign(lead) * change for lead, change in zip(leads, moved, strict=True) if abs(lead) > 1e-9]
+    assert starts == pytest.approx([starts[0]] * len(starts)) and abs(starts[0]) < 0.2
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid", "boosting"])
+def test_subtracting_siblings_gives_the_same_model(duck, algorithm, monkeypatch):
+    rows = mixed(300, gaps=algorithm != "c45")
+    expected = duck.proba(duck.fit(algorithm, rows), rows)
+    monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
+    model = duck.fit(algorithm, rows)
+    assert any("less its siblings" in step.sql for step in model.steps)
+    assert flat(duck.proba(model, rows)) == pytest.approx(flat(expected))
+
+
+XOR = "SELECT i % 20 AS a, i // 20 AS b, (a < 10) = (b < 10) AS y FROM range(400) t(i)"
+
+
+def test_auto_trains_the_winner_and_keeps_the_ranking(duck):
+    duck.fit("auto", XOR, candidates=["naive_bayes", "knn", "logistic"])
+    model = duck.db.model("m")
+    assert (model.algorithm, model.ranking["algorithm"][0].as_py(), model.ranking.num_rows) == ("auto", "knn", 3)
+    assert "k-NN" in str(model) and "naive_bayes" in str(model)
+    assert model.evaluate(XOR).accuracy > 0.95
+
+
+def test_auto_leaves_out_what_does_not_fit_the_budget(duck):
+    model = duck.db.train("m", XOR, target="y", algorithm="auto", time_budget=0.001)
+    assert model.ranking["algorithm"].to_pylist() == ["naive_bayes"]
+    assert "boosting, for lack of time" in model.notices[0] and duck.work_tables() == []
