@@ -1,9 +1,9 @@
 -- A number's input is its value.
-SELECT
-  column_number, CAST(1 AS DOUBLE) AS code,
-  $slopes
+SELECT output, column_number, CAST(1 AS DOUBLE) AS code, slope
 FROM (
   SELECT
+    output,
     $stacked
   FROM slopes
+  GROUP BY output
 ) AS numbers

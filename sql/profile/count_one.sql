@@ -4,4 +4,4 @@ SELECT
   $category AS category, $number AS number,
   $results
 FROM $rows$where
-GROUP BY $groups
+GROUP BY $groups$having

@@ -1,7 +1,7 @@
--- The tree so far gives each row its node. A row in a finished leaf gets none.
+-- The tree so far gives each row its node. The rows of other nodes get a lower number, and drop out.
 SELECT * FROM (
   SELECT
     $columns
   FROM $rows
 ) AS walked
-WHERE node IS NOT NULL
+WHERE node >= $first

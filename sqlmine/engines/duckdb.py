@@ -156,7 +156,7 @@ class DuckDBEngine(Engine):
     def tuned(self) -> Iterator[None]:
         before = self.records("SELECT current_setting('perfect_ht_threshold')")[0][0]
         with suppress(EngineError):  # a locked configuration only costs speed
-            self.execute("SET perfect_ht_threshold = 20")
+            self.execute("SET perfect_ht_threshold = 17")
         try:
             yield
         finally:

@@ -18,6 +18,7 @@ from sqlmine.query.templates import Fragment, bind
 
 # A bin's number fits one byte.
 _MOST_EDGES = 254
+_FEW_EDGES = 124
 _VALUE_BINS = 100
 _BODY = 48
 # Rare classes often sit in a tail, so the tails get thinner bins.
@@ -113,7 +114,7 @@ def value_bins(feature: Feature, found: Quantiles) -> Bins:
 
 def fine_bins(feature: Feature, found: Quantiles) -> Bins:
     """Bins narrow enough that a tree loses next to nothing by cutting only between them."""
-    if len(found) <= _BODY + 2 * len(_TAILS):
+    if few_values := len(found) <= _BODY + 2 * len(_TAILS):
         body = edges = sorted({feature.low, *(value for value, _ in found)})
     else:
         body = edges_at(found, [step / _BODY for step in range(1, _BODY)])
@@ -122,6 +123,10 @@ def fine_bins(feature: Feature, found: Quantiles) -> Bins:
     narrowest = min((upper - lower for lower, upper in pairwise(body)), default=0.0)
     if len(edges) > 4 and 1e-30 < narrowest < 1e30:
         width = 2.0 ** math.floor(math.log2(narrowest))
+        if (
+            not few_values and (edges[-1] - edges[0]) / width > _FEW_EDGES
+        ):  # the counts grow with the bins, and little is lost
+            width *= 2
         first, last = edges[0] / width, edges[-1] / width
         if last - first < _MOST_EDGES - 2 and abs(first) < 2**40:
             steps = range(math.ceil(first), math.ceil(last) + 1)

@@ -29,7 +29,7 @@ _RESERVED = (
     "gradient hessian margins fraction child shared_at first_part last_part tested_part "
     "rule_number strength term refined share class_number leaf luck loss best total"
 ).split()
-_NUMBERED = r"(margin|residual|curvature|error|odds)\W*_?\d+"
+_NUMBERED = r"(margin|residual|curvature|error|odds|drawn)\W*_?\d+"
 
 
 @dataclass(frozen=True)

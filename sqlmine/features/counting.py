@@ -25,7 +25,7 @@ class Attribute:
     number: int  # the feature's position, counted from 1
     feature: Feature
     value: Expr
-    where: Expr | None = None  # the rows that count for it, if not all
+    where: Expr | None = None  # the groups that count for it, if not all; it depends only on the keys
 
     @property
     def category(self) -> Expr:
@@ -80,8 +80,15 @@ def value_counts(
             number=attribute.quantity,
             results=[*keys, *sums],
             rows=rows,
-            where=q.where(attribute.where),
+            where=q.where(None if attribute is attributes[0] else attribute.where),
+            having=_having(attribute.where if attribute is attributes[0] else None),
             groups=[attribute.feature.stored, *keys],
         )
         for attribute in attributes
     )
+
+
+def _having(condition: Expr | None) -> Expr:
+    """The first attribute filters whole groups. If every one had a WHERE, DuckDB would push them all into the
+    query that they read, and work its columns out again for each."""
+    return q.where(condition and q.gt(q.call("COUNT", q.when(condition, q.integer(1))), q.integer(0)), "HAVING")

@@ -291,10 +291,10 @@ def over(aggregate: Expr, window: str) -> Expr:
     return spelled(lambda _, operand: f"{operand} OVER {window}", aggregate)
 
 
-def where(condition: Expr | None) -> Expr:
+def where(condition: Expr | None, keyword: str = "WHERE") -> Expr:
     """A WHERE clause on a line of its own, or nothing."""
     return spelled(
-        lambda _, *given: "".join(f"\nWHERE {text}" for text in given), *([] if condition is None else [condition])
+        lambda _, *given: "".join(f"\n{keyword} {text}" for text in given), *([] if condition is None else [condition])
     )
 
 

@@ -10,8 +10,6 @@ from sklearn.svm import LinearSVC
 from sqlmine.classifiers.numeric import blocks, linear
 from sqlmine.classifiers.numeric.backpropagation import Network
 from sqlmine.classifiers.numeric.design import Design
-from sqlmine.classifiers.numeric.logistic import log_loss
-from sqlmine.classifiers.numeric.svm import squared_hinge
 from sqlmine.features.candidates import Request
 from sqlmine.features.preparation import prepare
 from sqlmine.query.workspace import workspace
@@ -46,8 +44,10 @@ def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
     np.testing.assert_allclose(ours / np.linalg.norm(ours), peer / np.linalg.norm(peer), atol=1e-3)
 
 
-@pytest.mark.parametrize("loss", [log_loss, squared_hinge])
-@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("loss", "classes"),
+    [(linear.LOGISTIC, 2), (linear.SOFTMAX, 3), (linear.SQUARED_HINGE, 2), (linear.SQUARED_HINGE, 3)],
+)
 def test_sql_gradients_equal_finite_differences(duck, loss, classes):
     engine, outputs = duck.db._engine, 1 if classes == 2 else classes
     with engine.open_source(duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:

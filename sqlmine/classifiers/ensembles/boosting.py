@@ -19,9 +19,8 @@ from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.ensembles import node_table
 from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.numeric.linear import outputs_of
-from sqlmine.classifiers.numeric.logistic import log_loss
 from sqlmine.classifiers.options import Option, Options, flag, positive, whole
-from sqlmine.classifiers.scores import from_margins, per_class
+from sqlmine.classifiers.scores import from_margins, per_class, safe_exp
 from sqlmine.classifiers.trees.cart import CART, Gini
 from sqlmine.classifiers.trees.encoding import Encoding
 from sqlmine.classifiers.trees.grower import Sizes, grow
@@ -180,7 +179,7 @@ class _Booster:
     def _with_residuals(self, rows: Fragment, held_out: Expr, margins: Sequence[Expr]) -> Fragment:
         data, kept = self._data, [NODE, *self._data.columns]
         is_class = [q.eq(LABEL, q.text(label)) for label in data.schema.classes[-len(margins) :]]
-        stages, loss, slopes = log_loss(self._margins, is_class)
+        stages, loss, slopes = _log_loss(self._margins, is_class)
         first = select(
             [*kept, q.named(q.idiom("small", held_out), q.own("held_out")), *map(q.named, margins, self._margins)], rows
         )
@@ -278,3 +277,22 @@ class _Booster:
 def _prior_margins(counts: Sequence[float]) -> list[float]:
     logs = [math.log(max(count, 1e-9 * sum(counts)) / sum(counts)) for count in counts]
     return [logs[1] - logs[0]] if len(logs) == 2 else logs
+
+
+def _log_loss(margins: Sequence[Expr], is_class: Sequence[Expr]) -> tuple[list[Stage], Expr, list[Expr]]:
+    """The stages that they need, the loss, and its slope by each margin."""
+    best, total, zero = q.col("best"), q.col("total"), q.double(0)
+    odds = {f"odds_{at}": safe_exp(q.sub(score, best), -100) for at, score in enumerate(per_class(margins))}
+    stages = [
+        Stage(
+            "shifted",
+            "Subtracting the best margin keeps EXP from overflowing.",
+            {best.name: q.greatest(*per_class(margins))},
+        ),
+        Stage("odds", "Each class against the likeliest.", odds),
+        Stage("summed", "A probability is a share of this total.", {total.name: q.add(*map(q.col, odds))}),
+    ]
+    own = q.case(zip(is_class, margins, strict=True), zero)
+    shares = [q.div(q.col(name), total) for name in odds][-len(margins) :]
+    slopes = [q.sub(share, q.when(actual, q.double(1), zero)) for share, actual in zip(shares, is_class, strict=True)]
+    return stages, q.sub(q.add(best, q.call("LN", total)), own), slopes

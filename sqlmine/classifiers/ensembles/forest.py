@@ -23,7 +23,7 @@ from sqlmine.classifiers.trees.cart import CART, Gini
 from sqlmine.classifiers.trees.classifier import SIZE_OPTIONS, default_sizes
 from sqlmine.classifiers.trees.counting import Drawn, node_counts
 from sqlmine.classifiers.trees.encoding import Encoding
-from sqlmine.classifiers.trees.grower import grow
+from sqlmine.classifiers.trees.grower import Sizes, grow
 from sqlmine.classifiers.trees.tree import Node, impurity_decreases
 from sqlmine.features.draws import hashed, with_draws
 from sqlmine.features.training_set import LABEL, TrainingSet
@@ -33,8 +33,10 @@ from sqlmine.query.plan import Plan
 from sqlmine.query.templates import bind, select, subquery
 
 _ROWS_AT_ONCE = 2_000_000
-_DEPTH = 18
-_ABOUT_LEAVES = 600
+_DEPTH = 16
+# Up to this many rows the trees grow in full. Above, a node must hold this share of the excess to be split.
+_FULLY_GROWN_ROWS = 3_000
+_SPLIT_SHARE = 1 / 150
 # In a bootstrap sample, the number of a row's copies follows a Poisson distribution with mean 1.
 _DRAWS = 1_000_000
 _MOST_COPIES = 6
@@ -67,8 +69,7 @@ class RandomForest(Classifier):
             "Put the numbers in bins, and give each row a random draw",
             with_draws(encoded, data.columns, data.seed),
         )
-        sizes = default_sizes(data, options, restrained=True, about_leaves=_ABOUT_LEAVES)
-        sizes = replace(sizes, depth=_DEPTH if options["max_depth"] is None else options["max_depth"])
+        sizes = _sizes(data, options)
         rule = _DrawingGini(
             len(data.features), options["max_features"] or math.ceil(math.sqrt(len(data.features))), data.seed
         )
@@ -105,6 +106,14 @@ class RandomForest(Classifier):
 
     def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
         return [node_table.shape_line(learnt)]
+
+
+def _sizes(data: TrainingSet, options: Options) -> Sizes:
+    sizes = default_sizes(data, options, restrained=False)
+    if options["max_depth"] is not None:
+        return sizes
+    split = min((data.total_weight - _FULLY_GROWN_ROWS) * _SPLIT_SHARE, min(data.class_weights) / 10)
+    return replace(sizes, depth=_DEPTH, split=sizes.split or split)
 
 
 def _bootstrapped(data: TrainingSet, rows: exp.Table, trees: range) -> exp.Table:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from sqlglot import exp
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Learnt, Params
 from sqlmine.classifiers.explanation import Explanation, against_rival, by_feature, rival_stages
-from sqlmine.classifiers.numeric.design import CLASS_NUMBER, Design
+from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.scores import from_margins, per_class
 from sqlmine.features.counting import Attribute, value_counts
 from sqlmine.features.schema import Schema
@@ -20,14 +19,19 @@ from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Stage, chained
-from sqlmine.query.templates import Fragment, With, bind, select, union_all
+from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.templates import Fragment, bind, union_all
 
-# From each output's margin and whether the row is of its class: stages, the loss, and its slope by each margin.
-Loss = Callable[[Sequence[Expr], Sequence[Expr]], tuple[list[Stage], Expr, list[Expr]]]
 
-# On the mean loss, in coordinates of about unit curvature.
-_GRADIENT_TOLERANCE = 2e-7
+@dataclass(frozen=True)
+class Loss:
+    template: str  # adds `loss` and `slope` to the rows of `margins`
+    tolerance: float  # on the mean loss's gradient, in coordinates of about unit curvature
+
+
+LOGISTIC = Loss("numeric/logistic_loss", 4e-7)
+SOFTMAX = Loss("numeric/softmax_loss", 4e-7)
+SQUARED_HINGE = Loss("numeric/hinge_loss", 2e-4)
 
 
 def outputs_of(schema: Schema, prefix: str) -> list[str]:
@@ -52,7 +56,9 @@ def fit_linear(data: TrainingSet, design: Design, loss: Loss, c: float, max_iter
     """Minimises c * the sum of the rows' losses + half the squared weights. Intercepts are free."""
     from scipy.optimize import minimize
 
-    query = bind("numeric/vectors", columns=design.stored_columns(data), rows=data.rows)
+    query = bind(
+        "numeric/vectors", row_number=q.idiom("row_number"), columns=design.stored_columns(data), rows=data.rows
+    )
     rows = data.work.table("vectors", "Standardise the numbers, and give each category its code", query)
     penalty = 1 / (c * data.total_weight)
     frame = _Frame(design, penalty, len(outputs_of(data.schema, "")))
@@ -76,7 +82,7 @@ def fit_linear(data: TrainingSet, design: Design, loss: Loss, c: float, max_iter
         jac=True,
         method="L-BFGS-B",
         callback=lambda intermediate_result: losses.append(float(intermediate_result.fun)),
-        options={"maxiter": max_iter, "gtol": _GRADIENT_TOLERANCE, "ftol": 1e-13, "maxcor": 40},
+        options={"maxiter": max_iter, "gtol": loss.tolerance, "ftol": 1e-13, "maxcor": 40},
     )
     data.work.note(f"That is the first of {queries} such queries. After each, L-BFGS chose the next weights.")
     if result.status == 1:
@@ -92,7 +98,10 @@ class _Frame:
 
     def __init__(self, design: Design, penalty: float, outputs: int) -> None:
         self._centre = np.array(design.centre)
-        self._scales = 1 / np.sqrt(np.array(design.variances)[:, None] / 4 + penalty)
+        # About p * (1 - p) near the optimum. Among many classes, nearly every p is close to 0.
+        curvature = 1 / max(outputs, 2) ** 2
+        self._scales = 1 / np.sqrt(np.array(design.variances)[:, None] * curvature + penalty)
+        self._intercept_scale = curvature**-0.5
         self._blocks = [block for f, block in zip(design.features, design.blocks, strict=True) if not f.numeric]
         self._shape, self.size = (design.width + 1, outputs), (design.width + 1) * outputs
 
@@ -105,11 +114,11 @@ class _Frame:
     def coefficients(self, steps: Vector) -> tuple[Vector, Vector]:
         table = steps.reshape(self._shape)
         weights = self._balanced(table[1:] * self._scales)
-        return weights, 2 * table[0] - self._centre @ weights
+        return weights, self._intercept_scale * table[0] - self._centre @ weights
 
     def gradient(self, slopes: Vector, intercept_slopes: Vector) -> Vector:
         own = self._balanced(slopes - np.outer(self._centre, intercept_slopes)) * self._scales
-        return np.vstack([2 * intercept_slopes, own]).ravel()
+        return np.vstack([self._intercept_scale * intercept_slopes, own]).ravel()
 
 
 def _margins(schema: Schema, design: Design, weights: Vector, intercepts: Vector) -> Stage:
@@ -126,50 +135,50 @@ def _sums(
     table = data.work.fetch_table(
         "The loss and its gradient at the present weights", _gradient(data, design, rows, loss, weights, intercepts)
     )
-    columns, codes = table["column_number"].to_numpy(), table["code"].to_numpy().astype(int)
-    found = np.column_stack([table[name].to_numpy() for name in outputs_of(data.schema, "slope")])
-    starts = np.array([0, 0, *(block.start for block in design.blocks)])
-    slopes, own = np.zeros_like(weights), columns > 0
-    slopes[starts[columns[own] + 1] + codes[own] - 1] = found[own]
-    total, intercept_slopes = found[columns == -1][0], found[columns == 0][0]
+    outputs, columns, codes = (table[name].to_numpy().astype(int) for name in ("output", "column_number", "code"))
+    # A row for the loss, one for the intercepts, and one per coordinate.
+    starts = np.array([0, 1, *(block.start + 2 for block in design.blocks)])
+    found = np.zeros((design.width + 2, len(intercepts)))
+    found[starts[columns + 1] + codes - 1, outputs] = table["slope"].to_numpy()
+    total, intercept_slopes, slopes = float(found[0].sum()), found[1], found[2:]
     shown = dict(zip(outputs_of(data.schema, "slope"), np.vstack([intercept_slopes, slopes]).T, strict=True))
     data.work.show(lambda: pa.table({"weight of": ["intercept", *design.names()]} | shown))
-    data.work.note(f"The loss is {total[0]:.6g}.")
-    return float(total[0]), slopes, intercept_slopes
+    data.work.note(f"The loss is {total:.6g}.")
+    return total, slopes, intercept_slopes
 
 
 def _gradient(
     data: TrainingSet, design: Design, rows: exp.Table, loss: Loss, weights: Vector, intercepts: Vector
 ) -> Fragment:
-    margins, names = _margins(data.schema, design, weights, intercepts), outputs_of(data.schema, "slope")
-    numbers = range(len(data.schema.classes) - len(names) + 1, len(data.schema.classes) + 1)
-    stages, lost, slopes = loss(list(map(q.col, margins.values)), [q.eq(CLASS_NUMBER, q.integer(at)) for at in numbers])
-    queries, last = chained([margins, *stages], rows)
-    weighted = [q.mul(q.own("weight"), value) if data.weighted else value for value in (lost, *slopes)]
-    columns = [*design.axes, *map(q.named, weighted, ["loss", *names])]
-    placed = list(enumerate(zip(design.features, design.axes, strict=True), 1))
-    numeric = [(at, axis) for at, (feature, axis) in placed if feature.numeric]
-    sums = {
-        f"slope_{output}": [
-            q.total(q.col("loss")),
-            q.total(q.col(name)),
-            *(q.total(q.mul(q.col(name), axis)) for _, axis in numeric),
-        ]
-        for output, name in enumerate(names)
-    }
-    stacked = q.stack(column_number=[q.integer(at) for at in (-1, 0, *(at for at, _ in numeric))], **sums)
-    named = [q.named(q.own(own), name) for own, name in zip(sums, names, strict=True)]
-    parts = [bind("numeric/number_slopes", stacked=stacked, slopes=named)]
-    if data.categorical:
-        coded = [
-            Attribute(at, replace(feature, numeric=True, alias=axis.name), axis)
-            for at, (feature, axis) in placed
-            if not feature.numeric
-        ]
-        measures = {own: q.total(q.col(name)) for own, name in zip(sums, names, strict=True)}
-        by_code = value_counts(data.work, q.table("slopes"), data.count, coded, [], measures)
-        parts.append(bind("numeric/category_slopes", by_code=by_code, slopes=named))
-    return bind("numeric/gradient", slopes=With(queries, select(columns, last)), sums=union_all(parts))
+    output, slope, classes = q.own("output"), q.own("slope"), len(data.schema.classes)
+
+    def of_output(values: Vector) -> Expr:
+        return q.double(values[0]) if len(values) == 1 else q.lookup(values.tolist(), q.add(output, q.integer(1)))
+
+    terms, numeric, coded = [of_output(intercepts)], {-1: q.total(q.own("loss")), 0: q.total(slope)}, []
+    for at, (feature, axis, block) in enumerate(zip(design.features, design.axes, design.blocks, strict=True), 1):
+        if feature.numeric:
+            terms.append(q.mul(of_output(weights[block.start]), axis))
+            numeric[at] = q.total(q.mul(slope, axis))
+        else:  # the weights of the first output, then of the second, and so on
+            place = q.add(q.mul(output, q.integer(len(weights[block]))), axis) if len(intercepts) > 1 else axis
+            terms.append(q.lookup(weights[block].T.ravel().tolist(), place))
+            coded.append(Attribute(at, replace(feature, numeric=True, alias=axis.name), axis))
+    stacked = q.stack(column_number=list(map(q.integer, numeric)), slope=list(numeric.values()))
+    parts = [bind("numeric/number_slopes", stacked=stacked)]
+    if coded:
+        by_code = value_counts(data.work, q.table("slopes"), data.count, coded, [output], {"slope": q.total(slope)})
+        parts.append(bind("numeric/category_slopes", by_code=by_code))
+    own_classes = list(enumerate(range(classes - len(intercepts) + 1, classes + 1)))
+    return bind(
+        "numeric/gradient",
+        outputs=q.rows({"output": "INTEGER", "own_class": "INTEGER"}, own_classes),
+        margin=q.add(*terms),
+        rows=rows,
+        fence=q.idiom("fence"),
+        slopes=bind(loss.template),
+        sums=union_all(parts),
+    )
 
 
 def coefficients_of(learnt: Learnt) -> tuple[Vector, Vector]:

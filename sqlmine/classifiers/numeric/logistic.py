@@ -5,7 +5,6 @@ minimise  C * sum over rows of -ln P(actual class) + half the sum of the squared
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 from sqlmine.classifiers.base import Classifier, Learnt
@@ -13,29 +12,8 @@ from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.numeric import linear
 from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.options import Option, Options, flag, positive, whole
-from sqlmine.classifiers.scores import per_class, safe_exp
 from sqlmine.features.training_set import TrainingSet
-from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Stage
-
-
-def log_loss(margins: Sequence[Expr], is_class: Sequence[Expr]) -> tuple[list[Stage], Expr, list[Expr]]:
-    best, total, zero = q.col("best"), q.col("total"), q.double(0)
-    odds = {f"odds_{at}": safe_exp(q.sub(score, best), -100) for at, score in enumerate(per_class(margins))}
-    stages = [
-        Stage(
-            "shifted",
-            "Subtracting the best margin keeps EXP from overflowing.",
-            {best.name: q.greatest(*per_class(margins))},
-        ),
-        Stage("odds", "Each class against the likeliest.", odds),
-        Stage("summed", "A probability is a share of this total.", {total.name: q.add(*map(q.col, odds))}),
-    ]
-    own = q.case(zip(is_class, margins, strict=True), zero)
-    shares = [q.div(q.col(name), total) for name in odds][-len(margins) :]
-    slopes = [q.sub(share, q.when(actual, q.double(1), zero)) for share, actual in zip(shares, is_class, strict=True)]
-    return stages, q.sub(q.add(best, q.call("LN", total)), own), slopes
+from sqlmine.query.plan import Plan
 
 
 class Logistic(Classifier):
@@ -47,7 +25,8 @@ class Logistic(Classifier):
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         data.check_magnitudes(self.name)
         design = Design.learn(data, scale=options["scale"])
-        fitted = linear.fit_linear(data, design, log_loss, options["C"], options["max_iter"])
+        loss = linear.LOGISTIC if len(data.schema.classes) == 2 else linear.SOFTMAX
+        fitted = linear.fit_linear(data, design, loss, options["C"], options["max_iter"])
         return Learnt(data.schema, {"design": design.to_json()} | fitted.to_json())
 
     def compile(self, learnt: Learnt) -> Plan:

@@ -8,7 +8,6 @@ likeness to a bounded set of landmarks. Platt scaling turns margins into probabi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -22,24 +21,12 @@ from sqlmine.classifiers.options import Option, Options, one_of, positive, whole
 from sqlmine.features.draws import hashed
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.plan import Plan
 from sqlmine.query.templates import bind
 
 # Calibration sees each margin rounded to a grid, so that it reads counts and not rows.
 _GRID = 64
 _CALIBRATION_CELLS = 200_000
-
-
-def squared_hinge(margins: Sequence[Expr], is_class: Sequence[Expr]) -> tuple[list[Stage], Expr, list[Expr]]:
-    zero, one = q.double(0), q.double(1)
-    shortfalls = {
-        f"shortfall_{at}": q.when(actual, q.least(q.sub(margin, one), zero), q.greatest(q.add(margin, one), zero))
-        for at, (margin, actual) in enumerate(zip(margins, is_class, strict=True))
-    }
-    stage = Stage("hinges", "How far the row is inside the margin: +1 for its own class, -1 for another.", shortfalls)
-    found = list(map(q.col, shortfalls))
-    return [stage], q.add(*map(q.squared, found)), [q.mul(q.double(2), shortfall) for shortfall in found]
 
 
 class SVM(Classifier):
@@ -100,7 +87,7 @@ def _has_kernel(learnt: Learnt) -> bool:
 def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
     from sqlmine.classifiers.numeric.calibration import platt
 
-    fitted = linear.fit_linear(data, design, squared_hinge, options["C"], options["max_iter"])
+    fitted = linear.fit_linear(data, design, linear.SQUARED_HINGE, options["C"], options["max_iter"])
     names = linear.outputs_of(data.schema, "margin")
     cells = [
         q.named(q.call("FLOOR", q.add(q.mul(design.linear(weights, intercept), q.integer(_GRID)), q.double(0.5))), name)

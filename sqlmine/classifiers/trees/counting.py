@@ -15,13 +15,14 @@ from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, select, subquery
 
 # For each node, by id, the positions of the features that it may split on.
 Drawn = Mapping[int, Collection[int]]
 
 # Below this many rows, a second pass over the counts costs more than counting fewer rows saves.
 _WORTH_SUBTRACTING = 100_000
+_BITS = 60
 
 
 def class_sums(schema: Schema) -> list[Expr]:
@@ -97,30 +98,38 @@ class Counter:
 
     def _counted(self, nodes: Sequence[Node], rows: float, drawn: Drawn | None) -> Fragment:
         data, placed = self._encoding.data, self._frontier.placed(nodes)
-        attributes = self._encoding.attributes() if drawn is None else self._drawn_attributes(drawn)
+        attributes, source = self._encoding.attributes(), q.table("placed")
+        if drawn is not None:
+            placed, attributes = _with_draws(placed, attributes, drawn)
         size = q.total(WEIGHT) if self._frontier.weighted else q.COUNT
         if not self._encoding.residuals:
-            by_label = value_counts(data.work, q.table("placed"), rows, attributes, [NODE, LABEL], {"n": size})
+            by_label = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": size})
             return bind("trees/counts", placed=placed, by_label=by_label, class_counts=class_sums(data.schema))
         sums = {f"sum_{at}": q.total(residual) for at, residual in enumerate(self._encoding.residuals)}
-        by_value = value_counts(data.work, q.table("placed"), rows, attributes, [NODE], {"n": size} | sums)
+        by_value = value_counts(data.work, source, rows, attributes, [NODE], {"n": size} | sums)
         counts = list(map(q.named, soft_counts(q.own("n"), list(map(q.own, sums))), data.schema.per_class("n")))
         return bind("boosting/counts", placed=placed, by_value=by_value, class_counts=counts)
 
-    def _drawn_attributes(self, drawn: Drawn) -> list[Attribute]:
-        ids = range(min(drawn), max(drawn) + 1)
-        place = q.when(
-            q.all_of(q.ge(NODE, q.integer(ids[0])), q.le(NODE, q.integer(ids[-1]))), q.sub(NODE, q.integer(ids[0] - 1))
+
+def _with_draws(placed: Fragment, attributes: Sequence[Attribute], drawn: Drawn) -> tuple[Fragment, list[Attribute]]:
+    """The rows with a bit for each attribute that their node has drawn, and the attributes that test their bits."""
+    first, words = min(drawn), [q.own(f"drawn_{word}") for word in range((len(attributes) - 1) // _BITS + 1)]
+    masks = [[0] * (max(drawn) - first + 1) for _ in words]
+    for node, features in drawn.items():
+        for at in features:
+            masks[at // _BITS][node - first] |= 1 << at % _BITS
+    columns = [
+        q.named(q.lookup(mask, q.sub(NODE, q.integer(first - 1))), word)
+        for mask, word in zip(masks, words, strict=True)
+    ]
+    wanted = {at for features in drawn.values() for at in features}
+    return select([q.STAR, *columns], subquery(placed, "placed_rows")), [
+        replace(
+            attribute, where=q.gt(q.idiom("both_bits", words[at // _BITS], q.integer(1 << at % _BITS)), q.integer(0))
         )
-        wanted: dict[int, list[int]] = {}
-        for node, features in drawn.items():
-            for at in features:
-                wanted.setdefault(at, [0] * len(ids))[node - ids[0]] = 1
-        return [
-            replace(attribute, where=q.eq(q.lookup(wanted[at], place), q.integer(1)))
-            for at, attribute in enumerate(self._encoding.attributes())
-            if at in wanted
-        ]
+        for at, attribute in enumerate(attributes)
+        if at in wanted
+    ]
 
 
 def soft_counts(size: Expr, residuals: Sequence[Expr]) -> list[Expr]:

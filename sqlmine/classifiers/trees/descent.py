@@ -41,6 +41,7 @@ class Descent:
     policy: Missing | None
     value: Callable[[Feature], Expr] = _input
     cut: Callable[[Feature, float], float] = _as_is
+    nowhere: Expr = q.NULL  # for a row that stops where there is no answer
 
     def case(self, node: Node, answer: Callable[[Stop], Expr | None], stops: Container[Node] = ()) -> Expr | None:
         """The `answer` of the node at which a row stops. A subtree with no answers is left out."""
@@ -58,7 +59,8 @@ class Descent:
             otherwise = answer(Stop(node, spreads=True))
         elif split.missing is not None:
             otherwise = branches[split.missing]
-        results = [q.NULL if branch is None else branch for branch in branches]
+        results = [self.nowhere if branch is None else branch for branch in branches]
+        otherwise = self.nowhere if otherwise is None and self.nowhere is not q.NULL else otherwise
         if feature.numeric:
             return q.case(self._intervals(split, feature, results), otherwise)
         arms = [(group, results[at]) for at, group in enumerate(split.groups) if at != split.missing]

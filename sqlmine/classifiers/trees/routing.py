@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -37,14 +38,17 @@ class Frontier:
         self._anchors = list(roots)  # the nodes named in the table's own `node` column
         self.by_case = True
         self._spread = spread
+        self._open = 0  # how many nodes the rows were last sent to
         self.weighted = encoding.data.weighted
 
     def placed(self, nodes: Collection[Node]) -> Fragment:
         """The rows that are in these nodes, each with its `node`."""
         if not self.by_case:
-            return select(self._columns(NODE), self._rows)
-        node = node_case(self._encoding, self._anchors, nodes)
-        return bind("trees/place", columns=self._columns(node), rows=self._rows)
+            return select(self._columns(NODE), self._rows, None if len(nodes) == self._open else _is_one_of(nodes))
+        # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
+        first = min(node.id for node in nodes)
+        node = node_case(self._encoding, self._anchors, nodes, q.integer(first - 1))
+        return bind("trees/place", columns=self._columns(node), rows=self._rows, first=q.integer(first))
 
     def _columns(self, node: Expr) -> list[Expr]:
         features = [feature.stored for feature in self._encoding.data.features]
@@ -67,6 +71,7 @@ class Frontier:
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
         routed = work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
         self.close()
+        self._open = len(growing)
         self._rows, self.by_case, self.weighted = routed, False, self.weighted or fractional
 
     def close(self) -> None:
@@ -74,10 +79,15 @@ class Frontier:
             self._encoding.data.work.drop(self._rows)
 
 
-def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node]) -> Expr:
-    """Which of `nodes` a row reaches from its anchor; NULL if none."""
+def _is_one_of(nodes: Collection[Node]) -> Expr:
+    ids = sorted(node.id for node in nodes)
+    return q.spelled(lambda dialect, node: f"{node} IN ({dialect.constants(ids)})", NODE)
+
+
+def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node], nowhere: Expr = q.NULL) -> Expr:
+    """Which of `nodes` a row reaches from its anchor."""
     wanted = set(nodes)
-    descent = encoding.descent()
+    descent = replace(encoding.descent(), nowhere=nowhere)
     if all(anchor in wanted for anchor in anchors):
         return NODE
     cases = [
@@ -85,7 +95,7 @@ def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Nod
         for anchor in anchors
     ]
     arms = [(q.integer(anchor.id), case) for anchor, case in cases if case is not None]
-    return arms[0][1] if len(anchors) == 1 else q.case(arms, on=NODE)
+    return arms[0][1] if len(anchors) == 1 else q.case(arms, nowhere, on=NODE)
 
 
 def route(
