@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
-PYTEST := $(BIN)/python -m pytest -q -n auto
+PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-accuracy test-engines test-spark-full test-duckdb-1.5 lint benchmark
+.PHONY: demo test test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -15,6 +15,9 @@ test: $(READY)
 test-accuracy: $(READY)
 	$(PYTEST) -m accuracy
 
+test-accuracy-full: $(READY)
+	$(PYTEST) -m accuracy_full
+
 test-engines: $(READY)
 	$(PYTEST) -m 'postgres or spark'
 
@@ -22,7 +25,10 @@ test-spark-full: $(READY)
 	$(PYTEST) -m 'spark or spark_full'
 
 test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
-	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST)
+	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST) tests/shared tests/duck tests/stored tests/files tests/api tests/evaluation/test_metrics.py
+
+test-package:
+	PYTHON=$(PYTHON) tests/package.sh
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,12 +1,17 @@
 """The generated table, and timing of sqlmine beside a peer."""
 
+import os
 import time
 from dataclasses import dataclass
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+import sqlmine
+
+THREADS = os.cpu_count()
 NUMBERS = [f"x{at}" for at in range(1, 15)]
 CATEGORIES = {"c1": 2, "c2": 3, "c3": 5, "c4": 8, "c5": 12, "c6": 20}
 
@@ -52,9 +57,28 @@ def timed(work, repeats=3):
         started = time.perf_counter()
         result = work()
         best = min(best, time.perf_counter() - started)
-        if best > 8:
+        if best > 4:
             break
     return best, result
+
+
+class Bench:
+    def __init__(self, rows, trees):
+        self.rows, self.trees = rows, trees
+        self.connection = duckdb.connect(config={"threads": THREADS, "memory_limit": "8GB"})
+        self.connection.execute("SET enable_progress_bar = false")
+        self.connection.execute(f"CREATE TABLE train AS {generated(rows)}")
+        self.connection.execute(f"CREATE TABLE test AS {generated(rows // 10, start=rows)}")
+        self.db = sqlmine.connect(self.connection)
+
+    def train(self, algorithm, source="train", **options):
+        return timed(lambda: self.db.train(algorithm, source, target="label", algorithm=algorithm, **options))
+
+    def accuracy(self, model):
+        return model.evaluate("test").accuracy
+
+    def query(self, sql):
+        return timed(lambda: self.connection.sql(sql).to_arrow_table())
 
 
 @dataclass

@@ -9,15 +9,17 @@ from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.database import Database, connect
+    from sqlmine.engines.files import File
     from sqlmine.evaluation.report import Ranking, Report
     from sqlmine.model import Model
 
-__all__ = ["Database", "Model", "Ranking", "Report", "SqlmineError", "connect"]
+__all__ = ["Database", "File", "Model", "Ranking", "Report", "SqlmineError", "connect"]
 
 # Imported on first use, so that `sqlmine --help` does not wait for DuckDB and Arrow.
 _HOMES = {
     "Database": "database",
     "connect": "database",
+    "File": "engines.files",
     "Model": "model",
     "Report": "evaluation.report",
     "Ranking": "evaluation.report",

@@ -16,7 +16,7 @@ from sqlmine.catalog.catalog import check_name
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.options import resolve
 from sqlmine.engines import Engine, Kind, Source, open_engine
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.files import Expected
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import comparison
 from sqlmine.evaluation.report import Ranking, Report
@@ -139,13 +139,14 @@ class Database:
     def _validated(self, source: object, request: Request, splitting: Splitting, trials: list[Trial]) -> list[Report]:
         with self._engine.lock:
             self._engine.check_no_transaction("validate")
-            with self._opened(source, request) as (opened, work):
+            with self._opened(source, request) as (opened, work), training.unchanged(work, opened):
                 return validate(training.prepared(work, opened, request, splitting.carried(opened)), splitting, trials)
 
     @contextmanager
     def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
-        options = FileOptions(dict.fromkeys(map(str, names(request.categorical, "categorical")), Kind.TEXT))
-        with self._engine.open_source(source, options) as opened, workspace(self._engine, self.progress) as work:
+        as_text = {str(name).lower(): Kind.TEXT for name in names(request.categorical, "categorical")}
+        expected = Expected(as_text, target=str(request.target).lower())
+        with self._engine.open_source(source, expected) as opened, workspace(self._engine, self.progress) as work:
             yield opened, work
 
     def model(self, name: str) -> Model:
@@ -227,6 +228,10 @@ class Database:
 
     def _has(self, name: str) -> bool:
         return any(name in (entry.name, entry.reference) for entry in self._catalog.entries())
+
+    def interrupt(self) -> None:
+        """Stop the running DuckDB query, from another thread. Its call raises KeyboardInterrupt."""
+        self._engine.interrupt()
 
     def close(self) -> None:
         self._engine.close()

@@ -30,7 +30,7 @@ def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
         raise SqlmineError("SQL cannot name rows that Python holds. Pass a table or a SELECT.")
     if isinstance(source.relation, exp.Table) or dialect is written_in:
         return source
-    if source.title.startswith("File"):
+    if source.files:
         raise SqlmineError(f"{dialect.name} cannot read this file. Pass the name of a table with the same columns.")
     try:
         whole = sqlglot.transpile(f"SELECT * FROM {source.relation.name}", written_in.name, dialect.name)[0]

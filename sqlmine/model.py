@@ -21,7 +21,7 @@ from sqlmine.catalog.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
 from sqlmine.engines import Source
 from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.files import Expected, File
 from sqlmine.engines.output import check_output, whole_file, write_rows
 from sqlmine.engines.sources import is_file, is_query
 from sqlmine.engines.table_names import parse_table
@@ -56,7 +56,8 @@ class Model:
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
         self._database, self._trained = database, trained
         self._scoring = self._trained.scoring
-        self._source = self._trained.source if source is None else source
+        given = trained.source if source is None else source
+        self._source = File(**given) if isinstance(given, dict) else given
         schema = self._trained.learnt.schema
         self.name: str = entry.name
         self.version: int = entry.version
@@ -93,8 +94,8 @@ class Model:
 
     def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
         """Write what `predict` gives to a CSV or Parquet file, whole or not at all."""
-        check_output(path, source)
         with self._opened(source) as opened:
+            check_output(path, self._engine.words_behind(opened) | set(opened.files))
             query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
             with self._engine.stream(query) as rows:
                 write_rows(rows, path)
@@ -266,6 +267,9 @@ class Model:
     @contextmanager
     def _opened(self, source: object) -> Iterator[Source]:
         schema = self._trained.learnt.schema
-        options = FileOptions({feature.column: feature.kind for feature in (*schema.features, schema.target)})
-        with self._engine.lock, self._engine.open_source(source, options) as opened:
+        features = {feature.column.lower(): feature for feature in (*schema.features, schema.target)}
+        expected = Expected(
+            {name: f.kind for name, f in features.items()}, {name: f.levels for name, f in features.items()}
+        )
+        with self._engine.lock, self._engine.open_source(source, expected) as opened:
             yield opened

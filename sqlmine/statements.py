@@ -140,7 +140,7 @@ class _Parser:
             return _WORDS.get(token.text.lower(), token.text)
         digits = token.text + self._next("a number").text if token.text == "." else token.text
         try:
-            return int(digits) if digits.isdigit() else float(digits)
+            return int(digits) if digits.isdecimal() else float(digits)
         except ValueError:
             raise SqlmineError(f'CREATE MODEL expected a value, but found "{token.text}". Write: {_USAGE}') from None
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlmine.catalog import Trained
 from sqlmine.classifiers.base import Classifier
 from sqlmine.classifiers.options import Options
 from sqlmine.engines import Column, Source
+from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.features.candidates import Request
 from sqlmine.features.leaks import leak_notices
-from sqlmine.features.preparation import prepare
+from sqlmine.features.preparation import is_read_in_place, prepare
 from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import Workspace
 
 log = logging.getLogger("sqlmine")
@@ -31,9 +36,33 @@ def prepared(
     return data
 
 
+@contextmanager
+def unchanged(work: Workspace, source: Source) -> Iterator[None]:
+    """Refuses what was learnt from a source that was read in place and changed between two queries."""
+
+    def state() -> object:
+        files = [(found.st_size, found.st_mtime_ns) for found in map(os.stat, filter(os.path.exists, source.files))]
+        return files or work.engine.fetch(render(select([q.COUNT], source.relation), work.engine.dialect))
+
+    if not is_read_in_place(work, source):
+        yield
+        return
+    before = state()
+    try:
+        yield
+    finally:  # the change may well be why training failed
+        with suppress(EngineError):
+            if state() != before:
+                raise SqlmineError(
+                    f"{source.title} changed during training, so nothing was stored. "
+                    "Give it as a SELECT, which is read once."
+                )
+
+
 def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> Trained:
-    data = prepared(work, source, request)
-    learnt = classifier.fit(data, options)
+    with unchanged(work, source):
+        data = prepared(work, source, request)
+        learnt = classifier.fit(data, options)
     recorded = options | _recorded(request)
     return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, data.notices, source.given)
 

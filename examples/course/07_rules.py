@@ -7,8 +7,9 @@ evolved = db.train("evolved", "penguins", target="species", algorithm="genetic")
 show("Genetic rules", evolved)
 show("Fitness in the first generations", evolved.history.slice(0, 5))
 
-terms = {"years": {"few": (0, 3), "many": 7}}
-show("Fuzzy rules", db.train("fuzzy", "tenure", target="tenured", algorithm="fuzzy", terms=terms))
-query = """SELECT years, sqlmine_proba('fuzzy', p)['yes'] AS tenured
-           FROM (SELECT 'Assistant Prof' AS rank, unnest([3, 4, 5, 6, 7]) AS years) p"""
+terms = {"body_mass_g": {"light": (0, 3500), "heavy": 5500}}
+features = ["body_mass_g", "bill_length_mm"]
+show("Fuzzy rules", db.train("fuzzy", "penguins", target="species", algorithm="fuzzy", features=features, terms=terms))
+query = """SELECT body_mass_g, sqlmine_proba('fuzzy', p)['Gentoo'] AS gentoo
+           FROM (SELECT 46 AS bill_length_mm, unnest(range(3500, 6000, 500)) AS body_mass_g) p"""
 show("Membership of a class is graded too", db.sql(query))

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 import sqlmine
 from sqlmine.reports.tables import as_text
 
@@ -18,7 +20,7 @@ def connect():
 
 
 def show(title, result):
-    print(f"\n## {title}\n\n{as_text(result, digits=4) if hasattr(result, 'to_batches') else result}")
+    print(f"\n## {title}\n\n{as_text(result, digits=4) if isinstance(result, pa.Table) else result}")
 
 
 def results(model, title):

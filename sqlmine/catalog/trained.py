@@ -33,7 +33,7 @@ class Trained:
     rows: int
     class_weights: list[float]
     notices: list[str]
-    source: str | None = None  # the table, query or file that it learnt from
+    source: str | dict[str, Any] | None = None  # the table, query or file that it learnt from
 
     @cached_property
     def scoring(self) -> Scoring:

@@ -37,6 +37,7 @@ class NaiveBayes(Classifier):
 
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         data.check_magnitudes(self.name)
+        data.check_terms(len(data.features) * len(data.schema.classes))
         classes = q.rows(
             {"label": "VARCHAR", "n": "DOUBLE"},
             list(zip(data.schema.classes, data.class_weights, strict=True)),

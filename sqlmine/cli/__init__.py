@@ -8,6 +8,7 @@ import sys
 import typer
 
 from sqlmine.cli import catalog, judging, modelling, teaching
+from sqlmine.cli.reading import reads_files
 from sqlmine.errors import SqlmineError
 
 app = typer.Typer(
@@ -17,8 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS, *catalog.COMMANDS):
-    app.command()(command)
+_READERS = (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS)
+for command in (*_READERS, *catalog.COMMANDS):
+    app.command()(reads_files(command) if command in _READERS else command)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +44,7 @@ def train(
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Training"):
             model = database.train(
-                name or _default_name(source, target), source, target=target, algorithm=algorithm, **options
+                name or _default_name(os.fspath(source), target), source, target=target, algorithm=algorithm, **options
             )
         for notice in model.notices:
             shared.notify(notice)
@@ -65,9 +66,9 @@ def _estimate(model: Model) -> str:
 
 
 def _default_name(source: str, target: str) -> str:
-    from sqlmine.engines.sources import is_query
+    from sqlmine.engines.sources import is_file, is_query
 
-    stem = Path(source).name.split(".")[0] if Path(source).exists() else source.rpartition(".")[2]
+    stem = Path(source).name.split(".")[0] if not is_query(source) and is_file(source) else source.rpartition(".")[2]
     return target if is_query(source) or not stem or set("*?@") & set(source) else stem
 
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import logging
+import signal
+import socket
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_DB = "sqlmine.duckdb"
 Db = Annotated[str, typer.Option("--db", help="A DuckDB file, a PostgreSQL URL or a Spark master.")]
 Name = Annotated[str, typer.Argument(help="A model's name, or name@version.")]
-SourceText = Annotated[str, typer.Argument(help="A table, a SELECT, or a CSV or Parquet file.")]
+SourceText = Annotated[str, typer.Argument(help="A table, a SELECT, or a CSV, Parquet, Excel or ARFF file.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Settings = Annotated[
@@ -49,11 +52,36 @@ def opened(db: str, *, writes: bool) -> Iterator[Database]:
     # The commands print a model's notices themselves.
     logging.getLogger("sqlmine").addHandler(logging.NullHandler())
     try:
-        with connect(db, read_only=is_duckdb and not writes and db != ":memory:") as database:
+        with connect(db, read_only=is_duckdb and not writes and db != ":memory:") as database, _interruptible(database):
             yield database
     except KeyboardInterrupt:
         notify("Interrupted. Unfinished work was discarded, and the stored models are intact.")
         raise typer.Exit(130) from None
+
+
+@contextmanager
+def _interruptible(database: Database) -> Iterator[None]:
+    """Python runs a signal's handler only between calls, and a query can be one long call."""
+
+    def watch() -> None:
+        while number := listening.recv(1):
+            if number[0] == signal.SIGINT:
+                database.interrupt()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    listening, signalled = socket.socketpair()
+    signalled.setblocking(False)
+    before, watcher = signal.set_wakeup_fd(signalled.fileno()), threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(before)
+        signalled.close()
+        watcher.join()
+        listening.close()
 
 
 def or_memory(db: str) -> str:

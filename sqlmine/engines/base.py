@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import glob
 import secrets
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
 from sqlmine.engines.dialects import Dialect
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.files import Expected
 from sqlmine.engines.kinds import Kind
 from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import EngineError, SqlmineError, did_you_mean
@@ -27,6 +29,7 @@ class Column:
     name: str
     kind: Kind
     type: str  # in DuckDB's spelling, on every engine
+    problem: str = ""  # why a file's column cannot be used as it is
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,21 @@ class Source:
     columns: tuple[Column, ...]
     keys: frozenset[str] = frozenset()
     rescannable: bool = False  # cheap to read again, and gives the same rows
-    given: str | None = None  # opens it again; None if it has a name only for the length of the call
+    given: str | dict[str, Any] | None = (
+        None  # a name, a query or a `File`'s fields; None if it has a name only for the length of the call
+    )
     uploaded: bool = False  # a copy, in the engine, of rows from this machine
+    notices: tuple[str, ...] = ()
 
     @property
     def in_memory(self) -> bool:
         return self.given is None
+
+    @property
+    def files(self) -> list[str]:
+        """The local files that it was given as."""
+        path = self.given["path"] if isinstance(self.given, dict) else None
+        return sorted({path, *glob.glob(path, recursive=True)}) if path else []  # noqa: PTH207
 
     def find(self, name: str) -> Column | None:
         exact = [column for column in self.columns if column.name == name]
@@ -82,7 +94,7 @@ class Engine(ABC):
         """A result in batches of about `BATCH_ROWS`. No other query may run until it is closed."""
 
     @abstractmethod
-    def open_source(self, source: object, options: FileOptions | None = None) -> AbstractContextManager[Source]:
+    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
         """Name the rows of a table, query, file or frame."""
 
     @abstractmethod
@@ -132,6 +144,13 @@ class Engine(ABC):
         """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""
         return False
 
+    def has_other_writers(self) -> bool:
+        """Whether a table may well change between two queries, and so should be copied before training."""
+        return False
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Stop the running query, from another thread. Drivers that heed Ctrl-C need nothing."""
+
     def upload_name(self) -> str:
         return f"sqlmine_frame_{secrets.token_hex(4)}{self.work_suffix}"
 
@@ -144,20 +163,20 @@ class Engine(ABC):
         """Store a query over `source` as the user's table `name`."""
         table = self.table_named(name)
         if self.table_exists(table):
-            if table.name.lower() in self._tables_read_by(source):
+            if table.name.lower() in map(str.lower, self.words_behind(source)):
                 raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
             if not replace:
                 raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
         self.store(table.sql(self.dialect.name), query, replace=replace)
 
-    def _tables_read_by(self, source: Source) -> set[str]:
-        """Every word in the source and in the views behind it: a superset of the tables that it reads."""
+    def words_behind(self, source: Source) -> set[str]:
+        """Every word and string in the source and in the views behind it: a superset of what it reads."""
         words: set[str] = set()
         unread = [source.relation.sql(self.dialect.name)]
         while unread:
-            found = {token.text.lower() for token in sqlglot.tokenize(unread.pop(), self.dialect.name)} - words
+            found = {token.text for token in sqlglot.tokenize(unread.pop(), self.dialect.name)} - words
             words |= found
-            unread += self.view_definitions(found)
+            unread += self.view_definitions({word.lower() for word in found})
         return words
 
     def check_no_transaction(self, action: str) -> None:

@@ -17,7 +17,8 @@ from sqlglot import exp
 from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.duckdb_sources import columns_of, open_source
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.files import Expected
+from sqlmine.engines.sources import arrow_table
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
@@ -67,14 +68,41 @@ class DuckDBEngine(Engine):
             reader = self.connection.sql(sql).to_arrow_reader(BATCH_ROWS)
             try:
                 yield reader
+            except (OSError, pa.ArrowException) as error:  # a failure midway comes through Arrow
+                raise EngineError(own_message(str(error)) or str(error).splitlines()[0]) from error
             finally:
                 reader.close()
 
-    def open_source(self, source: object, options: FileOptions | None = None) -> AbstractContextManager[Source]:
-        return open_source(self, source, options or FileOptions())
+    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
+        return open_source(self, source, expected or Expected())
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
         return columns_of(self.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})"))
+
+    @contextmanager
+    def registered(self, frame: object) -> Iterator[exp.Table]:
+        name = self.upload_name()
+        if isinstance(frame, duckdb.DuckDBPyRelation):
+            try:
+                self.connection.register(name, frame)
+            except duckdb.Error:  # it belongs to another connection
+                self.connection.register(name, frame.to_arrow_table())
+        else:
+            with translated_errors():
+                self.connection.register(name, arrow_table(frame))
+        try:
+            yield exp.table_(name)
+        finally:
+            with suppress(duckdb.Error):
+                self.connection.unregister(name)
+
+    def interrupt(self) -> None:
+        with suppress(duckdb.Error):
+            self.connection.interrupt()
+
+    def has_other_writers(self) -> bool:
+        """A file's lock keeps other processes out, so only this one's connections count."""
+        return bool(self.records("FROM duckdb_connection_count()")[0][0] > 1)
 
     def visible_tables(self) -> set[str]:
         return {name for (name,) in self.records("SHOW TABLES")}
@@ -91,6 +119,8 @@ class DuckDBEngine(Engine):
         self.execute(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {table} AS\n{query}")
 
     def table_exists(self, table: exp.Table) -> bool:
+        if not table.db:  # no statement fails, so the caller's transaction is safe
+            return table.name.lower() in map(str.lower, self.visible_tables())
         try:
             self.execute(f"DESCRIBE {table.sql('duckdb')}")
         except EngineError:
@@ -185,6 +215,17 @@ def translated_errors() -> Iterator[None]:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
         text = str(error)
+        if "KeyboardInterrupt" in text:  # it struck inside a Python function
+            raise KeyboardInterrupt from None
+        if locked := re.search(r'Could not set lock on file (".*?")(?:.*(PID \d+))?', text):
+            raise EngineError(
+                f"{locked[1]} is open in another process ({locked[2] or 'unknown'}). Close it there first."
+            ) from error
+        if "max_temp_directory_size" in text:
+            raise EngineError(
+                "DuckDB's memory and temp directory are full. "
+                "Raise memory_limit or max_temp_directory_size, or free some disk."
+            ) from error
         if own := own_message(text.partition("\nLINE ")[0]):
             raise EngineError(own) from error
         message = " ".join(re.split(r"\n\n|\nLINE ", text)[0].split("\n")[:2])

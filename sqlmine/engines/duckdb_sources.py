@@ -5,20 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
-import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.engines.base import Column, Source
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.duckdb_files import open_file
+from sqlmine.engines.files import Expected, File
 from sqlmine.engines.kinds import Kind
-from sqlmine.engines.sources import arrow_table, is_file, is_query, subquery, unknown_table
-from sqlmine.errors import EngineError, SqlmineError
+from sqlmine.engines.sources import is_local, is_query, subquery, unknown_table
 
 if TYPE_CHECKING:
     from sqlmine.engines.duckdb import DuckDBEngine
@@ -37,18 +35,15 @@ TYPE_PATTERNS = {
 
 
 @contextmanager
-def open_source(engine: DuckDBEngine, source: object, options: FileOptions) -> Iterator[Source]:
-    if isinstance(source, os.PathLike):
-        yield _file(engine, os.fspath(source), options)
+def open_source(engine: DuckDBEngine, source: object, expected: Expected) -> Iterator[Source]:
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and is_local(source, engine.visible_tables())):
+        with open_file(engine, source if isinstance(source, File) else File(source), expected) as file:
+            yield file
     elif not isinstance(source, str):
-        with _registered(engine, source) as name:
-            frame = _described(engine, exp.table_(name), "The table")
+        with engine.registered(source) as name:
+            frame = _described(engine, name, "The table")
             yield replace(frame, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
-    elif source in engine.visible_tables():
-        yield _table(engine, source)
-    elif is_file(source):
-        yield _file(engine, source, options)
-    elif is_query(source):
+    elif is_query(source) and source not in engine.visible_tables():
         yield replace(_described(engine, subquery(source, "duckdb"), "The query"), given=source)
     else:
         yield _table(engine, source)
@@ -80,35 +75,3 @@ def _table(engine: DuckDBEngine, name: str) -> Source:
     unique = [column for column, _, _, key, *_ in described if key == "UNI"]
     stored = engine.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
     return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
-
-
-def _file(engine: DuckDBEngine, path: str, options: FileOptions) -> Source:
-    from sqlmine.engines.duckdb_files import file_relation
-
-    path = os.path.expanduser(path)  # noqa: PTH111 (Path would rewrite URLs)
-    try:
-        relation, rescannable = file_relation(engine, path, options)
-        given = path if "://" in path else str(Path(path).absolute())
-        return replace(_described(engine, relation, f'File "{path}"'), rescannable=rescannable, given=given)
-    except EngineError as error:
-        if "No files found" in str(error):
-            raise SqlmineError(f'There is no file "{path}".') from error
-        raise
-
-
-@contextmanager
-def _registered(engine: DuckDBEngine, frame: object) -> Iterator[str]:
-    name = engine.upload_name()
-    if isinstance(frame, duckdb.DuckDBPyRelation):
-        try:
-            engine.connection.register(name, frame)
-        except duckdb.Error:  # it belongs to another connection
-            engine.connection.register(name, frame.to_arrow_table())
-    else:
-        table: pa.Table = arrow_table(frame)
-        engine.connection.register(name, table)
-    try:
-        yield name
-    finally:
-        with suppress(duckdb.Error):
-            engine.connection.unregister(name)

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
+from sqlmine.engines.cells import literal
 from sqlmine.engines.duckdb import translated_errors
 from sqlmine.errors import SqlmineError
 
@@ -23,15 +24,11 @@ _FORMULA = r"^[=+@\t\r-]"
 _PLAIN_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?$"
 
 
-def check_output(path: str | os.PathLike[str], source: object) -> None:
-    """Refuse to write over a file that `source` names, directly, by a glob or inside a query."""
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    """Refuse to write over a file that one of `inputs` names, directly or by a glob."""
     target = Path(path).expanduser()
-    if not target.exists() or not isinstance(source, str | os.PathLike):
-        return
-    text = os.fspath(source)
-    for pattern in [text, *(a or b for a, b in re.findall(r"'([^']+)'|\"([^\"]+)\"", text))]:
-        expanded = os.path.expanduser(pattern)  # noqa: PTH111
-        for match in [expanded, *glob.glob(expanded, recursive=True)]:  # noqa: PTH207
+    for pattern in map(os.path.expanduser, inputs) if target.exists() else ():
+        for match in [pattern, *(glob.glob(pattern, recursive=True) if "." in pattern else ())]:  # noqa: PTH207
             if os.path.exists(match) and target.samefile(match):  # noqa: PTH110
                 raise SqlmineError(f'"{path}" is the input. Write the result to another file.')
 
@@ -59,7 +56,7 @@ def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[st
         writer.execute("SET enable_progress_bar = false")
         columns = ", ".join(map(_inert, rows.schema)) if kinds[0] == "csv" else "*"
         writer.register("result", rows)
-        writer.execute(f"COPY (SELECT {columns} FROM result) TO {_string(str(draft))} (FORMAT {kinds[0]})")
+        writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kinds[0]})")
 
 
 def inert_text(text: str) -> str:
@@ -72,9 +69,5 @@ def _inert(field: pa.Field) -> str:
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
         return f"{column} AS {name}"
-    risky = f"REGEXP_MATCHES({column}, {_string(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {_string(_PLAIN_NUMBER)})"
+    risky = f"REGEXP_MATCHES({column}, {literal(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {literal(_PLAIN_NUMBER)})"
     return f"CASE WHEN {risky} THEN '''' || {column} ELSE {column} END AS {name}"
-
-
-def _string(text: str) -> str:
-    return exp.Literal.string(text).sql("duckdb")

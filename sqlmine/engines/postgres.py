@@ -17,8 +17,8 @@ from sqlglot import exp
 from sqlmine.engines import postgres_types
 from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.files import FileOptions
-from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table
+from sqlmine.engines.files import Expected
+from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table, with_problems
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # JIT makes a deep CASE eight times slower.
@@ -119,11 +119,17 @@ class PostgresEngine(Engine):
             return [column.type_display for column in self.connection.execute(query).description or []]
 
     @contextmanager
-    def open_source(self, source: object, options: FileOptions | None = None) -> Iterator[Source]:
+    def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
         visible = self.visible_tables()
         if is_local(source, visible):
-            with local_rows(source, options) as (local, rows), self._uploaded(local, rows) as table:
-                yield replace(local, relation=table, columns=self.describe(table), rescannable=True, uploaded=True)
+            with local_rows(source, expected) as (local, rows), self._uploaded(local, rows) as table:
+                yield replace(
+                    local,
+                    relation=table,
+                    columns=with_problems(self.describe(table), local),
+                    rescannable=True,
+                    uploaded=True,
+                )
             return
         assert isinstance(source, str)
         if source not in visible and is_query(source):
@@ -187,6 +193,9 @@ class PostgresEngine(Engine):
     def store(self, table: str, query: str, *, replace: bool) -> None:
         with self.transaction():
             self.execute(f"DROP TABLE IF EXISTS {table}; " * replace + f"CREATE TABLE {table} AS\n{query}")
+
+    def has_other_writers(self) -> bool:
+        return True
 
     def in_transaction(self) -> bool:
         return self.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -14,15 +15,15 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
-from sqlmine.engines.base import Source
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.base import Column, Source
+from sqlmine.engines.files import Expected
 from sqlmine.engines.kinds import Kind
 from sqlmine.errors import SqlmineError, did_you_mean
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
 
 
-_FILE = re.compile(r"\.(csv|tsv|txt|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
+_FILE = re.compile(r"\.(csv|tsv|txt|parquet|xls[xm]?|ods|arff)(\.gz|\.zst)?$", re.IGNORECASE)
 
 
 def is_query(text: str) -> bool:
@@ -59,11 +60,11 @@ def unknown_table(name: str, visible: Collection[str]) -> SqlmineError:
 
 
 @contextmanager
-def local_rows(source: object, options: FileOptions | None) -> Iterator[tuple[Source, pa.RecordBatchReader]]:
+def local_rows(source: object, expected: Expected | None) -> Iterator[tuple[Source, pa.RecordBatchReader]]:
     """A file's or a frame's rows, read by DuckDB, for another engine to take."""
     from sqlmine.engines.duckdb import DuckDBEngine
 
-    with closing(DuckDBEngine.open(None, read_only=False)) as reader, reader.open_source(source, options) as local:
+    with closing(DuckDBEngine.open(None, read_only=False)) as reader, reader.open_source(source, expected) as local:
         columns = ", ".join(
             f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT else name
             for column in local.columns
@@ -71,6 +72,10 @@ def local_rows(source: object, options: FileOptions | None) -> Iterator[tuple[So
         )
         with reader.stream(f"SELECT {columns} FROM {local.relation.sql('duckdb')}") as rows:
             yield local, rows
+
+
+def with_problems(uploaded: Sequence[Column], local: Source) -> tuple[Column, ...]:
+    return tuple(replace(column, problem=own.problem) for column, own in zip(uploaded, local.columns, strict=True))
 
 
 def arrow_table(frame: Any) -> pa.Table:
@@ -83,6 +88,6 @@ def arrow_table(frame: Any) -> pa.Table:
     except (pa.ArrowException, ValueError) as error:
         raise SqlmineError(f"The table cannot be read: {'; '.join(map(str, error.args))}") from error
     raise SqlmineError(
-        "A source is a table name, a SELECT, a CSV or Parquet path, or an Arrow, pandas or Polars table, "
+        "A source is a table name, a SELECT, a file's path, or an Arrow, pandas or Polars table, "
         f"not {type(frame).__name__}."
     )

@@ -17,9 +17,9 @@ from sqlglot import exp
 
 from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.files import FileOptions
+from sqlmine.engines.files import Expected
 from sqlmine.engines.kinds import Kind
-from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table
+from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table, with_problems
 from sqlmine.errors import EngineError, SqlmineError, own_message
 
 _TYPES = {
@@ -88,7 +88,7 @@ class SparkEngine(Engine):
         return tuple(_column(field.name, field.dataType.simpleString()) for field in fields)
 
     @contextmanager
-    def open_source(self, source: object, options: FileOptions | None = None) -> Iterator[Source]:
+    def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
         visible = self.visible_tables()
         if isinstance(source, DataFrame):
             with self._named(source) as view:
@@ -97,8 +97,14 @@ class SparkEngine(Engine):
             table = exp.table_(source, db="parquet", quoted=True)
             yield Source(table, f'File "{source}"', self.describe(table), rescannable=True, given=source)
         elif is_local(source, visible):
-            with local_rows(source, options) as (local, rows), self._named(self.frame_of(rows.read_all())) as view:
-                yield replace(local, relation=view, columns=self.describe(view), rescannable=True, uploaded=True)
+            with local_rows(source, expected) as (local, rows), self._named(self.frame_of(rows.read_all())) as view:
+                yield replace(
+                    local,
+                    relation=view,
+                    columns=with_problems(self.describe(view), local),
+                    rescannable=True,
+                    uploaded=True,
+                )
         elif isinstance(source, str) and source not in visible and is_query(source):
             relation = subquery(source, "spark")
             yield Source(relation, "The query", self.describe(relation), given=source)

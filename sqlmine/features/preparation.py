@@ -27,6 +27,12 @@ _ID_NAME = re.compile(
 _FREE_TEXT_LENGTH = 25
 
 
+def is_read_in_place(work: Workspace, source: Source) -> bool:
+    """Otherwise it is copied first: because it is dear to read, or could give other rows the next time."""
+    shared_table = not (source.uploaded or source.in_memory or source.files)
+    return source.rescannable and not (shared_table and work.engine.has_other_writers())
+
+
 def prepare(
     work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
 ) -> TrainingSet:
@@ -36,7 +42,7 @@ def prepare(
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]
     features, notices = candidates(source, request, set_aside)
-    if not source.rescannable:
+    if not is_read_in_place(work, source):
         used = dict.fromkeys([*(feature.column for feature in features), *(column.name for column in set_aside)])
         copy = select([q.col(name) for name in used], source.relation)
         source = replace(source, relation=work.table("source", "Read the source once", copy))
@@ -59,7 +65,7 @@ def prepare(
         labels.class_weights,
         weighted=labels.weight is not None,
         seed=request.seed,
-        notices=labels.notices + notices,
+        notices=[*source.notices, *labels.notices, *notices],
     )
     data.category_counts = profile.count_categories(data)
     chosen = _choose(data, source, listed=request.features is not None)
@@ -68,6 +74,8 @@ def prepare(
 
 
 def _exact(column: Column) -> q.Expr:
+    if column.problem:
+        raise SqlmineError(column.problem)
     value = q.col(column.name)
     return q.idiom("bytewise", q.idiom("text", value)) if column.kind == Kind.TEXT else value
 

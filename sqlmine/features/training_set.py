@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from sqlmine.errors import UnsuitedError
 from sqlmine.features.schema import Feature, Schema
-from sqlmine.limits import MAX_MAGNITUDE
+from sqlmine.limits import MAX_CONSTANTS, MAX_MAGNITUDE, MAX_TERMS
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Workspace
@@ -73,6 +73,17 @@ class TrainingSet:
 
     def warn_unconverged(self, limit: int, option: str) -> None:
         self.warn(f"Training stopped at {option}={limit:,}, before it converged. A higher limit may do better.")
+
+    def check_terms(self, terms: int, advice: str = "Use fewer features or classes, or a tree.") -> None:
+        """Scoring SQL has a term per weight, and planning it takes time."""
+        if terms > MAX_TERMS:
+            raise UnsuitedError(
+                f"This model's SQL would have {terms:,} terms, above the limit of {MAX_TERMS:,}. {advice}"
+            )
+        if (shares := sum(len(feature.levels) for feature in self.features) * len(self.schema.classes)) > MAX_CONSTANTS:
+            raise UnsuitedError(
+                f"This model would have {shares:,} weights, above the limit of {MAX_CONSTANTS:,}. {advice}"
+            )
 
     def check_magnitudes(self, algorithm: str) -> None:
         for feature in self.numeric:

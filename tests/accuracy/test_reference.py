@@ -6,8 +6,6 @@ import pytest
 
 from tests.support.data import DATA_SETS, peer_results, reference
 
-pytestmark = pytest.mark.accuracy
-
 # (algorithm, options, peer, points that it may lie below the peer)
 GOALS = [
     ("cart", {}, "cart", 0),
@@ -31,16 +29,31 @@ def validated(duck, name, algorithm, **options):
     return duck.db.validate(duck.table(rows), target=target, algorithm=algorithm, folds="fold", **options)
 
 
+@pytest.mark.accuracy
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_c45_gets_as_many_rows_right_as_weka(duck, name):
     report = validated(duck, name, "c45")
     assert round(report.accuracy * report.rows) == int(peer_results("c45")[name]["correct"])
 
 
-@pytest.mark.parametrize(("algorithm", "options", "peer", "allowance"), GOALS, ids=str)
-def test_mean_accuracy(duck, algorithm, options, peer, allowance):
-    ours = {name: round(validated(duck, name, algorithm, **options).accuracy, 6) for name in DATA_SETS}
-    theirs = mean(float(row["accuracy"]) for row in peer_results(peer).values())
+SLOW = [("svm", {"kernel": "linear"}), ("genetic", {}), ("random_forest", {}), ("boosting", {})]
+SMALLEST = ["contact_lenses", "iris", "breast_cancer", "penguins", "vote", "diabetes"]
+
+
+def cases():
+    """The slow learners meet the goal on the six smallest sets here, and on all twelve in the full suite."""
+    for goal in GOALS:
+        name = "-".join([goal[0], *goal[1].values()])
+        if goal[:2] in SLOW:
+            yield pytest.param(*goal, SMALLEST, id=f"{name}-smallest", marks=pytest.mark.accuracy)
+        mark = pytest.mark.accuracy_full if goal[:2] in SLOW else pytest.mark.accuracy
+        yield pytest.param(*goal, DATA_SETS, id=name, marks=mark)
+
+
+@pytest.mark.parametrize(("algorithm", "options", "peer", "allowance", "names"), list(cases()))
+def test_mean_accuracy(duck, algorithm, options, peer, allowance, names):
+    ours = {name: round(validated(duck, name, algorithm, **options).accuracy, 6) for name in names}
+    theirs = mean(float(peer_results(peer)[name]["accuracy"]) for name in names)
     print(f"{algorithm} {options}: {mean(ours.values()):.4f} against {peer}'s {theirs:.4f}", ours)
-    assert algorithm != "boosting" or ours["adult"] >= 0.870
+    assert algorithm != "boosting" or ours.get("adult", 1) >= 0.870
     assert mean(ours.values()) >= theirs - allowance / 100

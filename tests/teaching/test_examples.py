@@ -15,7 +15,7 @@ FIGURES = {
     "04_naive_bayes": ["yes: 0.8045"],
     "05_nearest_neighbours": ["at distance 3.606", "Fail             0.6667", "(scale=True) is really ahead"],
     "06_curved_boundaries": ["kernel='rbf'"],
-    "07_rules": ["years is many"],
+    "07_rules": ["body_mass_g is heavy"],
     "08_ensembles": ["body_mass_g"],
     "09_validation": ["suspiciously perfect", "Leave-one-out"],
 }

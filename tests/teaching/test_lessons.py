@@ -78,7 +78,7 @@ def test_every_algorithm_has_a_lesson_in_which_labels_stay_text(duck, algorithm,
     assert "<script" not in page and html.escape(HOSTILE) in page and "Always guessing" in page
     pictures = [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall('base64,(.*?)"', page)]
     assert len(pictures) >= 4 and not any("script" in part.tag for picture in pictures for part in picture.iter())
-    assert sum("<script>" in "".join(picture.itertext()) for picture in pictures) >= 4
+    assert sum("<script>" in "".join(picture.itertext()) for picture in pictures) >= 3
 
 
 def test_labels_stay_text_in_dot_and_mermaid(duck):

@@ -9,7 +9,7 @@ The leaf values add up to log-odds. One tree serves all the classes, with a valu
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -28,6 +28,7 @@ from sqlmine.classifiers.trees.growing import GrownClassifier
 from sqlmine.classifiers.trees.routing import NODE, node_case
 from sqlmine.classifiers.trees.tree import Node, impurity_decreases
 from sqlmine.features.draws import with_draws
+from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_TREES
@@ -83,6 +84,11 @@ class Boosting(GrownClassifier):
 
     def encoding(self, data: TrainingSet, options: Options) -> Encoding:
         return Encoding(data, {}) if data.count <= self.exact_rows else Encoding.for_ensembles(data)
+
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+        """A fold that lacks a class needs fewer outputs than the others."""
+        complete = all(all(folds.class_weights(fold)) for fold in folds.folds)
+        return super().fit_together(folds, options) if complete else None
 
     def grown(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> list[_Sequence]:
         return _Booster(encoding, options).run(start, roots)

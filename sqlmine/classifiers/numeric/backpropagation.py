@@ -13,9 +13,7 @@ from sqlmine.classifiers.base import Params
 from sqlmine.classifiers.numeric.blocks import Block, Blocks, reliance, softmax_of, vectors
 from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.options import Options
-from sqlmine.errors import UnsuitedError
 from sqlmine.features.training_set import TrainingSet
-from sqlmine.limits import MAX_TERMS
 from sqlmine.query.functions import Vector
 
 # A smaller table cannot spare rows, and stops when its penalised training loss settles.
@@ -119,10 +117,7 @@ class _Training:
 
 def fit_network(data: TrainingSet, design: Design, options: Options) -> Params:
     sizes = [len(design.features), *options["hidden"], len(data.schema.classes)]
-    if (terms := sum(below * above for below, above in pairwise(sizes))) > MAX_TERMS:
-        raise UnsuitedError(
-            f"This network's SQL would have {terms:,} terms, above the limit of {MAX_TERMS:,}. Use fewer units."
-        )
+    data.check_terms(sum(below * above for below, above in pairwise(sizes)), "Use fewer units.")
     blocks, training = Blocks(data, design, "sqlmine_backpropagate"), _Training(data, design, options)
     network, patience = (
         training.network,

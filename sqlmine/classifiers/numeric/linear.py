@@ -56,6 +56,7 @@ def fit_linear(data: TrainingSet, design: Design, loss: Loss, c: float, max_iter
     """Minimises c * the sum of the rows' losses + half the squared weights. Intercepts are free."""
     from scipy.optimize import minimize
 
+    data.check_terms(len(data.features) * len(data.schema.classes))
     query = bind(
         "numeric/vectors", row_number=q.idiom("row_number"), columns=design.stored_columns(data), rows=data.rows
     )

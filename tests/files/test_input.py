@@ -1,0 +1,150 @@
+"""Files as people save them."""
+
+import datetime
+import gzip
+
+import openpyxl
+import pytest
+
+from sqlmine import File, SqlmineError
+
+HEADER = ["price", "count", "day", "code", "city", "paid"]
+ROWS = [
+    [1.5, 1200, datetime.date(2024, 1, 31), "007", "Köln", "yes"],
+    [-2.25, 7, datetime.date(2024, 2, 13), "012", "New York", "no"],
+    [None, 30, datetime.date(2024, 3, 1), "007", "Köln", "no"],
+    [1234.5, 4, datetime.date(2024, 3, 2), "012", "New York", "yes"],
+    [3.0, 5, datetime.date(2024, 3, 4), "007", "New York", "yes"],
+]
+
+
+def text(delimiter=",", cell=lambda value: value, missing="", above="", between=""):
+    rows = [HEADER, *([missing if value is None else str(cell(value)) for value in row] for row in ROWS)]
+    lines = [delimiter.join(row) + "\n" for row in rows]
+    return above + "".join(lines[:3]) + between + "".join(lines[3:])
+
+
+def when(kind, spell):
+    return lambda value: spell(value) if isinstance(value, kind) else value
+
+
+def german(value):
+    return f"{value:,}".translate(str.maketrans(".,", ",."))
+
+
+SAME = {
+    "semicolons and decimal commas": text(";", when(float | int, german)),
+    "thousands": text(cell=when(float | int, lambda value: f'"{value:,}"')),
+    "tabs": text("\t"),
+    "BOM and CRLF": "\ufeff" + text().replace("\n", "\r\n"),
+    "a title": text(above="Sales, first quarter\n\n"),
+    "a title from a spreadsheet": text(above="Sales,,,,,\n,,,,,\n"),
+    "blank rows": text(between="\n,,,,,\n") + "\n\n",
+    "padding": text(" , ").replace("\n", " \n"),
+    "NA": text(missing="NA"),
+    "question marks": text(missing="?"),
+    "a minus sign": text(cell=when(float, lambda value: str(value).replace("-", "−"))),
+    **{
+        spelling: text(";", when(datetime.date, lambda day, spelling=spelling: day.strftime(spelling)))
+        for spelling in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d")
+    },
+}
+
+
+def write(tmp_path, content, name="rows.csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / name
+
+
+def assert_read_right(duck, source):
+    model = duck.db.train("m", source, target="paid", algorithm="naive_bayes")
+    clean = duck.db.train(
+        "clean",
+        duck.table(dict(zip(HEADER, zip(*ROWS, strict=True), strict=True))),
+        target="paid",
+        algorithm="naive_bayes",
+    )
+    assert model.describe(full=True).split("\n")[1:] == clean.describe(full=True).split("\n")[1:]
+    assert clean.predict(source).to_pylist() == clean.predict(duck.last_table).to_pylist()
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_variant_reads_like_the_clean_file(duck, tmp_path, name):
+    assert_read_right(duck, write(tmp_path, SAME[name]))
+
+
+def test_gzip_and_settings(duck, tmp_path):
+    assert_read_right(duck, write(tmp_path, gzip.compress(text().encode()), "rows.csv.gz"))
+    odd = write(tmp_path, text("~", when(float, german), missing="none").encode("latin-1"))
+    assert_read_right(duck, File(odd, delimiter="~", decimal=",", encoding="latin-1", null="none"))
+    assert duck.db.model("m").validate(folds=2).rows == 5  # the settings are kept with the model
+
+
+def test_a_workbook(duck, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Sales"], [], HEADER, *ROWS]:
+        book.active.append(row)
+    book.save(path := tmp_path / "rows.xlsx")
+    assert_read_right(duck, path)
+    for row in (["a"], [1]):
+        (book["Notes"] if "Notes" in book else book.create_sheet("Notes")).append(row)
+    book.save(path)
+    with pytest.raises(SqlmineError, match=r"several sheets \(Sheet, Notes\)"):
+        assert_read_right(duck, path)
+    assert_read_right(duck, File(path, sheet="Sheet"))
+
+
+def test_arff(duck, tmp_path):
+    content = """% The weather\n@RELATION weather\n@attribute 'wind speed' real\n@attribute sky {sunny, 'hava güzel'}
+@attribute play {1, 2}\n@data\n3.5, sunny, 1\n?, 'hava güzel', 2\n1, ?, 2\n"""
+    model = duck.db.train(
+        "m", write(tmp_path, content, "w.arff"), target="play", algorithm="id3", features=["wind speed", "sky"]
+    )
+    assert model.predict(tmp_path / "w.arff").drop_columns("probability").to_pydict() == {
+        "wind speed": [3.5, None, 1],
+        "sky": ["sunny", "hava güzel", None],
+        "play": ["1", "2", "2"],
+        "prediction": ["1", "2", "2"],
+    }
+
+
+REFUSED = {
+    '"count" holds numbers, but also "3O"': text().replace(",30,", ",3O,"),
+    r'"price" holds numbers, but also "\$': text(cell=when(float, "${}".format)),
+    '"day" has 01/02/2024, in which the day or the month': "day,paid\n01/02/2024,yes\n03/04/2024,no\n",
+    '"day" holds dates, but "2024-02-30"': text().replace("02-13", "02-30"),
+    '"x" has 1,200, whose comma': "x;paid\n1,200;yes\n7;no\n",
+    "6 columns, but 2 cells on line 4": text(between="1,2\n"),
+    "6 columns, but more cells on line 4": text(between="1,2,3,4,5,6,7\n"),
+    "--encoding": text().encode("latin-1"),
+    "is empty": "",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_doubtful_file_is_refused_with_the_cause(duck, tmp_path, message):
+    with pytest.raises(SqlmineError, match=message):
+        duck.db.train("m", write(tmp_path, REFUSED[message]), target="paid")
+
+
+def test_a_stray_cell_matters_only_in_a_column_that_is_used_as_numbers(duck, tmp_path):
+    path = write(tmp_path, text().replace(",30,", ",many,"))
+    for way_out in ({"exclude": ["count"]}, {"categorical": ["count"], "features": ["count"]}):
+        assert duck.db.train("m", path, target="paid", algorithm="id3", **way_out).predict(path).num_rows == 5
+
+
+def test_labels_stay_as_typed(duck, tmp_path):
+    for labels in (["007", "7"], ["no", "yes"], ["1", "2", "3", "4", "none"], ["EU", "NA"]):
+        path = write(tmp_path, "x,y\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels)))
+        assert duck.db.train("m", path, target="y", algorithm="id3").classes == labels
+
+
+def test_a_file_for_scoring_is_read_with_the_training_types(duck, tmp_path):
+    model = duck.fit("id3", {"code": ["7", "007", "NA"], "x": [1.0, 1.0, None], "y": list("ABC")})
+    scored = model.predict(write(tmp_path, "code,x\n7,01\nNA,NA\n"))
+    assert scored.select(["code", "x", "prediction"]).to_pylist() == [
+        {"code": "7", "x": 1, "prediction": "A"},
+        {"code": "NA", "x": None, "prediction": "C"},
+    ]
+    with pytest.raises(SqlmineError, match='"x" holds numbers, but also "one"'):
+        model.predict(write(tmp_path, "code,x\n7,one\n"))
