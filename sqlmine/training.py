@@ -29,6 +29,8 @@ def prepared(
 ) -> TrainingSet:
     """The training set, with its notices logged."""
     data = prepare(work, source, request, carried)
+    for step in work.steps:
+        step.preparing = True
     for notice in data.notices:
         log.info(notice)
     for notice in leak_notices(data):

@@ -37,9 +37,9 @@ WITH cuts AS (
   WHERE tie_place = 1
 )
 SELECT
-  node, column_number, attribute, sorted_by, category, place, next_place, missing_side, low, high,
+  node, column_number, attribute, gain, node_gini, low_gini, high_gini,
+  place, next_place, category, sorted_by, missing_side, low, high,
   $sides,
-  node_gini, low_gini, high_gini, gain,
   -- The earlier column wins a tie.
   column_number = MIN(CASE WHEN is_best THEN column_number END) OVER (PARTITION BY node) AS chosen
 FROM compared

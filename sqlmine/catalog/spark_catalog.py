@@ -136,5 +136,5 @@ class SparkCatalog(Catalog):
             function = f"sqlmine_predict_{entry.name}"
             if entry.active and function in lowered and not self.engine.session.catalog.functionExists(function):
                 self._name_function(entry.name)
-        found = calls.Statement(calls.with_reports(self, statement), self.engine)
+        found = calls.Statement(calls.with_reports(self, spark_functions.with_plain_quotes(statement)), self.engine)
         return spark_functions.with_scored_relations(found, lambda model: self.load(self.find(model)).scoring)

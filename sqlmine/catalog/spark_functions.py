@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import pairwise
 
+import sqlglot
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.catalog import calls
 from sqlmine.catalog.binding import bound_in_turn, layers_of, struct, with_carried
@@ -37,6 +41,20 @@ def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
     if layers:
         body = bound_in_turn(struct(inputs), with_carried(layers, result), result)
     return bind("spark/function", name=name, arguments=arguments, returns=q.type_named(schema.label_type), body=body)
+
+
+def with_plain_quotes(text: str) -> str:
+    """Spark reads 'it''s' as one string and sqlglot as two, so the doubled quote becomes an escaped one."""
+    if "''" not in text or "sqlmine_" not in text.lower():
+        return text
+    try:
+        tokens = sqlglot.tokenize(text, read="spark")
+    except SqlglotError:
+        return text  # Spark's own message will be the better one
+    for first, second in reversed(list(pairwise(tokens))):
+        if first.token_type == second.token_type == TokenType.STRING and text[first.end : second.start + 1] == "''":
+            text = f"{text[: first.end]}\\{text[first.end + 1 :]}"
+    return text
 
 
 def with_scored_relations(statement: calls.Statement, scoring_of: Callable[[str], Scoring]) -> str:

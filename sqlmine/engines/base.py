@@ -154,8 +154,8 @@ class Engine(ABC):
     def upload_name(self) -> str:
         return f"sqlmine_frame_{secrets.token_hex(4)}{self.work_suffix}"
 
-    def table_named(self, name: str) -> exp.Table:
-        if name in self.visible_tables():
+    def table_named(self, name: str, visible: Collection[str] | None = None) -> exp.Table:
+        if name in (self.visible_tables() if visible is None else visible):
             return exp.table_(name, quoted=True)
         return parse_table(name, self.dialect.name)
 

@@ -70,8 +70,10 @@ class _Reading:
 def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
     names = [column.name for column in source.columns]
-    trimmed = ", ".join(f"NULLIF(TRIM({_quoted(name)}, {literal(_PADDING)}), '') AS {_quoted(name)}" for name in names)
-    rows = f"(SELECT {trimmed} FROM {source.relation.sql('duckdb')})"
+    trimmed = ",\n      ".join(
+        f"NULLIF(TRIM({_quoted(name)}, {literal(_PADDING)}), '') AS {_quoted(name)}" for name in names
+    )
+    rows = f"(\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
     profiles = _profiles(engine, rows, names, marks)
     reader = _Reader(engine, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)

@@ -36,17 +36,18 @@ TYPE_PATTERNS = {
 
 @contextmanager
 def open_source(engine: DuckDBEngine, source: object, expected: Expected) -> Iterator[Source]:
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and is_local(source, engine.visible_tables())):
+    visible = engine.visible_tables() if isinstance(source, str) else set()
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and is_local(source, visible)):
         with open_file(engine, source if isinstance(source, File) else File(source), expected) as file:
             yield file
     elif not isinstance(source, str):
         with engine.registered(source) as name:
             frame = _described(engine, name, "The table")
             yield replace(frame, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
-    elif is_query(source) and source not in engine.visible_tables():
+    elif is_query(source) and source not in visible:
         yield replace(_described(engine, subquery(source, "duckdb"), "The query"), given=source)
     else:
-        yield _table(engine, source)
+        yield _table(engine, source, visible)
 
 
 def columns_of(described: Sequence[Sequence[str]]) -> tuple[Column, ...]:
@@ -63,9 +64,8 @@ def _described(engine: DuckDBEngine, relation: exp.Expr, title: str) -> Source:
     return Source(relation, title, engine.describe(relation))
 
 
-def _table(engine: DuckDBEngine, name: str) -> Source:
-    table = engine.table_named(name)
-    visible = engine.visible_tables()
+def _table(engine: DuckDBEngine, name: str, visible: set[str]) -> Source:
+    table = engine.table_named(name, visible)
     # Checked first, because a failed statement would abort the caller's transaction.
     if not table.db and table.name.lower() not in {known.lower() for known in visible}:
         raise unknown_table(name, visible)

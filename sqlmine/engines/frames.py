@@ -23,11 +23,12 @@ def workbook_table(path: str, sheet: str | None) -> pa.Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise SqlmineError(f'File "{path}" has no sheet "{sheet}".{did_you_mean(sheet, book.sheet_names)}')
             grids = {
-                name: book.get_sheet_by_name(name).to_python() for name in ([sheet] if sheet else book.sheet_names)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in ([sheet] if sheet else book.sheet_names)
             }
     except (CalamineError, OSError) as error:
         raise SqlmineError(f'File "{path}" cannot be read as a workbook: {error}') from error

@@ -136,7 +136,7 @@ class PostgresEngine(Engine):
             relation = subquery(source, "postgres")
             yield Source(relation, "The query", self.describe(relation), given=source)
             return
-        table = self.table_named(source)
+        table = self.table_named(source, visible)
         spelled = table.sql("postgres")
         kinds = self.records("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", spelled)
         if not kinds:

@@ -109,7 +109,7 @@ class SparkEngine(Engine):
             relation = subquery(source, "spark")
             yield Source(relation, "The query", self.describe(relation), given=source)
         else:
-            table = self.table_named(str(source))
+            table = self.table_named(str(source), visible)
             if not self.table_exists(table):
                 raise unknown_table(str(source), visible)
             stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")

@@ -24,6 +24,7 @@ class Step:
     rows: int | None = None
     note: str = ""
     uses_python: bool = False
+    preparing: bool = False  # it reads or profiles the source, as for any algorithm
     result_sql: str = ""  # the SELECT that shows the result, if `sql` only stores it
 
     def to_json(self) -> dict[str, Any]:

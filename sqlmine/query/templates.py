@@ -22,6 +22,9 @@ _SLOT = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\$([a-z_]+)", re.DOTALL)
 _HEADER = re.compile(r"(?:--[^\n]*\n)*")
 # Engines nest a set operation per branch, so long unions are bracketed in groups.
 _LONGEST_UNION = 50
+_LONGEST_SUM = 80
+# The commonest nodes skip sqlglot's generator, which is slow. Their operands are bracketed already.
+_OPERATORS: dict[type, str] = {exp.Mul: "*", exp.Sub: "-", exp.LTE: "<=", exp.GT: ">", exp.EQ: "="}
 
 
 @dataclass(frozen=True)
@@ -164,9 +167,31 @@ class _Renderer:
         return (f"WITH {named}\n" if named else "") + self.fragment(query.select)
 
     def _node(self, node: exp.Expr) -> str:
+        # Nodes never change, and many are shared, so each is spelled once.
+        texts: dict[str, str] = node.meta.setdefault("texts", {})
+        if (text := texts.get(self._dialect.name)) is None:
+            text = texts[self._dialect.name] = self._spelled(node)
+        return text
+
+    def _spelled(self, node: exp.Expr) -> str:
         if speller := q.speller_of(node):
             return speller(self._dialect, *map(self._node, node.expressions))
+        if type(node) is exp.Literal:
+            return self._dialect.string(node.name) if node.is_string else node.name
+        if type(node) is exp.Column and not node.table:
+            return self._dialect.identifier(node.name) if node.this.quoted else node.name
+        if type(node) in _OPERATORS:
+            return f"{self._node(node.this)} {_OPERATORS[type(node)]} {self._node(node.expression)}"
         return self._generator.generate(q.rewrite(node, self._spell), copy=False)
+
+    def _sum(self, node: exp.Expr) -> str:
+        """A long sum gets a line per term."""
+        terms = []
+        while type(node) is exp.Add:
+            terms.append(self._node(node.expression))
+            node = node.this
+        terms.append(self._node(node))
+        return (" + " if sum(map(len, terms)) < _LONGEST_SUM else "\n+ ").join(reversed(terms))
 
     def _spell(self, node: exp.Expr) -> exp.Expr | None:
         kind = type(node)
@@ -174,9 +199,11 @@ class _Renderer:
             return exp.Var(this=self._dialect.string(node.name)) if node.is_string else node
         if kind is exp.Identifier:
             return exp.Var(this=self._dialect.identifier(node.name)) if "\n" in node.name or "$" in node.name else node
+        if kind is exp.Add:
+            return exp.Var(this=self._sum(node))
         if kind is exp.Var:  # the user's own query
             return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
-        return exp.Var(this=self._node(node)) if q.speller_of(node) else None
+        return exp.Var(this=self._node(node)) if kind in _OPERATORS or q.speller_of(node) else None
 
 
 def _stands_alone(before: str, after: str) -> bool:

@@ -10,7 +10,7 @@ from sqlmine.classifiers import classifier_named, text
 from sqlmine.errors import SqlmineError
 from sqlmine.query.steps import Step
 from sqlmine.reports import plots, results
-from sqlmine.reports.page import Heading, Part, Shown, Sql, Verbatim, page
+from sqlmine.reports.page import Folded, Heading, Part, Shown, Sql, Verbatim, page
 from sqlmine.reports.picture import Picture, can_plot
 from sqlmine.reports.steps import readable, winners
 from sqlmine.reports.subject import RowChoice, Subject
@@ -65,8 +65,20 @@ def _steps(subject: Subject) -> Iterator[Part]:
     yield Heading("The steps")
     if not subject.steps:
         yield "This model was loaded from a file, which holds no training queries."
+    numbered = list(enumerate(subject.steps[:_MOST_STEPS], 1))
+    if preparing := [(number, step) for number, step in numbered if step.preparing]:
+        caption = (
+            f"Steps 1 to {len(preparing)} read the table, count its classes and categories, and choose its columns"
+        )
+        yield Folded(caption, list(_numbered_steps(preparing)))
+    yield from _numbered_steps(numbered[len(preparing) :])
+    if len(subject.steps) > _MOST_STEPS:
+        yield f"Cut: {len(subject.steps) - _MOST_STEPS:,} more steps follow. `sqlmine show --steps` prints them all."
+
+
+def _numbered_steps(steps: list[tuple[int, Step]]) -> Iterator[Part]:
     seen: set[str] = set()
-    for number, step in enumerate(subject.steps[:_MOST_STEPS], 1):
+    for number, step in steps:
         kind = re.sub(r"\d+", "", step.title)
         yield Heading(f"{number}. {step.title}", 3)
         if kind not in seen:
@@ -80,8 +92,6 @@ def _steps(subject: Subject) -> Iterator[Part]:
         if step.note:
             yield Verbatim(step.note, "note")
         seen.add(kind)
-    if len(subject.steps) > _MOST_STEPS:
-        yield f"Cut: {len(subject.steps) - _MOST_STEPS:,} more steps follow. `sqlmine show --steps` prints them all."
 
 
 def _opening_comment(step: Step) -> Iterator[Part]:

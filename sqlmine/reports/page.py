@@ -49,8 +49,14 @@ class Shown:
     most: int = 24
 
 
+@dataclass(frozen=True)
+class Folded:
+    caption: str
+    parts: Sequence[Part]
+
+
 # Plain text is a paragraph. A list of pictures stands side by side.
-Part: TypeAlias = "str | Heading | Verbatim | Sql | Shown | list[Picture]"
+Part: TypeAlias = "str | Heading | Verbatim | Sql | Shown | Folded | list[Picture]"
 
 
 def page(title: str, parts: Sequence[Part]) -> str:
@@ -89,6 +95,9 @@ def _html(part: Part) -> str:
         return f"<h{part.level}{anchor}>{escape(part.text)}</h{part.level}>"
     if isinstance(part, Verbatim):
         return f'<pre class="{part.style}">{escape(part.text)}</pre>'
+    if isinstance(part, Folded):
+        inside = "\n".join(map(_html, part.parts))
+        return f'<details class="folded"><summary>{escape(part.caption)}</summary>{inside}</details>'
     if isinstance(part, list):
         return f'<div class="pictures">{"".join(map(_figure, part))}</div>'
     return _sql(part) if isinstance(part, Sql) else _table(part)

@@ -14,6 +14,8 @@ from rich.cells import cell_len
 
 from sqlmine.engines.output import inert_text
 
+_NULL_CLASS = ' class="null"'
+
 
 def rows_of(table: pa.Table) -> Iterator[list[Any]]:
     for batch in table.to_batches(max_chunksize=10_000):
@@ -67,7 +69,8 @@ def as_html(table: pa.Table, most_rows: int, digits: int = 6, marked: Container[
 
     def row(tag: str, values: list[Any], mark: bool = False) -> str:
         cells = "".join(
-            f"<{tag}{style}>{escape(cell(v, digits))}</{tag}>" for v, style in zip(values, styles, strict=True)
+            f"<{tag}{style}{_NULL_CLASS * (v is None)}>{escape(cell(v, digits))}</{tag}>"
+            for v, style in zip(values, styles, strict=True)
         )
         return f'<tr class="winner">{cells}</tr>' if mark else f"<tr>{cells}</tr>"
 

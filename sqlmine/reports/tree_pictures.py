@@ -15,6 +15,7 @@ from sqlmine.reports.picture import Diagram, Picture, check_can_plot, colour, sh
 _MOST_LEAVES = 14
 _MOST_BRANCHES = 12
 _BAR_WIDTH = 84
+_TIGHT = 'border="0" cellspacing="0" cellpadding="0" fixedsize="true"'
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def dot(root: Node, schema: Schema) -> Diagram:
             if width
         )
         cells = [f"<b>{_html(box.heading)}</b>", f'<font point-size="9">{_html(box.detail)}</font>']
-        cells += [f'<table border="0" cellspacing="0" cellpadding="0"><tr>{bar}</tr></table>'] if bar else []
+        cells += [f'<table {_TIGHT} width="{sum(widths)}" height="8"><tr>{bar}</tr></table>'] if bar else []
         label = (
             '<table border="0" cellpadding="1">' + "".join(f"<tr><td>{cell}</td></tr>" for cell in cells) + "</table>"
         )

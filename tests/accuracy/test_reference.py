@@ -36,7 +36,7 @@ def test_c45_gets_as_many_rows_right_as_weka(duck, name):
     assert round(report.accuracy * report.rows) == int(peer_results("c45")[name]["correct"])
 
 
-SLOW = [("svm", {"kernel": "linear"}), ("genetic", {}), ("random_forest", {}), ("boosting", {})]
+SLOW = [("logistic", {}), ("svm", {"kernel": "linear"}), ("genetic", {}), ("random_forest", {}), ("boosting", {})]
 SMALLEST = ["contact_lenses", "iris", "breast_cancer", "penguins", "vote", "diabetes"]
 
 

@@ -14,7 +14,7 @@ QUERIES = [
     """WITH large AS (SELECT * FROM customers WHERE z > 50)
        SELECT sqlmine_predict('near@1', l) + 1 AS guess, sqlmine_predict('churn', l) AS other, count(*) AS n
        FROM large l GROUP BY sqlmine_predict('near@1', l), sqlmine_predict('churn', l) ORDER BY guess, other""",
-    """SELECT *, sqlmine_proba('near', s)[1] AS p, 'sqlmine_predict(x, y)' AS note
+    """SELECT *, sqlmine_proba('near', s)[1] AS p, 'sqlmine_predict(''x'', y)' AS note
        FROM (SELECT 10.0 AS z, 0.5 AS x) s""",
     "SELECT accuracy, roc_auc FROM sqlmine_evaluate('churn', customers)",
     "SELECT * FROM sqlmine_confusion('churn', 'customers') ORDER BY actual_class, predicted_class",

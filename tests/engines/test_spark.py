@@ -46,3 +46,7 @@ def test_the_command_line_finds_models_from_another_process(spark, tmp_path):
     students = ROOT / "examples" / "data" / "students.csv"
     run("train", students, "--target", "result", "--algorithm", "naive_bayes", "--no-estimate")
     assert run("sql", "SELECT sqlmine_predict_students(7, 7) AS p", "--csv") == "p\nPass\n"
+
+
+def test_spark_reads_a_doubled_quote_as_one(spark):
+    assert spark.sql("SELECT 'it''s'").first()[0] == "it's"

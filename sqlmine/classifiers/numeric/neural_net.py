@@ -1,5 +1,10 @@
 """A multilayer perceptron: layers of max(0, weighted sum), and a softmax.
 
+unit = max(0, bias + sum of weight * the layer below)
+error at the output = probability - (1 for the row's own class, else 0)
+error at a unit = sum of weight * the errors above it, if the unit is active
+slope by a weight = sum over rows of its input * the error at its unit
+
 Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring is a SELECT per layer.
 """
 

@@ -1,7 +1,7 @@
 """Fuzzy rules: IF petal is low AND sepal is high THEN setosa.
 
-A row fires a rule as strongly as the product of its memberships. A class's grade is the sum over the rules
-of strength * the class's share of the rule, and the grades are scaled to sum to 1.
+strength of a rule = the product of the row's memberships of its terms
+grade of a class = sum over rules of strength * the class's share of that rule
 
 The rule base stays short because it grows from one empty rule. Each round, the rules that gain most are
 refined by one more feature, with a rule per term.

@@ -68,6 +68,7 @@ class CostComplexityTree(TreeClassifier):
         planting = bind("cart/plant", trees=trees, columns=data.columns, dealt=dealt)
         rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
         totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
+        work.note("The first root is the real tree's. The others are trial trees, which only help to choose its size.")
         trials = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
         grow(encoding, rows, [*roots, *trials.values()], self.rule(options), self.sizes(data, options))
         work.drop(rows)

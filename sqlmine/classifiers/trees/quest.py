@@ -130,8 +130,9 @@ def _nearest_splits(level: Level, cuts: dict[int, float], ordered: Fragment | No
             and row["place"] <= row["wanted_cut"] < row["next_place"]
         ):
             found = branchings[row["node"]]
-            short = float(f"{row['wanted_cut']:.7g}")
-            cut = short if row["place"] <= short < row["next_place"] else row["wanted_cut"]
+            wanted = row["wanted_cut"]
+            shortened = (float(f"{near:.7g}") for near in (wanted, wanted - abs(wanted) * 1e-6))
+            cut = next((short for short in shortened if row["place"] <= short < row["next_place"]), wanted)
             branchings[row["node"]] = replace(found, split=replace(found.split, cuts=(cut,)))
     return branchings
 

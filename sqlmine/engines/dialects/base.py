@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import sqlglot
@@ -77,7 +77,7 @@ class Dialect:
         return SqlmineError(f"{self.name} cannot {what}.")
 
     def identifier(self, name: str) -> str:
-        return self.generate(exp.Identifier(this=name.replace("\n", KEPT_BREAK), quoted=True))
+        return _quoted(self, name, is_name=True)
 
     def column_name(self, name: str) -> str:
         """A name that sqlmine made, quoted only if a class or a feature gave it a part that needs that."""
@@ -86,7 +86,8 @@ class Dialect:
     def string(self, value: str) -> str:
         if "\0" in value:
             return "(" + " || CHR(0) || ".join(map(self.string, value.split("\0"))) + ")"
-        return self.generate(exp.Literal(this=value.replace("\n", KEPT_BREAK), is_string=True))
+        # A long text is data that comes once, and is not worth remembering.
+        return (_quoted if len(value) < 200 else _quoted.__wrapped__)(self, value, is_name=False)
 
     def double(self, value: float) -> str:
         """An exponent makes a literal a DOUBLE; without one it is a DECIMAL, which rounds and overflows."""
@@ -169,6 +170,14 @@ class Dialect:
             return self.identifier(match[1]) if match[1] else self.words.get(match[0], match[0])
 
         return re.sub(r"""--.*|'[^']*'|"(\w+)"|\bAS (?:NOT )?MATERIALIZED\b|\b[A-Z]+\b""", respelled, template)
+
+
+@lru_cache(maxsize=20_000)
+def _quoted(dialect: Dialect, text: str, *, is_name: bool) -> str:
+    text = text.replace("\n", KEPT_BREAK)
+    return dialect.generate(
+        exp.Identifier(this=text, quoted=True) if is_name else exp.Literal(this=text, is_string=True)
+    )
 
 
 def item_type(values: Sequence[Constant]) -> str:
