@@ -4,13 +4,16 @@ READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
 
 test: $(READY)
 	$(PYTEST)
+
+test-manual: $(READY)
+	$(PYTEST) -m manual
 
 test-accuracy: $(READY)
 	$(PYTEST) -m accuracy

@@ -16,6 +16,7 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.features.candidates import Request
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
+from sqlmine.features.spellings import alike_notices
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import render, select
@@ -33,6 +34,8 @@ def prepared(
         step.preparing = True
     for notice in data.notices:
         log.info(notice)
+    for notice in alike_notices(data.schema):
+        data.warn(notice)
     for notice in leak_notices(data):
         data.warn(notice)
     return data

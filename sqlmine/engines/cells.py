@@ -5,7 +5,8 @@ The message is raised only if the column is used, so a stray cell elsewhere does
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from string import Template
@@ -43,7 +44,6 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 # A column is meant to hold numbers, or dates, if this share of its cells do.
 _MOSTLY = 0.8
 _WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
-_PADDING = " \t\u00a0"
 
 
 def literal(text: str) -> str:
@@ -70,9 +70,7 @@ class _Reading:
 def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
     names = [column.name for column in source.columns]
-    trimmed = ",\n      ".join(
-        f"NULLIF(TRIM({_quoted(name)}, {literal(_PADDING)}), '') AS {_quoted(name)}" for name in names
-    )
+    trimmed = ",\n      ".join(_tidied(name, expected.levels.get(name.lower(), ())) for name in names)
     rows = f"(\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
     profiles = _profiles(engine, rows, names, marks)
@@ -114,6 +112,14 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
         for column, found in zip(engine.describe(relation), readings, strict=True)
     ]
     return Source(relation, source.title, tuple(described), notices=tuple(notices))
+
+
+def _tidied(name: str, levels: Collection[str]) -> str:
+    """Differences that nobody can see are removed, unless the model was trained with them."""
+    column = _quoted(name)
+    if all(level == unicodedata.normalize("NFC", level).replace("\u00a0", " ").strip(" \t") for level in levels):
+        column = f"TRIM(NFC_NORMALIZE(REPLACE({column}, CHR(160), ' ')), ' ' || CHR(9))"
+    return f"NULLIF({column}, '') AS {_quoted(name)}"
 
 
 def _query(name: str, **slots: str) -> str:

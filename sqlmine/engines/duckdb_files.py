@@ -87,7 +87,7 @@ def _explained(error: EngineError, file: File, title: str) -> str:
     if re.search("Invalid unicode|not utf-8 encoded|is not .* encoded", text):
         return f"{title} is not in {file.encoding or 'UTF-8'}{line}. Pass --encoding, such as latin-1 or utf-16."
     if found := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", text):
-        more = "more" if int(found[2]) > int(found[1]) else found[2]
+        more = "more" if int(found[2]) > int(found[1]) else "fewer"
         return f"{title} has {found[1]} columns, but {more} cells{line}. Mend or remove that line."
     if "Sniffer detected value different" in text:
         return f"{title} is empty, or has no header."

@@ -29,6 +29,7 @@ def test_priors_are_never_smoothed(duck):
     assert duck.proba(model, {"x": ["green"]})[0]["A"] == pytest.approx(0.75)
 
 
+@pytest.mark.accuracy
 def test_1200_features_do_not_underflow(duck):
     model = duck.fit("naive_bayes", {f"f{at}": ["0", "1"] for at in range(1200)} | {"y": ["A", "B"]})
     row = {f"f{at}": ["0" if at < 601 else "1"] for at in range(1200)}

@@ -131,3 +131,8 @@ def test_an_enum_label_comes_as_text(duck):
         ).to_pylist()
         == [{"kind": "VARCHAR", "same": True}] * 2
     )
+
+
+def test_one_value_typed_in_two_ways_gets_a_notice(duck):
+    model = duck.fit("id3", {"plan": ["basic", "BASIC.", "pro"], "y": list("AAB")})
+    assert model.notices == ["\"plan\" has both 'BASIC.' and 'basic', which count as different values."]

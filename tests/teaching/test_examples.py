@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.data import ROOT
 
+pytestmark = pytest.mark.manual
+
 FIGURES = {
     "penguins": ["flipper_length_mm", "Gentoo"],
     "01_two_steps": ["tenured\n-------\nyes"],

@@ -72,6 +72,7 @@ def hostile_rows():
     return rows | {"y": [HOSTILE if y == "yes" else "_no" for y in rows["y"]]}
 
 
+@pytest.mark.manual
 def test_every_algorithm_has_a_lesson_in_which_labels_stay_text(duck, algorithm, tmp_path):
     duck.fit(algorithm, hostile_rows()).lesson(tmp_path / "lesson.html", row=2)
     page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
@@ -116,6 +117,7 @@ print(json.dumps(results, default=float))
 """
 
 
+@pytest.mark.manual
 def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
     path = tmp_path / "course.duckdb"
     with sqlmine.connect(path) as db:
@@ -134,6 +136,7 @@ def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
         assert [rows[:200] for rows in replayed] == [list(map(pytest.approx, rows)) for rows in shown]
 
 
+@pytest.mark.manual
 def test_the_page_in_a_browser(duck, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if browser is None:
