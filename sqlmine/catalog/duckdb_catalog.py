@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from sqlmine.catalog.catalog import Entry
-from sqlmine.catalog.duckdb_macros import CALLS, macro_bodies
+from sqlmine.catalog.duckdb_macros import CALLS, DIALECT, macro_bodies
 from sqlmine.catalog.duckdb_reports import report_macros
 from sqlmine.catalog.tables import TableCatalog
 from sqlmine.catalog.trained import Trained
 from sqlmine.engines.duckdb import DuckDBEngine
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, render
 
 
 class DuckDBCatalog(TableCatalog):
@@ -34,7 +34,7 @@ class DuckDBCatalog(TableCatalog):
     def _create_functions(self, entry: Entry, trained: Trained) -> None:
         inputs, bodies = macro_bodies(trained.with_rows(q.table(entry.rows_table)).scoring, entry.function())
         for name, body in ({entry.function(): inputs} | {entry.function(call): bodies[call] for call in CALLS}).items():
-            self._run(bind("duckdb/model_macro", name=self.table(name), body=body))
+            self.engine.execute(render(bind("duckdb/model_macro", name=self.table(name), body=body), DIALECT))
 
     def _drop_functions(self, entry: Entry) -> None:
         self._run(*(bind("duckdb/drop_macro", name=self.table(entry.function(call))) for call in (*CALLS, "")))

@@ -16,7 +16,7 @@ from sqlglot import exp
 from sqlmine.catalog.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
 from sqlmine.classifiers.scoring import Scoring
 from sqlmine.engines import Kind
-from sqlmine.engines.dialects import dialect_named
+from sqlmine.engines.dialects.duckdb import MacroDialect
 from sqlmine.engines.duckdb_sources import TYPE_PATTERNS
 from sqlmine.features.reading import convert, failure, finite
 from sqlmine.features.schema import Feature, Schema
@@ -33,6 +33,7 @@ CALLS = {
     "truth": "sqlmine_c_truth",
 }
 
+DIALECT = MacroDialect()
 _ROW = exp.Identifier(this="r")
 # Each mention of `r` binds all its columns, so a model this wide mentions it once.
 _WIDE = 60
@@ -102,7 +103,7 @@ def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = N
     """The choice for the column's kind. DuckDB folds this away when it plans the query."""
     alike: dict[str, list[Kind]] = defaultdict(list)
     for kind, choice in choices.items():
-        alike[render(choice, dialect_named("duckdb"))].append(kind)
+        alike[render(choice, DIALECT)].append(kind)
     arms = [
         (
             q.call(

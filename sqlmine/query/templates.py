@@ -168,9 +168,9 @@ class _Renderer:
 
     def _node(self, node: exp.Expr) -> str:
         # Nodes never change, and many are shared, so each is spelled once.
-        texts: dict[str, str] = node.meta.setdefault("texts", {})
-        if (text := texts.get(self._dialect.name)) is None:
-            text = texts[self._dialect.name] = self._spelled(node)
+        texts: dict[type, str] = node.meta.setdefault("texts", {})
+        if (text := texts.get(type(self._dialect))) is None:
+            text = texts[type(self._dialect)] = self._spelled(node)
         return text
 
     def _spelled(self, node: exp.Expr) -> str:

@@ -79,5 +79,12 @@ class DuckDBDialect(Dialect):
         return f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
 
 
+class MacroDialect(DuckDBDialect):
+    """For stored macros. EXPORT DATABASE on 1.5 prints 0.5e0 as 0.5, which would come back as a DECIMAL."""
+
+    def double(self, value: float) -> str:
+        return f"'{super().double(value).removesuffix('e0')}'::DOUBLE"
+
+
 def _fit_enum(levels: Sequence[str]) -> bool:
     return bool(levels) and not any("\0" in level for level in levels)
