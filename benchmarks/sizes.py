@@ -22,7 +22,7 @@ def small(bench):
     file = ROOT / "examples" / "data" / "tenis.csv"
     bench.connection.execute(f"CREATE OR REPLACE TABLE tennis AS FROM '{file}'")
     ours, _ = timed(lambda: bench.db.train("tennis", "tennis", target="Tenis", algorithm="id3"))
-    yield Line("Train the tennis tree", ours, "reading its file", bench.query(f"FROM '{file}'")[0])
+    yield Line("Train the tennis tree", ours, "importing duckdb", run("-c", "import duckdb"))
 
 
 def growth(bench):
@@ -63,20 +63,20 @@ def spark(bench):
 
     texts = [*CATEGORIES, "label"]
     codes = [f"{name}_code" for name in texts]
-    preparing = [
-        StringIndexer(inputCols=texts, outputCols=codes),
-        VectorAssembler(inputCols=NUMBERS + codes[:-1], outputCol="features"),
-    ]
-    peers = {
-        "cart": DecisionTreeClassifier(labelCol="label_code", maxDepth=8, maxBins=64),
-        "naive_bayes": NaiveBayes(labelCol="label_code", modelType="gaussian"),
-    }
     with tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/train.parquet"
         bench.connection.execute(f"COPY train TO '{file}'")
         with spark_session(folder, "local-cluster[2,1,3072]", **{"spark.executor.memory": "3g"}) as session:
             db, rows = sqlmine.connect(session), session.read.parquet(file)
             rows.createTempView("train")
+            preparing = [
+                StringIndexer(inputCols=texts, outputCols=codes),
+                VectorAssembler(inputCols=NUMBERS + codes[:-1], outputCol="features"),
+            ]
+            peers = {
+                "cart": DecisionTreeClassifier(labelCol="label_code", maxDepth=8, maxBins=64),
+                "naive_bayes": NaiveBayes(labelCol="label_code", modelType="gaussian"),
+            }
             rows.groupBy("label").count().collect()  # the executors start
             for name in reversed(QUICK):
                 ours, model = timed(

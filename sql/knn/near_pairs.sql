@@ -27,9 +27,10 @@ WITH at_home AS (
 ), reachable AS MATERIALIZED (
   -- The cells whose bounding box comes within the bound.
   SELECT queries.*, boxes.cell
-  FROM bounded AS queries
+  FROM (SELECT *, $reach * (1 + 1e-9) AS reach FROM bounded) AS queries
   JOIN boxes
-    ON $gap_to_box <= queries.bound
+    ON $within_reach
+    AND $gap_to_box <= queries.bound
 ), compared AS (
   SELECT
     queries.point,

@@ -37,6 +37,7 @@ DIALECT = MacroDialect()
 _ROW = exp.Identifier(this="r")
 # Each mention of `r` binds all its columns, so a model this wide mentions it once.
 _WIDE = 60
+_FEW_MENTIONS = 100
 
 
 def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[str, Fragment]]:
@@ -47,9 +48,12 @@ def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[st
     read = q.when(_checked(inputs), struct({item.feature.input_name: item.value for item in inputs}))
     packed = q.call(inputs_macro, _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
+    label = None if wide or direct else _written_out(scoring.stages, scoring.label)
     labels = schema.typed_labels
     bodies = {
-        "predict": _body(scoring.stages, scoring.label, packed, direct),
+        "predict": _body(scoring.stages, scoring.label, packed, direct)
+        if label is None
+        else _body([], label, packed, inputs),
         "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
         "truth": _truth(schema, labels),
@@ -116,6 +120,18 @@ def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = N
         for kinds in alike.values()
     ]
     return q.case(arms[:-1], arms[-1][1]) if otherwise is None else q.case(arms, otherwise)
+
+
+def _written_out(stages: Stages, result: Expr) -> Expr | None:
+    """`result` over the inputs alone, if that repeats little. It then runs faster than through bindings."""
+    for stage in reversed(needed(stages, [result])):
+        if isinstance(stage, Search):
+            return None
+        sizes = {name: len(list(q.references(value))) for name, value in stage.values.items()}
+        if sum(sizes.get(name, 1) for name in q.references(result)) > _FEW_MENTIONS:
+            return None
+        result = q.substitute(result, stage.values)
+    return result
 
 
 def _checked(inputs: Sequence[_Input]) -> Expr:

@@ -178,6 +178,8 @@ def neighbours(learnt: Learnt, points: Fragment, more: Sequence[Expr] = ()) -> F
             gap=gap,
             box=box,
             gap_to_box=space.gap_to_box("queries", "boxes"),
+            within_reach=space.within_reach("queries", "boxes"),
+            reach=q.own("bound") if space.metric == "manhattan" else q.call("SQRT", q.own("bound")),
             k=k,
             noise=noise,
         )

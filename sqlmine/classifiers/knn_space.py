@@ -15,6 +15,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Stage
 
 SMALLEST_SCALE = 1e-40
+_REACH_AXES = 4
 _ZERO = q.integer(0)
 # For cosine: 1 / the vector's length; and an axis of its own for the zero vector, which has no direction.
 _UNIT = "unit"
@@ -114,6 +115,21 @@ class Space:
                 )
                 terms.append(q.case([(q.eq(here, _ZERO), unseen), (outside, other)], _ZERO))
         return q.add(*terms)
+
+    def within_reach(self, query: str, box: str) -> Expr:
+        """What `gap_to_box` implies on single axes: plain comparisons, which a join tests far faster."""
+        numeric = [axis for axis, feature in zip(self.axes, self.features, strict=True) if feature.numeric]
+        reach = q.own("reach", query)
+        return q.all_of(
+            *(
+                test
+                for axis in numeric[:_REACH_AXES]
+                for test in (
+                    q.le(q.col(f"low_{axis}", box), q.add(q.col(axis, query), reach)),
+                    q.ge(q.col(f"high_{axis}", box), q.sub(q.col(axis, query), reach)),
+                )
+            )
+        )
 
     def distance(self, gap: Expr) -> Expr:
         if self.cosine:
