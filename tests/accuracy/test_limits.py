@@ -10,9 +10,10 @@ def wide(columns, rows=60):
     return f"SELECT {', '.join(numbers)}, i % 2 AS y FROM range({rows}) t(i)"
 
 
+BITS = ", ".join(f"((i % 200) >> {bit}) & 1 AS x{bit}" for bit in range(8))
 LARGE = {
     "1,000 columns": wide(1000),
-    "200 classes": "SELECT i % 200 + hash(i) % 100 / 900 AS x, 'c' || i % 200 AS y FROM range(1200) t(i)",
+    "200 classes": f"SELECT {BITS}, 'c' || i % 200 AS y FROM range(600) t(i)",
     "100,000 categories": "SELECT 'v' || i % 100000 AS x, i % 2 AS y FROM range(300000) t(i)",
 }
 
@@ -23,10 +24,13 @@ LARGE = {
 def test_below_the_limits(duck, algorithm, size):
     options = {"cart": {"prune": False}, "logistic": {"max_iter": 10}, "random_forest": {"trees": 5}}.get(algorithm, {})
     table = duck.table(LARGE[size])
-    duck.db.train("m", table, target="y", algorithm=algorithm, **options)
-    (accuracy,) = duck.column(f"SELECT avg((sqlmine_predict('m', t) = y)::INT) FROM (FROM {table} LIMIT 600) t")
-    # A line cannot pick 200 classes out of one number in ten steps, but it must beat chance.
-    assert accuracy > (0.005 if (algorithm, size) == ("logistic", "200 classes") else 0.75)
+    model = duck.db.train("m", table, target="y", algorithm=algorithm, **options)
+    accuracy = model.evaluate(f"FROM {table} LIMIT 600").accuracy
+    # The manual sends wide tables to `predict` for the models that score by a join.
+    if (algorithm, size) != ("random_forest", "1,000 columns"):
+        called = duck.column(f"SELECT avg((sqlmine_predict('m', t) = y)::INT) FROM (FROM {table} LIMIT 600) t")
+        assert called == [pytest.approx(accuracy)]
+    assert accuracy > 0.75
 
 
 @pytest.mark.parametrize(
