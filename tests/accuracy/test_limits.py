@@ -18,8 +18,13 @@ LARGE = {
 }
 
 
-@pytest.mark.accuracy
-@pytest.mark.parametrize("algorithm", ["cart", "naive_bayes", "logistic", "random_forest"])
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        *(pytest.param(name, marks=pytest.mark.accuracy) for name in ("cart", "naive_bayes", "logistic")),
+        pytest.param("random_forest", marks=pytest.mark.accuracy_full),
+    ],
+)
 @pytest.mark.parametrize("size", LARGE)
 def test_below_the_limits(duck, algorithm, size):
     options = {"cart": {"prune": False}, "logistic": {"max_iter": 10}, "random_forest": {"trees": 5}}.get(algorithm, {})
