@@ -4,7 +4,7 @@ WITH placed AS (
   $placed
 )
 SELECT
-  node, CAST(held_out AS INTEGER) AS held_out, CAST($size AS DOUBLE) AS n,
+  node, held_out, CAST($size AS DOUBLE) AS n,
   $sums
 FROM placed
 GROUP BY node, held_out

@@ -1,7 +1,15 @@
 -- Each row starts at the root of each tree.
-SELECT
-  point,
-  $values,
-  roots.node
-FROM points
+SELECT *
+FROM (
+  SELECT
+    point,
+    $values
+  FROM (
+    SELECT
+      point,
+      $known
+    FROM points
+  ) AS known
+  $fence
+) AS packed
 CROSS JOIN (SELECT node FROM $nodes WHERE node <= $trees) AS roots

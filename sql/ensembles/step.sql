@@ -1,13 +1,11 @@
--- One step down. `sides` has an x at the code of each category that goes to if_low. A leaf leads to itself.
+-- One step down. The high child comes after the low one, and a leaf leads to itself. A number goes high if it
+-- is above the cut; a category if its bit is in `bits` or, among very many, if `marks` has an x at its code.
 SELECT
   $carried,
-  CASE
-    WHEN $value = $missing THEN if_missing
-    WHEN $value <= cut THEN if_low
-    WHEN sides IS NULL THEN if_high
-    WHEN SUBSTR(sides, CAST($value AS INTEGER), 1) = 'x' THEN if_low
-    ELSE if_high
-  END AS node
-FROM $walk AS walk
-LEFT JOIN $nodes AS nodes ON nodes.node = walk.node
+  COALESCE(low_child + CAST($passes AS INTEGER), if_missing) AS node
+FROM (
+  SELECT walk.*, $value AS tested, cut, by_bits, bits, marks, low_child, if_missing
+  FROM $walk AS walk
+  JOIN $nodes AS nodes ON nodes.node = walk.node
+) AS walk
 $fence

@@ -6,6 +6,6 @@ JOIN (
     point,
     $totals
   FROM $walk AS walk
-  LEFT JOIN $nodes AS nodes ON nodes.node = walk.node
+  JOIN $nodes AS nodes ON nodes.node = walk.node
   GROUP BY point
 ) AS summed USING (point)

@@ -143,7 +143,9 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     """`packed` is the struct of the inputs. With `direct`, the first stage reads the row instead."""
     stages = needed(stages, [result])
     if any(isinstance(stage, Search) for stage in stages):
-        return bind("work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=packed), result))
+        return bind(
+            "work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=q.own(packed.name)), result)
+        )
     layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
     if direct is None:
         later = with_carried(layers, result)

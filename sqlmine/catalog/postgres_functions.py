@@ -18,7 +18,7 @@ from sqlmine.features.reading import read_value
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Search, Stages, chained, needed
+from sqlmine.query.plan import Points, Search, Stages, chained, needed
 from sqlmine.query.templates import Fragment, With, bind, lines, render, select, subquery
 
 RETURNS = {"predict": "VARCHAR", "proba": "JSONB", "explain": "JSON"}
@@ -98,7 +98,7 @@ def scoring_body(engine: PostgresEngine, scoring: Scoring, call: str) -> Fragmen
         own = {name: exp.Var(this=f"sqlmine_{len(variables) + at}") for at, name in enumerate(names)}
         if isinstance(stage, Search):
             point = bind("work/constants", columns=[q.named(variables[key], key) for key in stage.keys])
-            found = stage.query(subquery(point, "sqlmine_point"))
+            found = stage.query(Points(subquery(point, "sqlmine_point"), single=True))
             steps.append(
                 bind("postgres/search", outputs=list(map(q.col, names)), variables=list(own.values()), found=found)
             )

@@ -13,7 +13,7 @@ from typing import ClassVar
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import Explanation, joined, reason, value_text
-from sqlmine.classifiers.knn_cells import cut_into_cells, home_cell
+from sqlmine.classifiers.knn_cells import cut_into_cells, home_stages
 from sqlmine.classifiers.knn_left_out import left_out_votes
 from sqlmine.classifiers.knn_space import SMALLEST_SCALE, Space
 from sqlmine.classifiers.options import Option, Options, flag, one_of, whole
@@ -25,7 +25,7 @@ from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Search, Stage, chained
+from sqlmine.query.plan import Plan, Points, Search, Stage, chained
 from sqlmine.query.templates import Fragment, With, bind, select
 
 _DEFAULT_K = 5
@@ -83,7 +83,7 @@ class KNN(Classifier):
         ]
         stages, keys = placing(learnt)
 
-        def query(points: Fragment) -> Fragment:
+        def query(points: Points) -> Fragment:
             found = neighbours(learnt, points)
             return bind("knn/votes", neighbours=found, keys=[q.col(key) for key in keys], votes=sums)
 
@@ -111,7 +111,7 @@ class KNN(Classifier):
         why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.own("distance")))
         each = reason(joined("neighbour ", q.own("place")), values, why, q.own("distance"))
 
-        def query(points: Fragment) -> Fragment:
+        def query(points: Points) -> Fragment:
             return bind(
                 "knn/reasons",
                 neighbours=neighbours(learnt, points, [q.col(name, "stored") for name in _values(schema)]),
@@ -145,14 +145,13 @@ def space_of(learnt: Learnt) -> Space:
 def placing(learnt: Learnt) -> tuple[list[Stage], list[str]]:
     """The stages that place a row, and the names of the values that the search needs."""
     space = space_of(learnt)
-    home = home_cell(space, learnt.params["cuts"], learnt.params["full_cells"])
-    if home is None:
+    if not learnt.params["full_cells"]:
         return space.stages(), space.coordinates
-    housed = Stage("housed", "The cell of stored points in which the row falls.", {"home": home})
-    return [*space.stages(), housed], [*space.coordinates, "home"]
+    housing = home_stages(space, learnt.params["cuts"], learnt.params["full_cells"])
+    return [*space.stages(), *housing], [*space.coordinates, "home"]
 
 
-def neighbours(learnt: Learnt, points: Fragment, more: Sequence[Expr] = ()) -> Fragment:
+def neighbours(learnt: Learnt, points: Points, more: Sequence[Expr] = ()) -> Fragment:
     """A row per point and neighbour: the point's keys, the neighbour's class counts, and `distance`."""
     assert learnt.rows is not None
     space, k = space_of(learnt), q.integer(learnt.params["k"])
@@ -170,10 +169,10 @@ def neighbours(learnt: Learnt, points: Fragment, more: Sequence[Expr] = ()) -> F
         ]
         pairs = bind(
             "knn/near_pairs",
-            points=points,
+            points=points.rows,
             stored=learnt.rows,
             keys=[q.col(key) for key in keys],
-            row_number=q.idiom("row_number"),
+            row_number=points.number,
             columns=columns,
             gap=gap,
             box=box,
@@ -186,11 +185,11 @@ def neighbours(learnt: Learnt, points: Fragment, more: Sequence[Expr] = ()) -> F
     else:
         pairs = bind(
             "knn/all_pairs",
-            points=points,
+            points=points.rows,
             stored=learnt.rows,
             columns=columns,
             gap=gap,
-            row_number=q.idiom("row_number"),
+            row_number=points.number,
         )
     return bind("knn/neighbours", pairs=pairs, k=k, noise=noise, distance=space.distance(q.own("gap")))
 

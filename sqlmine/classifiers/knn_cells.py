@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -9,6 +10,7 @@ from sqlglot import exp
 from sqlmine.classifiers.knn_space import Space
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Stage
 from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Workspace
 
@@ -58,18 +60,30 @@ def cut_into_cells(
     return points, cuts, [row["cell"] for row in full]
 
 
-def home_cell(space: Space, cuts: Sequence[Cut], full: Sequence[int]) -> Expr | None:
-    """A cell of at least k rows that is near the point: its own, if that is large enough."""
+def home_stages(space: Space, cuts: Sequence[Cut], full: Sequence[int]) -> list[Stage]:
+    """Gives `home`, a cell of at least k rows that is near the point: its own, if that is large enough.
+
+    A stage per level looks its cuts up. One CASE over all the cells would take longer to plan than the search to run.
+    """
     cut_of = {cell: (axis, cut) for cell, axis, cut in cuts}
-    large_enough = set(full)
-
-    def descend(cell: int) -> Expr | None:
-        if cell not in cut_of:
-            return q.integer(cell) if cell in large_enough else None
-        low, high = descend(2 * cell), descend(2 * cell + 1)
-        if low is None or high is None:
-            return high if low is None else low
-        axis, cut = cut_of[cell]
-        return q.when(q.le(q.col(space.axes[axis]), q.double(cut)), low, high)
-
-    return descend(1) if cuts else None
+    usable = {cell >> up for cell in full for up in range(cell.bit_length())}
+    cells, place = [1], q.integer(1)
+    stages: list[Stage] = []
+    while any(2 * cell in usable or 2 * cell + 1 in usable for cell in cells):
+        below: list[int] = []
+        tests = []
+        for cell in cells:
+            halves = [half for half in (2 * cell, 2 * cell + 1) if half in usable] or [cell]
+            tests.append((len(below) + 1, *(cut_of[cell] if len(halves) == 2 else (0, sys.float_info.max))))
+            below += halves
+        firsts, axes, limits = zip(*tests, strict=True)
+        arms = [(q.integer(axis), q.col(space.axes[axis])) for axis in sorted(set(axes))]
+        beyond = q.gt(q.case(arms, on=q.lookup(axes, place)), q.lookup(limits, place))
+        name = f"place_{len(stages) + 1}"
+        half = q.add(q.lookup(firsts, place), q.when(beyond, q.integer(1), q.integer(0)))
+        stages.append(Stage(f"halved_{len(stages) + 1}", "Which half of its cell the row lies in.", {name: half}))
+        cells, place = below, q.col(name)
+    return [
+        *stages,
+        Stage("housed", "The cell of stored points in which the row falls.", {"home": q.lookup(cells, place)}),
+    ]

@@ -37,18 +37,16 @@ class Bins:
     def code(self, value: Expr) -> Expr:
         """A value's bin; NULL stays NULL."""
         if not self.edges:
-            found = q.when(q.not_null(value), q.integer(0))
-        elif self.width is None:
-            found = self._search(value, 0, len(self.edges))
-        else:
-            first = round(self.edges[0] / self.width)
-            inside = q.sub(q.call("CEIL", q.mul(value, q.double(1 / self.width))), q.integer(first))
-            arms = [
-                (q.le(value, q.number(self.edges[0])), q.integer(0)),
-                (q.gt(value, q.number(self.edges[-1])), q.integer(len(self.edges))),
-            ]
-            found = q.case(arms, inside)
-        return q.idiom("small", found)
+            return q.when(q.not_null(value), q.integer(0))
+        if self.width is None:
+            return self._search(value, 0, len(self.edges))
+        first = round(self.edges[0] / self.width)
+        steps = q.call("CEIL", q.mul(value, q.double(1 / self.width)))
+        arms = [
+            (q.le(value, q.number(self.edges[0])), q.integer(0)),
+            (q.gt(value, q.number(self.edges[-1])), q.integer(len(self.edges))),
+        ]
+        return q.case(arms, q.sub(steps, q.integer(first)) if first > 0 else q.add(steps, q.integer(-first)))
 
     def _search(self, value: Expr, first: int, last: int) -> Expr:
         if last - first < 4:
@@ -60,13 +58,14 @@ class Bins:
         low = q.le(value, q.number(self.edges[middle]))
         return q.when(low, self._search(value, first, middle), self._search(value, middle + 1, last))
 
-    def upper_edge(self, code: Expr) -> Expr:
+    @property
+    def upper_edges(self) -> list[float]:
         top = self.largest
         if len(self.edges) > 1:  # an outlier must not stand for the whole last bin
             top = min(top, 2 * self.edges[-1] - self.edges[-2])
         if self.edges:
             top = max(top, math.nextafter(self.edges[-1], math.inf))
-        return q.lookup([*self.edges, top], q.add(code, q.integer(1)))
+        return [*self.edges, top]
 
     def code_of(self, value: float) -> int:
         return bisect_left(self.edges, value)

@@ -20,18 +20,30 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Points:
+    """A relation of distinct keys, none of them NULL."""
+
+    rows: Fragment
+    single: bool = False
+
+    @property
+    def number(self) -> Expr:
+        """Tells the points apart. In a macro, a window for the one point would sort all the caller's rows."""
+        return q.integer(1) if self.single else q.idiom("row_number")
+
+
+@dataclass(frozen=True)
 class Search:
     """A stage that needs a query.
 
-    `query` takes a relation of distinct `keys`, none of them NULL, and gives one row for each, with the
-    keys and the `outputs`.
+    `query` takes points with the columns `keys`, and gives one row for each, with the keys and the `outputs`.
     """
 
     name: str
     comment: str
     keys: Sequence[str]
     outputs: Sequence[str]
-    query: Callable[[Fragment], Fragment]
+    query: Callable[[Points], Fragment]
 
 
 Stages = Sequence[Stage | Search]
@@ -96,7 +108,7 @@ def _joined(search: Search, rows: Fragment) -> Fragment:
     keys = [q.col(key) for key in search.keys]
     return bind(
         "scoring/search",
-        found=search.query(subquery(bind("work/distinct", keys=keys, rows=rows), "points")),
+        found=search.query(Points(subquery(bind("work/distinct", keys=keys, rows=rows), "points"))),
         outputs=[q.col(name, "found") for name in search.outputs],
         rows=rows,
         same_keys=q.all_of(*(q.eq(q.col(key, "scored"), q.col(key, "found")) for key in search.keys)),
@@ -113,8 +125,10 @@ def for_one_row(stages: Stages, first: Fragment, result: Expr) -> With:
             # Later stages may need more of the row than the search gives back.
             followed = any(name in earlier or name.startswith("x_") for name in read_by(stages[at + 1 :], [result]))
             outputs = [q.col(name, "found") for name in stage.outputs]
-            found = bind("scoring/search_one", found=stage.query(previous), outputs=outputs, row=previous)
-            queries.append((f"sqlmine_{stage.name}", "", found if followed else stage.query(previous)))
+            found = stage.query(Points(previous, single=True))
+            if followed:
+                found = bind("scoring/search_one", found=found, outputs=outputs, row=previous)
+            queries.append((f"sqlmine_{stage.name}", "", found))
         else:
             queries += chained([stage], previous, "sqlmine_")[0]
     return With(queries, select([result], q.table(queries[-1][0])))

@@ -23,8 +23,10 @@ _HEADER = re.compile(r"(?:--[^\n]*\n)*")
 # Engines nest a set operation per branch, so long unions are bracketed in groups.
 _LONGEST_UNION = 50
 _LONGEST_SUM = 80
+_LONGEST_CASE = 90
 # The commonest nodes skip sqlglot's generator, which is slow. Their operands are bracketed already.
 _OPERATORS: dict[type, str] = {exp.Mul: "*", exp.Sub: "-", exp.LTE: "<=", exp.GT: ">", exp.EQ: "="}
+_FORMS = (exp.Case, exp.Paren, exp.Alias)
 
 
 @dataclass(frozen=True)
@@ -179,10 +181,31 @@ class _Renderer:
         if type(node) is exp.Literal:
             return self._dialect.string(node.name) if node.is_string else node.name
         if type(node) is exp.Column and not node.table:
-            return self._dialect.identifier(node.name) if node.this.quoted else node.name
+            return self._name(node.this)
+        if type(node) is exp.Case:
+            return self._case(node)
+        if type(node) is exp.Paren:
+            inside = self._node(node.this)
+            return f"(\n  {_indented(inside)}\n)" if "\n" in inside else f"({inside})"
+        if type(node) is exp.Alias:
+            return f"{self._node(node.this)} AS {self._name(node.args['alias'])}"
         if type(node) in _OPERATORS:
             return f"{self._node(node.this)} {_OPERATORS[type(node)]} {self._node(node.expression)}"
         return self._generator.generate(q.rewrite(node, self._spell), copy=False)
+
+    def _name(self, name: exp.Identifier) -> str:
+        return self._dialect.identifier(name.name) if name.quoted else name.name
+
+    def _case(self, node: exp.Case) -> str:
+        """A line per arm, unless all fit on one."""
+        start = "CASE" if node.this is None else f"CASE {self._node(node.this)}"
+        arms = [f"WHEN {self._node(arm.this)} THEN {self._node(arm.args['true'])}" for arm in node.args["ifs"]]
+        if (otherwise := node.args.get("default")) is not None:
+            arms.append(f"ELSE {self._node(otherwise)}")
+        line = " ".join([start, *arms, "END"])
+        if len(line) <= _LONGEST_CASE and "\n" not in line:
+            return line
+        return _indented("\n".join([start, *arms])) + "\nEND"
 
     def _sum(self, node: exp.Expr) -> str:
         """A long sum gets a line per term."""
@@ -203,7 +226,12 @@ class _Renderer:
             return exp.Var(this=self._sum(node))
         if kind is exp.Var:  # the user's own query
             return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
-        return exp.Var(this=self._node(node)) if kind in _OPERATORS or q.speller_of(node) else None
+        return exp.Var(this=self._node(node)) if kind in _OPERATORS or kind in _FORMS or q.speller_of(node) else None
+
+
+def _indented(text: str) -> str:
+    """All but the first line."""
+    return text.replace("\n", "\n  ")
 
 
 def _stands_alone(before: str, after: str) -> bool:

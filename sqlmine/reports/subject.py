@@ -22,6 +22,7 @@ from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Points
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import Record
@@ -152,7 +153,7 @@ class Subject:
         _, keys = knn.placing(wider)
         placed = self.query(row, {key: q.col(key) for key in keys}, Scoring(self.scoring.classifier, wider))
         values = [q.col(f"value_{feature.alias}", "stored") for feature in self.schema.features]
-        found = self.fetch(knn.neighbours(wider, subquery(placed, "placed"), values)).to_pylist()
+        found = self.fetch(knn.neighbours(wider, Points(subquery(placed, "placed")), values)).to_pylist()
         found.sort(key=lambda near: near["distance"])
         last = max(near["distance"] for near in found if near["rows_nearer"] < params["k"])
         return [near | {"votes": near["distance"] <= last * (1 + 1e-9)} for near in found]

@@ -26,6 +26,19 @@ def test_scoring_gives_the_loss_that_training_saw(duck):
     assert model.evaluate(duck.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
 
 
+@pytest.mark.parametrize("categories", [62, 63, 200])
+def test_scoring_follows_every_category_and_missing_value(lab, categories):
+    rows = f"""
+        SELECT
+          CASE WHEN i % 11 > 0 THEN 'v' || i % {categories} END AS c,
+          CASE WHEN i % 7 > 0 THEN i % 13 - 6 END AS x,
+          (hash(c) % 2 = 0) <> coalesce(x > 2, i % 2 = 0) AS y
+        FROM range(480) t(i)"""
+    model = lab.fit("boosting", rows, trees=2, max_depth=3)
+    assert model.evaluate(lab.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
+    assert model.importance()["importance"][1].as_py() > 0
+
+
 def test_boosting_stops_early_on_noise(duck):
     model = duck.fit(
         "boosting", "SELECT hash(i) % 999 AS x, hash(i + 7000) % 2 AS y FROM range(900) t(i)", trees=100, max_depth=3

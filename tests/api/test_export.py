@@ -40,6 +40,14 @@ def test_exports_run_on_sqlite_and_parse_elsewhere(duck, algorithm):
         )
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark", "sqlite", "bigquery", "snowflake", "trino"])
+def test_a_line_break_in_a_value_survives_the_layout(duck, dialect):
+    model = duck.fit("id3", {"x": ["one\ntwo", "three"], "y": ["A\n  B", "C"]})
+    query = sqlglot.parse_one(model.prediction_sql(duck.last_table, dialect=dialect), dialect)
+    texts = [literal.name for literal in query.find_all(sqlglot.exp.Literal)]
+    assert "one\ntwo" in texts and any("A\n  B" in text for text in texts)
+
+
 def test_sqlite_refuses_text_that_is_no_number(duck):
     model = duck.fit("id3", {"x": [1, 9], "y": ["A", "B"]})
     query = model.prediction_sql("SELECT 'many' AS x UNION ALL SELECT '9'", dialect="sqlite")

@@ -65,7 +65,7 @@ def test_files_frames_and_moments_in_time(duck, remote, tmp_path):
 
 
 def test_awkward_text_explanations_and_validation(duck, remote):
-    levels = ["${env:HOME}", "it's \\ */", "a", "A"]
+    levels = ["${env:HOME}", "it's \\ */", "a\n--", "A"]
     rows = {"order": levels * 6, "a.b": list(range(24)), "y": ["%s", "'); --"] * 12}
     for algorithm in ("c45", "naive_bayes", "knn"):
         expected = duck.explain(duck.fit(algorithm, rows), rows)[:4]

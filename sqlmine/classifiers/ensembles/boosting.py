@@ -186,9 +186,7 @@ class _Booster:
         data, kept = self._data, [NODE, *self._data.columns]
         is_class = [q.eq(LABEL, q.text(label)) for label in data.schema.classes[-len(margins) :]]
         stages, loss, slopes = _log_loss(self._margins, is_class)
-        first = select(
-            [*kept, q.named(q.idiom("small", held_out), q.own("held_out")), *map(q.named, margins, self._margins)], rows
-        )
+        first = select([*kept, q.named(held_out, q.own("held_out")), *map(q.named, margins, self._margins)], rows)
         errors = Stage(
             "errors",
             "The probability, less 1 for the row's own class.",

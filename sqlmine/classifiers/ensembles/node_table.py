@@ -5,6 +5,7 @@ Thousands of nested CASEs would take seconds to plan. This SQL is the same size 
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 
 from sqlglot import exp
@@ -12,19 +13,22 @@ from sqlglot import exp
 from sqlmine.classifiers.base import Learnt, Params
 from sqlmine.classifiers.explanation import CHOICE, RIVAL, Explanation, against_rival, by_feature, rival_stages
 from sqlmine.classifiers.scores import per_class
-from sqlmine.classifiers.trees.tree import Node
+from sqlmine.classifiers.trees.tree import Missing, Node, Split
 from sqlmine.engines.dialects.base import Constant
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Search, Stage
+from sqlmine.query.plan import Points, Search, Stage
 from sqlmine.query.templates import Fragment, With, bind
 from sqlmine.query.workspace import Workspace
 
-_TYPES = {"node": "INTEGER", "feature": "INTEGER", "cut": "DOUBLE", "sides": "VARCHAR"}
-_TYPES |= dict.fromkeys(["if_missing", "if_low", "if_high"], "INTEGER")
-# Stands for a missing value, since a join's key cannot be NULL. No double but itself is below it.
-_MISSING = -1.7976931348623157e308
+_TYPES = {"node": "BIGINT", "feature": "BIGINT", "cut": "DOUBLE", "by_bits": "DOUBLE", "bits": "BIGINT"}
+_TYPES |= {"marks": "VARCHAR", "low_child": "BIGINT", "if_missing": "BIGINT"}
+# A BIGINT holds a bit for each of so many categories. Text holds more, but is slower to test.
+_MOST_BITS = 62
+_LARGEST = sys.float_info.max
+# Stands for a missing value, since a join's key cannot be NULL.
+_MISSING = -_LARGEST
 
 
 def stored(
@@ -35,43 +39,37 @@ def stored(
     values: Callable[[Node], Sequence[float]],
 ) -> tuple[exp.Table, Params]:
     """The table, with the roots as nodes 1, 2 and so on; and the parameters that go with it."""
-    nodes = [*roots, *(node for root in roots for node in root.walk() if node is not root)]
+    nodes = [*roots, *(child for root in roots for node in root.walk() for child in node.children)]
     numbers = {node: at for at, node in enumerate(nodes, 1)}
     tested = sorted({node.split.feature for node in nodes if node.split}) or [0]
     places = {feature: at for at, feature in enumerate(tested, 1)}
-    codes = {at: {level: code for code, level in enumerate(schema.features[at].levels)} for at in tested}
 
     def test(node: Node) -> list[Constant]:
-        if (split := node.split) is None:  # a leaf leads to itself
-            return [1, 0.0, None, *[numbers[node]] * 3]
+        if (split := node.split) is None:  # no value passes, so a leaf leads to itself
+            return [1, _LARGEST, 0.0, 0, None, numbers[node], numbers[node]]
         assert split.missing is not None
-        low, high = (numbers[child] for child in node.children)
-        if not split.groups:
-            return [
-                places[split.feature],
-                split.cuts[0] if split.cuts else -_MISSING,
-                None,
-                (low, high)[split.missing],
-                low,
-                high,
-            ]
-        # A category that is not marked goes where missing values go.
-        marked = {codes[split.feature][level] for level in split.groups[1 - split.missing]}
-        sides = "".join("x" if code in marked else "-" for code in range(max(marked, default=0) + 1))
-        return [
-            places[split.feature],
-            None,
-            sides,
-            (low, high)[split.missing],
-            (high, low)[split.missing],
-            (low, high)[split.missing],
-        ]
+        children = [numbers[node.children[0]], numbers[node.children[split.missing]]]
+        return [places[split.feature], *_test(split, schema.features[split.feature]), *children]
 
     records = [[numbers[node], *test(node), *map(float, values(node))] for node in nodes]
     with work.unrecorded():
         table = work.table("nodes", "Store the trees", q.rows(_TYPES | dict.fromkeys(outputs, "DOUBLE"), records))
     shape = {"trees": len(roots), "depth": max(node.depth for node in nodes), "nodes": len(nodes)}
     return table, shape | {"tested": tested, "outputs": len(outputs)}
+
+
+def _test(split: Split, feature: Feature) -> list[Constant]:
+    """The columns cut, by_bits, bits and marks, which say what goes to the high child."""
+    if feature.numeric:
+        return [split.cuts[0] if split.cuts else _LARGEST, 0.0, 0, None]
+    high = split.conditions(feature, Missing.SIDE)[1].levels or frozenset()
+    if _by_bits(feature):
+        return [_LARGEST, 1.0, sum(2**code for code, level in enumerate(feature.levels, 1) if level in high), None]
+    return [_LARGEST, 0.0, 0, "".join("x" if level in high else "-" for level in feature.levels).rstrip("-")]
+
+
+def _by_bits(feature: Feature) -> bool:
+    return not feature.numeric and len(feature.levels) <= _MOST_BITS
 
 
 def _tested(learnt: Learnt) -> list[Feature]:
@@ -83,43 +81,54 @@ def output_names(schema: Schema, outputs: int) -> list[str]:
 
 
 def coded(learnt: Learnt) -> Stage:
-    values = {
-        f"at_{feature.alias}": q.coalesce(
-            # The lowest double itself moves up a step, to stay apart from the mark.
-            q.when(q.eq(feature.input, q.double(_MISSING)), q.double(_MISSING * (1 - 2**-53)), feature.input)
-            if feature.numeric
-            else q.cast(q.position(feature.levels, feature.input), "DOUBLE"),
-            q.double(_MISSING),
-        )
-        for feature in _tested(learnt)
-    }
-    return Stage("coded", "Numbers, and a code for each category. The lowest double marks a missing value.", values)
+    def value(feature: Feature) -> Expr:
+        if feature.numeric:  # the lowest double itself moves up a step, to stay apart from the mark
+            return q.when(q.eq(feature.input, q.double(_MISSING)), q.double(_MISSING * (1 - 2**-53)), feature.input)
+        code = q.cast(q.position(feature.levels, feature.input), "DOUBLE")
+        return q.call("POWER", q.double(2), code) if _by_bits(feature) else code
+
+    return Stage(
+        "coded",
+        "Numbers, and each category's bit or code. The lowest double marks a missing value.",
+        {f"at_{feature.alias}": q.coalesce(value(feature), q.double(_MISSING)) for feature in _tested(learnt)},
+    )
 
 
-def _walked(learnt: Learnt, points: Fragment, noted: Callable[[int], list[Expr]]) -> With:
+def _passes(features: Sequence[Feature]) -> Expr:
+    """Whether the value goes to the high child: a term for each kind of test that these features need."""
+    tested, marks, zero = q.own("tested"), q.own("marks"), q.integer(0)
+    terms = [q.gt(tested, q.own("cut"))]
+    if any(map(_by_bits, features)):
+        terms.append(q.gt(q.idiom("both_bits", q.cast(q.mul(tested, q.own("by_bits")), "BIGINT"), q.own("bits")), zero))
+    if any(not feature.numeric and not _by_bits(feature) for feature in features):
+        mark = q.call("SUBSTR", marks, q.cast(tested, "INTEGER"), q.integer(1))
+        terms.append(q.when(q.is_null(marks), q.FALSE, q.eq(mark, q.text("x"))))
+    return q.any_of(*terms)
+
+
+def _walked(learnt: Learnt, points: Points, noted: Callable[[int], list[Expr]]) -> With:
     """Gives `walk`: (point, node) for each row and tree, with the columns that were `noted` at each depth."""
     assert learnt.rows is not None
     axes = [q.col(name) for name in coded(learnt).values]
     carried: list[Expr] = [q.own("point", "walk"), q.row_values(axes, "walk")]
+    roots = bind(
+        "ensembles/roots",
+        known=[q.named(q.call("NULLIF", axis, q.double(_MISSING)), axis) for axis in axes],
+        values=q.packed_values(axes),
+        fence=q.idiom("fence"),
+        nodes=learnt.rows,
+        trees=q.integer(learnt.params["trees"]),
+    )
     queries: list[tuple[str, str, Fragment]] = [
-        ("points", "", bind("ensembles/points", points=points, row_number=q.idiom("row_number"))),
-        (
-            "depth_0",
-            "",
-            bind(
-                "ensembles/roots",
-                values=q.packed_values(axes),
-                nodes=learnt.rows,
-                trees=q.integer(learnt.params["trees"]),
-            ),
-        ),
+        ("points", "", bind("ensembles/points", points=points.rows, row_number=points.number)),
+        ("depth_0", "", roots),
     ]
     for depth in range(learnt.params["depth"]):
         query = bind(
             "ensembles/step",
             carried=[*carried, *noted(depth)],
+            passes=_passes(_tested(learnt)),
             value=q.value_at(axes, "walk", q.own("feature", "nodes")),
-            missing=q.double(_MISSING),
             walk=q.table(queries[-1][0]),
             nodes=learnt.rows,
             fence=q.idiom("fence"),
@@ -133,7 +142,7 @@ def sums(learnt: Learnt, names: Sequence[str], comment: str) -> Search:
     """For each output, its sum over the leaves that a row reaches."""
     keys, outputs = list(coded(learnt).values), output_names(learnt.schema, len(names))
 
-    def query(points: Fragment) -> Fragment:
+    def query(points: Points) -> Fragment:
         walk = _walked(learnt, points, lambda _: [])
         totals = [q.named(q.total(q.col(output)), name) for output, name in zip(outputs, names, strict=True)]
         assert learnt.rows is not None
@@ -148,7 +157,7 @@ def explanation(learnt: Learnt, scores: Sequence[Expr]) -> Explanation:
     keys, outputs = [*coded(learnt).values, CHOICE.name, RIVAL.name], output_names(schema, learnt.params["outputs"])
     effects: Mapping[str, str] = {feature.alias: f"effect_{feature.alias}" for feature in _tested(learnt)}
 
-    def query(points: Fragment) -> Fragment:
+    def query(points: Points) -> Fragment:
         def noted(at: int) -> list[Expr]:
             return [q.named(q.own("node", "walk"), q.own(f"node_{at}"))]
 

@@ -11,7 +11,7 @@ from sqlmine.classifiers.numeric.linear import outputs_of
 from sqlmine.classifiers.scores import from_margins, per_class, safe_exp
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Search
+from sqlmine.query.plan import Plan, Points, Search
 from sqlmine.query.templates import Fragment, bind
 
 _LARGEST_BASE = 1e20
@@ -53,11 +53,11 @@ def _summed(
         list(map(float, [*at, *alphas])) for at, alphas in zip(params["landmarks"], params["alphas"], strict=True)
     ]
 
-    def query(points: Fragment) -> Fragment:
+    def query(points: Points) -> Fragment:
         return bind(
             "numeric/kernel_sums",
             landmarks=q.rows(types, records),
-            points=points,
+            points=points.rows,
             columns=[*(q.col(key, "queries") for key in keys), *parts],
             measure=q.add(*_terms(learnt, design)),
             likeness=_kernel(learnt, _MEASURE),

@@ -28,7 +28,6 @@ from sqlmine.classifiers.trees.routing import NODE
 from sqlmine.classifiers.trees.simplify import simplified_rules
 from sqlmine.classifiers.trees.tree import Missing, Node, Split
 from sqlmine.engines import Source
-from sqlmine.features.counting import value_counts
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -101,7 +100,7 @@ class C45(TreeClassifier):
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         data, work = encoding.data, encoding.data.work
         rows = planted(encoding, start)
-        counts = value_counts(work, rows, data.count, encoding.attributes(), [NODE], {"n": data.size})
+        counts = encoding.value_counts(rows, data.count, encoding.attributes(), [NODE], {"n": data.size})
         values = work.table("values", "List the values of each attribute", counts)
         attributes = work.table(
             "attributes",

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlmine.classifiers.trees.encoding import Encoding
 from sqlmine.classifiers.trees.routing import NODE, Frontier
 from sqlmine.classifiers.trees.tree import Node
-from sqlmine.features.counting import Attribute, value_counts
+from sqlmine.features.counting import Attribute
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
@@ -97,23 +97,26 @@ class Counter:
         )
 
     def _counted(self, nodes: Sequence[Node], rows: float, drawn: Drawn | None) -> Fragment:
-        data, placed = self._encoding.data, self._frontier.placed(nodes)
+        data, placed = self._encoding.data, self._frontier.placed(nodes, with_others=drawn is not None)
         attributes, source = self._encoding.attributes(), q.table("placed")
         if drawn is not None:
             placed, attributes = _with_draws(placed, attributes, drawn)
         size = q.total(WEIGHT) if self._frontier.weighted else q.COUNT
         if not self._encoding.residuals:
-            by_label = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": size})
+            by_label = self._encoding.value_counts(source, rows, attributes, [NODE, LABEL], {"n": size})
             return bind("trees/counts", placed=placed, by_label=by_label, class_counts=class_sums(data.schema))
         sums = {f"sum_{at}": q.total(residual) for at, residual in enumerate(self._encoding.residuals)}
-        by_value = value_counts(data.work, source, rows, attributes, [NODE], {"n": size} | sums)
+        by_value = self._encoding.value_counts(source, rows, attributes, [NODE], {"n": size} | sums)
         counts = list(map(q.named, soft_counts(q.own("n"), list(map(q.own, sums))), data.schema.per_class("n")))
         return bind("boosting/counts", placed=placed, by_value=by_value, class_counts=counts)
 
 
 def _with_draws(placed: Fragment, attributes: Sequence[Attribute], drawn: Drawn) -> tuple[Fragment, list[Attribute]]:
-    """The rows with a bit for each attribute that their node has drawn, and the attributes that test their bits."""
-    first, words = min(drawn), [q.own(f"drawn_{word}") for word in range((len(attributes) - 1) // _BITS + 1)]
+    """The rows with a bit for each attribute that their node has drawn, and the attributes that test their bits.
+
+    The rows of other nodes have no bits.
+    """
+    first, words = min(drawn) - 1, [q.own(f"drawn_{word}") for word in range((len(attributes) - 1) // _BITS + 1)]
     masks = [[0] * (max(drawn) - first + 1) for _ in words]
     for node, features in drawn.items():
         for at in features:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from sqlmine.classifiers.trees.descent import Descent
 from sqlmine.classifiers.trees.tree import Missing, midpoint
 from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles, value_bins
-from sqlmine.features.counting import Attribute
+from sqlmine.features.counting import Attribute, value_counts
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
 
 EXACT_ROWS = 50_000
 _COMPACT_ROWS = 2_000
@@ -24,6 +25,7 @@ _COMPACT_ROWS = 2_000
 class Encoding:
     data: TrainingSet
     bins: Mapping[str, Bins]  # by feature name
+    edges: Expr | None = None  # a table of (column_number, attribute, bin, up_to)
     compact: bool = False  # categories and labels are held in the engine's smallest form
     residuals: tuple[Expr, ...] = ()  # in boosting, the columns that are summed in place of the label
 
@@ -46,7 +48,8 @@ class Encoding:
     def _binned(cls, data: TrainingSet, binning: Callable[[Feature, Quantiles], Bins]) -> Encoding:
         found = quantiles(data, data.numeric, sample(data), data.count) if data.numeric else {}
         bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
-        return cls(data, bins, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text())
+        edges = _stored_edges(data, bins) if bins else None
+        return cls(data, bins, edges, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text())
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""
@@ -56,21 +59,31 @@ class Encoding:
 
     def _encoded(self, feature: Feature) -> Expr:
         if feature.name in self.bins:
-            return self.bins[feature.name].code(feature.stored)
+            return q.idiom("small", self.bins[feature.name].code(feature.stored))
         return q.compact(feature.stored, feature.levels) if self.compact and feature.levels else feature.stored
 
     def text(self, stored: Expr) -> Expr:
         return q.idiom("text", stored) if self.compact else stored
 
     def attributes(self) -> list[Attribute]:
-        """The features, each decoded: a bin stands for its upper edge."""
+        return [
+            Attribute(at, feature, feature.stored if feature.numeric else self.text(feature.stored))
+            for at, feature in enumerate(self.data.features, 1)
+        ]
 
-        def decoded(feature: Feature) -> Expr:
-            if feature.name in self.bins:
-                return self.bins[feature.name].upper_edge(feature.stored)
-            return feature.stored if feature.numeric else self.text(feature.stored)
-
-        return [Attribute(at, feature, decoded(feature)) for at, feature in enumerate(self.data.features, 1)]
+    def value_counts(
+        self,
+        rows: Fragment,
+        row_count: float,
+        attributes: Sequence[Attribute],
+        keys: Sequence[Expr],
+        measures: Mapping[str, Expr],
+    ) -> Fragment:
+        """`counting.value_counts` over encoded rows, with a bin's upper edge as its number."""
+        counts = value_counts(self.data.work, rows, row_count, attributes, keys, measures)
+        if self.edges is None:
+            return counts
+        return bind("trees/bin_edges", counts=counts, bins=self.edges, results=[*keys, *map(q.own, measures)])
 
     def threshold(self, feature: Feature, last_low: float, first_high: float, *, exact: bool = False) -> float:
         """The cut between two neighbouring numbers in the counts."""
@@ -81,3 +94,14 @@ class Encoding:
 
     def descent(self, policy: Missing | None = None) -> Descent:
         return Descent(self.data.features, policy, lambda feature: feature.stored, self.stored_cut)
+
+
+def _stored_edges(data: TrainingSet, bins: Mapping[str, Bins]) -> Expr:
+    records = [
+        (at, feature.name, code, edge)
+        for at, feature in enumerate(data.features, 1)
+        if feature.numeric
+        for code, edge in enumerate(bins[feature.name].upper_edges)
+    ]
+    edges = q.rows({"column_number": "INTEGER", "attribute": "VARCHAR", "bin": "INTEGER", "up_to": "DOUBLE"}, records)
+    return data.work.table("bins", "List the bins", bind("trees/bins", edges=edges), shown_by="column_number, bin")

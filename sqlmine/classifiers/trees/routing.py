@@ -41,13 +41,18 @@ class Frontier:
         self._open = 0  # how many nodes the rows were last sent to
         self.weighted = encoding.data.weighted
 
-    def placed(self, nodes: Collection[Node]) -> Fragment:
-        """The rows that are in these nodes, each with its `node`."""
+    def placed(self, nodes: Collection[Node], *, with_others: bool = False) -> Fragment:
+        """The rows that are in these nodes, each with its `node`.
+
+        `with_others` lets other rows through under a lower number. DuckDB works a CASE out again to filter by it.
+        """
         if not self.by_case:
             return select(self._columns(NODE), self._rows, None if len(nodes) == self._open else _is_one_of(nodes))
         # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
         first = min(node.id for node in nodes)
         node = node_case(self._encoding, self._anchors, nodes, q.integer(first - 1))
+        if with_others:
+            return select(self._columns(node), self._rows)
         return bind("trees/place", columns=self._columns(node), rows=self._rows, first=q.integer(first))
 
     def _columns(self, node: Expr) -> list[Expr]:

@@ -174,10 +174,8 @@ class Dialect:
 
 @lru_cache(maxsize=20_000)
 def _quoted(dialect: Dialect, text: str, *, is_name: bool) -> str:
-    text = text.replace("\n", KEPT_BREAK)
-    return dialect.generate(
-        exp.Identifier(this=text, quoted=True) if is_name else exp.Literal(this=text, is_string=True)
-    )
+    node = exp.Identifier(this=text, quoted=True) if is_name else exp.Literal(this=text, is_string=True)
+    return dialect.generate(node).replace("\n", KEPT_BREAK)
 
 
 def item_type(values: Sequence[Constant]) -> str:

@@ -90,6 +90,7 @@ class SnowflakeDialect(Dialect):
         "weekday": "DAYOFWEEKISO({0})",
         "matches": "(REGEXP_INSTR({0}, {1}) > 0)",
         "fail": "CAST({0} AS INTEGER)",
+        "both_bits": "BITAND({0}, {1})",
         "row_number": "ROW_NUMBER() OVER (ORDER BY SEQ8())",
     }
 
@@ -104,5 +105,6 @@ class TrinoDialect(Dialect):
         "utc": "(TRY_CAST({0} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC')",
         "weekday": "DAY_OF_WEEK({0})",
         "matches": "REGEXP_LIKE({0}, {1})",
+        "both_bits": "BITWISE_AND({0}, {1})",
         "fail": "FAIL({0})",
     }
