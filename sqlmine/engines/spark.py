@@ -37,6 +37,14 @@ _TYPES = {
 } | dict.fromkeys(["string", "varchar", "char"], (Kind.TEXT, "VARCHAR"))
 # Tables up to this size are worked on in one partition, where every shuffle is skipped.
 _SMALL_TABLE = 200_000
+_SETTINGS = {
+    # Inferring constraints takes exponential time on a sum over many columns, such as a distance.
+    "spark.sql.constraintPropagation.enabled": "false",
+    # The JVM never compiles a longer method, so a large CASE must be generated in pieces.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+}
+# Planning each stage anew, and compiling it, take longer than such a query runs.
+_FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
 
 
 class SparkEngine(Engine):
@@ -47,6 +55,7 @@ class SparkEngine(Engine):
         super().__init__()
         self.session, self._owned, self._read_only = session, owned, read_only
         self._checkpoints: dict[str, DataFrame] = {}
+        self._is_small: dict[str, bool] = {}  # by work table or view
 
     @classmethod
     def open(cls, database: object, read_only: bool) -> SparkEngine:
@@ -67,7 +76,7 @@ class SparkEngine(Engine):
             self.session.sql(sql).collect()
 
     def fetch(self, sql: str) -> pa.Table:
-        with self._running():
+        with self._running(), self._suited_to(sql):
             frame = self.session.sql(sql)
             return frame.toArrow() if frame.columns else pa.table({})
 
@@ -137,7 +146,7 @@ class SparkEngine(Engine):
             return {row.tableName for row in self.session.sql("SHOW TABLES").collect()}
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
-        with self._running():
+        with self._running(), self._suited_to(query):
             frame, rows = self.session.sql(query), None
             if not view:
                 frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
@@ -145,6 +154,7 @@ class SparkEngine(Engine):
                 if rows <= _SMALL_TABLE:
                     frame = frame.coalesce(1)
             frame.createTempView(name)
+            self._is_small[name] = rows is not None and rows <= _SMALL_TABLE
         return f"CREATE TEMP VIEW {name} AS\n{query}", rows
 
     @staticmethod
@@ -154,6 +164,7 @@ class SparkEngine(Engine):
     def drop_temporary(self, name: str, *, view: bool) -> None:
         with translated_errors():
             self.session.catalog.dropTempView(name)
+            self._is_small.pop(name, None)
             if (checkpoint := self._checkpoints.pop(name, None)) is not None:
                 self._rdd(checkpoint).unpersist(False)
 
@@ -169,9 +180,12 @@ class SparkEngine(Engine):
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        # Inferring constraints takes exponential time on a sum over many columns, such as a distance.
-        with translated_errors(), self._set({"spark.sql.constraintPropagation.enabled": "false"}):
+        with translated_errors(), self._set(_SETTINGS):
             yield
+
+    def _suited_to(self, sql: str) -> AbstractContextManager[None]:
+        read = [self._is_small[name] for name in re.findall(r"sqlmine_\w+", sql) if name in self._is_small]
+        return self._set(_FOR_SMALL_TABLES if read and all(read) else {})
 
     @contextmanager
     def _set(self, settings: Mapping[str, str]) -> Iterator[None]:
@@ -234,6 +248,8 @@ def translated_errors() -> Iterator[None]:
     except (PySparkException, Py4JError, ConnectionError) as error:
         if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
             raise EngineError("The connection to Spark was lost. The stored models are intact.") from error
-        text = str(getattr(error, "java_exception", error))
-        message = re.split(r" SQLSTATE|\n", text.strip())[0]
+        cause = getattr(error, "java_exception", None)
+        while cause is not None and cause.getCause() is not None:  # a failed job wraps what went wrong
+            cause = cause.getCause()
+        message = re.split(r" SQLSTATE|\n", str(error if cause is None else cause).strip())[0]
         raise EngineError(own_message(message) or message) from error

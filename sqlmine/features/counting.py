@@ -53,9 +53,12 @@ def value_counts(
     Both `category` and `number` are NULL for a missing value.
     """
     sums = [q.named(measure, q.own(name)) for name, measure in measures.items()]
+    carried = list(map(q.own, sorted({name for part in [*keys, *measures.values()] for name in q.references(part)})))
+    filtered = any(attribute.where is not None for attribute in attributes)
+    if work.engine.prefers_single_scan and row_count > _FEW_ROWS and not filtered:
+        kinds = [[one for one in attributes if one.feature.numeric == numeric] for numeric in (True, False)]
+        return union_all(_exploded(alike, rows, carried, keys, sums) for alike in kinds if alike)
     if work.engine.prefers_single_scan or (row_count <= _FEW_ROWS and len(attributes) > _FEW_COLUMNS):
-        carried = {name for part in [*keys, *measures.values()] for name in q.references(part)}
-        filtered = any(attribute.where is not None for attribute in attributes)
         stacked = q.stack(
             column_number=[q.integer(attribute.number) for attribute in attributes],
             attribute=[q.text(attribute.feature.name) for attribute in attributes],
@@ -65,7 +68,7 @@ def value_counts(
         )
         return bind(
             "profile/count_stacked",
-            columns=[*map(q.own, sorted(carried)), stacked],
+            columns=[*carried, stacked],
             rows=rows,
             where=q.where(q.own("wanted") if filtered else None),
             results=[*keys, *sums],
@@ -85,6 +88,24 @@ def value_counts(
             groups=[attribute.feature.stored, *keys],
         )
         for attribute in attributes
+    )
+
+
+def _exploded(
+    alike: Sequence[Attribute], rows: Fragment, carried: Sequence[Expr], keys: Sequence[Expr], sums: Sequence[Expr]
+) -> Fragment:
+    """For attributes of one kind. Spark explodes an array of values three times as fast as one of structs."""
+    place, item, numeric = q.add(q.own("place"), q.integer(1)), q.own("item"), alike[0].feature.numeric
+    return bind(
+        "profile/count_exploded",
+        column_number=q.lookup([attribute.number for attribute in alike], place),
+        attribute=q.lookup([attribute.feature.name for attribute in alike], place),
+        category=_NO_CATEGORY if numeric else item,
+        number=item if numeric else _NO_NUMBER,
+        results=[*keys, *sums],
+        columns=[*carried, q.idiom("exploded", q.array([attribute.value for attribute in alike]))],
+        rows=rows,
+        groups=[q.own("place"), item, *keys],
     )
 
 

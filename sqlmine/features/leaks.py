@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -53,9 +54,14 @@ def _numeric_suspects(data: TrainingSet) -> list[Feature]:
     cleared = {
         score["attribute"]
         for score in _numeric_mistakes(data, data.numeric, subquery(first, "glance"), _GLANCE_ROWS)
-        if score["guess_mistakes"] >= 10 and score["mistakes"] > 0.4 * score["guess_mistakes"]
+        if score["guess_mistakes"] >= 10 and score["mistakes"] > _rarely_above(_MISTAKES_LEFT * score["guess_mistakes"])
     }
     return [feature for feature in data.numeric if feature.name not in cleared]
+
+
+def _rarely_above(expected: float) -> float:
+    """Two standard deviations above the mean of a count."""
+    return expected + 2 * math.sqrt(expected)
 
 
 def _numeric_mistakes(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> list[Record]:

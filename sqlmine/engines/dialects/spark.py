@@ -25,6 +25,7 @@ class SparkDialect(Dialect):
         "fail": "RAISE_ERROR({0})",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "item": "GET({0}, CAST({1} AS INT) - 1)",
+        "exploded": "POSEXPLODE({0}) AS (place, item)",
         "place_of": "ARRAY_POSITION({0}, {1})",
         "listed": "ARRAY_JOIN({0}, ', ')",
         "short": "REGEXP_REPLACE(STRING(DOUBLE(FORMAT_STRING('%.3e', DOUBLE({0})))), '[.]0$', '')",
