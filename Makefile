@@ -39,7 +39,7 @@ lint: $(READY)
 	$(BIN)/mypy --strict
 
 benchmark: $(READY)
-	$(BIN)/python benchmarks/run.py $(ONLY)
+	PYTHONPATH=. $(BIN)/python benchmarks/run.py $(ONLY)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

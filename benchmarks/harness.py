@@ -14,6 +14,7 @@ import sqlmine
 THREADS = os.cpu_count()
 NUMBERS = [f"x{at}" for at in range(1, 15)]
 CATEGORIES = {"c1": 2, "c2": 3, "c3": 5, "c4": 8, "c5": 12, "c6": 20}
+QUICK = {"cart": {"max_depth": 8, "prune": False}, "naive_bayes": {}}
 
 
 def generated(rows, start=0):

@@ -1,4 +1,4 @@
-"""Times sqlmine beside its peers in one run: python benchmarks/run.py [--rows N] [--trees N] [name ...]"""
+"""Times sqlmine beside its peers in one run: make benchmark ONLY="[--rows N] [--trees N] [name ...]"."""
 
 import argparse
 import logging
@@ -6,14 +6,16 @@ import platform
 import warnings
 
 import duckdb
+import on_spark
 import scoring
 import sizes
 import training
 from harness import THREADS, Bench, Line
 
-BENCHMARKS = {benchmark.__name__: benchmark for module in (training, scoring, sizes) for benchmark in module.BENCHMARKS}
-# These take long, or need Spark, so they run only when named.
-ON_REQUEST = ("spark", "fifty_million")
+MODULES = (training, scoring, sizes, on_spark)
+BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
+# These take long, or need Spark or the public data sets, so they run only when named.
+ON_REQUEST = ("spark", "fifty_million", "memory", "first_row")
 
 
 def main():

@@ -1,28 +1,29 @@
-"""Very small and very large tables, and Spark."""
+"""Very small and very large tables."""
 
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import duckdb
-from harness import CATEGORIES, NUMBERS, THREADS, Line, generated, timed
+from harness import QUICK, THREADS, Line, generated, timed
 
 import sqlmine
+from tests.support.data import ROOT, reference
 
-ROOT = Path(__file__).parent.parent
-QUICK = {"cart": {"max_depth": 8, "prune": False}, "naive_bayes": {}}
+
+def _process(*arguments):
+    return timed(lambda: subprocess.run([sys.executable, *arguments], capture_output=True, check=True))[0]
 
 
 def small(bench):
-    def run(*arguments):
-        return timed(lambda: subprocess.run([sys.executable, *arguments], capture_output=True, check=True))[0]
-
-    yield Line("`sqlmine --help`", run("-m", "sqlmine", "--help"), "importing duckdb", run("-c", "import duckdb"))
+    importing = _process("-c", "import duckdb")
+    yield Line("`sqlmine --help`", _process("-m", "sqlmine", "--help"), "importing duckdb", importing)
     file = ROOT / "examples" / "data" / "tenis.csv"
     bench.connection.execute(f"CREATE OR REPLACE TABLE tennis AS FROM '{file}'")
     ours, _ = timed(lambda: bench.db.train("tennis", "tennis", target="Tenis", algorithm="id3"))
-    yield Line("Train the tennis tree", ours, "importing duckdb", run("-c", "import duckdb"))
+    yield Line("Train the tennis tree", ours, "importing duckdb", importing)
 
 
 def growth(bench):
@@ -52,49 +53,40 @@ def fifty_million(bench):
                 yield Line(task, train("*.parquet"), "50 times one copy", 50 * train("0.parquet"))
 
 
-def spark(bench):
-    """Two executor processes. MLlib's times include indexing and assembling the columns."""
-    from pyspark.ml import Pipeline
-    from pyspark.ml.classification import DecisionTreeClassifier, NaiveBayes
-    from pyspark.ml.feature import StringIndexer, VectorAssembler
+def memory(bench):
+    """What Python and NumPy allocate should not follow the rows. Tracing it slows both sides."""
+    bench.connection.execute(f"CREATE OR REPLACE TABLE quarter AS FROM train LIMIT {bench.rows // 4}")
 
-    sys.path.insert(0, str(ROOT))
-    from tests.support.servers import spark_session
+    def traced(name, source):
+        tracemalloc.start()
+        seconds, _ = timed(lambda: bench.db.train(name, source, target="label", algorithm=name), 1)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return seconds, peak / 1e6
 
-    texts = [*CATEGORIES, "label"]
-    codes = [f"{name}_code" for name in texts]
+    for name in ("logistic", "svm", "neural_net", "genetic", "fuzzy"):
+        (quarter, less), (whole, more) = traced(name, "quarter"), traced(name, "train")
+        remark = f"Python's peak {more:.0f} MB against {less:.0f} MB"
+        yield Line(f"Train `{name}`, traced", whole, "a quarter of the rows", quarter, remark=remark)
+
+
+def first_row(bench):
+    """A new process, with only DuckDB, scores one row by models trained on adult with their defaults."""
+    rows, target = reference("adult")
     with tempfile.TemporaryDirectory() as folder:
-        file = f"{folder}/train.parquet"
-        bench.connection.execute(f"COPY train TO '{file}'")
-        with spark_session(folder, "local-cluster[2,1,3072]", **{"spark.executor.memory": "3g"}) as session:
-            db, rows = sqlmine.connect(session), session.read.parquet(file)
-            rows.createTempView("train")
-            preparing = [
-                StringIndexer(inputCols=texts, outputCols=codes),
-                VectorAssembler(inputCols=NUMBERS + codes[:-1], outputCol="features"),
-            ]
-            peers = {
-                "cart": DecisionTreeClassifier(labelCol="label_code", maxDepth=8, maxBins=64),
-                "naive_bayes": NaiveBayes(labelCol="label_code", modelType="gaussian"),
-            }
-            rows.groupBy("label").count().collect()  # the executors start
-            for name in reversed(QUICK):
-                ours, model = timed(
-                    lambda name=name: db.train(name, file, target="label", algorithm=name, **QUICK[name]), 1
-                )
-                theirs, peer = timed(lambda name=name: Pipeline(stages=[*preparing, peers[name]]).fit(rows), 1)
-                fetched = max(step.rows or 0 for step in model.steps if not step.sql.startswith("CREATE"))
-                yield Line(
-                    f"Train `{name}` on Spark",
-                    ours,
-                    "MLlib",
-                    theirs,
-                    remark=f"at most {fetched:,} rows fetched by a step",
-                )
-                query = f"SELECT count_if(sqlmine_predict('{name}', t) = 'yes') FROM train t"
-                ours, _ = timed(lambda query=query: db.sql(query), 1)
-                theirs, _ = timed(lambda peer=peer: peer.transform(rows).where("prediction = 1").count(), 1)
-                yield Line(f"Score `{name}` on Spark", ours, "MLlib", theirs)
+        crowded, alone = f"{folder}/crowded.duckdb", f"{folder}/alone.duckdb"
+        for file, names in {crowded: ["cart", "random_forest", "boosting"], alone: ["cart"]}.items():
+            with sqlmine.connect(file) as db:
+                models = [db.train(name, rows, target=target, algorithm=name, exclude=["fold"]) for name in names]
+                models[0].predict(rows.slice(0, 1), into="one")
+
+        def scored(file, name):
+            query = f"SELECT sqlmine_predict('{name}', t) FROM one t"
+            return _process("-c", f"import duckdb; duckdb.connect({file!r}, read_only=True).sql({query!r}).fetchall()")
+
+        for name in ("random_forest", "boosting", "cart"):
+            task = f"One row by `{name}`, in a new process"
+            yield Line(task, scored(crowded, name), "`cart` alone in its file", scored(alone, "cart"))
 
 
-BENCHMARKS = (small, growth, fifty_million, spark)
+BENCHMARKS = (small, growth, fifty_million, memory, first_row)

@@ -1,7 +1,5 @@
 """Training, and scoring with what was trained."""
 
-import resource
-
 import numpy as np
 from harness import NUMBERS, THREADS, Line, encoded, timed
 from lightgbm import LGBMClassifier
@@ -37,8 +35,12 @@ def duel(bench, task, options, peer_name, peer, *, one_hot=False, score=False):
     remark = f"held-out accuracy {bench.accuracy(model):.4f} against {np.mean(peer.predict(test_x) == test_y):.4f}"
     yield Line(f"Train {task}", ours, peer_name, theirs, fetch, remark)
     if score:
-        scored, _ = bench.query(f"SELECT sqlmine_predict('{model.name}', t) FROM train t")
-        yield Line(f"Score {task}", scored, peer_name, timed(lambda: peer.predict(x))[0], fetch)
+        theirs, _ = timed(lambda: peer.predict(x))
+        called, _ = bench.query(f"SELECT sqlmine_predict('{model.name}', t) FROM train t")
+        yield Line(f"Score {task}", called, peer_name, theirs, fetch)
+        if "trees" in options:  # the function also pays for joining its results back to the caller's rows
+            selected, _ = bench.query(f"SELECT prediction FROM ({model.prediction_sql('train')})")
+            yield Line(f"Score {task}, by `prediction_sql`", selected, peer_name, theirs, fetch)
 
 
 def lightgbm(trees, depth):
@@ -95,10 +97,8 @@ def curved(bench):
 def rules(bench):
     cart, _ = bench.train("cart", max_depth=8, prune=False)
     for name in ("genetic", "fuzzy"):
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         ours, model = bench.train(name)
-        grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024
-        remark = f"held-out accuracy {bench.accuracy(model):.4f}; peak memory grew by {grown} MB"
+        remark = f"held-out accuracy {bench.accuracy(model):.4f}"
         yield Line(f"Train `{name}`", ours, "sqlmine's CART", cart, remark=remark)
 
 
