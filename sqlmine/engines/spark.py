@@ -42,6 +42,8 @@ _SETTINGS = {
     "spark.sql.constraintPropagation.enabled": "false",
     # The JVM never compiles a longer method, so a large CASE must be generated in pieces.
     "spark.sql.codegen.hugeMethodLimit": "8000",
+    # Each stage takes a few rounds to resolve, and two calls in one query can pass the default of 100.
+    "spark.sql.analyzer.maxIterations": "10000",
 }
 # Planning each stage anew, and compiling it, take longer than such a query runs.
 _FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
