@@ -94,7 +94,7 @@ class SparkEngine(Engine):
             yield pa.RecordBatchReader.from_batches(schema, batches)
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
-        with translated_errors():
+        with self._running():
             fields = self.session.sql(f"SELECT * FROM {relation.sql('spark')}").schema.fields
         return tuple(_column(field.name, field.dataType.simpleString()) for field in fields)
 

@@ -16,6 +16,10 @@ _NO_NUMBER = q.cast(q.NULL, "DOUBLE")
 # A GROUP BY per column is the plainest to read and the fastest per row, but each has a fixed cost.
 _FEW_COLUMNS = 6
 _FEW_ROWS = 3_000
+# DuckDB allocates all the columns of a named query for each GROUP BY that reads it. More need a table, or one scan.
+MANY_COLUMNS = 100
+# A view is planned again for each GROUP BY. Each of its columns then costs as much as stacking this many rows.
+_ROWS_PER_VIEW_COLUMN = 300
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ def value_counts(
     attributes: Sequence[Attribute],
     keys: Sequence[Expr],
     measures: Mapping[str, Expr],
+    *,
+    in_one_scan: bool = False,
 ) -> Fragment:
     """Gives (column_number, attribute, category, number, *keys, *measures).
 
@@ -58,7 +64,7 @@ def value_counts(
     if work.engine.prefers_single_scan and row_count > _FEW_ROWS and not filtered:
         kinds = [[one for one in attributes if one.feature.numeric == numeric] for numeric in (True, False)]
         return union_all(_exploded(alike, rows, carried, keys, sums) for alike in kinds if alike)
-    if work.engine.prefers_single_scan or (row_count <= _FEW_ROWS and len(attributes) > _FEW_COLUMNS):
+    if in_one_scan or work.engine.prefers_single_scan or _quicker_stacked(work, rows, row_count, len(attributes)):
         stacked = q.stack(
             column_number=[q.integer(attribute.number) for attribute in attributes],
             attribute=[q.text(attribute.feature.name) for attribute in attributes],
@@ -89,6 +95,12 @@ def value_counts(
         )
         for attribute in attributes
     )
+
+
+def _quicker_stacked(work: Workspace, rows: Fragment, row_count: float, columns: int) -> bool:
+    if columns > MANY_COLUMNS and work.is_view(rows):
+        return row_count <= _ROWS_PER_VIEW_COLUMN * columns
+    return columns > _FEW_COLUMNS and row_count <= _FEW_ROWS
 
 
 def _exploded(

@@ -126,6 +126,9 @@ class Workspace:
         self._record(Step(title, statement))
         return q.table(name)
 
+    def is_view(self, rows: Fragment) -> bool:
+        return isinstance(rows, exp.Table) and self._is_view.get(rows.name, False)
+
     def count(self, table: exp.Table) -> int:
         """How many rows a work table has."""
         if self._sizes.get(table.name) is None:

@@ -18,24 +18,29 @@ LARGE = {
 }
 
 
-@pytest.mark.parametrize(
-    "algorithm",
-    [
-        *(pytest.param(name, marks=pytest.mark.accuracy) for name in ("cart", "naive_bayes", "logistic")),
-        pytest.param("random_forest", marks=pytest.mark.accuracy_full),
-    ],
-)
+@pytest.mark.accuracy
+@pytest.mark.parametrize("algorithm", ["cart", "naive_bayes", "logistic", "random_forest"])
 @pytest.mark.parametrize("size", LARGE)
 def test_below_the_limits(duck, algorithm, size):
     options = {"cart": {"prune": False}, "logistic": {"max_iter": 10}, "random_forest": {"trees": 5}}.get(algorithm, {})
     table = duck.table(LARGE[size])
     model = duck.db.train("m", table, target="y", algorithm=algorithm, **options)
     accuracy = model.evaluate(f"FROM {table} LIMIT 600").accuracy
-    # The manual sends wide tables to `predict` for the models that score by a join.
-    if (algorithm, size) != ("random_forest", "1,000 columns"):
-        called = duck.column(f"SELECT avg((sqlmine_predict('m', t) = y)::INT) FROM (FROM {table} LIMIT 600) t")
-        assert called == [pytest.approx(accuracy)]
+    called = duck.column(f"SELECT avg((sqlmine_predict('m', t) = y)::INT) FROM (FROM {table} LIMIT 600) t")
+    assert called == [pytest.approx(accuracy)]
     assert accuracy > 0.75
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize(
+    ("algorithm", "options", "cast"),
+    [("cart", {"prune": False}, ""), ("boosting", {"trees": 2}, ""), ("logistic", {"max_iter": 3}, "::VARCHAR")],
+)
+def test_a_wide_table_trains_and_scores_in_little_memory(duck, algorithm, options, cast):
+    table = duck.table(f"SELECT floor(COLUMNS(* EXCLUDE y) * 2){cast}, y FROM ({wide(600, 4000)})")
+    duck.db.sql("SET memory_limit = '1500MB'; SET threads = 2")
+    duck.db.train("m", table, target="y", algorithm=algorithm, **options)
+    assert duck.column(f"SELECT bool_and(sqlmine_predict('m', t) = y) FROM (FROM {table} LIMIT 100) t") == [True]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from sqlmine.classifiers.base import Learnt, Params
 from sqlmine.classifiers.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.scores import from_margins, per_class
-from sqlmine.features.counting import Attribute, value_counts
+from sqlmine.features.counting import MANY_COLUMNS, Attribute, value_counts
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -168,7 +168,8 @@ def _gradient(
     stacked = q.stack(column_number=list(map(q.integer, numeric)), slope=list(numeric.values()))
     parts = [bind("numeric/number_slopes", stacked=stacked)]
     if coded:
-        by_code = value_counts(data.work, q.table("slopes"), data.count, coded, [output], {"slope": q.total(slope)})
+        sums, wide = {"slope": q.total(slope)}, len(coded) > MANY_COLUMNS
+        by_code = value_counts(data.work, q.table("slopes"), data.count, coded, [output], sums, in_one_scan=wide)
         parts.append(bind("numeric/category_slopes", by_code=by_code))
     own_classes = list(enumerate(range(classes - len(intercepts) + 1, classes + 1)))
     return bind(

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlmine.classifiers.trees.encoding import Encoding
 from sqlmine.classifiers.trees.routing import NODE, Frontier
 from sqlmine.classifiers.trees.tree import Node
-from sqlmine.features.counting import Attribute
+from sqlmine.features.counting import MANY_COLUMNS, Attribute
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
@@ -101,14 +101,20 @@ class Counter:
         attributes, source = self._encoding.attributes(), q.table("placed")
         if drawn is not None:
             placed, attributes = _with_draws(placed, attributes, drawn)
+        with_placed: Fragment = bind("trees/placed", placed=placed)
+        if len(attributes) > MANY_COLUMNS:
+            title = f"Depth {nodes[0].depth}: find each row's node"
+            source, with_placed = data.work.table("placed", title, placed), q.where(None)
         size = q.total(WEIGHT) if self._frontier.weighted else q.COUNT
         if not self._encoding.residuals:
             by_label = self._encoding.value_counts(source, rows, attributes, [NODE, LABEL], {"n": size})
-            return bind("trees/counts", placed=placed, by_label=by_label, class_counts=class_sums(data.schema))
+            return bind(
+                "trees/counts", with_placed=with_placed, by_label=by_label, class_counts=class_sums(data.schema)
+            )
         sums = {f"sum_{at}": q.total(residual) for at, residual in enumerate(self._encoding.residuals)}
         by_value = self._encoding.value_counts(source, rows, attributes, [NODE], {"n": size} | sums)
         counts = list(map(q.named, soft_counts(q.own("n"), list(map(q.own, sums))), data.schema.per_class("n")))
-        return bind("boosting/counts", placed=placed, by_value=by_value, class_counts=counts)
+        return bind("boosting/counts", with_placed=with_placed, by_value=by_value, class_counts=counts)
 
 
 def _with_draws(placed: Fragment, attributes: Sequence[Attribute], drawn: Drawn) -> tuple[Fragment, list[Attribute]]:

@@ -1,0 +1,3 @@
+WITH placed AS MATERIALIZED (
+  $placed
+)
