@@ -22,7 +22,7 @@ from sqlmine.classifiers.rules import Rule
 from sqlmine.engines import Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.files import Expected, File
-from sqlmine.engines.output import check_output, whole_file, write_rows
+from sqlmine.engines.output import check_output, output_format, whole_file, write_rows
 from sqlmine.engines.sources import is_file, is_query
 from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import SqlmineError
@@ -70,22 +70,33 @@ class Model:
         self.notices: list[str] = list(self._trained.notices)
 
     @overload
-    def predict(self, source: object, *, into: None = None, replace: bool = False, prefix: str = "") -> pa.Table: ...
+    def predict(
+        self, source: object, *, into: None = None, replace: bool = False, prefix: str = "", as_typed: bool = False
+    ) -> pa.Table: ...
 
     @overload
-    def predict(self, source: object, *, into: str, replace: bool = False, prefix: str = "") -> None: ...
+    def predict(
+        self, source: object, *, into: str, replace: bool = False, prefix: str = "", as_typed: bool = False
+    ) -> None: ...
 
     def predict(
-        self, source: object, *, into: str | None = None, replace: bool = False, prefix: str = ""
+        self,
+        source: object,
+        *,
+        into: str | None = None,
+        replace: bool = False,
+        prefix: str = "",
+        as_typed: bool = False,
     ) -> pa.Table | None:
         """The source's columns and rows, plus `prediction` and its `probability`.
 
         With `into`, they are written to that table and nothing is fetched.
+        With `as_typed`, the columns of a CSV file or a workbook that the model does not use stay text.
         """
         if into is not None:
             with self._engine.lock:
                 self._engine.check_writable("write predictions")
-        with self._opened(source) as opened:
+        with self._opened(source, others_as_typed=as_typed) as opened:
             query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
             if into is None:
                 return self._engine.fetch(query)
@@ -94,7 +105,9 @@ class Model:
 
     def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
         """Write what `predict` gives to a CSV or Parquet file, whole or not at all."""
-        with self._opened(source) as opened:
+        if isinstance(self._trained.source, dict):
+            check_output(path, [self._trained.source["path"]], "the model's training file")
+        with self._opened(source, others_as_typed=output_format(path) == "csv") as opened:
             check_output(path, self._engine.words_behind(opened) | set(opened.files))
             query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
             with self._engine.stream(query) as rows:
@@ -265,11 +278,13 @@ class Model:
         return f"<Model {self._entry.reference}: {self.algorithm}, predicts {self.target}>"
 
     @contextmanager
-    def _opened(self, source: object) -> Iterator[Source]:
+    def _opened(self, source: object, *, others_as_typed: bool = False) -> Iterator[Source]:
         schema = self._trained.learnt.schema
         features = {feature.column.lower(): feature for feature in (*schema.features, schema.target)}
         expected = Expected(
-            {name: f.kind for name, f in features.items()}, {name: f.levels for name, f in features.items()}
+            {name: f.kind for name, f in features.items()},
+            {name: f.levels for name, f in features.items()},
+            others_as_typed=others_as_typed,
         )
         with self._engine.lock, self._engine.open_source(source, expected) as opened:
             yield opened

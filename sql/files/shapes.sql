@@ -1,10 +1,12 @@
 -- A row per column of a file: how many of its cells look like each kind of number or date.
 WITH cells AS (
-  SELECT UNNEST(RANGE($width)) AS place, UNNEST([$cells]) AS cell
+  SELECT UNNEST(RANGE($width)) AS place, UNNEST([$cells]) AS typed
   FROM $rows
-  WHERE COALESCE($cells) IS NOT NULL
+  WHERE $filled
 ), distinct_cells AS (
-  SELECT place, cell, REPLACE(cell, '−', '-') AS plain, COUNT(*) AS n FROM cells GROUP BY place, cell
+  SELECT place, typed, $tidied AS cell, REPLACE(cell, '−', '-') AS plain, COUNT(*) AS n
+  FROM cells
+  GROUP BY place, typed
 ), shaped AS (
   SELECT *, COALESCE(NOT LIST_CONTAINS($marks::VARCHAR[], cell), FALSE) AS known, $matches
   FROM distinct_cells
@@ -13,7 +15,10 @@ SELECT
   $counts,
   COALESCE(SUM(n) FILTER (known), 0)::BIGINT AS known,
   COUNT(*) FILTER (cell IS NULL) > 0 AS empty,
-  COALESCE(LIST(cell) FILTER (NOT known AND cell IS NOT NULL), []) AS marks,
+  COALESCE(LIST(DISTINCT cell) FILTER (NOT known AND cell IS NOT NULL), []) AS marks,
+  -- What tidying changed: spaces around a cell, or anything else.
+  COUNT(*) FILTER (typed <> TRIM(typed, ' ')) > 0 AS padded,
+  COALESCE(MIN([typed, cell], $most_respelled) FILTER (cell <> TRIM(typed, ' ')), []) AS respelled,
   -- Cells to quote in a message.
   MIN(cell) FILTER (known AND is_doubtful) AS doubt,
   MIN(cell) FILTER (known AND NOT is_date) AS not_date,

@@ -38,7 +38,16 @@ def write(path: str | os.PathLike[str], name: str, trained: Trained, rows: pa.Ta
         content["table"] = {"types": plain_types(rows), "columns": plain(rows).to_pydict()}
     document = {"kind": _MARK, "format": FORMAT, "sha256": _checksum(content), "content": content}
     with whole_file(path) as draft:
+        _check_replaceable(Path(path).expanduser())
         draft.write_text(json.dumps(document, ensure_ascii=False, allow_nan=False), encoding="utf-8")
+
+
+def _check_replaceable(file: Path) -> None:
+    if file.is_file() and file.suffix.lower() != ".json":
+        with file.open("rb") as existing:
+            opening = existing.read(100)
+        if opening and _MARK.encode() not in opening:
+            raise SqlmineError(f'"{file}" exists and is not a saved model. Choose a name that ends in .json.')
 
 
 def read(path: str | os.PathLike[str]) -> tuple[str, Trained, pa.Table | None]:

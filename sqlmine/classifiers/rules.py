@@ -87,7 +87,7 @@ class Condition:
         """The test on the user's own column, as plainly as its type allows."""
         feature = self.feature
         value: Expr = q.col(feature.column)
-        if feature.part or not (feature.numeric or feature.kind == Kind.TEXT):
+        if feature.part or feature.padded or feature.respelled or not (feature.numeric or feature.kind == Kind.TEXT):
             conversion = convert(feature, value, feature.kind)
             assert conversion is not None
             return self.test(conversion.value)

@@ -85,7 +85,7 @@ def predict(
     with shared.opened(db, writes=False) as database:
         model = database.model(name)
         if output is None:
-            shared.print_table(model.predict(source, prefix=prefix), as_csv, as_json)
+            shared.print_table(model.predict(source, prefix=prefix, as_typed=not as_json), as_csv, as_json)
         else:
             model.predict_to_file(source, output, prefix=prefix)
             shared.notify(f"Wrote {output}.")

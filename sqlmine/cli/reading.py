@@ -14,7 +14,7 @@ from sqlmine.errors import SqlmineError
 _OPTIONS = {
     "delimiter": Annotated[str | None, typer.Option(help="A CSV file's delimiter, such as ; or tab.")],
     "decimal": Annotated[str | None, typer.Option(help="Its decimal sign: . or ,")],
-    "encoding": Annotated[str | None, typer.Option(help="Its encoding: utf-8, utf-16 or latin-1.")],
+    "encoding": Annotated[str | None, typer.Option(help="Its encoding, such as utf-16 or cp1252.")],
     "null": Annotated[list[str] | None, typer.Option(help="What it writes for a missing value. May be repeated.")],
     "date_format": Annotated[str | None, typer.Option(help="How it writes dates, such as %d/%m/%Y.")],
     "sheet": Annotated[str | None, typer.Option(help="A workbook's sheet.")],

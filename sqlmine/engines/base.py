@@ -30,6 +30,9 @@ class Column:
     kind: Kind
     type: str  # in DuckDB's spelling, on every engine
     problem: str = ""  # why a file's column cannot be used as it is
+    padded: bool = False  # a file had spaces around its text
+    respelled: tuple[tuple[str, str], ...] = ()  # other text that was tidied: as typed, and as read
+    categorical: bool = False  # a data frame declares it so
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ _SHAPES = {
     "|[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]+)?)",
     "comma": f"[+-]?({_DIGITS}(,[0-9]*)?{_EXPONENT}|,[0-9]+|[1-9][0-9]{{0,2}}([.][0-9]{{3}})+(,[0-9]+)?)",
     "doubtful": "[+-]?[1-9][0-9]{0,2},[0-9]{3}",
-    # Leading zeros, or too many digits for a number to keep.
-    "code": "0[0-9]+|[0-9]{19,}",
+    # Leading zeros, a telephone number, or too many digits for a number to keep.
+    "code": "0[0-9]+|[+][0-9]{9,}|[0-9]{19,}",
     "figure": r"[-+(]?\p{Sc}? ?[-+]?[0-9][0-9.,'’ \x{a0}\x{202f}]*(%| ?\p{Sc}|[)-])?",
     "date": r"([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2,4}"
     r"|[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4})([T ][0-9]{1,2}:[0-9].*)?",
@@ -43,6 +43,7 @@ _DAYS = (
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 # A column is meant to hold numbers, or dates, if this share of its cells do.
 _MOSTLY = 0.8
+_MOST_RESPELLED = 10_000
 _WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
 
 
@@ -65,17 +66,21 @@ class _Reading:
     template: str = "{cell}"
     is_text: bool = True
     problem: str = ""
+    notice: str = ""
 
 
 def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
     names = [column.name for column in source.columns]
-    trimmed = ",\n      ".join(_tidied(name, expected.levels.get(name.lower(), ())) for name in names)
+    trimmed = ",\n      ".join(
+        f"{_tidied(_quoted(name), expected.levels.get(name.lower(), ()))} AS {_quoted(name)}" for name in names
+    )
     rows = f"(\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
-    profiles = _profiles(engine, rows, names, marks)
+    profiles = _profiles(engine, source, marks)
     reader = _Reader(engine, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)
     readings = [reader.reading(name, profile) for name, profile in zip(names, profiles, strict=True)]
+    notices = [found.notice for found in readings if found.notice]
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
     used = {
         mark
@@ -83,7 +88,7 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
         if not found.is_text
         for mark in profile["marks"]
     }
-    columns, notices = [], []
+    columns = []
     for name, found, profile in zip(names, readings, profiles, strict=True):
         missing = sorted(profile["marks"])
         if found.is_text and file.missing_marks is None:
@@ -108,18 +113,19 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
             column,
             problem=found.problem
             and f'In {source.title[0].lower()}{source.title[1:]}, "{column.name}" {found.problem}',
+            padded=column.kind == Kind.TEXT and profile["padded"],
+            respelled=tuple(map(tuple, profile["respelled"])) if column.kind == Kind.TEXT else (),
         )
-        for column, found in zip(engine.describe(relation), readings, strict=True)
+        for column, found, profile in zip(engine.describe(relation), readings, profiles, strict=True)
     ]
     return Source(relation, source.title, tuple(described), notices=tuple(notices))
 
 
-def _tidied(name: str, levels: Collection[str]) -> str:
+def _tidied(column: str, levels: Collection[str] = ()) -> str:
     """Differences that nobody can see are removed, unless the model was trained with them."""
-    column = _quoted(name)
     if all(level == unicodedata.normalize("NFC", level).replace("\u00a0", " ").strip(" \t") for level in levels):
         column = f"TRIM(NFC_NORMALIZE(REPLACE({column}, CHR(160), ' ')), ' ' || CHR(9))"
-    return f"NULLIF({column}, '') AS {_quoted(name)}"
+    return f"NULLIF({column}, '')"
 
 
 def _query(name: str, **slots: str) -> str:
@@ -127,12 +133,16 @@ def _query(name: str, **slots: str) -> str:
     return Template(files("sqlmine.sql").joinpath(f"files/{name}.sql").read_text(encoding="utf-8")).substitute(slots)
 
 
-def _profiles(engine: DuckDBEngine, rows: str, names: Sequence[str], marks: Sequence[str]) -> list[dict[str, Any]]:
+def _profiles(engine: DuckDBEngine, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:
     """For each column: how many cells have each shape, and some that lack one."""
+    names = [_quoted(column.name) for column in source.columns]
     query = _query(
         "shapes",
-        rows=rows,
-        cells=", ".join(map(_quoted, names)),
+        rows=source.relation.sql("duckdb"),
+        cells=", ".join(names),
+        filled=f"COALESCE({', '.join(map(_tidied, names))}) IS NOT NULL",
+        tidied=_tidied("typed"),
+        most_respelled=str(_MOST_RESPELLED),
         width=str(len(names)),
         marks=_list(marks),
         matches=", ".join(
@@ -140,8 +150,8 @@ def _profiles(engine: DuckDBEngine, rows: str, names: Sequence[str], marks: Sequ
         ),
         counts=", ".join(f"COALESCE(SUM(n) FILTER (known AND is_{name}), 0)::BIGINT AS {name}" for name in _SHAPES),
     )
-    found = engine.fetch(query).to_pylist()
-    return list(found) or [{"known": 0, "marks": [], "empty": True, "point": 0, "comma": 0, "doubtful": 0}] * len(names)
+    no_cells = dict.fromkeys(["known", *_SHAPES], 0) | {"marks": [], "empty": True, "padded": False, "respelled": []}
+    return list(engine.fetch(query).to_pylist()) or [no_cells] * len(names)
 
 
 def _decimal_sign(file: File, profiles: Sequence[Mapping[str, Any]], delimiter: str) -> str | None:
@@ -169,6 +179,9 @@ class _Reader:
 
     def reading(self, name: str, profile: Mapping[str, Any]) -> _Reading:
         kind = self.expected.kinds.get(name.lower())
+        # Beside numbers with points, a decimal comma would be misread.
+        if kind is None and self.expected.others_as_typed and self.decimal != ",":
+            return _Reading()
         if kind in (Kind.TEXT, Kind.BOOLEAN) or (not profile["known"] and not (kind and kind.is_number)):
             return _Reading(is_text=kind in (Kind.TEXT, Kind.BOOLEAN))
         if not profile["known"]:
@@ -185,7 +198,7 @@ class _Reader:
     def _number(self, profile: Mapping[str, Any], kind: Kind | None) -> _Reading:
         known, shape = profile["known"], "comma" if self.decimal == "," else "point"
         plain, numeric = "REPLACE({cell}, '−', '-')", kind is not None and kind.is_number
-        if profile["whole"] == known:
+        if profile["whole"] == known and (numeric or profile["code"] < known):
             return _Reading(f"CAST({plain} AS BIGINT)", is_text=False)
         if (
             profile["code"]
@@ -228,12 +241,14 @@ class _Reader:
         cells, *read = self.engine.records(f"SELECT LIST(cell ORDER BY cell), {lists} FROM ({values})")[0]
         complete = {tuple(dates): parser for dates, parser in zip(read, parsers, strict=True) if None not in dates}
         if len(complete) == 1:
-            return _Reading(f"CAST({complete.popitem()[1]} AS {type_name})", is_text=False)
+            (parser,) = complete.values()
+            notice = f'Read the two-digit years in "{name}" as 1969 to 2068.' if "%y" in parser else ""
+            return _Reading(f"CAST({parser} AS {type_name})", is_text=False, notice=notice)
         if complete:
             example = next(cell for cell, *dates in zip(cells, *complete, strict=True) if len(set(dates)) > 1)
             return _Reading(
                 problem=f"has {example}, in which the day or the month may come first. "
-                "Pass --date-format, such as %d/%m/%Y."
+                "Pass --date-format, such as %d/%m/%Y or %m/%d/%Y."
             )
         best = min(read, key=lambda dates: dates.count(None))
         stray = profile["not_date"] or (cells[best.index(None)] if any(best) else not_iso)

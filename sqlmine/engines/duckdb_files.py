@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.engines import cells, frames
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from sqlmine.engines.duckdb import DuckDBEngine
 
 _MOST_TITLE_ROWS = 12
+_OWN_ENCODINGS = ("utf-8", "utf-16", "latin-1")
 
 
 @contextmanager
@@ -37,15 +42,31 @@ def open_file(engine: DuckDBEngine, file: File, expected: Expected) -> Iterator[
                 source = cells.typed(engine, source, file, expected, delimiter=",")
             yield replace(source, given=given, uploaded=True)
         return
-    try:
-        if suffix == ".parquet":
-            relation = exp.Var(this=f"read_parquet({cells.literal(path)}, union_by_name = true)")
-            source = Source(relation, title, engine.describe(relation), rescannable=True)
-        else:
-            source = _csv(engine, file, title, expected)
-    except EngineError as error:
-        raise SqlmineError(_explained(error, file, title)) from error
-    yield replace(source, given=given)
+    with ExitStack() as stack:
+        try:
+            if suffix == ".parquet":
+                relation = exp.Var(this=f"read_parquet({cells.literal(path)}, union_by_name = true)")
+                source = Source(relation, title, engine.describe(relation), rescannable=True)
+            elif (file.encoding or "utf-8").lower() in _OWN_ENCODINGS:
+                source = _csv(engine, file, title, expected)
+            else:
+                source = replace(_csv(engine, stack.enter_context(_in_utf8(file)), title, expected), uploaded=True)
+        except EngineError as error:
+            raise SqlmineError(_explained(error, file, title)) from error
+        yield replace(source, given=given)
+
+
+@contextmanager
+def _in_utf8(file: File) -> Iterator[File]:
+    """A temporary copy. DuckDB would need to download an extension for this encoding."""
+    with tempfile.TemporaryDirectory(prefix="sqlmine-") as folder:
+        copy = Path(folder, "rows.csv")
+        try:
+            with pa.input_stream(os.fspath(file)) as raw, copy.open("w", encoding="utf-8", newline="") as written:
+                shutil.copyfileobj(io.TextIOWrapper(raw, file.encoding, newline=""), written)
+        except (LookupError, OSError, UnicodeError) as error:
+            raise SqlmineError(f'File "{file.path}" cannot be read as {file.encoding}: {error}') from error
+        yield replace(file, path=copy, encoding=None)
 
 
 def _csv(engine: DuckDBEngine, file: File, title: str, expected: Expected) -> Source:
@@ -85,7 +106,10 @@ def _explained(error: EngineError, file: File, title: str) -> str:
     if "No files found" in text:
         return f'There is no file "{file.path}".'
     if re.search("Invalid unicode|not utf-8 encoded|is not .* encoded", text):
-        return f"{title} is not in {file.encoding or 'UTF-8'}{line}. Pass --encoding, such as latin-1 or utf-16."
+        return (
+            f"{title} is not in {file.encoding or 'UTF-8'}{line}. "
+            "Pass --encoding, such as cp1252 (Excel on Windows, in western languages) or utf-16."
+        )
     if found := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", text):
         more = "more" if int(found[2]) > int(found[1]) else "fewer"
         return f"{title} has {found[1]} columns, but {more} cells{line}. Mend or remove that line."

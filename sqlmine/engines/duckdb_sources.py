@@ -16,7 +16,7 @@ from sqlmine.engines.base import Column, Source
 from sqlmine.engines.duckdb_files import open_file
 from sqlmine.engines.files import Expected, File
 from sqlmine.engines.kinds import Kind
-from sqlmine.engines.sources import is_local, is_query, subquery, unknown_table
+from sqlmine.engines.sources import declared_categories, is_local, is_query, subquery, unknown_table
 
 if TYPE_CHECKING:
     from sqlmine.engines.duckdb import DuckDBEngine
@@ -42,8 +42,9 @@ def open_source(engine: DuckDBEngine, source: object, expected: Expected) -> Ite
             yield file
     elif not isinstance(source, str):
         with engine.registered(source) as name:
-            frame = _described(engine, name, "The table")
-            yield replace(frame, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
+            declared = declared_categories(source)
+            columns = tuple(replace(column, categorical=column.name in declared) for column in engine.describe(name))
+            yield Source(name, "The table", columns, rescannable=not isinstance(source, duckdb.DuckDBPyRelation))
     elif is_query(source) and source not in visible:
         yield replace(_described(engine, subquery(source, "duckdb"), "The query"), given=source)
     else:

@@ -17,7 +17,7 @@ class File:
     path: str | os.PathLike[str]
     delimiter: str | None = None
     decimal: str | None = None  # "." or ","
-    encoding: str | None = None  # "utf-8", "utf-16" or "latin-1"
+    encoding: str | None = None  # such as "utf-16" or "cp1252"
     null: str | Sequence[str] | None = None  # what stands for a missing value, besides an empty cell
     date_format: str | None = None  # as in "%d/%m/%Y"
     sheet: str | None = None
@@ -43,3 +43,5 @@ class Expected:
     levels: Mapping[str, Collection[str]] = field(default_factory=dict)
     # Labels may mix numbers and words.
     target: str | None = None
+    # Columns of no known kind stay text, so that 1.10 is not written back as 1.1.
+    others_as_typed: bool = False

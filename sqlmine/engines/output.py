@@ -24,13 +24,13 @@ _FORMULA = r"^[=+@\t\r-]"
 _PLAIN_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?$"
 
 
-def check_output(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str], what: str = "the input") -> None:
     """Refuse to write over a file that one of `inputs` names, directly or by a glob."""
     target = Path(path).expanduser()
     for pattern in map(os.path.expanduser, inputs) if target.exists() else ():
         for match in [pattern, *(glob.glob(pattern, recursive=True) if "." in pattern else ())]:  # noqa: PTH207
             if os.path.exists(match) and target.samefile(match):  # noqa: PTH110
-                raise SqlmineError(f'"{path}" is the input. Write the result to another file.')
+                raise SqlmineError(f'"{path}" is {what}. Write the result to another file.')
 
 
 @contextmanager
@@ -48,15 +48,20 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise SqlmineError(f'Cannot write "{path}": {error.strerror or error}.') from error
 
 
-def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[str]) -> None:
+def output_format(path: str | os.PathLike[str]) -> str:
     kinds = [kind for suffix, kind in _FORMATS.items() if os.fspath(path).lower().endswith(suffix)]
     if not kinds:
         raise SqlmineError(f'The name "{path}" must end in {", ".join(_FORMATS)}.')
+    return kinds[0]
+
+
+def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[str]) -> None:
+    kind = output_format(path)
     with whole_file(path) as draft, translated_errors(), duckdb.connect() as writer:
         writer.execute("SET enable_progress_bar = false")
-        columns = ", ".join(map(_inert, rows.schema)) if kinds[0] == "csv" else "*"
+        columns = ", ".join(map(_inert, rows.schema)) if kind == "csv" else "*"
         writer.register("result", rows)
-        writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kinds[0]})")
+        writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kind})")
 
 
 def inert_text(text: str) -> str:

@@ -18,7 +18,7 @@ from sqlmine.engines import postgres_types
 from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.files import Expected
-from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table, with_problems
+from sqlmine.engines.sources import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # JIT makes a deep CASE eight times slower.
@@ -126,7 +126,7 @@ class PostgresEngine(Engine):
                 yield replace(
                     local,
                     relation=table,
-                    columns=with_problems(self.describe(table), local),
+                    columns=as_uploaded(self.describe(table), local),
                     rescannable=True,
                     uploaded=True,
                 )

@@ -74,15 +74,39 @@ def local_rows(source: object, expected: Expected | None) -> Iterator[tuple[Sour
             yield local, rows
 
 
-def with_problems(uploaded: Sequence[Column], local: Source) -> tuple[Column, ...]:
-    return tuple(replace(column, problem=own.problem) for column, own in zip(uploaded, local.columns, strict=True))
+def as_uploaded(uploaded: Sequence[Column], local: Source) -> tuple[Column, ...]:
+    """The `local` columns, with the names and types that the engine gave them."""
+    return tuple(
+        replace(own, name=column.name, kind=column.kind, type=column.type)
+        for column, own in zip(uploaded, local.columns, strict=True)
+    )
+
+
+def _is_pandas(frame: Any) -> bool:
+    return type(frame).__module__.startswith("pandas") and hasattr(frame, "columns")
+
+
+def declared_categories(frame: Any) -> set[str]:
+    return {str(name) for name, kind in frame.dtypes.items() if kind == "category"} if _is_pandas(frame) else set()
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    """Intervals, as `pandas.cut` makes, and periods become their text. DuckDB has no type for them."""
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    for at, field in enumerate(table.schema):
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        if getattr(kind, "extension_name", None) in ("pandas.interval", "pandas.period"):
+            # Converting the values directly would spell (0, 10] as (0.0, 10.0] wherever one is missing.
+            texts = frame.iloc[:, at].astype("category").cat.rename_categories(str)
+            table = table.set_column(at, field.name, pa.array(texts).cast(pa.string()))
+    return table
 
 
 def arrow_table(frame: Any) -> pa.Table:
     """An Arrow, pandas or Polars table as Arrow."""
     try:
-        if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
-            return pa.Table.from_pandas(frame, preserve_index=False)
+        if _is_pandas(frame):
+            return _from_pandas(frame)
         if hasattr(frame, "__arrow_c_stream__"):
             return pa.table(frame)
     except (pa.ArrowException, ValueError) as error:

@@ -19,7 +19,7 @@ from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.files import Expected
 from sqlmine.engines.kinds import Kind
-from sqlmine.engines.sources import is_local, is_query, local_rows, subquery, unknown_table, with_problems
+from sqlmine.engines.sources import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 from sqlmine.errors import EngineError, SqlmineError, own_message
 
 _TYPES = {
@@ -112,7 +112,7 @@ class SparkEngine(Engine):
                 yield replace(
                     local,
                     relation=view,
-                    columns=with_problems(self.describe(view), local),
+                    columns=as_uploaded(self.describe(view), local),
                     rescannable=True,
                     uploaded=True,
                 )

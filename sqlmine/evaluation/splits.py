@@ -112,7 +112,8 @@ class _Dealer:
                 raise SqlmineError(f'"{splitting.time}" has only {keys["different"]:,} values: too few for this split.')
         self._parts = self._wanted_parts()
         if self._units < max(self._parts, 2):
-            raise SqlmineError(f"Cannot make {max(self._parts, 2):,} parts from {self._units:,} {self._unit}.")
+            advice = " Ask for fewer folds." * (self._units >= 2)
+            raise SqlmineError(f"Cannot make {max(self._parts, 2):,} parts from {self._units:,} {self._unit}.{advice}")
         if len(self.folds(0)[: MAX_FOLDS + 1]) * splitting.rounds > MAX_FOLDS:
             raise SqlmineError(
                 f"This split has more folds than the limit of {MAX_FOLDS:,}. Use ten-fold kfold instead."

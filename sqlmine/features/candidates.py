@@ -94,7 +94,7 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
         feature
         for column in chosen
         if column.kind != Kind.OTHER
-        for feature in _features_of(column, column in categorical)
+        for feature in _features_of(column, column.categorical or column in categorical)
     ]
     if len(features) > MAX_FEATURES:
         raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")

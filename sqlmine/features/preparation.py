@@ -21,7 +21,7 @@ from sqlmine.query.templates import bind, select
 from sqlmine.query.workspace import Workspace
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|pk|uid|uuid|rowid|idx|index|no|nr|row|row_?num(ber)?)$|^id[\W_]|^unnamed: 0$)"
+    r"(?i:(^|[\W_])(id|key|pk|uid|uuid|rowid|idx|index|no|nr|row|row_?num(ber)?)$|^id[\W_]|^unnamed: 0$|^#$)"
     r"|[a-z](Id|ID|Key|No)$|^column0+$|^(?i:customer|user|passenger|order|account|product|record)id$"
 )
 _FREE_TEXT_LENGTH = 25
@@ -69,8 +69,14 @@ def prepare(
     )
     data.category_counts = profile.count_categories(data)
     chosen = _choose(data, source, listed=request.features is not None)
-    data.schema = replace(data.schema, features=profile.with_levels(data, chosen))
+    features = [_with_tidying(feature, source) for feature in profile.with_levels(data, chosen)]
+    data.schema = replace(data.schema, features=tuple(features), target=_with_tidying(labels.target, source))
     return data
+
+
+def _with_tidying(feature: Feature, source: Source) -> Feature:
+    column = source.column(feature.column)
+    return replace(feature, padded=column.padded, respelled=column.respelled)
 
 
 def _exact(column: Column) -> q.Expr:

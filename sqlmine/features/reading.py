@@ -84,6 +84,8 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
         if given.is_number or given == Kind.BOOLEAN:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
         return _parsed(raw, q.idiom("parse_double", raw)) if given == Kind.TEXT else None
+    if given == feature.kind == Kind.TEXT:
+        return Conversion(tidied(feature, as_text(raw, given)))
     if given == feature.kind or (given.is_number and feature.kind.is_number):
         return Conversion(as_text(raw, given))
     if given == Kind.BOOLEAN:
@@ -101,6 +103,15 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.kind == Kind.TEXT and given in _TEMPORAL and any(map(_ISO_DATE.match, feature.levels)):
         return Conversion(as_text(raw, given))
     return None
+
+
+def tidied(feature: Feature, text: Expr) -> Expr:
+    """`text` as it would have been read from the training file."""
+    value = q.call("NULLIF", q.idiom("trim", text), q.text("")) if feature.padded else text
+    if not feature.respelled:
+        return value
+    typed, levels = zip(*feature.respelled, strict=True)
+    return q.coalesce(q.lookup(levels, q.position(typed, q.idiom("bytewise", text))), value)
 
 
 def _parsed(raw: Expr, value: Expr) -> Conversion:

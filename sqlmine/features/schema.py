@@ -30,6 +30,9 @@ class Feature:
     has_missing: bool = False
     low: float = 0.0
     high: float = 0.0
+    # How the training file's text was tidied. Scoring does the same, so that the file's raw rows match.
+    padded: bool = False
+    respelled: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:
@@ -51,7 +54,9 @@ class Feature:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Feature:
-        return replace(cls(**saved), kind=Kind(saved["kind"]), levels=tuple(saved["levels"]))
+        found = cls(**saved)
+        respelled = tuple((typed, level) for typed, level in found.respelled)
+        return replace(found, kind=Kind(found.kind), levels=tuple(found.levels), respelled=respelled)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,20 @@
-"""Notices categories that look like one value, typed in two ways."""
+"""Notices categories that look like one value typed in two ways, or like numbers or dates."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from sqlmine.engines import Kind
 from sqlmine.features.schema import Schema
 
 # Among more, such as codes, some are bound to look alike.
 _FEW_LEVELS = 1_000
+# Fewer make good categories, whatever they look like.
+_MANY_LEVELS = 20
+_SHAPES = {
+    "numbers": re.compile(r" *-?(0|[1-9]\d*)([.,]\d+)* *"),
+    "dates": re.compile(r"\d{1,4}[-/]\d\d?[-/]\d{2,4}\b.*"),
+}
 
 
 def alike_notices(schema: Schema) -> list[str]:
@@ -24,3 +32,15 @@ def _alike_levels(levels: Sequence[str]) -> tuple[str, str] | None:
         if len(plain) > 1 and first.setdefault(plain, level) != level:
             return first[plain], level
     return None
+
+
+def mistyped_notices(schema: Schema, meant: Collection[str]) -> list[str]:
+    """`meant` are the columns that the user calls categorical."""
+    return [
+        f'"{feature.column}" holds {what} as text, so its {len(feature.levels):,} values count as categories. '
+        f"Cast it to use it as {what}, or name it in categorical."
+        for feature in schema.features
+        if feature.kind == Kind.TEXT and len(feature.levels) > _MANY_LEVELS and feature.column not in meant
+        for what, shape in _SHAPES.items()
+        if sum(bool(shape.fullmatch(level)) for level in feature.levels) >= 0.95 * len(feature.levels)
+    ]

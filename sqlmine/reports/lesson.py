@@ -55,6 +55,11 @@ def _data(subject: Subject) -> Iterator[Part]:
     if subject.source is None:
         yield "The rows cannot be found now, so they are not shown."
     else:
+        if (count := subject.usable_rows()) != subject.trained.rows:
+            yield (
+                f"The source has {text.counted(count, 'labelled row')} now, so it is not what the model learnt from. "
+                "The rows below, the pictures and the evaluation use it as it is now; the steps are those of training."
+            )
         rows = subject.first_rows(_DATA_ROWS + 1)
         yield Shown(
             rows, rows=max(rows.num_rows, subject.trained.rows) if rows.num_rows > _DATA_ROWS else None, most=_DATA_ROWS

@@ -54,7 +54,9 @@ def of_report(report: Report) -> list[Block]:
     blocks: list[Block] = ["\n".join(filter(None, opening)), f"{scope}\n{figures(_METRICS)}\n{figures(_OVERALL)}"]
     if report.per_class.num_rows <= _MOST_CLASSES:
         blocks.append(confusion_grid(report))
-    return [*blocks, report.per_class.select(_PER_CLASS)]
+    # With two classes there is one ROC AUC, which stands above.
+    shown = [name for name in _PER_CLASS if name != "roc_auc" or report.positive is None]
+    return [*blocks, report.per_class.select(shown)]
 
 
 def confusion_grid(report: Report) -> pa.Table:

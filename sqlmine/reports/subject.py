@@ -64,6 +64,16 @@ class Subject:
         with self.open(self.source) as opened:
             return self.fetch(bind("profile/glance", columns=[q.STAR], rows=opened.relation, most=q.integer(count)))
 
+    def usable_rows(self) -> int:
+        """How many of the source's rows training would use now."""
+        with self.open(self.source) as opened:
+            label = read(self.schema.target, opened.column(self.schema.target.column))
+            usable = q.among(label, self.schema.classes)
+            if weight := opened.find(self.trained.options.get("sample_weight", "")):
+                usable = q.all_of(usable, q.gt(read(Feature(weight.name, weight.kind, True), weight), q.integer(0)))
+            counted = select([q.call("COUNT", q.when(usable, q.integer(1)))], opened.relation)
+            return int(self.fetch(counted)[0][0].as_py())
+
     def sample(self) -> list[Record]:
         """Some labelled rows, as their inputs and `label`. There are none if the source is gone."""
         if self.source is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sqlmine.classifiers import text
+from sqlmine.classifiers.trees import tree
 from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
@@ -19,10 +20,11 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
     classes = [
         f"{text.shown(label)} {text.amount(n)}" for label, n in zip(schema.classes, trained.class_weights, strict=True)
     ]
+    weighted = "class_weight" in trained.options or "sample_weight" in trained.options
     lines = [
         f"{reference}: {classifier.title} for {text.shown(schema.target.column)}, "
         f"from {text.counted(trained.rows, 'row')}",
-        f"Classes: {text.listed(classes, most)[1:-1]}",
+        f"Classes{', by weight' * weighted}: {text.listed(classes, most)[1:-1]}",
         f"Features: {text.listed(schema.columns, most)[1:-1]}",
         *_decision(schema),
         *text.cut(trained.notices if notices else [], most),
@@ -30,7 +32,14 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
         *_ranking(trained.learnt.params.get("ranking")),
         *classifier.describe(trained.learnt, most_lines),
     ]
+    if trained.options.get("prune") and trained.options.get("max_depth") != 0 and _is_one_leaf(trained):
+        lines.append("No split was worth keeping. Set prune to false to see the tree before pruning.")
     return "\n".join(lines)
+
+
+def _is_one_leaf(trained: Trained) -> bool:
+    stored = trained.learnt.params.get("tree")
+    return stored is not None and tree.from_json(stored).split is None
 
 
 def _decision(schema: Schema) -> list[str]:

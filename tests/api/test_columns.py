@@ -136,3 +136,31 @@ def test_an_enum_label_comes_as_text(duck):
 def test_one_value_typed_in_two_ways_gets_a_notice(duck):
     model = duck.fit("id3", {"plan": ["basic", "BASIC.", "pro"], "y": list("AAB")})
     assert model.notices == ["\"plan\" has both 'BASIC.' and 'basic', which count as different values."]
+
+
+def test_pandas_intervals_and_periods_are_text(duck):
+    frame = pd.DataFrame({"age": range(21), "month": pd.period_range("2024-01", periods=21, freq="M")})
+    frame["band"] = pd.cut(frame.age, [0, 10, 20])
+    scored = duck.db.train("m", frame, target="band", algorithm="id3").predict(frame)
+    assert scored["band"].to_pylist() == [None] + ["(0, 10]"] * 10 + ["(10, 20]"] * 10
+    assert scored["prediction"][1:] == scored["band"][1:].cast("string")
+    assert scored["month"][0].as_py() == "2024-01"
+
+
+def test_a_pandas_category_of_numbers_is_categorical(duck):
+    frame = pd.DataFrame({"shop": pd.Categorical([10, 20, 30] * 2), "y": pd.Categorical([1, 2, 1] * 2)})
+    model = duck.db.train("m", frame, target="y", algorithm="id3")
+    assert "shop = 20: 2" in str(model) and model.classes == [1, 2]
+
+
+@pytest.mark.parametrize(("value", "what"), [("i % 30 * 1.5", "numbers"), ("DATE '2024-01-01' + i::INT % 30", "dates")])
+def test_numbers_and_dates_held_as_text_get_a_notice(duck, value, what):
+    source = f"SELECT ({value})::TEXT AS x, i % 7 = 0 AS y FROM range(90) t(i)"
+    assert f'"x" holds {what} as text' in duck.db.train("m", source, target="y", max_depth=1).notices[0]
+    assert duck.db.train("m", source, target="y", max_depth=1, categorical=["X"]).notices == []
+
+
+def test_the_summary_owns_up_to_weights_and_to_pruning_everything(duck):
+    rows = {"x": [1, 2] * 6, "y": ["A"] * 8 + ["B"] * 4}
+    assert "Classes, by weight: A 6, B 6" in str(duck.fit("cart", rows, class_weight="balanced"))
+    assert "No split was worth keeping" in str(duck.fit("cart", rows, prune=True))

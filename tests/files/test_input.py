@@ -65,7 +65,8 @@ def assert_read_right(duck, source):
         target="paid",
         algorithm="naive_bayes",
     )
-    assert model.describe(full=True).split("\n")[1:] == clean.describe(full=True).split("\n")[1:]
+    assert [notice for notice in model.notices if "two-digit years" not in notice] == clean.notices
+    assert len({m.describe(full=True, notices=False).partition("\n")[2] for m in (model, clean)}) == 1
     assert clean.predict(source).to_pylist() == clean.predict(duck.last_table).to_pylist()
 
 
@@ -149,3 +150,46 @@ def test_a_file_for_scoring_is_read_with_the_training_types(duck, tmp_path):
     ]
     with pytest.raises(SqlmineError, match='"x" holds numbers, but also "one"'):
         model.predict(write(tmp_path, "code,x\n7,one\n"))
+
+
+def test_two_digit_years_get_a_notice(duck, tmp_path):
+    model = duck.db.train("m", write(tmp_path, "born,y\n25/01/68,a\n26/02/69,b\n"), target="y", algorithm="id3")
+    assert 'Read the two-digit years in "born" as 1969 to 2068.' in model.notices
+    assert [day.year for day in model.predict(tmp_path / "rows.csv")["born"].to_pylist()] == [2068, 1969]
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
+def test_a_windows_code_page(duck, tmp_path, name):
+    content = "x,y\r\n1,Joe’s\r\n2,5 €\r\n".encode("cp1252")
+    path = write(tmp_path, gzip.compress(content) if name.endswith("gz") else content, name)
+    for encoding, message in ((None, "such as cp1252"), ("latin-1", "such as cp1252"), ("nope", "unknown encoding")):
+        with pytest.raises(SqlmineError, match=message):
+            duck.db.train("m", File(path, encoding=encoding), target="y")
+    model = duck.db.train("m", File(path, encoding="cp1252"), target="y", algorithm="id3")
+    assert model.predict(File(path, encoding="cp1252"))["prediction"].to_pylist() == ["Joe’s", "5 €"]
+
+
+UNTIDY = [" Self", " Ko\u0308ln", "\tNew\u00a0York", " Self ", " Ko\u0308ln", "\tNew\u00a0York"]
+
+
+def train_on_untidy_file(lab, tmp_path):
+    labels = [" a", " b", " c"] * 2
+    path = write(tmp_path, "work,y\n" + "".join(f"{work},{y}\n" for work, y in zip(UNTIDY, labels, strict=True)))
+    return lab.db.train("m", File(path, delimiter=","), target="y", algorithm="id3"), lab.table(
+        {"work": UNTIDY, "y": labels}
+    )
+
+
+def test_the_raw_rows_of_an_untidy_file_get_the_same_answers_in_sql(lab, tmp_path):
+    model, raw = train_on_untidy_file(lab, tmp_path)
+    scored = lab.db.sql(f"SELECT y, sqlmine_predict('m', r) AS label FROM {raw} r").to_pylist()
+    assert [row["label"] for row in scored] == [row["y"].strip() for row in scored]
+    assert model.evaluate(raw).accuracy == 1
+    assert [lab.db.sql(f"SELECT y FROM {raw} WHERE {rule.sql}").num_rows for rule in model.rules()] == [2, 2, 2]
+
+
+def test_tidying_is_stored_with_the_model(duck, tmp_path):
+    model, raw = train_on_untidy_file(duck, tmp_path)
+    model.save(tmp_path / "m.json")
+    duck.db.load(tmp_path / "m.json", name="loaded")
+    assert duck.db.sql(f"FROM sqlmine_evaluate('loaded', '{raw}')")["accuracy"].to_pylist() == [1]

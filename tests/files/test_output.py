@@ -34,3 +34,26 @@ def test_a_failure_midway_leaves_the_old_file(duck, tmp_path):
     with pytest.raises(SqlmineError, match="oops"):
         model.predict_to_file("SELECT if(i < 300000, i::TEXT, 'oops') AS x FROM range(300001) t(i)", path)
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_csv_output_keeps_the_other_columns_as_typed(duck, tmp_path):
+    model, path = duck.fit("id3", {"x": [1, 2], "y": ["A", "B"]}), tmp_path / "in.csv"
+    lines = ["x,phone,version,at", "1,+15551234567,1.10,2024-01-03T00:30:00+02:00", "2,+15551234568,1.1,"]
+    path.write_text("\n".join(lines))
+    model.predict_to_file(path, tmp_path / "out.csv")
+    assert [line.rsplit(",", 2)[0] for line in (tmp_path / "out.csv").read_text().splitlines()] == lines
+    assert model.predict(path)["phone"][0].as_py() == "+15551234567"
+
+
+def test_the_training_file_is_not_replaced(duck, tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text(content := "x,y\n1,A\n2,B\n")
+    model = duck.db.train("m", path, target="y")
+    with pytest.raises(SqlmineError, match="training file"):
+        model.predict_to_file("SELECT 1 AS x", path)
+    with pytest.raises(SqlmineError, match="not a saved model"):
+        model.save(path)
+    assert path.read_text() == content
+    for _ in range(2):
+        model.save(tmp_path / "any.name")
+    assert duck.db.load(tmp_path / "any.name").rows == 2

@@ -154,3 +154,13 @@ def test_the_page_in_a_browser(duck, tmp_path):
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
     dumped = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     assert json.loads(re.search("<title>(.*?)</title>", dumped)[1]) == [0, 5, True, True, True]
+
+
+def test_a_lesson_says_that_its_source_has_changed(duck, tmp_path):
+    duck.db.sql("CREATE TABLE t AS SELECT i AS x, i > 4 AS y, i % 5 AS w FROM range(10) r(i)")
+    model, path = duck.db.train("m", "t", target="y", algorithm="id3", sample_weight="w"), tmp_path / "lesson.html"
+    model.lesson(path)
+    assert "not what the model learnt from" not in path.read_text()
+    duck.db.sql("DELETE FROM t WHERE x = 1")
+    model.lesson(path)
+    assert "The source has 7 labelled rows now" in path.read_text()

@@ -36,6 +36,7 @@ class Dialect:
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "bytewise": "{0}",
+        "trim": "TRIM({0})",
         "is_finite": "ABS({0}) <= 1.7976931348623157e308",
         "whole": "CAST({0} AS BIGINT)",
         "small": "CAST({0} AS SMALLINT)",

@@ -19,6 +19,7 @@ class DuckDBDialect(Dialect):
     name = "duckdb"
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "bytewise": '{0} COLLATE "C"',
+        "trim": "TRIM({0}, ' ')",
         "is_finite": "ISFINITE({0})",
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
