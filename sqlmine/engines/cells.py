@@ -90,7 +90,7 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
     }
     columns = []
     for name, found, profile in zip(names, readings, profiles, strict=True):
-        missing = sorted(profile["marks"])
+        missing = [] if reader.keeps_as_typed(name) else sorted(profile["marks"])
         if found.is_text and file.missing_marks is None:
             levels = expected.levels.get(name.lower(), ())
             missing = [mark for mark in missing if mark in used and mark not in levels and not profile["empty"]]
@@ -177,10 +177,13 @@ class _Reader:
     decimal: str | None
     marks: Sequence[str]
 
+    def keeps_as_typed(self, name: str) -> bool:
+        # Beside numbers with points, a decimal comma would be misread.
+        return self.expected.others_as_typed and name.lower() not in self.expected.kinds and self.decimal != ","
+
     def reading(self, name: str, profile: Mapping[str, Any]) -> _Reading:
         kind = self.expected.kinds.get(name.lower())
-        # Beside numbers with points, a decimal comma would be misread.
-        if kind is None and self.expected.others_as_typed and self.decimal != ",":
+        if self.keeps_as_typed(name):
             return _Reading()
         if kind in (Kind.TEXT, Kind.BOOLEAN) or (not profile["known"] and not (kind and kind.is_number)):
             return _Reading(is_text=kind in (Kind.TEXT, Kind.BOOLEAN))

@@ -57,3 +57,10 @@ def test_the_training_file_is_not_replaced(duck, tmp_path):
     for _ in range(2):
         model.save(tmp_path / "any.name")
     assert duck.db.load(tmp_path / "any.name").rows == 2
+
+
+def test_a_column_kept_as_typed_keeps_its_marks(duck, tmp_path):
+    model, path = duck.fit("id3", {"x": [1, 2], "y": ["A", "B"]}), tmp_path / "in.csv"
+    path.write_text("x,region\nNA,NA\n2,EU\n")
+    kept = model.predict(path, as_typed=True)
+    assert kept.select(["x", "region"]).to_pydict() == {"x": [None, 2], "region": ["NA", "EU"]}
