@@ -13,7 +13,7 @@ from sqlmine.classifiers.base import Classifier
 from sqlmine.classifiers.options import Options
 from sqlmine.engines import Column, Source
 from sqlmine.errors import EngineError, SqlmineError
-from sqlmine.features.candidates import Request, names
+from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
 from sqlmine.features.spellings import alike_notices, mistyped_notices
@@ -34,9 +34,7 @@ def prepared(
         step.preparing = True
     for notice in data.notices:
         log.info(notice)
-    meant = {source.column(name).name for name in names(request.categorical, "categorical")}
-    meant |= {column.name for column in source.columns if column.categorical}
-    for notice in alike_notices(data.schema) + mistyped_notices(data.schema, meant):
+    for notice in alike_notices(data.schema) + mistyped_notices(data.schema, categorical_columns(source, request)):
         data.warn(notice)
     for notice in leak_notices(data):
         data.warn(notice)

@@ -44,6 +44,7 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 # A column is meant to hold numbers, or dates, if this share of its cells do.
 _MOSTLY = 0.8
 _MOST_RESPELLED = 10_000
+_TIDYING = "Each cell as text: trimmed, with plain spaces and composed accents. An empty cell is NULL."
 _WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
 
 
@@ -75,7 +76,7 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
     trimmed = ",\n      ".join(
         f"{_tidied(_quoted(name), expected.levels.get(name.lower(), ()))} AS {_quoted(name)}" for name in names
     )
-    rows = f"(\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
+    rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
     profiles = _profiles(engine, source, marks)
     reader = _Reader(engine, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)

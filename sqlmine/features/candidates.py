@@ -66,13 +66,19 @@ def names(given: Iterable[str] | str | None, argument: str) -> list[str]:
     return list(given)
 
 
+def categorical_columns(source: Source, request: Request) -> set[str]:
+    """Those that the request names, and those that a data frame declares."""
+    named = {source.column(name).name for name in names(request.categorical, "categorical")}
+    return named | {column.name for column in source.columns if column.categorical}
+
+
 def candidates(source: Source, request: Request, set_aside: Sequence[Column]) -> tuple[list[Feature], list[str]]:
     """The features to profile, and a notice for each column that cannot be one."""
 
     def columns(argument: str) -> list[Column]:
         return list(dict.fromkeys(map(source.column, names(getattr(request, argument), argument))))
 
-    listed, excluded, categorical = columns("features"), columns("exclude"), columns("categorical")
+    listed, excluded, categorical = columns("features"), columns("exclude"), categorical_columns(source, request)
     if request.features is not None and not listed:
         raise SqlmineError("features is empty. List at least one column, or leave it out to use them all.")
     for column in listed:
@@ -94,7 +100,7 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
         feature
         for column in chosen
         if column.kind != Kind.OTHER
-        for feature in _features_of(column, column.categorical or column in categorical)
+        for feature in _features_of(column, column.name in categorical)
     ]
     if len(features) > MAX_FEATURES:
         raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")

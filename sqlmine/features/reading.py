@@ -85,7 +85,7 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
         return _parsed(raw, q.idiom("parse_double", raw)) if given == Kind.TEXT else None
     if given == feature.kind == Kind.TEXT:
-        return Conversion(tidied(feature, as_text(raw, given)))
+        return Conversion(_tidied(feature, as_text(raw, given)))
     if given == feature.kind or (given.is_number and feature.kind.is_number):
         return Conversion(as_text(raw, given))
     if given == Kind.BOOLEAN:
@@ -105,7 +105,7 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     return None
 
 
-def tidied(feature: Feature, text: Expr) -> Expr:
+def _tidied(feature: Feature, text: Expr) -> Expr:
     """`text` as it would have been read from the training file."""
     value = q.call("NULLIF", q.idiom("trim", text), q.text("")) if feature.padded else text
     if not feature.respelled:

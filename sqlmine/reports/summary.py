@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sqlmine.classifiers import text
-from sqlmine.classifiers.trees import tree
 from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
@@ -32,14 +31,10 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
         *_ranking(trained.learnt.params.get("ranking")),
         *classifier.describe(trained.learnt, most_lines),
     ]
-    if trained.options.get("prune") and trained.options.get("max_depth") != 0 and _is_one_leaf(trained):
+    nodes = trained.learnt.params.get("tree", ())
+    if len(nodes) == 1 and trained.options.get("prune") and trained.options.get("max_depth") != 0:
         lines.append("No split was worth keeping. Set prune to false to see the tree before pruning.")
     return "\n".join(lines)
-
-
-def _is_one_leaf(trained: Trained) -> bool:
-    stored = trained.learnt.params.get("tree")
-    return stored is not None and tree.from_json(stored).split is None
 
 
 def _decision(schema: Schema) -> list[str]:

@@ -57,7 +57,7 @@ def write(tmp_path, content, name="rows.csv"):
     return tmp_path / name
 
 
-def assert_read_right(duck, source):
+def assert_read_right(duck, source, notices=()):
     model = duck.db.train("m", source, target="paid", algorithm="naive_bayes")
     clean = duck.db.train(
         "clean",
@@ -65,14 +65,15 @@ def assert_read_right(duck, source):
         target="paid",
         algorithm="naive_bayes",
     )
-    assert [notice for notice in model.notices if "two-digit years" not in notice] == clean.notices
+    assert model.notices == [*notices, *clean.notices]
     assert len({m.describe(full=True, notices=False).partition("\n")[2] for m in (model, clean)}) == 1
     assert clean.predict(source).to_pylist() == clean.predict(duck.last_table).to_pylist()
 
 
 @pytest.mark.parametrize("name", SAME)
 def test_a_variant_reads_like_the_clean_file(duck, tmp_path, name):
-    assert_read_right(duck, write(tmp_path, SAME[name]))
+    notices = ['Read the two-digit years in "day" as 1969 to 2068.'] if "%y" in name else []
+    assert_read_right(duck, write(tmp_path, SAME[name]), notices)
 
 
 def test_gzip_and_settings(duck, tmp_path):
