@@ -11,6 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from sqlmine import statements, training
+from sqlmine.arguments import checked, checked_methods
 from sqlmine.catalog import catalog_of, saved
 from sqlmine.catalog.catalog import check_name
 from sqlmine.classifiers import classifier_named
@@ -29,6 +30,7 @@ from sqlmine.model import Model
 from sqlmine.query.workspace import Progress, Workspace, workspace
 
 
+@checked
 def connect(database: object = None, *, read_only: bool = False) -> Database:
     """Use a DuckDB file or connection, a PostgreSQL URL or a SparkSession. Given nothing, work in memory."""
     return Database(open_engine(database, read_only))
@@ -39,6 +41,7 @@ def _trial(algorithm: str, given: Mapping[str, Any]) -> Trial:
     return Trial(classifier, resolve(algorithm, classifier.options, given))
 
 
+@checked_methods
 class Database:
     """Trains and keeps models. As a context manager, it closes a connection that it opened itself."""
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, overload
 import pyarrow as pa
 
 from sqlmine import export, training
+from sqlmine.arguments import checked_methods
 from sqlmine.catalog import Catalog, Entry, Trained, saved
 from sqlmine.catalog.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
@@ -47,6 +48,7 @@ _SHORT_LINES = 48
 _CROSS_VALIDATED_ROWS = 2_000
 
 
+@checked_methods
 class Model:
     """It stays on its own version, whichever is active later."""
 
