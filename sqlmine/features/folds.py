@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.moments import Moments, moments_query, pooled
-from sqlmine.features.profile import range_summary
+from sqlmine.features.profile import range_summary, with_missing
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_MAGNITUDE
@@ -86,9 +86,11 @@ class Folds:
             if feature.numeric:
                 parts = [row for row in self._ranges[feature.name] if row["known"] and fold.learns_from(row["part"])]
                 low, high = min((p["low"] for p in parts), default=0.0), max((p["high"] for p in parts), default=0.0)
-                return replace(feature, low=low, high=high, has_missing=sum(p["known"] for p in parts) < rows)
-            found = {level for level, parts in self._levels[feature.name].items() if any(map(fold.learns_from, parts))}
-            return replace(feature, levels=tuple(filter(found.__contains__, feature.levels)), has_missing=None in found)
+                return with_missing(replace(feature, low=low, high=high), sum(p["known"] for p in parts), rows)
+            counts = self._levels[feature.name]
+            found = {level: sum(n for part, n in counts[level] if fold.learns_from(part)) for level in feature.levels}
+            levels = tuple(filter(found.__getitem__, feature.levels))
+            return with_missing(replace(feature, levels=levels), sum(found.values()), rows)
 
         return tuple(map(seen, self.data.features))
 
@@ -122,18 +124,19 @@ class Folds:
         attributes = [attribute for attribute in attributes_of(data.features) if not attribute.feature.numeric]
         if not attributes:
             return None
-        query = value_counts(data.work, data.rows, data.count, attributes, [PART, LABEL], {"n": data.size})
+        measures = {"n": data.size} | ({"row_count": q.COUNT} if data.weighted else {})
+        query = value_counts(data.work, data.rows, data.count, attributes, [PART, LABEL], measures)
         return data.work.table("part_counts", "Count each category in each part and class", query)
 
     @cached_property
-    def _levels(self) -> dict[str, dict[str | None, list[int]]]:
-        """For each attribute and category, the parts that have it."""
-        levels: dict[str, dict[str | None, list[int]]] = defaultdict(lambda: defaultdict(list))
+    def _levels(self) -> dict[str, dict[str | None, list[tuple[int, int]]]]:
+        """For each attribute and category, the parts that have it, each with its number of rows."""
+        levels: dict[str, dict[str | None, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
         if self._category_counts is not None:
-            keys = [q.own("attribute"), q.own("category"), PART]
-            query = bind("work/distinct", keys=keys, rows=self._category_counts)
+            rows = q.own("row_count" if self.data.weighted else "n")
+            query = bind("evaluation/part_levels", counts=self._category_counts, rows=rows)
             for row in self.data.work.fetch("List the categories of each part", query):
-                levels[row["attribute"]][row["category"]].append(row["part"])
+                levels[row["attribute"]][row["category"]].append((row["part"], row["n"]))
         return levels
 
     @cached_property

@@ -29,6 +29,11 @@ class Profile:
         return self.known == 0 or (single and not self.feature.has_missing)
 
 
+def with_missing(feature: Feature, known: int, rows: int) -> Feature:
+    """`feature`, which has a value in `known` of the training `rows`."""
+    return replace(feature, has_missing=known < rows, missing_share=(rows - known) / rows)
+
+
 def range_summary(features: Sequence[Feature]) -> dict[str, list[q.Expr]]:
     return {
         "attribute": [q.text(feature.name) for feature in features],
@@ -53,8 +58,10 @@ def profile_numbers(data: TrainingSet, count_distinct: Collection[Feature]) -> l
     profiles = []
     for feature in features:
         row = measured[feature.name]
-        ranged = replace(feature, low=row["low"] or 0.0, high=row["high"] or 0.0, has_missing=row["known"] < data.count)
-        profiles.append(Profile(ranged, row["known"], row.get("distinct_values")))
+        ranged = replace(feature, low=row["low"] or 0.0, high=row["high"] or 0.0)
+        profiles.append(
+            Profile(with_missing(ranged, row["known"], data.count), row["known"], row.get("distinct_values"))
+        )
     return profiles
 
 
@@ -77,7 +84,7 @@ def profile_categories(data: TrainingSet) -> list[Profile]:
     for feature in data.categorical:
         row = measured.get(feature.name, defaultdict(int))
         known = int(row["known"])
-        marked = replace(feature, has_missing=known < data.count)
+        marked = with_missing(feature, known, data.count)
         profiles.append(Profile(marked, known, row["categories"], row["mean_length"], row["share_with_spaces"]))
     return profiles
 

@@ -28,6 +28,8 @@ class Feature:
     alias: str = ""  # its name in work tables
     levels: tuple[str, ...] = ()
     has_missing: bool = False
+    # The share of training rows whose value is missing or is not among `levels`. Version 0.1 did not record it.
+    missing_share: float | None = field(default=None, kw_only=True)
     low: float = 0.0
     high: float = 0.0
     # How the training file's text was tidied. Scoring does the same, so that the file's raw rows match.
