@@ -203,7 +203,7 @@ class Database:
                 elif isinstance(statement, statements.DropModel):
                     result = self._drop_model(statement)
                 else:
-                    result = self._engine.fetch(self._catalog.expanded(statement))
+                    result = self._catalog.query(statement)
         return result
 
     def _create_model(self, statement: statements.CreateModel) -> pa.Table:

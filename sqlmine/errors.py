@@ -34,5 +34,5 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 def own_message(text: str) -> str | None:
     """The message that sqlmine's SQL raised, out of the engine's words around it."""
-    found = re.search(r'sqlmine: (.+?)(?:" in struct|\n|$)', text)
+    found = re.search(r"""sqlmine: (.+?)(?:" in struct|' to DOUBLE|\n|$)""", text)
     return found[1][0].upper() + found[1][1:] if found else None

@@ -1,6 +1,6 @@
 -- For files that refuse typed macros: the model's name picks the text of a query. An unknown name picks a
 -- key that does not exist, and so becomes the error message.
-CREATE OR REPLACE MACRO $name(model, r) AS (
+CREATE OR REPLACE MACRO $name(model, r) AS $here((
   SELECT sqlmine_result
   FROM (SELECT r AS sqlmine_argument), LATERAL QUERY(CONCAT(
     'SELECT ',
@@ -10,4 +10,4 @@ CREATE OR REPLACE MACRO $name(model, r) AS (
     ),
     ' AS sqlmine_result'
   ))
-)
+))

@@ -1,6 +1,6 @@
 -- The model's name picks a token. An unknown name picks a key that does not exist, and so becomes the
 -- error message. ENCODE makes the names match byte for byte.
-CREATE OR REPLACE MACRO $name(model, r) AS $dispatcher(
+CREATE OR REPLACE MACRO $name(model, r) AS $here($dispatcher(
   STRUCT_EXTRACT(
     {
       $tokens
@@ -11,4 +11,4 @@ CREATE OR REPLACE MACRO $name(model, r) AS $dispatcher(
     )
   ),
   r
-)
+))

@@ -2,7 +2,7 @@
 SELECT actual_class, predicted_class, COUNT(*) AS count
 FROM (
   SELECT
-    STRUCT_EXTRACT(sqlmine_c_truth(sqlmine_model, sqlmine_given), 'label') AS actual_class,
+    STRUCT_EXTRACT($here(sqlmine_c_truth(sqlmine_model, sqlmine_given)), 'label') AS actual_class,
     sqlmine_predict(sqlmine_model, sqlmine_given) AS predicted_class
   FROM QUERY_TABLE(sqlmine_source) AS sqlmine_given
 ) AS called

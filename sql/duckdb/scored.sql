@@ -5,7 +5,7 @@ SELECT
   COALESCE(shares[LIST_POSITION(truth.classes, truth.actual)], 0) AS share
 FROM (
   SELECT
-    sqlmine_c_truth(sqlmine_model, sqlmine_given) AS truth,
+    $here(sqlmine_c_truth(sqlmine_model, sqlmine_given)) AS truth,
     sqlmine_predict(sqlmine_model, sqlmine_given) AS guess,
     MAP_VALUES(sqlmine_proba(sqlmine_model, sqlmine_given)) AS shares
   FROM QUERY_TABLE(sqlmine_source) AS sqlmine_given

@@ -16,9 +16,10 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
+from sqlmine.catalog.mistakes import reworded
 from sqlmine.catalog.trained import Trained
 from sqlmine.engines import Engine
-from sqlmine.errors import ConflictError, SqlmineError, did_you_mean
+from sqlmine.errors import ConflictError, EngineError, SqlmineError, did_you_mean
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render
 
@@ -108,6 +109,15 @@ class Catalog(ABC):
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:  # noqa: B027
         """A version's own functions, on an engine that has them."""
+
+    def query(self, statement: str) -> pa.Table:
+        """The result of the user's statement, which may call models."""
+        try:
+            return self.engine.fetch(self.expanded(statement))
+        except EngineError as error:
+            if message := reworded(statement, str(error)):
+                raise EngineError(message) from error
+            raise
 
     def expanded(self, statement: str) -> str:
         """The user's statement, with the calls that this engine cannot run by itself written out."""

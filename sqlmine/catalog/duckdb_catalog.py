@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from sqlmine.catalog.catalog import Entry
-from sqlmine.catalog.duckdb_macros import CALLS, DIALECT, macro_bodies
+from sqlmine.catalog.duckdb_macros import CALLS, DIALECT, PARTS, macro_bodies
 from sqlmine.catalog.duckdb_reports import report_macros
 from sqlmine.catalog.tables import TableCatalog
 from sqlmine.catalog.trained import Trained
@@ -32,12 +32,14 @@ class DuckDBCatalog(TableCatalog):
         return bool(self._fetch(bind("duckdb/has_catalog")))
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:
-        inputs, bodies = macro_bodies(trained.with_rows(q.table(entry.rows_table)).scoring, entry.function())
-        for name, body in ({entry.function(): inputs} | {entry.function(call): bodies[call] for call in CALLS}).items():
-            self.engine.execute(render(bind("duckdb/model_macro", name=self.table(name), body=body), DIALECT))
+        bodies = macro_bodies(trained.with_rows(q.table(entry.rows_table)).scoring, entry.function)
+        for part in PARTS:
+            macro = bind("duckdb/model_macro", name=self.table(entry.function(part)), body=bodies[part])
+            self.engine.execute(render(macro, DIALECT))
 
     def _drop_functions(self, entry: Entry) -> None:
-        self._run(*(bind("duckdb/drop_macro", name=self.table(entry.function(call))) for call in (*CALLS, "")))
+        names = [*map(entry.function, PARTS), _signpost(entry)]
+        self._run(*(bind("duckdb/drop_macro", name=self.table(name)) for name in names))
 
     def _publish_functions(self, entries: Sequence[Entry], changed: str | None) -> None:
         named = [(entry.reference, entry) for entry in entries] + [
@@ -45,7 +47,11 @@ class DuckDBCatalog(TableCatalog):
         ]
         names = [q.call("ENCODE", q.text(name)) for name, _ in named]
         typed = self.engine.has_typed_macros()
-        statements: list[Fragment] = []
+        here = q.table(_signpost(entries[0] if entries else None))
+        statements: list[Fragment] = [
+            bind("duckdb/drop_macro", name=self.table(_signpost(None))),
+            bind("duckdb/model_macro", name=self.table(here.name), body=q.own("r")),
+        ]
         for call in CALLS:
             public, dispatcher = self.table(CALLS[call]), f"sqlmine_b_{call}"
             if not entries:
@@ -63,6 +69,7 @@ class DuckDBCatalog(TableCatalog):
                     bind(
                         "duckdb/by_token",
                         name=public,
+                        here=here,
                         dispatcher=q.table(dispatcher),
                         tokens=tokens,
                         keys=keys,
@@ -71,8 +78,8 @@ class DuckDBCatalog(TableCatalog):
                 )
             else:
                 macros = [q.text(entry.function(call)) for _, entry in named]
-                statements.append(bind("duckdb/by_query", name=public, macros=macros, names=names))
-        self._run(*statements, *report_macros(self.table))
+                statements.append(bind("duckdb/by_query", name=public, here=here, macros=macros, names=names))
+        self._run(*statements, *report_macros(self.table, here))
 
     def upgrade(self) -> bool:
         self.engine.check_writable("upgrade")
@@ -82,6 +89,15 @@ class DuckDBCatalog(TableCatalog):
             self.engine.upgrade_storage()
         super().upgrade()
         return old
+
+
+def _signpost(entry: Entry | None) -> str:
+    """A macro that only gives its argument back, and that no other file has.
+
+    DuckDB looks a macro's inner calls up in the caller's database. From another one this is the first that it
+    misses, so its name is the message.
+    """
+    return f"sqlmine_a_{entry.id if entry else 0}_to_call_a_model_in_an_attached_file_first_USE_that_database"
 
 
 def _token(entry: Entry) -> exp.Identifier:

@@ -8,8 +8,8 @@ from __future__ import annotations
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -18,7 +18,7 @@ from sqlmine.classifiers.scoring import Scoring
 from sqlmine.engines import Kind
 from sqlmine.engines.dialects.duckdb import MacroDialect
 from sqlmine.engines.duckdb_sources import TYPE_PATTERNS
-from sqlmine.features.reading import convert, failure, finite
+from sqlmine.features.reading import complaint, convert, finite
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -32,6 +32,8 @@ CALLS = {
     "explain": "sqlmine_explain",
     "truth": "sqlmine_c_truth",
 }
+# A version's macros, in the order of their names. The first reads the features, and the second checks them.
+PARTS = ("", "check", *sorted(CALLS))
 
 DIALECT = MacroDialect()
 _ROW = exp.Identifier(this="r")
@@ -40,13 +42,15 @@ _WIDE = 60
 _FEW_MENTIONS = 100
 
 
-def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[str, Fragment]]:
-    """The body of `inputs_macro`, which reads and checks the features, and that of each of the `CALLS`."""
+def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, Fragment]:
+    """The body of each of a version's `PARTS`, whose macros `name_of` names."""
     schema = scoring.learnt.schema
     wide = len(schema.features) > _WIDE
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
-    read = q.when(_checked(inputs), struct({item.feature.input_name: item.value for item in inputs}))
-    packed = q.call(inputs_macro, _ROW)
+    read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
+    if wide:
+        read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
+    packed = q.call(name_of(""), _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
     label = None if wide or direct else _written_out(scoring.stages, scoring.label)
     labels = schema.typed_labels
@@ -56,9 +60,10 @@ def macro_bodies(scoring: Scoring, inputs_macro: str) -> tuple[Fragment, dict[st
         else _body([], label, packed, inputs),
         "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
-        "truth": _truth(schema, labels),
     }
-    return bound_in_turn(_ROW, [], read) if wide else read, bodies
+    passed = q.call(name_of("check"), _ROW)
+    checked = {call: bind("duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
+    return {"": read, "check": check, **checked, "truth": _truth(schema, labels)}
 
 
 def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
@@ -69,7 +74,7 @@ def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
         typed = q.when(
             q.eq(q.idiom("text", typed), actual),
             typed,
-            q.when(q.not_null(actual), q.cast(target.problem[1], schema.label_type)),
+            q.when(q.not_null(actual), q.cast(target.error, schema.label_type)),
         )
     return struct(
         {
@@ -89,7 +94,9 @@ class _Input:
     feature: Feature
     unchecked: Expr  # may be NaN or infinite
     value: Expr
-    problem: tuple[Expr, Expr]  # a condition and its error
+    lossy: Expr
+    error: Expr  # for a row that is `lossy`
+    spelling: Expr | None  # a short form of `value`, which is right whenever it is a level
 
     @classmethod
     def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
@@ -100,7 +107,11 @@ class _Input:
         clean = (
             value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
         )
-        return cls(feature, value, clean, (lossy, failure(feature, raw)))
+        spelling = None
+        if any(found.spelling for found in conversions.values()):
+            spellings = {kind: found.spelling or found.value for kind, found in conversions.items()}
+            spelling = q.idiom("bytewise", _by_type(raw, spellings))
+        return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling)
 
 
 def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = None) -> Expr:
@@ -136,7 +147,7 @@ def _written_out(stages: Stages, result: Expr) -> Expr | None:
 
 def _checked(inputs: Sequence[_Input]) -> Expr:
     """TRUE, or the error for the first column that cannot be read."""
-    return q.case([(lossy, q.is_null(error)) for lossy, error in (item.problem for item in inputs)], q.TRUE)
+    return q.case([(item.lossy, q.cast(item.error, "BOOLEAN")) for item in inputs], q.TRUE)
 
 
 def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] | None) -> Fragment:
@@ -148,15 +159,18 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
         )
     layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
     if direct is None:
-        later = with_carried(layers, result)
-    elif not layers:
-        return q.when(_checked(direct), _inlined(result, direct))
+        return bound_in_turn(packed, with_carried(layers, result), result)
+    # A search for a level is too long to repeat at each mention, so the rows that need one take the slow way.
+    same = [q.idiom("same", item.spelling, item.value) for item in direct if item.spelling]
+    direct = [replace(item, value=item.spelling or item.value) for item in direct]
+    if not layers:
+        fast = _inlined(result, direct)
     else:
         values = {item.feature.input_name: item.value for item in direct}
-        layers[0] = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
-        first, *later = with_carried(layers, result)
-        packed = q.when(_checked(direct), struct(first))
-    return bound_in_turn(packed, later, result)
+        inlined = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
+        first, *later = with_carried([inlined, *layers[1:]], result)
+        fast = bound_in_turn(struct(first), later, result)
+    return q.when(q.all_of(*same), fast, bound_in_turn(packed, with_carried(layers, result), result)) if same else fast
 
 
 def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:

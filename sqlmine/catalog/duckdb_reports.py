@@ -10,7 +10,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, With, bind
 
 
-def report_macros(table: Callable[[str], exp.Table]) -> list[Fragment]:
+def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fragment]:
     scored, confusion, ranked, per_class = (
         q.table(f"sqlmine_{name}") for name in ("scored", "cells", "ranked", "per_class")
     )
@@ -24,12 +24,15 @@ def report_macros(table: Callable[[str], exp.Table]) -> list[Fragment]:
     )
     evaluation = With(
         [
-            (scored.name, "", bind("duckdb/scored")),
+            (scored.name, "", bind("duckdb/scored", here=here)),
             (confusion.name, "", matrix),
             (ranked.name, "", bind("evaluation/ranked", scores=bind("duckdb/scores", scored=scored))),
             (per_class.name, "", bind("evaluation/per_class", confusion=confusion, ranked=ranked)),
         ],
         bind("duckdb/evaluation", overall=overall),
     )
-    bodies: dict[str, Fragment] = {"sqlmine_evaluate": evaluation, "sqlmine_confusion": bind("duckdb/confusion")}
+    bodies: dict[str, Fragment] = {
+        "sqlmine_evaluate": evaluation,
+        "sqlmine_confusion": bind("duckdb/confusion", here=here),
+    }
     return [bind("duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]

@@ -49,10 +49,13 @@ def reading_bodies(scoring: Scoring) -> dict[str, tuple[str, Fragment]]:
     """The return type and the body of the functions that give `numbers` and `texts` from the row r."""
     schema = scoring.learnt.schema
     inputs = {feature.input_name: _read(feature, scoring.classifier.bounded) for feature in schema.features}
-    numbers, texts = (
-        bind("postgres/body", variables=lines([]), steps=lines([]), result=array) for array in packed(schema, inputs)
-    )
-    return {"numbers": ("FLOAT8[]", numbers), "texts": ("TEXT[]", texts)}
+    # PostgreSQL quotes the whole expression in which a column is missing, so a short one meets each column first.
+    probes = lines(bind("postgres/probe", column=q.col(name, "r")) for name in schema.columns)
+    numbers, texts = packed(schema, inputs)
+    return {
+        "numbers": ("FLOAT8[]", bind("postgres/body", variables=lines([]), steps=probes, result=numbers)),
+        "texts": ("TEXT[]", bind("postgres/body", variables=lines([]), steps=lines([]), result=texts)),
+    }
 
 
 def _read(feature: Feature, bounded: bool) -> Expr:

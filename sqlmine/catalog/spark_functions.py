@@ -18,7 +18,9 @@ from sqlmine.classifiers.scoring import Scoring
 from sqlmine.engines import Column, Kind, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.errors import SqlmineError
+from sqlmine.features.reading import complaint, unchecked
 from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Search, Stage, needed
 from sqlmine.query.templates import Fragment, bind, render
 
@@ -78,19 +80,23 @@ def with_scored_relations(statement: calls.Statement, scoring_of: Callable[[str]
         ]
         plans.append((relation, source, list(shared.values()), columns))
     for relation, source, distinct, columns in plans:
+        rows, added = exp.Var(this=relation.sql("spark")), []
+        for call in distinct:
+            query, names = _scored(scoring_of(call.model), call, source, rows)
+            rows = exp.Var(this=f"({render(query, dialect)}) AS {call.alias}")
+            source = Source(rows, source.title, (*source.columns, *(Column(name, Kind.OTHER, "") for name in names)))
+            added += names
         for column, call in columns:
             column.set("this", exp.Identifier(this=call.column))
-        rows = exp.Var(this=relation.sql("spark"))
-        for call in distinct:
-            scored = render(_scored(scoring_of(call.model), call, source, rows), dialect)
-            rows = exp.Var(this=f"({scored}) AS {call.alias}")
-            source = Source(rows, source.title, (*source.columns, Column(call.column, Kind.OTHER, "")))
-        _hide_from_stars(relation, [call.column for call in distinct])
+            if _complaint_column(call) in added:
+                _raise_at(column, _complaint_column(call))
+        _hide_from_stars(relation, added)
         relation.replace(exp.Table(this=rows))
     return statement.tree.sql("spark", copy=False)
 
 
-def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) -> Fragment:
+def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) -> tuple[Fragment, list[str]]:
+    """The rows with the call's result and, if some may not be readable, the reason why; and the new columns."""
     schema = scoring.learnt.schema
     result = scoring.label
     if call.function == "explain":
@@ -101,7 +107,36 @@ def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) 
         result = q.call("MAP_FROM_ARRAYS", q.array(schema.typed_labels), q.array(scoring.probabilities))
     stages = scoring.explanation.stages if call.function == "explain" else None
     kept = [column.name for column in source.columns]
-    return scoring.query(rows, scoring.inputs_from(source), kept, {call.column: result}, stages=stages)
+    inputs, complaints = _inputs(scoring, source)
+    results = {call.column: result}
+    if complaints:
+        inputs["complaint"], results[_complaint_column(call)] = q.case(complaints), q.col("complaint")
+    return scoring.query(rows, inputs, kept, results, stages=stages), list(results)
+
+
+def _inputs(scoring: Scoring, source: Source) -> tuple[dict[str, Expr], list[tuple[Expr, Expr]]]:
+    """The features, read without failing; and each condition under which one is wrong, with its message."""
+    inputs, complaints = {}, []
+    for feature in scoring.learnt.schema.features:
+        column = source.column(feature.column)
+        found = unchecked(feature, raw := q.col(column.name), column, bounded=scoring.classifier.bounded)
+        inputs[feature.input_name] = found.value if feature.numeric else q.idiom("bytewise", found.value)
+        if found.lossy is not None:
+            complaints.append((found.lossy, complaint(feature, raw)))
+    return inputs, complaints
+
+
+def _complaint_column(call: calls.Call) -> str:
+    return f"{call.column}_complaint"
+
+
+def _raise_at(column: exp.Column, complaint_column: str) -> None:
+    """Every row is scored, but one that cannot be read fails only where the call stood. So a CASE can skip it."""
+    message = column.copy()
+    message.set("this", exp.Identifier(this=complaint_column))
+    checked = q.when(q.is_null(message), column.copy(), q.call("RAISE_ERROR", message.copy()))
+    selected = isinstance(column.parent, exp.Select) and column.arg_key == "expressions"
+    column.replace(exp.alias_(checked, column.name) if selected else checked)
 
 
 def _hide_from_stars(relation: exp.Expr, added: list[str]) -> None:

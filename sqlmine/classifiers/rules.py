@@ -90,7 +90,7 @@ class Condition:
         if feature.part or feature.padded or feature.respelled or not (feature.numeric or feature.kind == Kind.TEXT):
             conversion = convert(feature, value, feature.kind)
             assert conversion is not None
-            return self.test(conversion.value)
+            return self.test((conversion.spelling if feature.kind == Kind.TEXT else None) or conversion.value)
         if feature.kind == Kind.FLOAT:
             value = q.cast(value, "DOUBLE")
             return self.test(value, q.is_null(finite(value)))

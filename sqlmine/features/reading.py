@@ -6,23 +6,27 @@ as missing.
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sqlmine.engines import Column, Kind
 from sqlmine.errors import SqlmineError
+from sqlmine.features import matching
+from sqlmine.features.matching import LARGEST_EXACT, NUMERAL
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 
 _WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
-_NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?\s*", re.ASCII)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d")
-_HAS_OFFSET = ":[0-9][0-9]([.][0-9]+)? ?(Z|[+-][0-9][0-9](:?[0-9][0-9])?)$"
-_LARGEST_EXACT = 2.0**53
 _TEMPORAL = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME)
+_HELD = {
+    Kind.BOOLEAN: "true or false",
+    Kind.DATE: "dates without a time zone",
+    Kind.TIMESTAMP: "timestamps without a time zone",
+    Kind.INSTANT: "timestamps with a time zone",
+    Kind.TIME: "times",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Conversion:
 
     value: Expr
     lossy: Expr | None = None
+    # A category as it is spelled, before any search for a level of the same value. It is `value` if it is a level.
+    spelling: Expr | None = None
 
 
 def read(feature: Feature, column: Column, *, bounded: bool = False, table: str | None = None) -> Expr:
@@ -42,17 +48,23 @@ def read(feature: Feature, column: Column, *, bounded: bool = False, table: str 
 
 
 def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Expr:
+    conversion = unchecked(feature, raw, column, bounded=bounded)
+    value = conversion.value
+    if conversion.lossy is not None:
+        value = q.when(conversion.lossy, failure(feature, raw), value)
+    return value if feature.numeric else q.idiom("bytewise", value)
+
+
+def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Conversion:
+    """The feature's value, for a caller that raises the `failure` itself."""
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
         conversion = Conversion(q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR"), q.not_null(raw))
     elif feature.numeric and column.kind.is_number and not feature.part:
         conversion = Conversion(raw if column.type == "DOUBLE" else q.cast(raw, "DOUBLE"))
-    value = conversion.value
     if feature.numeric and not feature.part and column.kind not in (Kind.INTEGER, Kind.BOOLEAN):
-        value = finite(value, bounded=bounded)
-    if conversion.lossy is not None:
-        value = q.when(conversion.lossy, failure(feature, raw), value)
-    return value if feature.numeric else q.idiom("bytewise", value)
+        return replace(conversion, value=finite(conversion.value, bounded=bounded))
+    return conversion
 
 
 def finite(value: Expr, *, bounded: bool = False) -> Expr:
@@ -65,15 +77,18 @@ def finite(value: Expr, *, bounded: bool = False) -> Expr:
 
 
 def failure(feature: Feature, raw: Expr) -> Expr:
-    if feature.part:
-        expected = "times" if feature.kind == Kind.TIME else "dates"
-    elif feature.numeric or feature.kind.is_number:
-        expected = "numbers"
-    else:
-        expected = "true or false" if feature.kind == Kind.BOOLEAN else f"text such as '{''.join(feature.levels[:1])}'"
-    message = f'sqlmine: column "{feature.column}" held {expected} in training, and cannot be read from the value '
-    failing = q.idiom("fail", q.idiom("concat", q.text(message), q.idiom("text", raw)))
-    return q.cast(failing, "DOUBLE" if feature.numeric else "VARCHAR")
+    return q.cast(q.idiom("fail", complaint(feature, raw)), "DOUBLE" if feature.numeric else "VARCHAR")
+
+
+def complaint(feature: Feature, raw: Expr) -> Expr:
+    """The message for a value that cannot be read."""
+    held = "numbers" if feature.kind.is_number else _HELD.get(feature.kind)
+    held = held or f"text such as '{''.join(feature.levels[:1])}'"
+    message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from the value '
+    found = q.idiom("concat", q.text(message), q.idiom("text", raw))
+    if feature.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT):
+        return q.idiom("concat", found, q.text(". Convert it first, in the time zone that it is meant in."))
+    return found
 
 
 def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
@@ -85,8 +100,8 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
         return _parsed(raw, q.idiom("parse_double", raw)) if given == Kind.TEXT else None
     if given == feature.kind == Kind.TEXT:
-        return Conversion(_tidied(feature, as_text(raw, given)))
-    if given == feature.kind or (given.is_number and feature.kind.is_number):
+        return _from_text(feature, _tidied(feature, as_text(raw, given)))
+    if given == feature.kind == Kind.BOOLEAN:
         return Conversion(as_text(raw, given))
     if given == Kind.BOOLEAN:
         return _from_boolean(feature, raw)
@@ -94,14 +109,17 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
         return _to_boolean(raw, given) if given == Kind.TEXT or given.is_number else None
     if feature.kind.is_number and given == Kind.TEXT:
         parsed = _parsed(raw, q.idiom("parse_double", raw))
-        exact = q.lt(q.call("ABS", parsed.value), q.double(_LARGEST_EXACT))
-        return Conversion(q.when(exact, as_text(parsed.value, Kind.FLOAT), q.idiom("text", raw)), parsed.lossy)
-    if feature.kind == Kind.TEXT and given.is_number:
-        return _from_number(feature, raw, given)
-    if feature.kind in _TEMPORAL and given == Kind.TEXT:
-        return Conversion(q.idiom("text", raw))
-    if feature.kind == Kind.TEXT and given in _TEMPORAL and any(map(_ISO_DATE.match, feature.levels)):
-        return Conversion(as_text(raw, given))
+        exact = q.lt(q.call("ABS", parsed.value), q.double(LARGEST_EXACT))
+        spelling = q.when(exact, as_text(parsed.value, Kind.FLOAT), q.idiom("text", raw))
+        return replace(_from_number(feature, parsed.value, spelling), lossy=parsed.lossy)
+    if given.is_number and (
+        feature.kind.is_number or (feature.kind == Kind.TEXT and matching.levels_by_number(feature))
+    ):
+        return _from_number(feature, q.idiom("to_double", raw), as_text(raw, given))
+    if feature.kind in _TEMPORAL and given in (feature.kind, Kind.TEXT):
+        return _from_moment(feature, feature.kind, raw, given)
+    if feature.kind == Kind.TEXT and given in _TEMPORAL and matching.levels_by_moment(feature, given):
+        return _from_moment(feature, given, raw, given)
     return None
 
 
@@ -127,7 +145,7 @@ def as_text(raw: Expr, given: Kind) -> Expr:
     if given != Kind.FLOAT:
         return q.idiom("text", raw)
     value = q.idiom("to_double", raw)
-    whole = q.all_of(q.lt(q.call("ABS", value), q.double(_LARGEST_EXACT)), q.eq(value, q.call("FLOOR", value)))
+    whole = q.all_of(q.lt(q.call("ABS", value), q.double(LARGEST_EXACT)), q.eq(value, q.call("FLOOR", value)))
     arms = [
         (whole, q.idiom("text", q.idiom("whole", value))),
         (q.idiom("is_finite", value), q.idiom("text", value)),
@@ -137,7 +155,7 @@ def as_text(raw: Expr, given: Kind) -> Expr:
 
 def number_text(value: float) -> str:
     """What `as_text` gives for a number."""
-    return str(int(value)) if abs(value) < _LARGEST_EXACT and value == int(value) else repr(float(value))
+    return str(int(value)) if abs(value) < LARGEST_EXACT and value == int(value) else repr(float(value))
 
 
 def _from_boolean(feature: Feature, raw: Expr) -> Conversion | None:
@@ -158,38 +176,70 @@ def _to_boolean(raw: Expr, given: Kind) -> Conversion:
     return Conversion(value, q.all_of(q.not_null(word), q.is_null(value)))
 
 
-def _from_number(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
-    """The number 7 finds the level '007', unless '7' was a level too."""
-    levels_of: dict[str, list[str]] = defaultdict(list)
-    for level in filter(_NUMERAL.fullmatch, feature.levels):
-        levels_of[str(int(level)) if level.isdigit() else number_text(float(level))].append(level)
-    if not levels_of:
+def _unless_level(levels: Sequence[str], spelling: Expr, searched: Expr) -> Conversion:
+    """One of `levels` stands for itself, which also spares most rows the search."""
+    if searched is spelling:
+        return Conversion(spelling)
+    return Conversion(q.when(q.among(q.idiom("bytewise", spelling), levels), spelling, searched), spelling=spelling)
+
+
+def _from_text(feature: Feature, text: Expr) -> Conversion:
+    """'1.0' finds the level '1', and '2134' the level '02134'."""
+    numbers = matching.levels_by_number(feature)
+    # Two long codes may round to the same DOUBLE.
+    exact = {key: levels for key, levels in numbers.items() if isinstance(key, float) or abs(key) < LARGEST_EXACT}
+    number = q.when(q.negated(q.idiom("no_numeral", q.idiom("bytewise", text))), q.idiom("parse_double", text))
+    return _unless_level(feature.levels, text, matching.level_with_number(exact, number, text))
+
+
+def _from_number(feature: Feature, number: Expr, spelling: Expr) -> Conversion:
+    """The number 7 finds the level '007', unless '7' was a level too.
+
+    Every engine prints a whole number alike, and exactly, so those are found by their `spelling`.
+    """
+    numbers = matching.levels_by_number(feature)
+    whole = {str(key): levels for key, levels in numbers.items() if isinstance(key, int)}
+    others = {key: levels for key, levels in numbers.items() if isinstance(key, float)}
+    value = matching.level_with_number(others, number, spelling)
+    if respelled := {key: levels[0] for key, levels in whole.items() if levels != [key]}:
+        value = q.coalesce(q.lookup(list(respelled.values()), q.position(list(respelled), spelling)), value)
+    doubts = []
+    if keys := [key for key, levels in whole.items() if len(levels) > 1]:
+        doubts.append(q.among(spelling, keys))
+    if constants := [q.double(key) for key, levels in others.items() if len(levels) > 1]:
+        doubts.append(q.not_null(matching.place_among(number, constants)))
+    return Conversion(value, q.any_of(*doubts) if doubts else None, None if value is spelling else spelling)
+
+
+def _from_moment(feature: Feature, kind: Kind, raw: Expr, given: Kind) -> Conversion | None:
+    """A date or a time as a category."""
+    if (moment := _moment(kind, raw, given)) is None:
         return None
     spelling = as_text(raw, given)
-    ambiguous = [number for number, levels in levels_of.items() if len(levels) > 1]
-    respelled = {number: levels[0] for number, levels in levels_of.items() if levels != [number]}
-    value = spelling
-    if respelled:
-        value = q.coalesce(q.lookup(list(respelled.values()), q.position(list(respelled), spelling)), spelling)
-    return Conversion(value, q.among(spelling, ambiguous) if ambiguous else None)
+    searched = matching.level_with_moment(matching.levels_by_moment(feature, kind), kind, moment.value, spelling)
+    return replace(_unless_level(feature.levels, spelling, searched), lossy=moment.lossy)
 
 
 def _calendar_part(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
-    if feature.kind == Kind.TIME:
-        if given not in (Kind.TIME, Kind.TEXT):
+    moment = _moment(feature.kind, raw, given)
+    return moment and replace(moment, value=q.cast(q.idiom(feature.part, moment.value), "DOUBLE"))
+
+
+def _moment(kind: Kind, raw: Expr, given: Kind) -> Conversion | None:
+    """A time or a timestamp, in UTC if `kind` has a zone.
+
+    Between a clock's reading and an instant lies a zone that only the user knows, so neither passes for the other.
+    """
+    if given != Kind.TEXT:
+        if given != kind and {given, kind} != {Kind.DATE, Kind.TIMESTAMP}:
             return None
-        moment = q.idiom("to_time", raw)
-    elif given == Kind.INSTANT:
-        moment = q.idiom("utc", raw)
-    elif given in (Kind.DATE, Kind.TIMESTAMP):
-        moment = q.idiom("to_timestamp", raw)
-    elif given == Kind.TEXT:
-        zoned = q.idiom("matches", q.idiom("text", raw), q.text(_HAS_OFFSET))
-        moment = q.when(zoned, q.idiom("utc", q.idiom("text", raw)), q.idiom("parse_timestamp", raw))
-    else:
-        return None
-    value = q.cast(q.idiom(feature.part, moment), "DOUBLE")
-    return Conversion(value, _parsed(raw, moment).lossy if given == Kind.TEXT else None)
+        return Conversion(q.idiom({Kind.TIME: "to_time", Kind.INSTANT: "utc"}.get(kind, "to_timestamp"), raw))
+    if kind == Kind.TIME:
+        return _parsed(raw, q.idiom("to_time", raw))
+    text = q.idiom("text", raw)
+    if kind == Kind.INSTANT:
+        return _parsed(raw, q.when(q.idiom("has_zone", text), q.idiom("utc", text)))
+    return _parsed(raw, q.when(q.negated(q.idiom("has_offset", text)), q.idiom("parse_timestamp", raw)))
 
 
 def level_of(feature: Feature, value: object, what: str) -> str:
@@ -199,8 +249,10 @@ def level_of(feature: Feature, value: object, what: str) -> str:
         spellings += [level for level in feature.levels if level.lower() in _WORDS[str(value).lower()]]
     elif feature.kind == Kind.BOOLEAN:
         spellings += [level for level, words in _WORDS.items() if str(value).lower() in words]
-    elif _NUMERAL.fullmatch(str(value)):
-        spellings.append(number_text(float(str(value))))
+    elif NUMERAL.fullmatch(str(value)):
+        number = float(str(value))
+        same = matching.levels_by_number(feature).get(number, [])
+        spellings += same if len(same) == 1 else [number_text(number)]
     for spelling in spellings:
         if spelling in feature.levels:
             return spelling

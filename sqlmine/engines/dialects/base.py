@@ -24,6 +24,16 @@ KEPT_BREAK = "\0"
 # From this size on, a constant binds faster as one string than as a literal per item.
 LONG = 64
 
+_OFFSET = "Z|[+-][0-9][0-9](:?[0-9][0-9])?"
+_AFTER_SECONDS = ":[0-9][0-9]([.][0-9]+)? ?({})$"
+# Idioms that test text, for a dialect that has "matches".
+_PATTERNS = {
+    "has_offset": _AFTER_SECONDS.format(_OFFSET),
+    "has_zone": _AFTER_SECONDS.format(f"{_OFFSET}|UTC"),
+    # Some engines would read 1_000 or 2F as a number, or fail on 1e999.
+    "no_numeral": "[^0-9eE+. -]|[eE][+-]?[0-9]{3}",
+}
+
 
 class Dialect:
     """Operands arrive as SQL text that sqlglot generated; constants arrive as Python values."""
@@ -72,6 +82,8 @@ class Dialect:
         return self.generator().generate(node, copy=False)
 
     def spell(self, idiom: str, *operands: str) -> str:
+        if idiom not in self.idioms and idiom in _PATTERNS:
+            return self.spell("matches", *operands, self.string(_PATTERNS[idiom]))
         return self.idioms[idiom].format(*operands, all=wrapped(operands))
 
     def cannot(self, what: str) -> SqlmineError:
@@ -122,7 +134,13 @@ class Dialect:
 
     def position(self, levels: Sequence[str], value: str) -> str:
         """Where `value` stands in `levels`, counted from 1; NULL if it is not there."""
-        arms = "".join(f"\n  WHEN {self.string(level)} THEN {at}" for at, level in enumerate(levels, 1))
+        return self.place(list(map(self.string, levels)), value)
+
+    def place(self, constants: Sequence[str], value: str) -> str:
+        """`position` among constants of any one type."""
+        if "place_of" in self.idioms:
+            return self.spell("place_of", self.array(constants), value)
+        arms = "".join(f"\n  WHEN {constant} THEN {at}" for at, constant in enumerate(constants, 1))
         return f"CASE {value}{arms}\nEND"
 
     def among(self, levels: Sequence[str], value: str) -> str:

@@ -24,6 +24,7 @@ class DuckDBDialect(Dialect):
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
+        "same": "({0} IS NOT DISTINCT FROM {1})",
         "place_of": "LIST_POSITION({0}, {1})",
         "listed": "ARRAY_TO_STRING({0}, ', ')",
         "struct": "{{{all}}}",
@@ -40,7 +41,8 @@ class DuckDBDialect(Dialect):
             "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
         ),
         "gathered": "LIST({0} ORDER BY {1} ASC)",
-        "fail": "ERROR({0})",
+        # ERROR is volatile, and so cannot stand in a window's ORDER BY or be reused by its alias. A failed cast can.
+        "fail": "CAST({0} AS DOUBLE)",
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
 
@@ -58,7 +60,7 @@ class DuckDBDialect(Dialect):
     def position(self, levels: Sequence[str], value: str) -> str:
         if len(levels) > LONG // 2 and _fit_enum(levels):
             return f"(CAST(ENUM_CODE({self.compact(levels, value)}) AS INTEGER) + 1)"
-        return f"LIST_POSITION([{self.constants(levels)}], {value})"
+        return super().position(levels, value)
 
     def among(self, levels: Sequence[str], value: str) -> str:
         if len(levels) <= _SHORT_IN:

@@ -7,6 +7,9 @@ from typing import ClassVar
 
 from sqlmine.engines.dialects.base import Constant, Dialect
 
+# DATETIME would drop the fraction of a second.
+_SQLITE_MOMENT = "STRFTIME('%Y-%m-%d %H:%M:%f', {0})"
+
 
 class SQLiteDialect(Dialect):
     """Needs SQLite 3.35 or later, built with its mathematical functions."""
@@ -19,17 +22,19 @@ class SQLiteDialect(Dialect):
         "parse_double": "CASE WHEN CAST({0} AS REAL) = {0} OR {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
         "from_boolean": "CAST({0} AS REAL)",
         "boolean_text": "CASE WHEN {0} THEN 'true' WHEN NOT {0} THEN 'false' END",
-        "to_timestamp": "DATETIME({0})",
-        "parse_timestamp": "DATETIME({0})",
-        "to_time": "TIME({0})",
-        "utc": "DATETIME({0})",
+        "to_timestamp": _SQLITE_MOMENT,
+        "parse_timestamp": _SQLITE_MOMENT,
+        "to_time": "STRFTIME('%H:%M:%f', {0})",
+        "utc": _SQLITE_MOMENT,
         "year": "STRFTIME('%Y', {0})",
         "month": "STRFTIME('%m', {0})",
         "day": "STRFTIME('%d', {0})",
         "weekday": "(STRFTIME('%w', {0}) + 6) % 7 + 1",
         "hour": "STRFTIME('%H', {0})",
         "minute": "STRFTIME('%M', {0})",
-        "matches": "FALSE",  # DATETIME reads an offset by itself
+        "has_offset": "({0} GLOB '*:*[Z+-]*')",
+        "has_zone": "({0} GLOB '*:*[Z+-]*')",
+        "no_numeral": "({0} GLOB '*[^0-9eE+. -]*')",
         # A bad path is the only error that a plain query can raise. Its message quotes the text.
         "fail": "JSON_EXTRACT('0', {0})",
         "concat": "({0} || {1})",

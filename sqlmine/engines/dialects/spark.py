@@ -81,6 +81,9 @@ class SparkDialect(Dialect):
     def position(self, levels: Sequence[str], value: str) -> str:
         return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(levels)}, {value}) AS INT), 0)"
 
+    def place(self, constants: Sequence[str], value: str) -> str:
+        return f"NULLIF({super().place(constants, value)}, 0)"
+
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         if 0 < len(rows) <= LONG:
             return super().rows(types, rows)

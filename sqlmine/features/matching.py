@@ -1,0 +1,83 @@
+"""Finds the category that a number or a moment stands for, by its value.
+
+Levels are stored as the training engine printed them. Other engines print the same value otherwise, and a
+file may spell it in yet another way.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time
+
+import numpy as np
+
+from sqlmine.engines import Kind
+from sqlmine.features.schema import Feature
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+
+NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?\s*", re.ASCII)
+LARGEST_EXACT = 2.0**53
+_WHOLE = re.compile(r"\s*[+-]?\d+\s*", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ISO_TIME = re.compile(r"\d\d:\d\d")
+# No type holds a longer whole number.
+_LONGEST_NUMERAL = 60
+
+
+def levels_by_number(feature: Feature) -> dict[float, list[str]]:
+    """The levels that spell each number. A whole number is an int, and so exact."""
+    found: dict[float, list[str]] = defaultdict(list)
+    for level in feature.levels:
+        if feature.kind.is_number or (len(level) <= _LONGEST_NUMERAL and NUMERAL.fullmatch(level)):
+            number = int(level) if _WHOLE.fullmatch(level) else float(level)
+            found[int(number) if abs(number) < LARGEST_EXACT and number == int(number) else number].append(level)
+    twins = {_other_precision(number): levels for number, levels in found.items() if isinstance(number, float)}
+    return {twin: levels for twin, levels in twins.items() if twin is not None} | found
+
+
+def _other_precision(number: float) -> float | None:
+    """A FLOAT 0.1 widens to 0.10000000149011612. Gives either one for the other."""
+    if abs(number) >= LARGEST_EXACT:
+        return None
+    narrow = np.float32(number)
+    widened, printed = float(narrow), float(str(narrow))
+    return {widened: printed, printed: widened}.get(number) if widened % 1 else None
+
+
+def levels_by_moment(feature: Feature, given: Kind) -> dict[str, list[str]]:
+    """The levels that spell each moment of the `given` kind, by its ISO form; in UTC if it has a zone."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for level in filter((_ISO_TIME if given == Kind.TIME else _ISO_DATE).match, feature.levels):
+        with suppress(ValueError, OverflowError):
+            moment = time.fromisoformat(level) if given == Kind.TIME else datetime.fromisoformat(level)
+            if (moment.tzinfo is not None or feature.kind == Kind.INSTANT) == (given == Kind.INSTANT):
+                moment = moment.astimezone(UTC) if isinstance(moment, datetime) and moment.tzinfo else moment
+                found[str(moment.replace(tzinfo=None))].append(level)
+    return found
+
+
+def place_among(value: Expr, constants: Sequence[Expr]) -> Expr:
+    """Where `value` stands among constants of its type, counted from 1; NULL if it is not there."""
+    return q.spelled(lambda dialect, found, *items: dialect.place(items, found), value, *constants)
+
+
+def level_with_number(levels: Mapping[float, Sequence[str]], number: Expr, otherwise: Expr) -> Expr:
+    return _sole_level([(q.double(key), found) for key, found in levels.items()], number, otherwise)
+
+
+def level_with_moment(levels: Mapping[str, Sequence[str]], kind: Kind, moment: Expr, otherwise: Expr) -> Expr:
+    cast = "to_time" if kind == Kind.TIME else "to_timestamp"
+    return _sole_level([(q.idiom(cast, q.text(key)), found) for key, found in levels.items()], moment, otherwise)
+
+
+def _sole_level(levels: Sequence[tuple[Expr, Sequence[str]]], value: Expr, otherwise: Expr) -> Expr:
+    """The level that has this value, if exactly one has."""
+    sole = [(constant, found[0]) for constant, found in levels if len(found) == 1]
+    if not sole:
+        return otherwise
+    constants, names = zip(*sole, strict=True)
+    return q.coalesce(q.lookup(names, place_among(value, constants)), otherwise)
