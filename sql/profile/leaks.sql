@@ -15,7 +15,10 @@ WITH ranked AS (
       WHEN number IS NULL THEN 1
       WHEN label <> LAG(label) OVER (PARTITION BY attribute, place ORDER BY number ASC NULLS LAST) THEN 0.5
       ELSE 0
-    END AS rule_cost
+    END AS rule_cost,
+    -- One rule, "any other category", can stand for all the categories that predict the same label.
+    SUM(CASE WHEN place = 1 AND category IS NOT NULL THEN 1 ELSE 0 END)
+      OVER (PARTITION BY attribute, label) AS alike_categories
   FROM ranked
 )
 SELECT
@@ -23,7 +26,8 @@ SELECT
   CAST(SUM(n) AS DOUBLE) AS n,
   -- Rules beyond one per class count as mistakes, or a column of distinct values would look perfect.
   CAST(
-    SUM(CASE WHEN place > 1 THEN n ELSE 0 END) + GREATEST(SUM(rule_cost) - COUNT(DISTINCT label), 0) AS DOUBLE
+    SUM(CASE WHEN place > 1 THEN n ELSE 0 END)
+    + GREATEST(SUM(rule_cost) - GREATEST(MAX(alike_categories) - 1, 0) - COUNT(DISTINCT label), 0) AS DOUBLE
   ) AS mistakes,
   CAST(SUM(n) - MAX(class_size) AS DOUBLE) AS guess_mistakes
 FROM rules

@@ -39,10 +39,9 @@ def leak_notices(data: TrainingSet) -> list[str]:
         and score["guess_mistakes"] > 0
     }
     return [
-        f'"{feature.name}" alone nearly gives "{data.schema.target.column}". '
+        f'"{column}" alone nearly gives "{data.schema.target.column}". '
         "It may be a leak: exclude it if it is not known at the time of prediction."
-        for feature in data.features
-        if feature.name in leaks
+        for column in dict.fromkeys(feature.column for feature in data.features if feature.name in leaks)
     ]
 
 
