@@ -143,6 +143,10 @@ class Engine(ABC):
         """Lets queries call a function of DOUBLE columns. Gives its name; None if the engine runs no Python."""
         yield None
 
+    def fetches_as_text(self, column: Column) -> bool:
+        """Whether a column's values would be altered on their way into Arrow, and so must be cast to text first."""
+        return False
+
     def has_compact_text(self) -> bool:
         """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""
         return False

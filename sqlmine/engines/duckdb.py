@@ -18,11 +18,13 @@ from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.duckdb_sources import columns_of, open_source
 from sqlmine.engines.files import Expected
+from sqlmine.engines.kinds import Kind
 from sqlmine.engines.sources import arrow_table
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
 STORAGE_VERSION = "v1.4.0"
+_WITHOUT_ARROW_TYPE = re.compile(r"\b(UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM|VARINT|VARIANT|GEOMETRY)\b")
 
 
 class DuckDBEngine(Engine):
@@ -178,6 +180,9 @@ class DuckDBEngine(Engine):
         finally:
             with suppress(duckdb.Error):
                 self.connection.remove_function(name)
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return column.kind != Kind.TEXT and bool(_WITHOUT_ARROW_TYPE.search(column.type))
 
     def has_compact_text(self) -> bool:
         return not self.records("SELECT current_setting('default_collation')")[0][0]

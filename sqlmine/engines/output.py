@@ -16,12 +16,15 @@ from sqlglot import exp
 
 from sqlmine.engines.cells import literal
 from sqlmine.engines.duckdb import translated_errors
+from sqlmine.engines.values import has_interval
 from sqlmine.errors import SqlmineError
 
 _FORMATS = {".csv": "csv", ".csv.gz": "csv", ".parquet": "parquet"}
-# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+# A spreadsheet runs a cell that starts like this, unless it is a plain number, an infinity or an interval.
 _FORMULA = r"^[=+@\t\r-]"
-_PLAIN_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?$"
+_PLAIN_VALUE = (
+    r"^[+-]((\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?|[iI]nfinity|(\d+ (year|mon|month|day)s? ?[+-]?)*(\d+:\d\d:[\d.]+)?)$"
+)
 
 
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str], what: str = "the input") -> None:
@@ -59,14 +62,20 @@ def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[st
     kind = output_format(path)
     with whole_file(path) as draft, translated_errors(), duckdb.connect() as writer:
         writer.execute("SET enable_progress_bar = false")
-        columns = ", ".join(map(_inert, rows.schema)) if kind == "csv" else "*"
+        columns = ", ".join(map(_inert if kind == "csv" else _for_parquet, rows.schema))
         writer.register("result", rows)
         writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kind})")
 
 
 def inert_text(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
-    return "'" + text if re.match(_FORMULA, text) and not re.match(_PLAIN_NUMBER, text) else text
+    return "'" + text if re.match(_FORMULA, text) and not re.match(_PLAIN_VALUE, text) else text
+
+
+def _for_parquet(field: pa.Field) -> str:
+    """Parquet's intervals are never negative, and have no microseconds."""
+    column = exp.to_identifier(field.name, quoted=True).sql("duckdb")
+    return f"CAST({column} AS VARCHAR) AS {column}" if has_interval(field.type) else column
 
 
 def _inert(field: pa.Field) -> str:
@@ -74,5 +83,5 @@ def _inert(field: pa.Field) -> str:
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
         return f"{column} AS {name}"
-    risky = f"REGEXP_MATCHES({column}, {literal(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {literal(_PLAIN_NUMBER)})"
+    risky = f"REGEXP_MATCHES({column}, {literal(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {literal(_PLAIN_VALUE)})"
     return f"CASE WHEN {risky} THEN '''' || {column} ELSE {column} END AS {name}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import psycopg
@@ -18,6 +17,7 @@ from sqlmine.engines import postgres_types
 from sqlmine.engines.base import BATCH_ROWS, Column, Engine, Source
 from sqlmine.engines.dialects import dialect_named
 from sqlmine.engines.files import Expected
+from sqlmine.engines.kinds import Kind
 from sqlmine.engines.sources import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
@@ -58,6 +58,7 @@ class PostgresEngine(Engine):
             if password := settings.get("password"):
                 reason = reason.replace(str(password), "***")
             raise EngineError(f"Cannot connect to PostgreSQL: {reason}") from None
+        postgres_types.register_loaders(self.connection)
         self.execute(_SETTINGS + "; SET default_transaction_read_only = on" * read_only)
         # A role without temporary tables works in its own schema, under names that tell whose they are.
         self._temporary = self.records("SELECT has_database_privilege(current_database(), 'TEMP')")[0][0]
@@ -97,13 +98,11 @@ class PostgresEngine(Engine):
     def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
         with self._translated(), self.connection.transaction(), self.connection.cursor("sqlmine_stream") as cursor:
             described = cursor.execute(sql).description or []
-            first = postgres_types.arrow(described, cursor.fetchmany(BATCH_ROWS))
-            later = (
-                postgres_types.arrow(described, rows).cast(first.schema)
-                for rows in iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
-            )
-            batches = (batch for table in chain([first], later) for batch in table.to_batches())
-            yield pa.RecordBatchReader.from_batches(first.schema, batches)
+            with postgres_types.arrow_reader(described, iter(lambda: cursor.fetchmany(BATCH_ROWS), [])) as reader:
+                yield reader
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return column.kind == Kind.OTHER and column.type not in postgres_types.FETCHED_AS_THEY_ARE
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
         with self._translated():

@@ -66,7 +66,7 @@ def local_rows(source: object, expected: Expected | None) -> Iterator[tuple[Sour
 
     with closing(DuckDBEngine.open(None, read_only=False)) as reader, reader.open_source(source, expected) as local:
         columns = ", ".join(
-            f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT else name
+            f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT or reader.fetches_as_text(column) else name
             for column in local.columns
             for name in [exp.to_identifier(column.name, quoted=True).sql("duckdb")]
         )

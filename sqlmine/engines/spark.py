@@ -35,6 +35,8 @@ _TYPES = {
     "timestamp": (Kind.INSTANT, "TIMESTAMP WITH TIME ZONE"),
     "time": (Kind.TIME, "TIME"),
 } | dict.fromkeys(["string", "varchar", "char"], (Kind.TEXT, "VARCHAR"))
+# Python has no value for an interval of months, and a variant would come as its binary form.
+_WITHOUT_PYTHON_TYPE = re.compile(r"(^|[<:,])(interval( year| month|(?=[>,]|$))|variant\b(?!:))")
 # Tables up to this size are worked on in one partition, where every shuffle is skipped.
 _SMALL_TABLE = 200_000
 _SETTINGS = {
@@ -125,6 +127,9 @@ class SparkEngine(Engine):
                 raise unknown_table(str(source), visible)
             stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
             yield Source(table, f'Table "{source}"', self.describe(table), rescannable=stored, given=str(source))
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return bool(_WITHOUT_PYTHON_TYPE.search(column.type))
 
     def frame_of(self, rows: pa.Table) -> DataFrame:
         # Without a schema, Spark would read a timestamp that has no time zone in the session's.

@@ -6,6 +6,7 @@ import csv
 import json
 import math
 from collections.abc import Container, Iterator
+from decimal import Decimal
 from html import escape
 from typing import Any, TextIO
 
@@ -13,13 +14,14 @@ import pyarrow as pa
 from rich.cells import cell_len
 
 from sqlmine.engines.output import inert_text
+from sqlmine.engines.values import python_values
 
 _NULL_CLASS = ' class="null"'
 
 
 def rows_of(table: pa.Table) -> Iterator[list[Any]]:
     for batch in table.to_batches(max_chunksize=10_000):
-        columns = [column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns]
+        columns = map(python_values, batch.columns)
         yield from map(list, zip(*columns, strict=True))
 
 
@@ -34,8 +36,14 @@ def cell(value: Any, digits: int = 6) -> str:
         return "{" + ", ".join(f"{cell(key)}: {cell(item, digits)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(cell(item, digits) for item in value) + "]"
-    text = str(value)
+    text = _text(value)
     return text if text.isprintable() else repr(text)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bytes):  # as DuckDB reads it back
+        return "".join(f"\\x{byte:02X}" for byte in value)
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)
 
 
 def is_numeric(field: pa.Field) -> bool:
@@ -83,7 +91,9 @@ def write_csv(table: pa.Table, out: TextIO) -> None:
     def field(value: Any) -> Any:
         if isinstance(value, dict | list):
             return json.dumps(plain(value), ensure_ascii=False)
-        return inert_text(value) if isinstance(value, str) else cell(value) if isinstance(value, bool) else value
+        if isinstance(value, bool | bytes | Decimal):
+            return cell(value)
+        return inert_text(value) if isinstance(value, str) else value
 
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(field, table.column_names))
@@ -100,4 +110,4 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+    return value if value is None or isinstance(value, str | int) else _text(value)
