@@ -104,7 +104,7 @@ class NaiveBayes(Classifier):
             name = text.shown(feature.name)
             if feature.numeric:
                 pairs = zip(fit["means"], fit["variances"], strict=True)
-                rows.append([name, *(f"{mean:.5g} ± {math.sqrt(variance):.4g}" for mean, variance in pairs)])
+                rows.append([name, *(f"{mean:.5g} +/- {math.sqrt(variance):.4g}" for mean, variance in pairs)])
             for at, level in enumerate(feature.levels):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
         return text.cut(text.aligned(rows), most_lines)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 
@@ -23,7 +24,17 @@ for command in (*_READERS, *catalog.COMMANDS):
     app.command()(reads_files(command) if command in _READERS else command)
 
 
+def _set_output_encoding() -> None:
+    """Files and pipes get UTF-8 whatever the locale. A terminal gets escapes for what it cannot show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:  # translating line ends would change the text inside SQL's and CSV's quotes
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
 def main() -> None:
+    _set_output_encoding()
     try:
         app()
     except SqlmineError as error:

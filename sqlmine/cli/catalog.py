@@ -10,6 +10,7 @@ import typer
 
 from sqlmine.cli import shared
 from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name
+from sqlmine.errors import SqlmineError
 
 
 def models(as_csv: AsCsv = False, as_json: AsJson = False, db: Db = DEFAULT_DB) -> None:
@@ -28,8 +29,18 @@ def sql(
 ) -> None:
     """Run SQL, including CREATE MODEL and DROP MODEL."""
     with shared.opened(db, writes=not read_only) as database, shared.progress_bar(database, "Running"):
-        result = database.sql(sys.stdin.read() if query == "-" else query)
+        result = database.sql(_standard_input() if query == "-" else query)
     shared.print_table(result, as_csv, as_json)
+
+
+def _standard_input() -> str:
+    """What `export` wrote is UTF-8 whatever the locale."""
+    if sys.stdin.isatty():
+        return sys.stdin.read()
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SqlmineError("The SQL on standard input is not UTF-8. Save it in that encoding.") from None
 
 
 def export(
