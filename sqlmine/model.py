@@ -28,11 +28,12 @@ from sqlmine.engines.sources import is_file, is_query
 from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
+from sqlmine.evaluation.missing import missing_notices
 from sqlmine.evaluation.report import Report
 from sqlmine.features.labels import decision_for
 from sqlmine.query import nodes as q
 from sqlmine.query.steps import Step
-from sqlmine.query.templates import render, select
+from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
 
@@ -99,10 +100,13 @@ class Model:
             with self._engine.lock:
                 self._engine.check_writable("write predictions")
         with self._opened(source, others_as_typed=as_typed) as opened:
-            query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
+            query = self._scoring.prediction(opened, prefix)
             if into is None:
-                return self._engine.fetch(query)
-            self._engine.write_table(into, query, opened, replace=replace)
+                predicted = self._engine.fetch(self._fetched_exactly(query, opened, prefix))
+                self._check_missing(opened)
+                return predicted
+            self._engine.write_table(into, render(query, self._engine.dialect), opened, replace=replace)
+            self._check_missing(dataclasses.replace(opened, relation=self._engine.table_named(into), rescannable=True))
             return None
 
     def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
@@ -111,9 +115,27 @@ class Model:
             check_output(path, [self._trained.source["path"]], "the model's training file")
         with self._opened(source, others_as_typed=output_format(path) == "csv") as opened:
             check_output(path, self._engine.words_behind(opened) | set(opened.files))
-            query = render(self._scoring.prediction(opened, prefix), self._engine.dialect)
+            query = self._fetched_exactly(self._scoring.prediction(opened, prefix), opened, prefix)
             with self._engine.stream(query) as rows:
                 write_rows(rows, path)
+            self._check_missing(opened)
+
+    def _fetched_exactly(self, prediction: Fragment, source: Source, prefix: str) -> str:
+        """The SQL of a prediction, with the columns that would be altered on the way to Python cast to text."""
+        if as_text := set(filter(self._engine.fetches_as_text, source.columns)):
+            columns = [
+                q.named(q.idiom("text", q.col(column.name)), column.name) if column in as_text else q.col(column.name)
+                for column in source.columns
+            ]
+            added = [q.col(f"{prefix}prediction"), q.col(f"{prefix}probability")]
+            prediction = select([*columns, *added], subquery(prediction, "predicted"))
+        return render(prediction, self._engine.dialect)
+
+    def _check_missing(self, source: Source) -> list[str]:
+        notices = missing_notices(self._engine, source, self._trained.learnt.schema, self.rows)
+        for notice in notices:
+            log.warning(notice)
+        return notices
 
     def prediction_sql(self, source: object, *, dialect: str | None = None) -> str:
         """A SELECT that gives what `predict` gives, and needs no sqlmine function.
@@ -166,7 +188,12 @@ class Model:
         with self._engine.lock:
             self._engine.check_no_transaction("evaluate")
             with self._opened(source) as opened, workspace(self._engine) as work:
-                return metrics.evaluate(work, self._scoring, schema, opened, self._entry.reference)
+                weighted = bool(self.options.get("sample_weight") or self.options.get("class_weight"))
+                report = metrics.evaluate(work, self._scoring, schema, opened, self._entry.reference, weighted)
+                for notice in report.notices:
+                    log.warning(notice)
+                report.notices += self._check_missing(opened)
+                return report
 
     @cached_property
     def steps(self) -> list[Step]:

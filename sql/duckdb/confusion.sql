@@ -8,4 +8,7 @@ FROM (
 ) AS called
 WHERE actual_class IS NOT NULL
 GROUP BY actual_class, predicted_class
+HAVING (
+  $labels_match
+)
 ORDER BY actual_class ASC, predicted_class ASC

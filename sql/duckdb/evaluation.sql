@@ -2,3 +2,6 @@ SELECT COALESCE("rows", 0) AS "rows", accuracy, "precision", recall, f1_score, l
 FROM (
   $overall
 ) AS overall
+WHERE (
+  $labels_match
+)

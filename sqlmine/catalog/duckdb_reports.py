@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from sqlmine.evaluation.metrics import LABELS_SHOWN
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, With, bind
+from sqlmine.query.templates import Fragment, With, bind, subquery
 
 
 def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fragment]:
@@ -29,10 +30,14 @@ def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fr
             (ranked.name, "", bind("evaluation/ranked", scores=bind("duckdb/scores", scored=scored))),
             (per_class.name, "", bind("evaluation/per_class", confusion=confusion, ranked=ranked)),
         ],
-        bind("duckdb/evaluation", overall=overall),
+        bind("duckdb/evaluation", overall=overall, labels_match=_labels_match(scored)),
     )
-    bodies: dict[str, Fragment] = {
-        "sqlmine_evaluate": evaluation,
-        "sqlmine_confusion": bind("duckdb/confusion", here=here),
-    }
+    labelled = subquery(bind("duckdb/labelled", here=here), "labelled")
+    cells = bind("duckdb/confusion", here=here, labels_match=_labels_match(labelled))
+    bodies: dict[str, Fragment] = {"sqlmine_evaluate": evaluation, "sqlmine_confusion": cells}
     return [bind("duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]
+
+
+def _labels_match(labelled: Fragment) -> Fragment:
+    mismatch = bind("evaluation/label_mismatch", actual=q.table("sqlmine_labels"), classes=q.table("sqlmine_classes"))
+    return bind("duckdb/labels_match", labelled=labelled, mismatch=mismatch, shown=q.integer(LABELS_SHOWN))

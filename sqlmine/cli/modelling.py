@@ -82,7 +82,7 @@ def predict(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Add a prediction and its probability to each row."""
-    with shared.opened(db, writes=False) as database:
+    with shared.opened(db, writes=False) as database, shared.printed_warnings():
         model = database.model(name)
         if output is None:
             shared.print_table(model.predict(source, prefix=prefix, as_typed=not as_json), as_csv, as_json)

@@ -243,9 +243,20 @@ def _column(name: str, spark_type: str) -> Column:
 
 
 def _arrow_array(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:
-    if pa.types.is_timestamp(kind) and kind.tz:  # PySpark gives an instant in the driver's local time
-        return pa.array([value and value.astimezone() for value in values], kind)
-    return pa.array(values, kind)
+    return pa.array([_with_zones(value, kind) for value in values] if "tz=" in str(kind) else values, kind)
+
+
+def _with_zones(value: Any, kind: pa.DataType) -> Any:
+    """PySpark gives an instant in the driver's local time, at any depth."""
+    if value is None:
+        return None
+    if pa.types.is_map(kind):
+        return [(_with_zones(key, kind.key_type), _with_zones(item, kind.item_type)) for key, item in value.items()]
+    if pa.types.is_list(kind):
+        return [_with_zones(item, kind.value_type) for item in value]
+    if pa.types.is_struct(kind):
+        return tuple(_with_zones(item, field.type) for item, field in zip(value, kind, strict=True))
+    return value.astimezone() if pa.types.is_timestamp(kind) and kind.tz else value
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from sqlmine.classifiers.explanation import CHOICE
 from sqlmine.classifiers.scoring import Scoring
 from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema, label_value
@@ -24,10 +25,14 @@ from sqlmine.query.workspace import Record, Workspace
 ACTUAL = q.own("actual")
 # The columns of sqlmine_evaluate.
 SQL_REPORT = ("rows", "accuracy", "precision", "recall", "f1_score", "log_loss", "roc_auc")
+# A message quotes at most this many labels of a set.
+LABELS_SHOWN = 12
 _CURVE_POINTS = 1_000
 
 
-def evaluate(work: Workspace, scoring: Scoring, schema: Schema, source: Source, title: str) -> Report:
+def evaluate(
+    work: Workspace, scoring: Scoring, schema: Schema, source: Source, title: str, weighted: bool = False
+) -> Report:
     """`schema` is the model's, with the positive class that the report is to use."""
     actual = read(schema.target, source.column(schema.target.column))
     results = {ACTUAL.name: q.col("x_label"), "predicted": q.lookup(schema.classes, CHOICE)}
@@ -37,7 +42,38 @@ def evaluate(work: Workspace, scoring: Scoring, schema: Schema, source: Source, 
     scored = work.table("scored", "Score the labelled rows", labelled)
     if not work.count(scored):
         raise SqlmineError(f'{source.title} has no rows with a value in "{schema.target.column}".')
-    return measure(work, scored, schema, title)
+    with work.unrecorded():
+        notices = _check_labels(work, scored, schema)
+    report = measure(work, scored, schema, title, weighted=weighted)
+    report.notices += notices
+    return report
+
+
+def _check_labels(work: Workspace, scored: exp.Table, schema: Schema) -> list[str]:
+    """Refuses labels that are not the model's. A new class among the known ones gets a notice."""
+
+    def quoted(labels: Iterable[str]) -> str:
+        return ", ".join(f"'{label}'" for label in sorted(labels)[:LABELS_SHOWN])
+
+    query = bind("evaluation/labels", scored=scored, most=q.integer(2 * MAX_CLASSES + 1))
+    met = {row["actual"]: row["n"] for row in work.fetch("Count the rows of each label", query)}
+    if len(met) > 2 * MAX_CLASSES:
+        raise SqlmineError(
+            f'"{schema.target.column}" has over {2 * MAX_CLASSES:,} different labels here, far more than classes.'
+        )
+    if not (new := met.keys() - set(schema.classes)):
+        return []
+    classes = subquery(q.rows({"label": "VARCHAR"}, [(label,) for label in schema.classes]), "classes")
+    query = bind("evaluation/label_mismatch", actual=scored, classes=classes)
+    if work.fetch("Compare the labels with the classes", query)[0]["mismatch"]:
+        raise SqlmineError(
+            f"The labels do not match. These rows have {quoted(met)}, and the model has {quoted(schema.classes)}. "
+            "Spell them as in training."
+        )
+    return [
+        f'In {sum(met[label] for label in new):,} of {sum(met.values()):,} rows "{schema.target.column}" is a label '
+        f"that training never saw, which counts as a mistake: {quoted(new)}. The model has {quoted(schema.classes)}."
+    ]
 
 
 def actual_share(schema: Schema) -> Expr:
@@ -55,14 +91,17 @@ def row_cost(schema: Schema) -> Expr:
     return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, q.own("predicted")))), q.double(1))
 
 
-def measure(work: Workspace, scored: exp.Table, schema: Schema, title: str, repeats: float = 1) -> Report:
-    """`scored` has `actual` and `predicted` as text, and `p_<class>`. Each row was tested `repeats` times."""
+def measure(
+    work: Workspace, scored: exp.Table, schema: Schema, title: str, repeats: float = 1, weighted: bool = False
+) -> Report:
+    """`scored` has `actual` and `predicted` as text, and `p_<class>`. Each row was tested `repeats` times.
+
+    `weighted` says that the model learnt from weighted rows.
+    """
     query = bind("evaluation/confusion", scored=scored, share=actual_share(schema), cost=row_cost(schema))
     confusion = work.table("confusion", "The confusion matrix", query, shown_by="actual, predicted")
     cells = work.fetch("Fetch the matrix", select([q.STAR], confusion))
     seen = sorted({cell["actual"] for cell in cells})
-    if len(seen) > 2 * MAX_CLASSES:
-        raise SqlmineError(f'"{schema.target.column}" has {len(seen):,} different labels here, far more than classes.')
     positive = None if schema.decision.positive is None else schema.classes[schema.decision.positive]
     query = bind("evaluation/ranked", scores=_scores(scored, schema, seen if positive is None else [positive]))
     ranked = work.table("ranked", "Rank the rows by each class's probability", query)
@@ -89,7 +128,8 @@ def measure(work: Workspace, scored: exp.Table, schema: Schema, title: str, repe
         }
     )
     curve = labels.typed(curve)
-    own: Record = next((row for row in classes.to_pylist() if row["label"] == positive), {})
+    records = classes.to_pylist()
+    own: Record = next((row for row in records if row["label"] == positive), {})
     overall |= {name: own.get(name) for name in ("tp", "fp", "fn", "tn")}
     return Report(
         title=title,
@@ -102,6 +142,9 @@ def measure(work: Workspace, scored: exp.Table, schema: Schema, title: str, repe
         ),
         lift=labels.typed(lift),
         steps=work.steps,
+        judged_by=verdict.judged_by(schema, weighted, overall["baseline"]),
+        baseline_cost=verdict.baseline_cost(schema, {row["label"]: row["support"] for row in records}),
+        chance_roc_auc=verdict.chance_roc_auc([own] if own else records, repeats),
         **overall,
     )
 

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation.verdict import verdict
 from sqlmine.query.steps import Step
 
 if TYPE_CHECKING:
     from sqlmine.reports.picture import Picture
-
-_SUSPICIOUS_ACCURACY = 0.999
-_ENOUGH_ROWS = 50
 
 
 @dataclass(repr=False)
@@ -57,6 +55,9 @@ class Report:
     precision_recall: pa.Table
     lift: pa.Table
     steps: list[Step]
+    judged_by: str = "accuracy"  # what `warning` goes by: this, "roc_auc" or "cost"
+    baseline_cost: float | None = None  # of always giving the one label that costs least
+    chance_roc_auc: float | None = None  # guessing rarely gets more on this many rows
     # For a validation:
     folds: pa.Table | None = None
     oob_accuracy: float | None = None
@@ -66,14 +67,7 @@ class Report:
     @property
     def warning(self) -> str | None:
         """Set if the model is no better than guessing, or too good to believe."""
-        if self.accuracy_low <= self.baseline:
-            ranks = self.roc_auc is not None and self.roc_auc > 0.65 and self.rows >= _ENOUGH_ROWS
-            how = "no better" if self.accuracy <= self.baseline else "not clearly better"
-            advice = f" It does rank the rows (ROC AUC {self.roc_auc:.2f}): try a threshold or class_weight."
-            return f"The model is {how} than guessing the largest class.{advice if ranks else ''}"
-        if self.accuracy >= _SUSPICIOUS_ACCURACY and self.rows >= _ENOUGH_ROWS:
-            return "The model is suspiciously perfect. Check that no column gives the label away."
-        return None
+        return verdict(self)
 
     def plot(self, kind: str = "confusion") -> Picture:
         from sqlmine.reports import charts

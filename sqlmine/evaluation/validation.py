@@ -131,7 +131,12 @@ def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[i
         folds = pa.Table.from_pylist([sizes[row.pop("part")] | row for row in fold_results(data, scored)])
         repeats = max(1.0, sum(size["test_rows"] for size in sizes.values()) / data.count)
         report = measure(
-            data.work, scored, data.schema, f"{trial.classifier.name}, {splitting.title(len(sizes))}", repeats
+            data.work,
+            scored,
+            data.schema,
+            f"{trial.classifier.name}, {splitting.title(len(sizes))}",
+            repeats,
+            data.weighted,
         )
         report.folds = folds if data.schema.decision.costs else folds.drop_columns("cost")
         report.notices = list(data.notices)

@@ -31,10 +31,19 @@ _OVERALL = {"balanced_accuracy": "Balanced accuracy", "kappa": "Kappa", "mcc": "
 
 
 def headline(report: Report) -> str:
-    return (
+    """The measure that the model is judged by comes first."""
+    lines = []
+    if report.cost is not None:
+        lines.append(
+            f"Mean cost per row: {report.cost:.4g}. Always giving the cheapest label costs {report.baseline_cost:.4g}."
+        )
+    if report.judged_by != "accuracy" and report.roc_auc is not None:
+        lines.append(f"ROC AUC {report.roc_auc:.3f}. Guessing gives 0.5.")
+    lines.append(
         f"Accuracy {report.accuracy:.1%} (95 % interval {report.accuracy_low:.1%} to {report.accuracy_high:.1%}). "
         f"Always guessing the largest class gives {report.baseline:.1%}."
     )
+    return "\n".join(lines)
 
 
 def of_report(report: Report) -> list[Block]:
@@ -45,8 +54,6 @@ def of_report(report: Report) -> list[Block]:
     opening = [f"{report.title}: {report.rows:,} predictions", headline(report), report.warning]
     if report.accuracy_632 is not None:
         opening.append(f"That is the out-of-bag estimate. The .632 estimate is {report.accuracy_632:.1%}.")
-    if report.cost is not None:
-        opening.append(f"Mean cost per row: {report.cost:.4g}.")
     scope = "Mean over the classes:"
     if report.positive is not None:
         cells = ", ".join(f"{name.upper()} {getattr(report, name) or 0:,}" for name in ("tp", "fp", "fn", "tn"))

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -48,6 +49,31 @@ def test_predict(folder):
     assert len(rows) == 344 and sum(row["prediction"] == row["species"] for row in rows) > 320
     assert run(folder, "predict", "penguins", PENGUINS, "-o", "out.csv").stdout == ""
     assert (folder / "out.csv").read_text().splitlines()[0].endswith("prediction,probability")
+
+
+def test_a_column_gone_missing_is_named_on_standard_error(folder):
+    source = f"SELECT * REPLACE (upper(island) AS island) FROM read_csv('{PENGUINS}', nullstr = 'NA')"
+    for command in ("predict", "evaluate"):
+        result = run(folder, command, "penguins", source, "--json")
+        assert json.loads(result.stdout) and result.stderr.count('"island"') == 1
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_redirected_output_is_utf_8_in_any_locale(tmp_path, encoding):
+    def output(*arguments, given=None):
+        command, environment = (
+            [sys.executable, "-m", "sqlmine", *arguments],
+            os.environ | {"PYTHONIOENCODING": encoding},
+        )
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, input=given).decode("utf-8")
+
+    source = "SELECT i AS x, if(i < 5, 'né', '日本') AS y FROM range(10) t(i)"
+    assert "日本" in output("train", source, "--target", "y", "--algorithm", "naive_bayes", "--no-estimate")
+    exported = output("export", "y", "--source", "SELECT 0 AS x UNION ALL SELECT 9")
+    assert [row["prediction"] for row in json.loads(output("sql", "-", "--json", given=exported.encode()))] == [
+        "né",
+        "日本",
+    ]
 
 
 def test_show_and_models(folder):

@@ -19,7 +19,7 @@ def cases(draw):
     classes = draw(st.integers(2, 6))
     rows = st.tuples(st.sampled_from("pqrst"), st.integers(0, classes - 1))
     training = [("p", label) for label in range(classes)] + draw(st.lists(rows, max_size=25))
-    return training, draw(st.lists(rows | st.just(("q", 7)), min_size=1, max_size=30))
+    return training, [draw(rows), *draw(st.lists(rows | st.just(("q", 7)), max_size=29))]
 
 
 def columns(rows):
