@@ -96,7 +96,8 @@ class _Input:
     value: Expr
     lossy: Expr
     error: Expr  # for a row that is `lossy`
-    spelling: Expr | None  # a short form of `value`, which is right whenever it is a level
+    spelling: Expr | None  # a short form of `value`, which is right for a row that is `settled`
+    settled: Expr
 
     @classmethod
     def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
@@ -107,11 +108,11 @@ class _Input:
         clean = (
             value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
         )
-        spelling = None
+        spelling, settled = None, _by_type(raw, {kind: found.settled or q.TRUE for kind, found in conversions.items()})
         if any(found.spelling for found in conversions.values()):
             spellings = {kind: found.spelling or found.value for kind, found in conversions.items()}
             spelling = q.idiom("bytewise", _by_type(raw, spellings))
-        return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling)
+        return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling, settled)
 
 
 def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = None) -> Expr:
@@ -161,7 +162,7 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     if direct is None:
         return bound_in_turn(packed, with_carried(layers, result), result)
     # A search for a level is too long to repeat at each mention, so the rows that need one take the slow way.
-    same = [q.idiom("same", item.spelling, item.value) for item in direct if item.spelling]
+    plain = [q.any_of(item.settled, q.is_null(item.spelling)) for item in direct if item.spelling]
     direct = [replace(item, value=item.spelling or item.value) for item in direct]
     if not layers:
         fast = _inlined(result, direct)
@@ -170,7 +171,9 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
         inlined = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
         first, *later = with_carried([inlined, *layers[1:]], result)
         fast = bound_in_turn(struct(first), later, result)
-    return q.when(q.all_of(*same), fast, bound_in_turn(packed, with_carried(layers, result), result)) if same else fast
+    return (
+        q.when(q.all_of(*plain), fast, bound_in_turn(packed, with_carried(layers, result), result)) if plain else fast
+    )
 
 
 def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:

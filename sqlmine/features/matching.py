@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 
+Key = TypeVar("Key", float, str)
+
 NUMERAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?\s*", re.ASCII)
 LARGEST_EXACT = 2.0**53
 _WHOLE = re.compile(r"\s*[+-]?\d+\s*", re.ASCII)
@@ -26,6 +29,8 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ISO_TIME = re.compile(r"\d\d:\d\d")
 # No type holds a longer whole number.
 _LONGEST_NUMERAL = 60
+# Beyond this many levels, a text's shape is quicker to test than whether it is one of them.
+_FEW_LEVELS = 500
 
 
 def levels_by_number(feature: Feature) -> dict[float, list[str]]:
@@ -48,6 +53,21 @@ def _other_precision(number: float) -> float | None:
     return {widened: printed, printed: widened}.get(number) if widened % 1 else None
 
 
+def spelled_like(feature: Feature, text: Expr) -> Expr:
+    """True for most of the feature's levels, and never for another spelling of one's number."""
+    numbers, levels = levels_by_number(feature), feature.levels
+    whole = {key: found for key, found in numbers.items() if isinstance(key, int)}
+    if len(levels) > _FEW_LEVELS and 2 * len(whole) > len(levels):
+        digits = q.negated(q.idiom("has_non_digit", text))
+        widths = {len(level) if level.isdigit() else 0 for found in whole.values() for level in found}
+        if len(widths) == 1 and 0 not in widths:
+            return q.all_of(q.eq(q.call("LENGTH", text), q.integer(min(widths))), digits)
+        if all(found == [str(key)] for key, found in whole.items()):
+            return q.all_of(q.ne(q.call("SUBSTR", text, q.integer(1), q.integer(1)), q.text("0")), digits)
+    numerals = list(dict.fromkeys(level for found in numbers.values() for level in found))
+    return q.among(text, levels if len(levels) <= _FEW_LEVELS else numerals)
+
+
 def levels_by_moment(feature: Feature, given: Kind) -> dict[str, list[str]]:
     """The levels that spell each moment of the `given` kind, by its ISO form; in UTC if it has a zone."""
     found: dict[str, list[str]] = defaultdict(list)
@@ -60,24 +80,24 @@ def levels_by_moment(feature: Feature, given: Kind) -> dict[str, list[str]]:
     return found
 
 
-def place_among(value: Expr, constants: Sequence[Expr]) -> Expr:
-    """Where `value` stands among constants of its type, counted from 1; NULL if it is not there."""
-    return q.spelled(lambda dialect, found, *items: dialect.place(items, found), value, *constants)
+def number_position(numbers: Sequence[float], value: Expr) -> Expr:
+    """Where `value` stands in `numbers`, counted from 1; NULL if it is not there."""
+    return q.spelled(lambda dialect, found: dialect.number_position(list(map(float, numbers)), found), value)
 
 
 def level_with_number(levels: Mapping[float, Sequence[str]], number: Expr, otherwise: Expr) -> Expr:
-    return _sole_level([(q.double(key), found) for key, found in levels.items()], number, otherwise)
+    return _sole_level(levels, lambda numbers: number_position(numbers, number), otherwise)
 
 
 def level_with_moment(levels: Mapping[str, Sequence[str]], kind: Kind, moment: Expr, otherwise: Expr) -> Expr:
-    cast = "to_time" if kind == Kind.TIME else "to_timestamp"
-    return _sole_level([(q.idiom(cast, q.text(key)), found) for key, found in levels.items()], moment, otherwise)
+    def position(moments: Sequence[str]) -> Expr:
+        constants = (q.idiom("to_time" if kind == Kind.TIME else "to_timestamp", q.text(key)) for key in moments)
+        return q.spelled(lambda dialect, found, *items: dialect.place(items, found), moment, *constants)
+
+    return _sole_level(levels, position, otherwise)
 
 
-def _sole_level(levels: Sequence[tuple[Expr, Sequence[str]]], value: Expr, otherwise: Expr) -> Expr:
-    """The level that has this value, if exactly one has."""
-    sole = [(constant, found[0]) for constant, found in levels if len(found) == 1]
-    if not sole:
-        return otherwise
-    constants, names = zip(*sole, strict=True)
-    return q.coalesce(q.lookup(names, place_among(value, constants)), otherwise)
+def _sole_level(levels: Mapping[Key, Sequence[str]], position: Callable[[list[Key]], Expr], otherwise: Expr) -> Expr:
+    """The level that has the row's value, if exactly one has."""
+    sole = {key: found[0] for key, found in levels.items() if len(found) == 1}
+    return q.coalesce(q.lookup(list(sole.values()), position(list(sole))), otherwise) if sole else otherwise

@@ -6,7 +6,6 @@ as missing.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.engines import Column, Kind
@@ -35,8 +34,10 @@ class Conversion:
 
     value: Expr
     lossy: Expr | None = None
-    # A category as it is spelled, before any search for a level of the same value. It is `value` if it is a level.
+    # For a category that may need a search for the level of the same value: its own spelling, and a quick
+    # test that is true only where that is `value` already.
     spelling: Expr | None = None
+    settled: Expr | None = None
 
 
 def read(feature: Feature, column: Column, *, bounded: bool = False, table: str | None = None) -> Expr:
@@ -176,11 +177,10 @@ def _to_boolean(raw: Expr, given: Kind) -> Conversion:
     return Conversion(value, q.all_of(q.not_null(word), q.is_null(value)))
 
 
-def _unless_level(levels: Sequence[str], spelling: Expr, searched: Expr) -> Conversion:
-    """One of `levels` stands for itself, which also spares most rows the search."""
+def _unless_settled(settled: Expr, spelling: Expr, searched: Expr) -> Conversion:
     if searched is spelling:
         return Conversion(spelling)
-    return Conversion(q.when(q.among(q.idiom("bytewise", spelling), levels), spelling, searched), spelling=spelling)
+    return Conversion(q.when(settled, spelling, searched), spelling=spelling, settled=settled)
 
 
 def _from_text(feature: Feature, text: Expr) -> Conversion:
@@ -188,8 +188,9 @@ def _from_text(feature: Feature, text: Expr) -> Conversion:
     numbers = matching.levels_by_number(feature)
     # Two long codes may round to the same DOUBLE.
     exact = {key: levels for key, levels in numbers.items() if isinstance(key, float) or abs(key) < LARGEST_EXACT}
-    number = q.when(q.negated(q.idiom("no_numeral", q.idiom("bytewise", text))), q.idiom("parse_double", text))
-    return _unless_level(feature.levels, text, matching.level_with_number(exact, number, text))
+    plain = q.idiom("bytewise", text)
+    settled = q.any_of(matching.spelled_like(feature, plain), q.idiom("no_numeral", plain))
+    return _unless_settled(settled, text, matching.level_with_number(exact, q.idiom("parse_double", text), text))
 
 
 def _from_number(feature: Feature, number: Expr, spelling: Expr) -> Conversion:
@@ -206,9 +207,10 @@ def _from_number(feature: Feature, number: Expr, spelling: Expr) -> Conversion:
     doubts = []
     if keys := [key for key, levels in whole.items() if len(levels) > 1]:
         doubts.append(q.among(spelling, keys))
-    if constants := [q.double(key) for key, levels in others.items() if len(levels) > 1]:
-        doubts.append(q.not_null(matching.place_among(number, constants)))
-    return Conversion(value, q.any_of(*doubts) if doubts else None, None if value is spelling else spelling)
+    if fractions := [key for key, levels in others.items() if len(levels) > 1]:
+        doubts.append(q.not_null(matching.number_position(fractions, number)))
+    lossy = q.any_of(*doubts) if doubts else None
+    return Conversion(value, lossy) if value is spelling else Conversion(value, lossy, spelling, q.eq(value, spelling))
 
 
 def _from_moment(feature: Feature, kind: Kind, raw: Expr, given: Kind) -> Conversion | None:
@@ -217,7 +219,8 @@ def _from_moment(feature: Feature, kind: Kind, raw: Expr, given: Kind) -> Conver
         return None
     spelling = as_text(raw, given)
     searched = matching.level_with_moment(matching.levels_by_moment(feature, kind), kind, moment.value, spelling)
-    return replace(_unless_level(feature.levels, spelling, searched), lossy=moment.lossy)
+    settled = q.among(q.idiom("bytewise", spelling), feature.levels)
+    return replace(_unless_settled(settled, spelling, searched), lossy=moment.lossy)
 
 
 def _calendar_part(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:

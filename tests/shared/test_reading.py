@@ -43,6 +43,14 @@ def test_the_same_value_in_another_spelling_is_the_level(lab, levels, given, exp
     assert lab.predict(fit_levels(lab, levels), {"x": given}) == expected
 
 
+@pytest.mark.parametrize("width", [1, 5], ids=["plain", "padded"])
+def test_a_code_is_found_among_many(lab, width):
+    codes = [str(number).zfill(width) for number in range(600)]
+    model = lab.fit("naive_bayes", {"x": codes, "y": [number % 3 == 1 for number in range(600)]}, smoothing=0.01)
+    given = [codes[7], "7", "00007", "007.0", "7e0", codes[8], "8", "00700", "7x"]
+    assert lab.predict(model, {"x": given}) == [True] * 5 + [False] * 4
+
+
 def test_a_file_scores_alike_by_predict_and_by_sql(duck, algorithm, tmp_path):
     rows = {"kids": ["0", "1", "2", "3+"] * 12, "zip": ["02134", "02134", "10001"] * 16, "y": list("ABAA") * 12}
     model = duck.fit(algorithm, rows)

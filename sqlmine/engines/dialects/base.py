@@ -30,6 +30,7 @@ _AFTER_SECONDS = ":[0-9][0-9]([.][0-9]+)? ?({})$"
 _PATTERNS = {
     "has_offset": _AFTER_SECONDS.format(_OFFSET),
     "has_zone": _AFTER_SECONDS.format(f"{_OFFSET}|UTC"),
+    "has_non_digit": "[^0-9]",
     # Some engines would read 1_000 or 2F as a number, or fail on 1e999.
     "no_numeral": "[^0-9eE+. -]|[eE][+-]?[0-9]{3}",
 }
@@ -135,6 +136,9 @@ class Dialect:
     def position(self, levels: Sequence[str], value: str) -> str:
         """Where `value` stands in `levels`, counted from 1; NULL if it is not there."""
         return self.place(list(map(self.string, levels)), value)
+
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        return self.place(list(map(self.double, numbers)), value)
 
     def place(self, constants: Sequence[str], value: str) -> str:
         """`position` among constants of any one type."""

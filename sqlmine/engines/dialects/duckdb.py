@@ -24,7 +24,6 @@ class DuckDBDialect(Dialect):
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
-        "same": "({0} IS NOT DISTINCT FROM {1})",
         "place_of": "LIST_POSITION({0}, {1})",
         "listed": "ARRAY_TO_STRING({0}, ', ')",
         "struct": "{{{all}}}",
@@ -51,11 +50,16 @@ class DuckDBDialect(Dialect):
     def array(self, items: Sequence[str]) -> str:
         return f"[{wrapped(items)}]"
 
-    def lookup(self, values: Sequence[Constant], index: str) -> str:
+    def _list_of(self, values: Sequence[Constant]) -> str:
         if len(values) > LONG and not any(isinstance(value, str) for value in values):
-            item = item_type(values)
-            return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item}[])[{index}]"
-        return f"[{self.constants(values)}][{index}]"
+            return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item_type(values)}[])"
+        return f"[{self.constants(values)}]"
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        return f"{self._list_of(values)}[{index}]"
+
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        return self.spell("place_of", self._list_of(numbers), value)
 
     def position(self, levels: Sequence[str], value: str) -> str:
         if len(levels) > LONG // 2 and _fit_enum(levels):

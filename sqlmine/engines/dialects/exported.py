@@ -34,6 +34,7 @@ class SQLiteDialect(Dialect):
         "minute": "STRFTIME('%M', {0})",
         "has_offset": "({0} GLOB '*:*[Z+-]*')",
         "has_zone": "({0} GLOB '*:*[Z+-]*')",
+        "has_non_digit": "({0} GLOB '*[^0-9]*')",
         "no_numeral": "({0} GLOB '*[^0-9eE+. -]*')",
         # A bad path is the only error that a plain query can raise. Its message quotes the text.
         "fail": "JSON_EXTRACT('0', {0})",

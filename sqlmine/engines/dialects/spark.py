@@ -81,6 +81,9 @@ class SparkDialect(Dialect):
     def position(self, levels: Sequence[str], value: str) -> str:
         return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(levels)}, {value}) AS INT), 0)"
 
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        return f"NULLIF(ARRAY_POSITION({self._array_of(numbers)}, {value}), 0)"
+
     def place(self, constants: Sequence[str], value: str) -> str:
         return f"NULLIF({super().place(constants, value)}, 0)"
 
