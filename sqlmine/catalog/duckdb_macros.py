@@ -52,7 +52,8 @@ def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, F
         read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
     packed = q.call(name_of(""), _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
-    label = None if wide or direct else _written_out(scoring.stages, scoring.label)
+    searches = any(item.spelling for item in inputs)
+    label = None if wide or direct or searches else _written_out(scoring.stages, scoring.label)
     labels = schema.typed_labels
     bodies = {
         "predict": _body(scoring.stages, scoring.label, packed, direct)
