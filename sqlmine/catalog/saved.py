@@ -85,6 +85,7 @@ def _checked(content: dict[str, Any]) -> tuple[str, Trained, pa.Table | None]:
     if (
         (rows is None) != (trained.learnt.rows is None)
         or not isinstance(trained.rows, int)
+        or trained.rows < 1
         or not isinstance(trained.options, dict)
     ):
         raise ValueError("the parts do not fit together")
