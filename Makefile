@@ -4,7 +4,7 @@ READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -40,6 +40,9 @@ lint: $(READY)
 
 benchmark: $(READY)
 	PYTHONPATH=. $(BIN)/python benchmarks/run.py $(ONLY)
+
+benchmark-defaults: $(READY)
+	$(BIN)/python benchmarks/defaults.py $(ONLY)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

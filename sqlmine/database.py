@@ -67,11 +67,22 @@ class Database:
         positive: object = None,
         threshold: float | None = None,
         costs: Costs | None = None,
+        min_frequency: int | None = None,
         **options: Any,
     ) -> Model:
         """Train on all labelled rows of `source`, and store the model as the active version of `name`."""
         request = Request(
-            target, features, exclude, categorical, sample_weight, class_weight, seed, positive, threshold, costs
+            target,
+            features,
+            exclude,
+            categorical,
+            sample_weight,
+            class_weight,
+            seed,
+            positive,
+            threshold,
+            costs,
+            min_frequency,
         )
         return self._train(name, source, request, algorithm, options)
 
@@ -131,9 +142,7 @@ class Database:
             **{item.name: options.pop(item.name) for item in fields(Splitting) if item.name in options}
         )
         request = Request.taken_from(options := options | {"target": target})
-        measures = [name for name in comparison.MEASURES if name != "cost" or request.costs]
-        if (rank_by := rank_by or ("cost" if request.costs else "accuracy")) not in measures:
-            raise SqlmineError(f"rank_by must be {' or '.join(map(repr, measures))}, not {rank_by!r}.")
+        rank_by = comparison.checked_measure(rank_by, "accuracy", has_costs=bool(request.costs))
         entries = comparison.expanded(algorithms, options)
         trials = [_trial(*entry) for entry in entries]
         reports = self._validated(source, request, splitting, trials)

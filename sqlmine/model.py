@@ -245,6 +245,7 @@ class Model:
         if not splitting:
             small = self.rows <= _CROSS_VALIDATED_ROWS
             splitting = {"folds": min(5, self.rows)} if small else {"method": "holdout", "test_size": 0.25}
+            splitting |= {key: self.options[key] for key in ("group", "time") if self.options.get(key)}
         settings = training.settings_of(self._trained)
         return self._database.validate(self._or_training_source(source), **settings, **splitting)
 

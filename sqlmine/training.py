@@ -9,10 +9,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlmine.catalog import Trained
+from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier
 from sqlmine.classifiers.options import Options
 from sqlmine.engines import Column, Source
 from sqlmine.errors import EngineError, SqlmineError
+from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
@@ -66,8 +68,9 @@ def unchanged(work: Workspace, source: Source) -> Iterator[None]:
 
 def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> Trained:
     with unchanged(work, source):
-        data = prepared(work, source, request)
-        learnt = classifier.fit(data, options)
+        splitting = Splitting(group=options.get("group"), time=options.get("time"))
+        data = prepared(work, source, request, splitting.carried(source))
+        learnt = classifier.train(data, options)
     recorded = options | _recorded(request)
     return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, data.notices, source.given)
 
@@ -80,6 +83,7 @@ def _recorded(request: Request) -> dict[str, Any]:
     given = {
         "seed": request.seed,
         "sample_weight": request.sample_weight,
+        "min_frequency": request.min_frequency,
         "class_weight": class_weight,
         "positive": None if request.positive is None else str(request.positive),
         "threshold": None if request.threshold is None else float(request.threshold),
@@ -97,6 +101,11 @@ def settings_of(trained: Trained) -> dict[str, Any]:
         "features": schema.columns,
         "categorical": [feature.column for feature in schema.features if not feature.numeric],
     }
+    if winner := trained.learnt.params.get("winner"):  # another round of choosing might choose another
+        own = classifier_named(trained.algorithm).options
+        settings = {name: value for name, value in settings.items() if name not in own} | {"algorithm": winner}
+    if len(trained.learnt.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
+        settings["max_depth"] = 0
     if settings.get("costs"):
         settings["costs"] = {(actual, predicted): cost for actual, predicted, cost in settings["costs"]}
     return settings

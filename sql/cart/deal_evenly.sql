@@ -5,5 +5,5 @@ WITH drawn AS (
 SELECT
   node,
   $columns,
-  ROW_NUMBER() OVER (PARTITION BY node ORDER BY label ASC, draw ASC) % $folds AS fold
+  DENSE_RANK() OVER (PARTITION BY node ORDER BY label ASC, draw ASC) % $folds AS fold
 FROM drawn

@@ -12,7 +12,7 @@ WITH cuts AS (
   FROM cuts
   WHERE low >= $smallest_leaf AND high >= $smallest_leaf AND high > 0
 ), gains AS (
-  SELECT *, node_gini - (low * low_gini + high * high_gini) / (low + high) AS gain
+  SELECT *, (node_gini - (low * low_gini + high * high_gini) / (low + high))$discount AS gain
   FROM impurities
 ), best_gains AS (
   SELECT node, column_number, MAX(gain) AS best_gain FROM gains GROUP BY node, column_number

@@ -13,6 +13,7 @@ from sqlmine.classifiers.rules import Rule
 from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
+from sqlmine.features.rare_categories import with_pooling
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.nodes import Expr
@@ -36,6 +37,18 @@ class Classifier(ABC):
     options: ClassVar[Mapping[str, Option]]
     # The method squares its inputs, so scoring caps them at `limits.MAX_MAGNITUDE`.
     bounded: ClassVar[bool] = False
+    pools_categories: ClassVar[bool] = True
+
+    def train(self, data: TrainingSet, options: Options) -> Learnt:
+        """`fit`, with what comes before and after it for every algorithm."""
+        learnt = self.fit(with_pooling(data) if self.pools_categories else data, options)
+        if reason := self.why_constant(learnt, options):
+            data.warn(f"The model gives every row the same answer: {reason}")
+        return learnt
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        """A sentence, if the model reads no feature."""
+        return ""
 
     @abstractmethod
     def fit(self, data: TrainingSet, options: Options) -> Learnt:

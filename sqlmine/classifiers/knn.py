@@ -10,17 +10,21 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from sqlglot import exp
+
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import Explanation, joined, reason, value_text
 from sqlmine.classifiers.knn_cells import cut_into_cells, home_stages
+from sqlmine.classifiers.knn_choice import CHOICES, choose_k, prior_votes
 from sqlmine.classifiers.knn_left_out import left_out_votes
 from sqlmine.classifiers.knn_space import SMALLEST_SCALE, Space
 from sqlmine.classifiers.options import Option, Options, flag, one_of, whole
 from sqlmine.classifiers.scores import normalised
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
-from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.moments import Moments, class_moments, column_moments, pooled
+from sqlmine.features.resolution import resolutions
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
@@ -28,7 +32,6 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Points, Search, Stage, chained
 from sqlmine.query.templates import Fragment, With, bind, select
 
-_DEFAULT_K = 5
 _MOST_SHOWN = 24
 # Rounding leaves parallel unit vectors about this far apart.
 _COSINE_NOISE = 1e-28
@@ -47,31 +50,33 @@ class KNN(Classifier):
 
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         data.check_magnitudes(self.name)
-        k = options["k"] or min(_DEFAULT_K, data.count)
-        if k > data.count:
-            raise SqlmineError(f"k is {k:,}, but there are only {data.count:,} rows to learn from.")
+        if (options["k"] or 0) > data.count:
+            raise SqlmineError(f"k is {options['k']:,}, but there are only {data.count:,} rows to learn from.")
         by_class = class_moments(data)
-        by_name = {name: pooled(moments) for name, moments in by_class.items()}
-        moments = [by_name.get(feature.name, Moments()) for feature in data.features]
-        scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
-        space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
-        shown = [*_values(data.schema), *data.schema.per_class("n")]
-        title = "Store each distinct point, with its rows in each class"
-        points = data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
+        space, points = _stored_points(data, options, by_class)
+        k = choose_k(data, space, points) if _chooses_k(data, options) else options["k"] or min(CHOICES[0], data.count)
         columns = [*map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]), q.own("n")]
         points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
         params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
+        if _chooses_k(data, options):
+            params["prior_votes"] = prior_votes(data)
         params["separation"] = _separation(data, space, by_class)
         return Learnt(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
 
     def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
         data = folds.data
-        k = options["k"] or min(_DEFAULT_K, data.count - 1)
+        k = options["k"] or min(CHOICES[0], data.count - 1)
         each_alone = len(folds.folds) == data.count and all(fold.last == data.count for fold in folds.folds)
         if not each_alone or data.weighted or options["metric"] == "cosine" or k >= data.count:
             return None
         data.check_magnitudes(self.name)
-        return left_out_votes(folds, options, k)
+        if any(found.variance(1) > 1 for found in resolutions(data).values()):
+            return None  # the query scales by the plain variance
+        if not _chooses_k(data, options):
+            return left_out_votes(folds, options, k, [0.0] * len(data.schema.classes))
+        with data.work.scope():
+            k = choose_k(data, *_stored_points(data, options, class_moments(data)))
+        return left_out_votes(folds, options, k, prior_votes(data))
 
     def compile(self, learnt: Learnt) -> Plan:
         votes = learnt.schema.per_class("votes")
@@ -88,7 +93,12 @@ class KNN(Classifier):
             return bind("knn/votes", neighbours=found, keys=[q.col(key) for key in keys], votes=sums)
 
         search = Search("voted", "The neighbours' votes for each class.", keys, votes, query)
-        return normalised([*stages, search], [q.col(name) for name in votes])
+        if not (priors := learnt.params.get("prior_votes")):
+            return normalised([*stages, search], [q.col(name) for name in votes])
+        names = learnt.schema.per_class("smoothed")
+        smoothed = {name: q.add(q.col(own), q.double(p)) for name, own, p in zip(names, votes, priors, strict=True)}
+        last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
+        return normalised([*stages, search, last], [q.col(name) for name in names])
 
     def explain(self, learnt: Learnt) -> Explanation:
         """The neighbours, the nearest first. A weight is a distance."""
@@ -136,6 +146,22 @@ class KNN(Classifier):
             f"Distance: {params['metric']}, on {'standardised' if params['scales'] else 'unscaled'} numbers "
             "and one-hot categories.",
         ]
+
+
+def _chooses_k(data: TrainingSet, options: Options) -> bool:
+    return options["k"] is None and options["vote"] == "uniform" and data.can_tune
+
+
+def _stored_points(
+    data: TrainingSet, options: Options, by_class: Mapping[str, list[Moments]]
+) -> tuple[Space, exp.Table]:
+    by_name = column_moments(data, by_class)
+    moments = [by_name.get(feature.name, Moments()) for feature in data.features]
+    scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
+    space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
+    shown = [*_values(data.schema), *data.schema.per_class("n")]
+    title = "Store each distinct point, with its rows in each class"
+    return space, data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
 
 
 def space_of(learnt: Learnt) -> Space:

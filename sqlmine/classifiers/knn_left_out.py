@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sqlmine.classifiers.knn_space import SMALLEST_SCALE, Space
 from sqlmine.classifiers.options import Options
 from sqlmine.features.folds import PART, Folds
@@ -11,7 +13,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
 
 
-def left_out_votes(folds: Folds, options: Options, k: int) -> Fragment:
+def left_out_votes(folds: Folds, options: Options, k: int, priors: Sequence[float]) -> Fragment:
     """Gives (part, actual, p_<class>), for parts of one row each. Cosine distance is not covered."""
     data, zero = folds.data, q.double(0)
     space = Space(data.features, [], None, options["metric"])
@@ -38,8 +40,9 @@ def left_out_votes(folds: Folds, options: Options, k: int) -> Fragment:
     pairs = bind("knn/left_out_pairs", rows=data.rows, learnt=learnt, gap=q.add(*terms))
     neighbours = bind("knn/neighbours", pairs=pairs, k=q.integer(k), noise=zero, distance=space.distance(q.own("gap")))
     vote = q.cast(q.own("closeness"), "DOUBLE") if options["vote"] == "distance" else q.double(1)
+    total = q.add(q.total(vote), q.double(sum(priors)))
     shares = [
-        q.named(q.div(q.total(q.when(q.eq(LABEL, q.text(label)), vote, zero)), q.total(vote)), name)
-        for label, name in zip(data.schema.classes, data.schema.per_class("p"), strict=True)
+        q.named(q.div(q.add(q.total(q.when(q.eq(LABEL, q.text(label)), vote, zero)), q.double(prior)), total), name)
+        for label, prior, name in zip(data.schema.classes, priors, data.schema.per_class("p"), strict=True)
     ]
     return bind("knn/votes", neighbours=neighbours, keys=[PART, q.own("actual")], votes=shares)

@@ -75,8 +75,10 @@ class Space:
             missing = len(feature.levels) + 1 if feature.has_missing else 0
             return q.coalesce(q.position(feature.levels, feature.input), q.integer(missing))
         if self.scales is None:
-            return q.coalesce(feature.input, q.double(self.means[at]))
-        return q.coalesce(q.div(q.sub(feature.input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO)
+            return q.coalesce(feature.clamped_input, q.double(self.means[at]))
+        return q.coalesce(
+            q.div(q.sub(feature.clamped_input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO
+        )
 
     def step(self, difference: Expr) -> Expr:
         return q.call("ABS", difference) if self.metric == "manhattan" else q.squared(difference)

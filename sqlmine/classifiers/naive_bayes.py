@@ -12,14 +12,16 @@ from typing import Any, ClassVar
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt, Params
 from sqlmine.classifiers.explanation import Explanation, against_rival, by_feature, rival_stages
-from sqlmine.classifiers.options import Option, Options, positive
+from sqlmine.classifiers.options import Option, Options, flag, positive
 from sqlmine.classifiers.scores import softmax
+from sqlmine.errors import SqlmineError
 from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.resolution import Resolution, resolutions
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Stage
+from sqlmine.query.plan import Plan, Stage, needed
 from sqlmine.query.templates import Fragment, bind
 
 # Stands for the logarithm of zero. It is below any real score, and still finite when added up.
@@ -27,12 +29,13 @@ _IMPOSSIBLE = -1e300
 # A class in which a feature is constant gets this share of the feature's overall variance.
 _VARIANCE_FLOOR = 1e-9
 _SMALLEST_VARIANCE = 1e-80
+_UNEQUAL_VARIANCES = 25
 
 
 class NaiveBayes(Classifier):
     name = "naive_bayes"
     title = "Naive Bayes"
-    options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True)}
+    options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True), "calibrate": flag(None)}
     bounded = True
 
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
@@ -45,19 +48,32 @@ class NaiveBayes(Classifier):
         rows = data.work.fetch("The prior of each class", bind("naive_bayes/priors", classes=classes))
         priors = {row["label"]: row["prior"] for row in rows}
         fitted = _likelihoods(data, classes, options["smoothing"])
-        fitted |= {name: _gaussians(moments) for name, moments in class_moments(data).items()}
+        steps = resolutions(data)
+        moments = class_moments(data)
+        fitted |= {
+            f.name: _gaussians(f, moments[f.name], steps[f.name], textbook=not data.can_tune) for f in data.numeric
+        }
         params = {
             "priors": [priors[label] for label in data.schema.classes],
             "features": [fitted[feature.name] for feature in data.features],
         }
-        return Learnt(data.schema, params)
+        learnt, wanted = Learnt(data.schema, params), options["calibrate"]
+        if wanted and not options["smoothing"]:
+            raise SqlmineError("calibrate needs a smoothing above 0, since no factor can temper a probability of 0.")
+        if wanted or (wanted is None and options["smoothing"] and data.can_tune):
+            from sqlmine.classifiers.bayes_calibration import calibration
+
+            stages = needed(self.compile(learnt).stages, map(q.col, data.schema.per_class("score")))
+            if found := calibration(data, stages, always=bool(wanted)):
+                return Learnt(data.schema, params | {"calibration": found})
+        return learnt
 
     def compile(self, learnt: Learnt) -> Plan:
         schema, params = learnt.schema, learnt.params
-        log_priors = [q.double(math.log(prior)) for prior in params["priors"]]
+        log_priors = _log_priors(params)
         fitted = list(zip(schema.features, params["features"], strict=True))
         scores = {
-            name: q.add(log_priors[at], *(_log_likelihood(feature, fit, at) for feature, fit in fitted))
+            name: q.add(log_priors[at], *_tempered(params, [_log_likelihood(*pair, at) for pair in fitted]))
             for at, name in enumerate(schema.per_class("score"))
         }
         stages = [
@@ -88,7 +104,8 @@ class NaiveBayes(Classifier):
             against_rival([_log_likelihood(feature, fit, at) for at in classes])
             for feature, fit in zip(schema.features, learnt.params["features"], strict=True)
         ]
-        prior = against_rival([q.double(math.log(prior)) for prior in learnt.params["priors"]])
+        weights = [q.add(*_tempered(learnt.params, [weight])) for weight in weights]
+        prior = against_rival(_log_priors(learnt.params))
         scores: list[Expr] = [q.col(name) for name in schema.per_class("score")]
         return by_feature(schema, rival_stages(scores), weights, ("(prior)", prior))
 
@@ -107,7 +124,24 @@ class NaiveBayes(Classifier):
                 rows.append([name, *(f"{mean:.5g} +/- {math.sqrt(variance):.4g}" for mean, variance in pairs)])
             for at, level in enumerate(feature.levels):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
-        return text.cut(text.aligned(rows), most_lines)
+        lines = text.cut(text.aligned(rows), most_lines)
+        if found := learnt.params.get("calibration"):
+            lines += [
+                "",
+                f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}.",
+            ]
+        return lines
+
+
+def _log_priors(params: Params) -> list[Expr]:
+    found = params.get("calibration") or {"factor": 1, "shifts": [0] * len(params["priors"])}
+    pairs = zip(params["priors"], found["shifts"], strict=True)
+    return [q.double(found["factor"] * math.log(prior) + shift) for prior, shift in pairs]
+
+
+def _tempered(params: Params, terms: list[Expr]) -> list[Expr]:
+    found = params.get("calibration")
+    return [q.mul(q.double(found["factor"]), q.add(*terms))] if found else terms
 
 
 def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict[str, Params]:
@@ -133,13 +167,25 @@ def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict
     }
 
 
-def _gaussians(per_class: list[Moments]) -> Params:
+def _gaussians(feature: Feature, per_class: list[Moments], resolution: Resolution, *, textbook: bool) -> Params:
     overall = pooled(per_class)
     if overall.variance <= 0:  # it says nothing, so every class gets the same density
         return {"means": [overall.mean] * len(per_class), "variances": [1.0] * len(per_class)}
     filled = [moments if moments.n else overall for moments in per_class]
-    floor = max(_VARIANCE_FLOOR * overall.variance, _SMALLEST_VARIANCE)
-    return {"means": [m.mean for m in filled], "variances": [max(m.variance, floor) for m in filled]}
+    floor = max(resolution.class_floor(overall.variance), _VARIANCE_FLOOR * overall.variance, _SMALLEST_VARIANCE)
+    variances = [max(m.variance, floor) for m in filled]
+    if not textbook and _spread_by_tail(feature, max(filled, key=lambda m: m.variance), min(variances)):
+        variances = [max(sum(m.n * m.variance for m in per_class) / overall.n, floor)] * len(filled)
+    return {"means": [m.mean for m in filled], "variances": variances}
+
+
+def _spread_by_tail(feature: Feature, widest: Moments, least_variance: float) -> bool:
+    """Whether one class is far wider than another only by a long tail, so that their ordinary rows are alike.
+
+    A normal or an even spread reaches further than this on both sides of its mean.
+    """
+    nearer_end = min(widest.mean - feature.low, feature.high - widest.mean)
+    return widest.variance > _UNEQUAL_VARIANCES * least_variance and nearer_end < 1.5 * math.sqrt(widest.variance)
 
 
 def _codes(learnt: Learnt) -> Stage:
@@ -154,7 +200,7 @@ def _codes(learnt: Learnt) -> Stage:
 def _log_likelihood(feature: Feature, fit: dict[str, Any], at: int) -> Expr:
     if feature.numeric:
         mean, variance = fit["means"][at], fit["variances"][at]
-        spread = q.mul(q.squared(q.sub(feature.input, q.double(mean))), q.double(0.5 / variance))
+        spread = q.mul(q.squared(q.sub(feature.clamped_input, q.double(mean))), q.double(0.5 / variance))
         term = q.sub(q.double(-0.5 * math.log(2 * math.pi * variance)), spread)
     elif feature.levels:
         logs = [math.log(share) if share else _IMPOSSIBLE for share in fit["likelihoods"][at]]

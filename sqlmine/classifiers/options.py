@@ -45,7 +45,7 @@ def positive(default: float | None, most: float = 1e12, *, or_zero: bool = False
     return Option(default, allowed, accepts, float)
 
 
-def flag(default: bool) -> Option:
+def flag(default: bool | None) -> Option:
     return Option(default, "True or False", lambda value: isinstance(value, bool), bool)
 
 

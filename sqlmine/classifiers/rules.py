@@ -87,7 +87,8 @@ class Condition:
         """The test on the user's own column, as plainly as its type allows."""
         feature = self.feature
         value: Expr = q.col(feature.column)
-        if feature.part or feature.padded or feature.respelled or not (feature.numeric or feature.kind == Kind.TEXT):
+        tidied = feature.padded or feature.respelled or feature.pooled
+        if feature.part or tidied or not (feature.numeric or feature.kind == Kind.TEXT):
             conversion = convert(feature, value, feature.kind)
             assert conversion is not None
             return self.test((conversion.spelling if feature.kind == Kind.TEXT else None) or conversion.value)

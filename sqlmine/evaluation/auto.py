@@ -1,5 +1,7 @@
 """Automatic choice: a few strong methods are validated on the same folds, and the best one learns from all the rows.
 
+The best is the one with the lowest log loss, since accuracy cannot tell models apart where one class is rare.
+
 The quick ones go first, and those that do not finish within the time budget are left out.
 """
 
@@ -7,15 +9,17 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, ClassVar, NoReturn
 
 from sqlmine.classifiers import REGISTRY, classifier_named
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.options import Option, Options, positive, resolve
 from sqlmine.errors import SqlmineError, UnsuitedError
-from sqlmine.evaluation.splits import Splitting, split
+from sqlmine.evaluation.comparison import MEASURES, checked_measure
+from sqlmine.evaluation.splits import SPLIT_KEY, Splitting, split
 from sqlmine.evaluation.validation import Trial, fold_results, pooled_scores, score_folds
-from sqlmine.features.draws import with_draws
+from sqlmine.features.copies import split_draws
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import select, subquery
@@ -33,6 +37,10 @@ def _are_algorithms(names: Any) -> bool:
     )
 
 
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
 class Auto(Classifier):
     name = "auto"
     title = "Automatic choice"
@@ -44,7 +52,11 @@ class Auto(Classifier):
             _are_algorithms,
             list,
         ),
+        "rank_by": Option(None, "the name of a measure", _is_text, str),
+        "group": Option(None, "a column's name", _is_text, str),
+        "time": Option(None, "a column's name", _is_text, str),
     }
+    pools_categories = False  # each candidate sees to that
 
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         with data.work.unrecorded(), data.work.scope():
@@ -52,7 +64,7 @@ class Auto(Classifier):
         winner = classifier_named(ranking[0]["algorithm"])
         if left_out:
             data.notices.append(f"Not compared: {'; '.join(left_out)}.")
-        learnt = winner.fit(data, resolve(winner.name, winner.options, {}))
+        learnt = winner.train(data, resolve(winner.name, winner.options, {}))
         return replace(learnt, params=learnt.params | {"winner": winner.name, "ranking": ranking})
 
     def compile(self, learnt: Learnt, most_lines: int | None = None) -> NoReturn:
@@ -64,12 +76,11 @@ class Auto(Classifier):
 
 def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], list[str]]:
     """The candidates that finished, the best first; and why the others did not."""
-    work, deadline, compared = data.work, time.monotonic() + options["time_budget"], _sampled(data)
-    small = compared.count <= _CROSS_VALIDATED_ROWS
-    splitting = Splitting(folds=min(3, compared.count)) if small else Splitting("holdout", test_size=0.25)
+    measure = checked_measure(options["rank_by"], "log_loss", has_costs=bool(data.schema.decision.costs))
+    work, deadline, compared = data.work, time.monotonic() + options["time_budget"], _sampled(data, options)
     ranking: list[dict[str, Any]] = []
     left_out: dict[str, SqlmineError | None] = {}
-    for folds in split(compared, splitting):
+    for folds in split(compared, _splitting(compared, options)):
         for classifier in map(classifier_named, options["candidates"]):
             started, trial = time.monotonic(), Trial(classifier, resolve(classifier.name, classifier.options, {}))
             try:
@@ -78,23 +89,30 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
             except (OutOfTime, UnsuitedError) as error:
                 left_out[classifier.name] = error if isinstance(error, SqlmineError) else None
                 continue
-            means = {
-                name: sum(row[name] or 0 for row in results) / len(results) for name in ("accuracy", "log_loss", "cost")
-            }
+            means = {name: fmean([row[name] for row in results if row[name] is not None] or [0]) for name in MEASURES}
             ranking.append({"algorithm": classifier.name, **means, "seconds": round(time.monotonic() - started, 2)})
     if not ranking:
-        raise next(filter(None, left_out.values()))
-    ranking.sort(key=lambda row: (round(row["cost"], 9), -round(row["accuracy"], 9), round(row["log_loss"], 6)))
+        raise next(filter(None, left_out.values()), SqlmineError("This split leaves no row to compare on."))
+    ranking.sort(key=lambda row: (-MEASURES[measure] * round(row[measure], 6), round(row["log_loss"], 6)))
     return ranking, [
         f"{name}, {'which does not suit this table' if error else 'for lack of time'}"
         for name, error in left_out.items()
     ]
 
 
-def _sampled(data: TrainingSet) -> TrainingSet:
+def _splitting(data: TrainingSet, options: Options) -> Splitting:
+    """Cross-validation, until a holdout has enough rows outside the largest class."""
+    keys = {"group": options["group"], "time": options["time"]}
+    if data.count > _CROSS_VALIDATED_ROWS and data.count * data.minority_share > _CROSS_VALIDATED_ROWS:
+        return Splitting("holdout", test_size=0.25, **keys)
+    return Splitting(folds=min(3, data.count), **keys)
+
+
+def _sampled(data: TrainingSet, options: Options) -> TrainingSet:
     if data.count <= _COMPARED_ROWS:
         return data
-    drawn = subquery(with_draws(data.rows, data.columns, data.seed), "drawn")
+    drawn = subquery(split_draws(data, data.rows, data.seed), "drawn")
     chosen = q.lt(q.mod(q.own("draw"), q.integer(data.count)), q.integer(_COMPARED_ROWS))
-    rows = data.work.table("compared", "Draw the rows to compare on", select(data.columns, drawn, chosen))
+    columns = [*data.columns, *([SPLIT_KEY] if options["group"] or options["time"] else [])]
+    rows = data.work.table("compared", "Draw the rows to compare on", select(columns, drawn, chosen))
     return replace(data, rows=rows, count=data.work.count(rows))

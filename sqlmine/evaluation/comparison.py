@@ -19,7 +19,15 @@ Entry = tuple[str, dict[str, Any]]
 
 _SIGNIFICANT = 0.05
 # Each measure with the sign that makes more of it better.
-MEASURES = {"accuracy": 1, "log_loss": -1, "cost": -1}
+MEASURES = {"accuracy": 1, "log_loss": -1, "roc_auc": 1, "cost": -1}
+
+
+def checked_measure(given: object, default: str, *, has_costs: bool) -> str:
+    """What to rank by. Costs, if there are any, take the place of the `default`."""
+    measures = [name for name in MEASURES if name != "cost" or has_costs]
+    if (measure := given or ("cost" if has_costs else default)) not in measures:
+        raise SqlmineError(f"rank_by must be {' or '.join(map(repr, measures))}, not {given!r}.")
+    return str(measure)
 
 
 def expanded(algorithms: Any, shared: Mapping[str, Any]) -> list[Entry]:
@@ -76,17 +84,21 @@ def corrected_p_value(differences: Sequence[float], test_share: float) -> float 
 
 
 def rank(entries: Sequence[Entry], reports: Sequence[Report], seconds: Sequence[float], measure: str) -> Ranking:
-    def per_fold(report: Report, column: str) -> list[float]:
+    def per_fold(report: Report, column: str) -> list[Any]:
         assert report.folds is not None
         return list(report.folds[column].to_pylist())
 
-    order = sorted(range(len(entries)), key=lambda at: -MEASURES[measure] * round(getattr(reports[at], measure), 12))
+    order = sorted(
+        range(len(entries)), key=lambda at: -MEASURES[measure] * round(getattr(reports[at], measure) or 0, 12)
+    )
     leader = reports[order[0]]
     test_share = sum(per_fold(leader, "test_rows")) / sum(per_fold(leader, "train_rows"))
     rows = []
     for place, at in enumerate(order, 1):
-        report, scores = reports[at], per_fold(reports[at], measure)
-        behind = [best - score for best, score in zip(per_fold(leader, measure), scores, strict=True)]
+        # A fold with one class has no AUC.
+        report, scores = reports[at], [score for score in per_fold(reports[at], measure) if score is not None]
+        best = [score for score in per_fold(leader, measure) if score is not None]
+        behind = [ahead - score for ahead, score in zip(best, scores, strict=True)]
         rows.append(
             {
                 "rank": place,

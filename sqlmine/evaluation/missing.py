@@ -6,7 +6,7 @@ import math
 
 from sqlmine.engines import Column, Engine, Source
 from sqlmine.features.reading import unchecked
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.schema import OTHER, Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render, subquery
@@ -33,7 +33,7 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
             share = _UNRECORDED_SHARE if feature.has_missing and missing == rows else 0.0
             missing *= not feature.has_missing or missing == rows
         # New rows bring new categories about as often as training saw one for the first time (Good and Turing).
-        expected = min(1.0, share + len(feature.levels) / training_rows)
+        expected = min(1.0, share + feature.pooled_share + len(feature.levels) / training_rows)
         if rows and _far_above((missing + unseen) / rows, rows, expected, training_rows, len(counts)):
             glanced = not source.rescannable and rows == _GLANCE_ROWS
             scope = f"the first {rows:,} rows" if glanced else "these rows"
@@ -45,7 +45,7 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     features, rows = schema.features, source.relation
     values = [_value(feature, source.column(feature.column)) for feature in features]
     unseen = [
-        q.cast(q.NULL, "VARCHAR") if feature.numeric else q.when(q.negated(q.among(value, feature.levels)), value)
+        q.cast(q.NULL, "VARCHAR") if feature.numeric else q.when(q.negated(q.among(value, feature.own_levels)), value)
         for feature, value in zip(features, values, strict=True)
     ]
     summary = q.stack(
@@ -67,7 +67,8 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
 
 def _value(feature: Feature, column: Column) -> Expr:
     """Never fails: a value that cannot be read is for the scoring query to refuse."""
-    value = unchecked(feature, q.col(column.name), column, bounded=False).value
+    conversion = unchecked(feature, q.col(column.name), column, bounded=False)
+    value = conversion.unpooled or conversion.value
     return value if feature.numeric else q.idiom("bytewise", value)
 
 
@@ -94,8 +95,8 @@ def _notice(feature: Feature, found: Record, scope: str) -> str:
     if unseen <= missing:
         what = "missing or unseen" if unseen else "missing"
         return f'"{feature.column}" is {what} in {(missing + unseen) / rows:.0%} of {scope}{before}.'
-    levels = ", ".join(map(quoted, feature.levels[:3])) + ", ..." * (len(feature.levels) > 3)
+    levels = ", ".join(map(quoted, feature.own_levels[:3])) + ", ..." * (len(feature.own_levels) > 3)
     return (
         f'"{feature.column}" has a value that the model does not know, such as {quoted(found["example"])}, in '
-        f"{unseen / rows:.0%} of {scope}. Those count as missing. It knows {levels}."
+        f"{unseen / rows:.0%} of {scope}. Those count as {OTHER if feature.pooled else 'missing'}. It knows {levels}."
     )

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from sqlmine.classifiers.options import is_real, is_whole
 from sqlmine.engines import Column, Source
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.copies import most_copies, split_draws
+from sqlmine.features.draws import hashed
 from sqlmine.features.folds import PART, Fold, Folds
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_FOLDS
@@ -21,9 +22,10 @@ _METHODS = {"holdout": "holdout", "kfold": "cross-validation", "loo": "leave-one
 _DEFAULT_FOLDS = 10
 _DEFAULT_TEST_SIZE = 0.3
 _DEFAULT_BOOTSTRAPS = 20
+_MOST_DRAWN = 8
 # Repeats are dealt together, and so can share passes, up to this many rows in all.
 _ROWS_AT_ONCE = 200_000
-_KEY, _PLACE = q.own("split_key"), q.own("split_place")
+SPLIT_KEY, _PLACE = q.own("split_key"), q.own("split_place")
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Splitting:
         return self.repeats or (_DEFAULT_BOOTSTRAPS if self.method == "bootstrap" else 1)
 
     def carried(self, source: Source) -> dict[str, Column]:
-        return {} if self.key is None else {_KEY.name: source.column(self.key)}
+        return {} if self.key is None else {SPLIT_KEY.name: source.column(self.key)}
 
     def title(self, folds: int) -> str:
         words = _METHODS[self.method]
@@ -85,13 +87,16 @@ class Splitting:
 def split(data: TrainingSet, splitting: Splitting) -> Iterator[Folds]:
     """The folds, in one batch or more. A batch's work tables last until the next is asked for."""
     dealer = _Dealer(data, splitting)
+    # A bootstrap makes copies of its own, which pruning and early stopping must keep together too.
+    copies = max(most_copies(data), _MOST_DRAWN if splitting.method == "bootstrap" else 0)
     at_once = max(1, _ROWS_AT_ONCE // data.count)
     for start in range(0, splitting.rounds, at_once):
         repeats = range(start, min(start + at_once, splitting.rounds))
         with data.work.scope():
             dealt = union_all(select([q.STAR], subquery(dealer.parts(repeat), "dealt")) for repeat in repeats)
             rows = data.work.table("parts", "Deal the rows into parts", dealt)
-            yield Folds(replace(data, rows=rows), [fold for repeat in repeats for fold in dealer.folds(repeat)])
+            folds = [fold for repeat in repeats for fold in dealer.folds(repeat)]
+            yield Folds(replace(data, rows=rows, most_copies=copies), folds)
 
 
 class _Dealer:
@@ -110,6 +115,10 @@ class _Dealer:
                 self._units, self._unit = keys["different"], f'values of "{splitting.key}"'
             elif keys["different"] < self._wanted_parts():
                 raise SqlmineError(f'"{splitting.time}" has only {keys["different"]:,} values: too few for this split.')
+        elif most_copies(data):
+            query = select([q.call("MAX", _PLACE)], subquery(self._line(data.seed), "lined_up"))
+            self._units = data.work.fetch_table("Count the rows that are not copies", query)[0][0].as_py()
+            self._unit = "different rows"
         self._parts = self._wanted_parts()
         if self._units < max(self._parts, 2):
             advice = " Ask for fewer folds." * (self._units >= 2)
@@ -148,10 +157,10 @@ class _Dealer:
     def _line(self, seed: int) -> Fragment:
         data, splitting = self._data, self._splitting
         if splitting.key is None:
-            return bind("evaluation/line_of_rows", drawn=with_draws(data.rows, data.columns, seed), label=LABEL)
+            return bind("evaluation/line_of_rows", drawn=split_draws(data, data.rows, seed), label=LABEL)
         if splitting.time is not None:
             return bind("evaluation/line_of_times", rows=data.rows)
-        order = [_KEY] if splitting.group is None else [hashed(seed, _KEY), _KEY]
+        order = [SPLIT_KEY] if splitting.group is None else [hashed(seed, SPLIT_KEY), SPLIT_KEY]
         return bind("evaluation/line_of_groups", rows=data.rows, order=q.ascending(order))
 
     def _part_of(self, ahead: Expr) -> Expr:

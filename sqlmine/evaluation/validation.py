@@ -60,7 +60,7 @@ def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -
 
 def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
     """Tables of (part, actual, p_<class>) for the tested rows. The caller owns them."""
-    work = folds.data.work
+    work, folds = folds.data.work, folds.pooled if trial.classifier.pools_categories else folds
     tables: list[exp.Table] = []
     if (together := trial.classifier.score_left_out(folds, trial.options)) is not None:
         return [work.table("held_out", "Score each row by all the others", together, lasting=True)]
@@ -100,8 +100,8 @@ def _scored(data: TrainingSet, classifier: Classifier, learnt: Learnt, tested: E
         inputs = {
             feature.input_name: finite(feature.stored, bounded=True)
             if feature.numeric and scoring.classifier.bounded
-            else feature.stored
-            for feature in data.features
+            else feature.pooling(feature.stored)
+            for feature in learnt.schema.features
         }
         own = {names[label]: share for label, share in zip(learnt.schema.classes, scoring.probabilities, strict=True)}
         rows = subquery(scoring.query(rows, inputs, [PART.name, LABEL.name], own), "scored")
@@ -122,7 +122,13 @@ def pooled_scores(data: TrainingSet, tables: Sequence[exp.Table]) -> exp.Table:
 
 def fold_results(data: TrainingSet, scored: Fragment) -> list[Record]:
     query = bind("evaluation/folds", scored=scored, share=actual_share(data.schema), cost=row_cost(data.schema))
-    return data.work.fetch("The result of each fold", query)
+    results, schema = data.work.fetch("The result of each fold", query), data.schema
+    shares = dict(zip(schema.classes, map(q.col, schema.per_class("p")), strict=True))
+    labels = schema.classes[1:] if len(schema.classes) == 2 else schema.classes
+    stacked = q.stack(label=list(map(q.text, labels)), score=[shares[label] for label in labels])
+    query = bind("evaluation/fold_areas", scores=select([PART, ACTUAL, stacked], scored))
+    areas = {row["part"]: row["roc_auc"] for row in data.work.fetch("The ROC AUC of each fold", query)}
+    return [row | {"roc_auc": areas[row["part"]]} for row in results]
 
 
 def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[int, dict[str, int]]) -> Report:
@@ -150,7 +156,7 @@ def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[i
 def _resubstitution(data: TrainingSet, trial: Trial) -> float:
     """The accuracy, on its own training rows, of the model that learns from all of them."""
     with data.work.unrecorded():
-        learnt = trial.classifier.fit(data, trial.options)
+        learnt = trial.classifier.train(replace(data, notices=list(data.notices)), trial.options)
     rows = data.work.view(
         "whole", "All the rows as one part", select([*data.columns, q.named(q.integer(1), PART)], data.rows)
     )

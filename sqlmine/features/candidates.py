@@ -27,7 +27,7 @@ _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
     "attribute column_number category number cut outcome cell point held_out part split_key split_place actual "
     "gradient hessian margins fraction child shared_at first_part last_part tested_part "
-    "rule_number strength term refined share class_number leaf luck loss best total"
+    "value_hash rule_number strength term refined share class_number leaf luck loss best total"
 ).split()
 _NUMBERED = r"(margin|residual|curvature|error|odds|drawn)\W*_?\d+"
 
@@ -46,6 +46,7 @@ class Request:
     positive: object = None
     threshold: float | None = None
     costs: Costs | None = None
+    min_frequency: int | None = None
 
     @classmethod
     def taken_from(cls, arguments: dict[str, Any]) -> Request:
@@ -55,6 +56,8 @@ class Request:
     def __post_init__(self) -> None:
         if isinstance(self.seed, bool) or not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:
             raise SqlmineError(f"seed must be a whole number from 0 to {2**31 - 1}, not {self.seed!r}.")
+        if self.min_frequency is not None and (type(self.min_frequency) is not int or self.min_frequency < 1):
+            raise SqlmineError(f"min_frequency must be a whole number of at least 1, not {self.min_frequency!r}.")
 
 
 def names(given: Iterable[str] | str | None, argument: str) -> list[str]:
@@ -112,5 +115,5 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
 
 def _features_of(column: Column, categorical: bool) -> list[Feature]:
     if column.kind in PARTS and not categorical:
-        return [Feature(column.name, column.kind, numeric=True, part=part) for part in PARTS[column.kind]]
+        return [Feature(column.name, column.kind, numeric=True, part=part, clamped=True) for part in PARTS[column.kind]]
     return [Feature(column.name, column.kind, numeric=column.kind.is_number and not categorical)]

@@ -12,6 +12,8 @@ from sqlglot import exp
 from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.moments import Moments, moments_query, pooled
 from sqlmine.features.profile import range_summary, with_missing
+from sqlmine.features.rare_categories import with_pooling
+from sqlmine.features.resolution import coarse_features
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_MAGNITUDE
@@ -58,6 +60,12 @@ class Folds:
             self._sizes[row["part"]] += row["row_count"]
         self._category_counts = self._count_categories()
         self.folds = [fold for fold in folds if self.test_rows(fold) and self.training_rows(fold)]
+
+    @cached_property
+    def pooled(self) -> Folds:
+        """The same folds with rare categories pooled."""
+        data = with_pooling(self.data, [PART])
+        return self if data is self.data else Folds(data, self.folds)
 
     def test_rows(self, fold: Fold) -> int:
         return self._sizes.get(fold.tested, 0)
@@ -106,8 +114,16 @@ class Folds:
         if self._category_counts is not None:
             query = bind("evaluation/fold_counts", counts=self._category_counts, training=fold.training)
             counts = work.view("fold_counts", f"Fold {fold.number}: add up the counts of its parts", query)
-        found = TrainingSet(
-            work, rows, schema, self.training_rows(fold), list(weights.values()), data.weighted, data.seed, counts
+        found = replace(
+            data,
+            rows=rows,
+            schema=schema,
+            count=self.training_rows(fold),
+            class_weights=list(weights.values()),
+            category_counts=counts,
+            notices=[],
+            pooled_features=None,
+            coarse=coarse_features(data) if with_moments else None,
         )
         if with_moments and max((max(-f.low, f.high) for f in data.numeric), default=0) <= MAX_MAGNITUDE:
             found.moments = {

@@ -32,7 +32,7 @@ class Labels:
     label: Expr  # over the source's columns
     weight: Expr | None
     class_weights: list[float]
-    count: int
+    class_rows: list[int]
     notices: list[str]
 
 
@@ -78,7 +78,7 @@ def read_labels(
         label,
         q.mul(*parts) if parts else None,
         [totals[at] * factors[at] for at in kept],
-        count,
+        [counts[at] for at in kept],
         [f"Left out {n:,} row{'s' * (n > 1)} {why}." for why, n in left_out.items() if n],
     )
 

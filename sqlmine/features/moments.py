@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from sqlmine.features.resolution import resolutions
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -41,6 +42,12 @@ def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
         feature.name: [found.get((feature.name, label), Moments()) for label in data.schema.classes]
         for feature in data.numeric
     }
+
+
+def column_moments(data: TrainingSet, by_class: Mapping[str, Sequence[Moments]]) -> dict[str, Moments]:
+    """Each numeric feature's moments over all the classes, with a variance that is fit to standardise by."""
+    found, whole = resolutions(data), {name: pooled(moments) for name, moments in by_class.items()}
+    return {name: replace(own, variance=found[name].variance(own.variance)) for name, own in whole.items()}
 
 
 def moments_query(data: TrainingSet, keys: Sequence[Expr]) -> Fragment:

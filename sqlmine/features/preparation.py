@@ -10,8 +10,10 @@ from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features import profile
 from sqlmine.features.candidates import Request, candidates
+from sqlmine.features.date_parts import varying_parts
 from sqlmine.features.labels import decision_for, read_labels
 from sqlmine.features.profile import Profile
+from sqlmine.features.rare_categories import pooled_features
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
@@ -61,16 +63,18 @@ def prepare(
         work,
         work.view("rows", "Read the labelled rows", query),
         Schema(tuple(features), labels.target, labels.label_type, decision),
-        labels.count,
+        sum(labels.class_rows),
         labels.class_weights,
         weighted=labels.weight is not None,
         seed=request.seed,
         notices=[*source.notices, *labels.notices, *notices],
+        minority_share=1 - max(labels.class_rows) / sum(labels.class_rows),
     )
     data.category_counts = profile.count_categories(data)
     chosen = _choose(data, source, listed=request.features is not None)
     features = [_with_tidying(feature, source) for feature in profile.with_levels(data, chosen)]
     data.schema = replace(data.schema, features=tuple(features), target=_with_tidying(labels.target, source))
+    data.pooled_features = pooled_features(data, request)
     return data
 
 
@@ -104,6 +108,8 @@ def _choose(data: TrainingSet, source: Source, *, listed: bool) -> list[Feature]
             )
         else:
             chosen.append(feature)
+    dates = {feature.column: "it hardly varies" for feature in chosen if feature.part}
+    chosen, reasons = varying_parts(data, chosen, listed=listed), reasons | dates
     used = {feature.column for feature in chosen}
     data.notices += [f'Left out "{column}": {reason}.' for column, reason in reasons.items() if column not in used]
     if not chosen:

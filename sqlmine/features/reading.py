@@ -37,6 +37,7 @@ class Conversion:
     # For a category that may need a search for the level of the same value: its own spelling, and a quick
     # test that is true only where that is `value` already.
     spelling: Expr | None = None
+    unpooled: Expr | None = None  # a category as it is before the rare ones are pooled
     settled: Expr | None = None
 
 
@@ -94,6 +95,8 @@ def complaint(feature: Feature, raw: Expr) -> Expr:
 
 def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     """How to read a column of the `given` kind; None if no value of that kind can be read."""
+    if feature.pooled:
+        return _pooled(feature, raw, given)
     if feature.part:
         return _calendar_part(feature, raw, given)
     if feature.numeric:
@@ -122,6 +125,13 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.kind == Kind.TEXT and given in _TEMPORAL and matching.levels_by_moment(feature, given):
         return _from_moment(feature, given, raw, given)
     return None
+
+
+def _pooled(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
+    found = convert(replace(feature, levels=feature.own_levels, pooled_share=0.0), raw, given)
+    if found is None and feature.kind == Kind.TEXT and given.is_number:  # the codes that are numbers were all rare
+        found = Conversion(as_text(raw, given))
+    return found and Conversion(feature.pooling(q.idiom("bytewise", found.value)), found.lossy, unpooled=found.value)
 
 
 def _tidied(feature: Feature, text: Expr) -> Expr:

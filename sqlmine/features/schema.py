@@ -16,6 +16,9 @@ from sqlmine.query import nodes as q
 from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
 
+# The level that a column's rare categories share, and its unseen ones with them.
+OTHER = "(other)"
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -35,6 +38,8 @@ class Feature:
     # How the training file's text was tidied. Scoring does the same, so that the file's raw rows match.
     padded: bool = False
     respelled: tuple[tuple[str, str], ...] = ()
+    pooled_share: float = 0.0  # of the training rows, those whose level is OTHER
+    clamped: bool = False  # a value beyond `low` or `high` says no more than they do
 
     @property
     def name(self) -> str:
@@ -53,6 +58,30 @@ class Feature:
     def input(self) -> Expr:
         """Its value in a scoring plan: a DOUBLE or text, NULL if missing."""
         return q.col(self.input_name)
+
+    @property
+    def pooled(self) -> bool:
+        return self.pooled_share > 0
+
+    @property
+    def own_levels(self) -> tuple[str, ...]:
+        """Those that stand for one category each."""
+        return tuple(level for level in self.levels if level != OTHER) if self.pooled else self.levels
+
+    def pooling(self, category: Expr) -> Expr:
+        """The level that a category belongs to."""
+        if not self.pooled:
+            return category
+        arms = [(q.among(category, self.own_levels), category)] if self.own_levels else []
+        return q.case([*arms, (q.not_null(category), q.text(OTHER))])
+
+    @property
+    def clamped_input(self) -> Expr:
+        """`input` for a method that would extrapolate, as from the years that it has seen to the next."""
+        if not self.clamped:
+            return self.input
+        low, high = q.number(self.low), q.number(self.high)
+        return q.case([(q.lt(self.input, low), low), (q.gt(self.input, high), high)], self.input)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Feature:

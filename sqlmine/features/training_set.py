@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 LABEL = q.own("label")
 WEIGHT = q.own("weight")
+_FEWEST_TO_TUNE = 200
 
 
 @dataclass
@@ -36,6 +37,11 @@ class TrainingSet:
     # For each numeric feature, by name, its moments in each class, once they are known
     moments: dict[str, list[Moments]] | None = None
     notices: list[str] = field(default_factory=list)
+    # What is found out about the whole table once, and holds for its folds too
+    pooled_features: tuple[Feature, ...] | None = None
+    minority_share: float = 0.5  # of the rows, whatever their weight, that lie outside the largest class
+    most_copies: int | None = None
+    coarse: set[str] | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -48,6 +54,11 @@ class TrainingSet:
     @property
     def categorical(self) -> list[Feature]:
         return [feature for feature in self.features if not feature.numeric]
+
+    @property
+    def can_tune(self) -> bool:
+        """Whether there are enough rows to choose a default by. A smaller table gets the textbook's method."""
+        return self.count >= _FEWEST_TO_TUNE
 
     @property
     def total_weight(self) -> float:
@@ -66,6 +77,10 @@ class TrainingSet:
     @property
     def columns(self) -> list[Expr]:
         return [*(feature.stored for feature in self.features), LABEL, *([WEIGHT] if self.weighted else [])]
+
+    def inform(self, notice: str) -> None:
+        logging.getLogger("sqlmine").info(notice)
+        self.notices.append(notice)
 
     def warn(self, notice: str) -> None:
         logging.getLogger("sqlmine").warning(notice)

@@ -31,9 +31,6 @@ def summary(reference: str, trained: Trained, most_lines: int | None, notices: b
         *_ranking(trained.learnt.params.get("ranking")),
         *classifier.describe(trained.learnt, most_lines),
     ]
-    nodes = trained.learnt.params.get("tree", ())
-    if len(nodes) == 1 and trained.options.get("prune") and trained.options.get("max_depth") != 0:
-        lines.append("No split was worth keeping. Set prune to false to see the tree before pruning.")
     return "\n".join(lines)
 
 
@@ -48,5 +45,8 @@ def _decision(schema: Schema) -> list[str]:
 def _ranking(candidates: list[dict[str, Any]] | None) -> list[str]:
     if not candidates:
         return []
-    rows = [[row["algorithm"], f"{row['accuracy']:.1%}", f"{row['log_loss']:.3f}"] for row in candidates]
-    return ["Chosen on held-out rows:", *text.aligned([["", "accuracy", "log loss"], *rows]), ""]
+    measures = {"accuracy": ("accuracy", ".1%"), "log_loss": ("log loss", ".3f"), "roc_auc": ("ROC AUC", ".3f")}
+    measures["cost"] = ("cost", ".3g")
+    shown = {name: style for name, style in measures.items() if all(row.get(name) for row in candidates)}
+    rows = [[row["algorithm"], *(format(row[name], form) for name, (_, form) in shown.items())] for row in candidates]
+    return ["Chosen on held-out rows:", *text.aligned([["", *(title for title, _ in shown.values())], *rows]), ""]

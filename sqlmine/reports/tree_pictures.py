@@ -41,7 +41,7 @@ def _boxes(root: Node, schema: Schema) -> Iterator[_Box]:
     def walk(node: Node, parent: Node | None, branch: str) -> Iterator[_Box]:
         rows = text.counted(node.weight, "row")
         if node.split is None or node not in opened:
-            label = schema.decision.label_of((node if node.weight or parent is None else parent).shares)
+            label = schema.decision.label_of((node if node.weight or parent is None else parent).probabilities)
             detail = f"{node.shares[label]:.0%} of {rows}" if node.weight else rows
             hidden = f"\n{len(node.leaves()):,} leaves not shown" if node.split else ""
             yield _Box(node, parent, branch, short(schema.classes[label], 24), detail + hidden, label)

@@ -67,8 +67,10 @@ def train(duck, name, algorithm, **options):
 def test_chaid_merges(duck, case):
     name, column, groups, statistic, df, multiplier, adjusted = case
     model = train(duck, name, "chaid", features=[column], max_depth=1, min_samples_leaf=1)
-    found = sorted(row["members"][1:-1].replace(", ", "|") for row in results(model, "merged groups"))
-    (test,) = results(model, "test each attribute")
+    merged, (test,) = (
+        [row for row in results(model, title) if row["node"] == 1] for title in ("merged groups", "test each attribute")
+    )
+    found = sorted(row["members"][1:-1].replace(", ", "|") for row in merged)
     assert (found, round(test["statistic"], 4), test["df"]) == (groups, statistic, df)
     assert math.exp(test["log_multiplier"]) == pytest.approx(multiplier)
     assert math.exp(test["log_p"] + test["log_multiplier"]) == pytest.approx(adjusted, rel=1e-4, abs=0)

@@ -27,7 +27,7 @@ from sqlmine.classifiers.trees.grower import Sizes, grow
 from sqlmine.classifiers.trees.growing import GrownClassifier
 from sqlmine.classifiers.trees.routing import NODE, node_case
 from sqlmine.classifiers.trees.tree import Node, impurity_decreases
-from sqlmine.features.draws import with_draws
+from sqlmine.features.copies import split_draws
 from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import LABEL, TrainingSet
@@ -104,6 +104,9 @@ class Boosting(GrownClassifier):
         history = {name: losses[1:] for name, losses in grown.history.items()}
         return Learnt(schema, params | {"start": grown.start, "gains": gains, "history": history}, table)
 
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if learnt.params["depth"] else "no tree has a split that helps."
+
     def compile(self, learnt: Learnt) -> Plan:
         sums, names = outputs_of(learnt.schema, "sum"), outputs_of(learnt.schema, "margin")
         search = node_table.sums(learnt, sums, "The sum, over the trees, of the leaf's values.")
@@ -174,7 +177,7 @@ class _Booster:
     def _started(self, start: Fragment, models: dict[int, _Sequence]) -> exp.Table:
         rows, held_out = subquery(start, "encoded"), q.integer(0)
         if self._holds_out:
-            rows = subquery(with_draws(rows, self._data.columns, self._data.seed, within=[NODE]), "drawn")
+            rows = subquery(split_draws(self._data, rows, self._data.seed, within=[NODE]), "drawn")
             held_out = q.when(
                 q.eq(q.mod(q.own("draw"), q.integer(_HELD_OUT)), q.integer(0)), q.integer(1), q.integer(0)
             )

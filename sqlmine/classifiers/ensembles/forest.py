@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 from sqlglot import exp
 
 from sqlmine.classifiers.base import Classifier, Learnt
@@ -86,11 +87,16 @@ class RandomForest(Classifier):
             work.note(f"Those are the first {at_once:,} trees. The same queries grow the others.")
         roots = roots or [Node(list(data.class_weights))]  # a tiny table can give only empty samples
         outputs = node_table.output_names(data.schema, len(data.schema.classes))
+        # One more tree votes by the class shares, so that no class is impossible.
+        priors = np.array(data.class_weights) / data.total_weight / len(roots)
         table, params = node_table.stored(
-            work, data.schema, roots, outputs, lambda node: [share / len(roots) for share in node.shares]
+            work, data.schema, roots, outputs, lambda node: ((node.shares + priors) / (len(roots) + 1)).tolist()
         )
         decreases = [impurity_decreases(root, len(data.features), CART.impurity) for root in roots]
         return Learnt(data.schema, params | {"gains": list(map(sum, zip(*decreases, strict=True)))}, table)
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if learnt.params["depth"] else "no tree has a split that helps."
 
     def compile(self, learnt: Learnt) -> Plan:
         votes = learnt.schema.per_class("votes")

@@ -19,6 +19,9 @@ from sqlmine.query.functions import Vector
 # A smaller table cannot spare rows, and stops when its penalised training loss settles.
 _FEWEST_TO_HOLD_OUT = 2_000
 _MOST_HELD_OUT = 20_000
+# Without early stopping, only the decay keeps a network from learning noise by heart.
+_DECAYS = (0.5, 2.0, 8.0, 32.0)
+_DECAY_GAIN = 0.005
 _PATIENCE_STEPS = 150
 _IMPROVEMENT = 2e-3
 # Each time the loss stalls the learning rate falls to a third, and the last time training stops.
@@ -66,7 +69,7 @@ class Network:
 
 
 class _Training:
-    def __init__(self, data: TrainingSet, design: Design, options: Options) -> None:
+    def __init__(self, data: TrainingSet, design: Design, options: Options, decay: float, held_out: int) -> None:
         classes, self._design = len(data.schema.classes), design
         self._random = np.random.default_rng(data.seed)
         self.network = Network(
@@ -74,12 +77,28 @@ class _Training:
         )
         self.rate: float = options["learning_rate"]
         self.batch: int = options["batch_size"] or min(max(data.count // 16, 32), 512)
-        self.decay = options["weight_decay"] / data.total_weight * self.network.penalised
+        self.decay = decay / data.total_weight * self.network.penalised
         self._mean_weight = data.total_weight / data.count
         self._moments, self._steps = np.zeros((2, len(self.network.values))), 0
-        holds_out = options["early_stopping"] and data.count >= _FEWEST_TO_HOLD_OUT
-        self._held_out = min(data.count // 10, _MOST_HELD_OUT) if holds_out else 0
+        self._held_out, self._epochs = held_out, options["max_iter"]
+        self._patience = math.ceil(_PATIENCE_STEPS * self.batch / max(data.count, self.batch * 3))
         self.first: Block | None = None
+
+    def run(self, blocks: Blocks, watched: str) -> tuple[dict[str, list[float]], bool]:
+        """Trains until the `watched` loss settles. Gives the losses of each epoch, and whether it did."""
+        history: dict[str, list[float]] = {}
+        lowest, best, waited, stalls = math.inf, self.network.values.copy(), 0, 0
+        while stalls < _STALLS and len(history.get("loss", ())) < self._epochs:
+            for name, loss in self.epoch(blocks).items():
+                history.setdefault(name, []).append(loss)
+            loss = history[watched][-1]
+            waited = 0 if loss < lowest - _IMPROVEMENT * (lowest + 0.05) or math.isinf(lowest) else waited + 1
+            if loss < lowest:
+                lowest, best = loss, self.network.values.copy()
+            if waited >= self._patience:
+                waited, stalls, self.rate = 0, stalls + 1, self.rate / 3
+        self.network.values[:] = np.round(best, _DIGITS)
+        return history, stalls == _STALLS
 
     def epoch(self, blocks: Blocks) -> dict[str, float]:
         sums, passed = np.zeros(2), 0
@@ -118,31 +137,34 @@ class _Training:
 def fit_network(data: TrainingSet, design: Design, options: Options) -> Params:
     sizes = [len(design.features), *options["hidden"], len(data.schema.classes)]
     data.check_terms(sum(below * above for below, above in pairwise(sizes)), "Use fewer units.")
-    blocks, training = Blocks(data, design, "sqlmine_backpropagate"), _Training(data, design, options)
-    network, patience = (
-        training.network,
-        math.ceil(_PATIENCE_STEPS * training.batch / max(data.count, training.batch * 3)),
-    )
-    history: dict[str, list[float]] = {}
-    lowest, best, waited, stalls = math.inf, network.values.copy(), 0, 0
-    for _ in range(options["max_iter"]):
-        for name, loss in training.epoch(blocks).items():
-            history.setdefault(name, []).append(loss)
-        loss = history.get("held_out_loss", history["loss"])[-1]
-        waited = 0 if loss < lowest - _IMPROVEMENT * (lowest + 0.05) or math.isinf(lowest) else waited + 1
-        if loss < lowest:
-            lowest, best = loss, network.values.copy()
-        if waited >= patience:
-            waited, stalls, training.rate = 0, stalls + 1, training.rate / 3
-            if stalls == _STALLS:
-                break
-    else:
+    blocks, decay = Blocks(data, design, "sqlmine_backpropagate"), options["weight_decay"]
+    holds_out = options["early_stopping"] and data.count >= _FEWEST_TO_HOLD_OUT
+    if decay is None:
+        chooses = data.can_tune and data.count < _FEWEST_TO_HOLD_OUT
+        decay = _best_decay(data, design, options, blocks) if chooses else _DECAYS[0]
+    training = _Training(data, design, options, decay, min(data.count // 10, _MOST_HELD_OUT) if holds_out else 0)
+    history, settled = training.run(blocks, "held_out_loss" if holds_out else "loss")
+    if not settled:
         data.warn_unconverged(options["max_iter"], "max_iter")
-    data.work.note(f"There were {len(history['loss']):,} epochs. The weights with the lowest loss are kept.")
-    network.values[:] = np.round(best, _DIGITS)
+    data.work.note(
+        f"There were {len(history['loss']):,} epochs, with a weight decay of {decay:g}. "
+        "The weights with the lowest loss are kept."
+    )
+    network = training.network
     assert training.first is not None
     return {
         "layers": [{"weights": weights.tolist(), "biases": biases.tolist()} for weights, biases in network.layers],
         "reliance": reliance(design, training.first, lambda axes: network.forward(vectors(design, axes))[1]),
         "history": history,
     }
+
+
+def _best_decay(data: TrainingSet, design: Design, options: Options, blocks: Blocks) -> float:
+    """Raises the decay for as long as that helps on a held-out quarter of the rows."""
+    best, lowest = _DECAYS[0], math.inf
+    for decay in _DECAYS:
+        history, _ = _Training(data, design, options, decay, data.count // 4).run(blocks, "loss")
+        if history["held_out_loss"][-1] > lowest - _DECAY_GAIN:
+            break
+        best, lowest = decay, history["held_out_loss"][-1]
+    return best

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sqlmine.classifiers.numeric.design import CLASS_NUMBER, Design
-from sqlmine.features.draws import with_draws
+from sqlmine.features.copies import split_draws
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -58,7 +58,9 @@ class Blocks:
         used = [f.stored if f.numeric else q.position(f.levels, f.stored) for f in data.features]
         used += [q.position(data.schema.classes, LABEL), data.weight]
         query = bind(
-            "numeric/shuffle", drawn=with_draws(data.rows, used, data.seed), columns=design.stored_columns(data)
+            "numeric/shuffle",
+            drawn=split_draws(data, data.rows, data.seed, by=used),
+            columns=design.stored_columns(data),
         )
         self.rows = data.work.table("shuffled", "Shuffle the rows, so that their order says nothing", query)
         self._read = 0

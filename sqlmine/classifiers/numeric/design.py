@@ -15,7 +15,7 @@ import numpy as np
 
 from sqlmine.classifiers.base import Learnt, Params
 from sqlmine.classifiers.knn_space import SMALLEST_SCALE, Space
-from sqlmine.features.moments import Moments, class_moments, pooled
+from sqlmine.features.moments import Moments, class_moments, column_moments
 from sqlmine.features.profile import category_shares
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, TrainingSet
@@ -38,7 +38,7 @@ class Design:
 
     @classmethod
     def learn(cls, data: TrainingSet, *, scale: bool = True) -> Design:
-        moments = {name: pooled(found) for name, found in class_moments(data).items()}
+        moments = column_moments(data, class_moments(data))
         shares = category_shares(data)
         means, scales, centre, variances = [], [], [], []
         for feature in data.features:

@@ -17,6 +17,7 @@ from sqlmine.classifiers.numeric.blocks import Block, Blocks, reliance, softmax_
 from sqlmine.classifiers.numeric.calibration import platt
 from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.options import Options
+from sqlmine.features.copies import most_copies
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.functions import Vector
 
@@ -116,12 +117,16 @@ class _Machine:
             steps = np.where(worse, steps / 2, newton)
         return history, False
 
-    def unseen_margins(self, block: Block) -> Vector:
-        """The margin that each row would have if it had been left out, to second order."""
+    def unseen_margins(self, block: Block, most_copies: int) -> Vector:
+        """The margin that each row would have if it had been left out with its copies, to second order."""
         features, sides = self._features(block.axes) @ self.expansion, self._sides(block)
         margins = features @ self.weights
         reach = np.column_stack([((features @ np.linalg.inv(h)) * features).sum(axis=1) for h in self.curvatures])
-        leverage = np.minimum(2 * self.c * np.minimum(block.weights, 1)[:, None] * reach * (sides * margins < 1), 0.9)
+        left_out = np.minimum(block.weights, 1)
+        if most_copies:
+            _, which, alike = np.unique(block.axes, axis=0, return_inverse=True, return_counts=True)
+            left_out = left_out * np.where(alike <= most_copies, alike, 1)[which.ravel()]
+        leverage = np.minimum(2 * self.c * left_out[:, None] * reach * (sides * margins < 1), 0.9)
         return np.asarray((margins - leverage * sides) / (1 - leverage))
 
 
@@ -147,7 +152,8 @@ def fit_kernel(data: TrainingSet, design: Design, options: Options) -> Params:
     history, settled = machine.descend(one_pass, _LARGE_TABLE_TOLERANCE if large else _TOLERANCE, options["max_iter"])
     if not settled:
         data.warn_unconverged(options["max_iter"], "max_iter")
-    slope, shifts = platt(machine.unseen_margins(sample), sample.labels, sample.weights, classes)
+    unseen = machine.unseen_margins(sample, most_copies(data))
+    slope, shifts = platt(unseen, sample.labels, sample.weights, classes)
     data.work.note(f"Newton's method took {len(history)} such passes. Platt scaling then multiplies by {slope:.4g}.")
     alphas = machine.expansion @ machine.weights * slope
     return {

@@ -52,7 +52,7 @@ class NeuralNet(Classifier):
     options: ClassVar[dict[str, Option]] = {
         "hidden": _HIDDEN,
         "learning_rate": positive(0.01, 1),
-        "weight_decay": positive(0.5, or_zero=True),
+        "weight_decay": positive(None, or_zero=True),
         "batch_size": whole(None),
         "max_iter": whole(500),
         "early_stopping": flag(True),

@@ -10,23 +10,14 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-import numpy as np
-
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt, Params
 from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.numeric import kernel_scoring, linear
-from sqlmine.classifiers.numeric.design import CLASS_NUMBER, Design
+from sqlmine.classifiers.numeric.design import Design
 from sqlmine.classifiers.options import Option, Options, one_of, positive, whole
-from sqlmine.features.draws import hashed
 from sqlmine.features.training_set import TrainingSet
-from sqlmine.query import nodes as q
 from sqlmine.query.plan import Plan
-from sqlmine.query.templates import bind
-
-# Calibration sees each margin rounded to a grid, so that it reads counts and not rows.
-_GRID = 64
-_CALIBRATION_CELLS = 200_000
 
 
 class SVM(Classifier):
@@ -85,30 +76,11 @@ def _has_kernel(learnt: Learnt) -> bool:
 
 
 def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
-    from sqlmine.classifiers.numeric.calibration import platt
+    from sqlmine.classifiers.numeric.calibration import margin_counts, platt
 
     fitted = linear.fit_linear(data, design, linear.SQUARED_HINGE, options["C"], options["max_iter"])
-    names = linear.outputs_of(data.schema, "margin")
-    cells = [
-        q.named(q.call("FLOOR", q.add(q.mul(design.linear(weights, intercept), q.integer(_GRID)), q.double(0.5))), name)
-        for name, weights, intercept in zip(names, fitted.weights.T, fitted.intercepts, strict=True)
-    ]
-    keys = [*map(q.col, names), CLASS_NUMBER]
-    query = bind(
-        "numeric/margin_counts",
-        margins=cells,
-        keys=keys,
-        rows=fitted.rows,
-        order=hashed(data.seed, *keys),
-        most=q.integer(_CALIBRATION_CELLS // len(names)),
-    )
-    counts = np.column_stack(
-        [c.to_numpy().astype(float) for c in data.work.fetch_table("Count the rows by their margins", query).columns]
-    )
-    data.work.show(lambda: None)
-    slope, shifts = platt(
-        counts[:, :-2] / _GRID, counts[:, -2].astype(np.intp) - 1, counts[:, -1], len(data.schema.classes)
-    )
+    margins = list(map(design.linear, fitted.weights.T, fitted.intercepts))
+    slope, shifts = platt(*margin_counts(data, fitted.rows, margins), len(data.schema.classes))
     data.work.note(f"Platt scaling multiplies the margins by {slope:.4g}, which makes them log-odds.")
     fitted.weights, fitted.intercepts = fitted.weights * slope, fitted.intercepts * slope + shifts
     return fitted.to_json()

@@ -12,6 +12,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt, Params
 from sqlmine.classifiers.explanation import CHOICE, Explanation, joined, reason, value_text
@@ -20,6 +22,7 @@ from sqlmine.classifiers.rule_based.refinement import Premise, refine
 from sqlmine.classifiers.rule_based.terms import TERMS, Terms, learn_terms, membership
 from sqlmine.classifiers.rules import Rule, worded_rule
 from sqlmine.classifiers.scores import normalised
+from sqlmine.classifiers.trees.tree import smoothed
 from sqlmine.features.draws import sample
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
@@ -54,6 +57,9 @@ class Fuzzy(Classifier):
             "gains": gains,
         }
         return Learnt(data.schema, params)
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if any(rule["premise"] for rule in learnt.params["rules"]) else "no rule was worth adding."
 
     def compile(self, learnt: Learnt) -> Plan:
         rules = learnt.params["rules"]
@@ -143,7 +149,7 @@ def _words(terms: Sequence[Terms], rule: Params) -> list[str]:
 
 
 def _shares(rule: Params) -> list[float]:
-    return [n / sum(rule["counts"]) for n in rule["counts"]]
+    return list(rule.get("shares") or [n / sum(rule["counts"]) for n in rule["counts"]])
 
 
 def _strength(number: int) -> Expr:
@@ -184,8 +190,14 @@ def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premi
         (row["rule_number"], row["label"]): row["n"]
         for row in data.work.fetch("Weigh each rule by all the rows", query)
     }
-    rules = [
+    rules: list[Params] = [
         {"premise": list(map(list, premise)), "counts": [found[at, label] for label in data.schema.classes]}
         for at, premise in enumerate(premises, 1)
     ]
-    return [rule for rule in rules if sum(rule["counts"]) > 0]
+    rules = [rule for rule in rules if sum(rule["counts"]) > 0]
+    if not data.can_tune:
+        return rules
+    # Each rule also counts enough average rows to hold one outside the largest class, so that none is certain.
+    priors = np.array(data.class_weights) / data.total_weight
+    added = data.total_weight / data.count / (1 - priors.max())
+    return [rule | {"shares": smoothed(rule["counts"], priors, added).tolist()} for rule in rules]

@@ -57,6 +57,9 @@ class Genetic(Classifier):
                 data.warn_unconverged(options["generations"], "generations")
         return Learnt(data.schema, {"rules": _counted(data, rules), "history": history})
 
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if len(learnt.params["rules"]) > 1 else "no rule was worth adding."
+
     def compile(self, learnt: Learnt) -> Plan:
         rules, features = _conditions(learnt), learnt.schema.features
         seen = {

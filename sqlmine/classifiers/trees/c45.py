@@ -90,6 +90,7 @@ class C45(TreeClassifier):
     name = "c45"
     title = "C4.5 tree"
     options: ClassVar[dict[str, Option]] = SIZE_OPTIONS | {"prune": flag(True), "confidence": positive(0.25, 0.5)}
+    pools_categories = False
     missing = Missing.SPREAD
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:

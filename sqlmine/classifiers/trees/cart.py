@@ -12,9 +12,10 @@ from typing import ClassVar
 
 from sqlmine.classifiers.options import Option, Options, flag
 from sqlmine.classifiers.trees.classifier import SIZE_OPTIONS
-from sqlmine.classifiers.trees.cost_complexity import CostComplexityTree
+from sqlmine.classifiers.trees.cost_complexity import CostComplexityTree, rare_class_doubt
 from sqlmine.classifiers.trees.cuts import along_categories, two_way_branchings, two_way_cuts
 from sqlmine.classifiers.trees.grower import Branching, Level, SplitRule
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import bind
@@ -25,6 +26,8 @@ def gini(counts: Sequence[Expr], size: Expr) -> Expr:
 
 
 class Gini(SplitRule):
+    doubt = 0.0  # see `rare_class_doubt`
+
     def choose(self, level: Level) -> dict[int, Branching]:
         categories = None
         if level.data.categorical:
@@ -38,6 +41,7 @@ class Gini(SplitRule):
             node_gini=gini(list(map(q.add, low, high)), q.add(q.own("low"), q.own("high"))),
             low_gini=gini(low, q.own("low")),
             high_gini=gini(high, q.own("high")),
+            discount=bind("cart/discount", doubt=q.number(self.doubt)) if self.doubt else q.where(None),
             sides=[*low, *high],
         )
         gains = level.table("gains", "the best cut of each attribute, by Gini", query)
@@ -50,5 +54,7 @@ class CART(CostComplexityTree):
     title = "CART tree"
     options: ClassVar[dict[str, Option]] = SIZE_OPTIONS | {"prune": flag(True)}
 
-    def rule(self, options: Options) -> SplitRule:
-        return Gini()
+    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
+        rule = Gini()
+        rule.doubt = rare_class_doubt(data) if options["prune"] else 0.0
+        return rule

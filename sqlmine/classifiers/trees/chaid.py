@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
@@ -20,16 +21,17 @@ import pyarrow as pa
 from sqlmine.classifiers import tails, text
 from sqlmine.classifiers.options import Option, Options, positive, whole
 from sqlmine.classifiers.trees.classifier import SIZE_OPTIONS, TreeClassifier, default_sizes
-from sqlmine.classifiers.trees.encoding import Encoding
+from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.classifiers.trees.grower import Branching, Level, Sizes, SplitRule
 from sqlmine.classifiers.trees.merging import log_ways, merge
 from sqlmine.classifiers.trees.significance import chi_square, most_significant
-from sqlmine.classifiers.trees.tree import Missing, Split
+from sqlmine.classifiers.trees.tree import Missing, Node, Split
+from sqlmine.classifiers.trees.trials import best_smoothing, grow_with_trials
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Record
 
 _SMALLEST_LEAF = 3
@@ -37,6 +39,8 @@ _SMALLEST_LEAF = 3
 _ABOUT_LEAVES = 250
 # Up to this many open nodes, the steps name each group's members.
 _NAMED_NODES = 16
+# A large table has large leaves, which need too little smoothing to be worth a trial tree.
+_LARGE_TABLE_SMOOTHING = 10
 
 
 @dataclass(frozen=True)
@@ -158,5 +162,17 @@ class CHAID(TreeClassifier):
     def encoding(self, data: TrainingSet, options: Options) -> Encoding:
         return Encoding.in_intervals(data, options["intervals"])
 
-    def rule(self, options: Options) -> SplitRule:
+    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
         return ChiSquare(options["alpha_merge"], options["alpha_split"])
+
+    def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
+        data = encoding.data
+        if not data.can_tune or data.count > EXACT_ROWS:
+            super().grow(encoding, start, roots, options)
+            for root in roots if data.count > EXACT_ROWS else ():
+                root.smooth(_LARGE_TABLE_SMOOTHING)
+            return
+        grown = grow_with_trials(encoding, start, roots, self.rule(data, options), self.sizes(data, options), 1)
+        for root, trials in zip(roots, grown, strict=True):
+            root.smooth(smoothing := best_smoothing(trials.losses(np.zeros(1))[:, 0]))
+            data.work.note(f"Smoothing each node by {smoothing:g} rows of its parent's gives the lowest Brier score.")

@@ -36,7 +36,7 @@ _LARGE_TABLE_DEPTH = 30
 class TreeClassifier(GrownClassifier):
     missing: ClassVar[Missing]
 
-    def rule(self, options: Options) -> SplitRule:
+    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
         """The split rule, for a tree that does not have a `grow` of its own."""
         raise NotImplementedError
 
@@ -45,7 +45,13 @@ class TreeClassifier(GrownClassifier):
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         """Grow and prune `roots`. `start` selects their encoded rows, each with its root as `node`."""
-        grow(encoding, planted(encoding, start), roots, self.rule(options), self.sizes(encoding.data, options))
+        grow(
+            encoding,
+            planted(encoding, start),
+            roots,
+            self.rule(encoding.data, options),
+            self.sizes(encoding.data, options),
+        )
 
     def grown(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> Sequence[Node]:
         self.grow(encoding, start, roots, options)
@@ -53,6 +59,12 @@ class TreeClassifier(GrownClassifier):
 
     def finished(self, grown: Node, schema: Schema, work: Workspace) -> Learnt:
         return Learnt(schema, {"tree": tree.to_json(grown)})
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        if len(learnt.params["tree"]) > 1:
+            return ""
+        pruned = options.get("prune") and options["max_depth"] != 0
+        return "the tree is a single leaf." + " No split was worth keeping; prune=False shows them all." * bool(pruned)
 
     def compile(self, learnt: Learnt) -> Plan:
         return self._scoring(learnt).plan()

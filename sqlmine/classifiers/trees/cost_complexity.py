@@ -1,36 +1,36 @@
 """Cost-complexity pruning, with the size chosen on rows that the tree has not seen.
 
-For a price alpha per leaf, the best subtree minimises impurity + alpha * leaves. Trial trees grow beside
-the real one, each without one fold of the rows. The alpha that gives their held-out rows the lowest Brier
-score then prunes the real tree. (Accuracy would prune an imbalanced table down to one leaf.)
+For a price alpha per leaf, the best subtree minimises impurity + alpha * leaves. The alpha that gives the trial
+trees' held-out rows the lowest Brier score then prunes the real tree. (Accuracy would prune an imbalanced table down to
+one leaf.) The same rows choose how far each leaf's probabilities are smoothed towards its parent's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from sqlmine.classifiers.options import Options
 from sqlmine.classifiers.trees.classifier import TreeClassifier, default_sizes
-from sqlmine.classifiers.trees.counting import node_counts
 from sqlmine.classifiers.trees.encoding import EXACT_ROWS, Encoding
-from sqlmine.classifiers.trees.grower import Sizes, grow
-from sqlmine.classifiers.trees.routing import NODE, node_case
+from sqlmine.classifiers.trees.grower import Sizes
 from sqlmine.classifiers.trees.tree import Missing, Node
-from sqlmine.features.draws import with_draws
+from sqlmine.classifiers.trees.trials import FOLDS, ROUNDING, best_smoothing, grow_with_trials
 from sqlmine.features.training_set import TrainingSet
-from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
-from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.query.templates import Fragment
 
 # A two-way tree this shallow stays small on any table.
 _SHALLOW = 10
-_FOLDS = 5
-# Above this, one fold holds enough rows to judge by.
+# Above this, one fold holds enough rows to judge by, unless few of them lie outside the largest class.
 _CROSS_VALIDATED_ROWS = 10_000
+_FEW_MINORITY_ROWS = 1_000
 _ALPHAS: Vector = np.concatenate([[0.0], np.geomspace(1e-7, 1, 140)])
-_ROUNDING = 1e-12
+# Smoothing makes a useless leaf nearly harmless, so each must also save this share of what a split gains by chance.
+_LEAF_LOSS = 0.3
+_RARE = 0.1
+_LUCKY_ROWS = 4
 
 
 class CostComplexityTree(TreeClassifier):
@@ -48,77 +48,45 @@ class CostComplexityTree(TreeClassifier):
         if not options["prune"]:
             super().grow(encoding, start, roots, options)
             return
-        data, work = encoding.data, encoding.data.work
-        small = data.count <= _CROSS_VALIDATED_ROWS
-        folds = range(_FOLDS if small else 1)
-        drawn = with_draws(subquery(start, "encoded"), data.columns, data.seed, within=[NODE])
-        deal = bind(
-            "cart/deal_evenly" if small else "cart/deal",
-            drawn=drawn,
-            columns=data.columns,
-            folds=q.integer(_FOLDS),
-        )
-        dealt = work.table("dealt", "Deal the rows into folds", deal)
-
-        numbers = {(root, fold): len(roots) * (fold + 1) + root.id for root in roots for fold in folds}
-        plan = [(root.id, root.id, -1) for root in roots] + [
-            (root.id, at, fold) for (root, fold), at in numbers.items()
-        ]
-        trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
-        planting = bind("cart/plant", trees=trees, columns=data.columns, dealt=dealt)
-        rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
-        totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
-        work.note("The first root is the real tree's. The others are trial trees, which only help to choose its size.")
-        trials = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
-        grow(encoding, rows, [*roots, *trials.values()], self.rule(options), self.sizes(data, options))
-        work.drop(rows)
-
-        reached = node_case(
-            encoding, list(trials.values()), [leaf for trial in trials.values() for leaf in trial.leaves()]
-        )
-        placed = bind("cart/held_out", trees=trees, columns=data.columns, dealt=dealt, leaf=reached)
-        held_out = node_counts(encoding, "Send each trial tree's held-out rows to its leaves", placed)
-        for root in roots:
-            own = [trial for (owner, _), trial in trials.items() if owner is root]
-            scores = sum((_pruned(trial, trial.weight, held_out)[1] for trial in own), np.zeros_like(_ALPHAS))
-            # The smallest tree among the best.
-            alpha = float(_ALPHAS[np.flatnonzero(scores <= scores.min() * (1 + 1e-9))[-1]])
-            grown = len(root.leaves())
-            prune(root, alpha, root.weight)
-            work.note(
-                f"alpha = {alpha:.3g} gives the held-out rows the lowest Brier score. "
-                f"It prunes the real tree from {grown:,} leaves to {len(root.leaves()):,}."
+        data = encoding.data
+        rare = data.count * data.minority_share < _FEW_MINORITY_ROWS and data.count <= EXACT_ROWS
+        count = FOLDS if data.count <= _CROSS_VALIDATED_ROWS or rare else 1
+        grown = grow_with_trials(encoding, start, roots, self.rule(data, options), self.sizes(data, options), count)
+        doubt = rare_class_doubt(data)
+        for root, trials in zip(roots, grown, strict=True):
+            losses, leaves = (
+                trials.losses(_ALPHAS, _LEAF_LOSS * _chance_gain(data, root) / FOLDS, doubt),
+                len(root.leaves()),
+            )
+            at = np.flatnonzero(losses.min(axis=0) <= losses.min() * (1 + 1e-9))[-1]  # the smallest of the best trees
+            prune(root, float(_ALPHAS[at]), root.weight, doubt)
+            root.smooth(smoothing := best_smoothing(losses[:, at]))
+            data.work.note(
+                f"alpha = {_ALPHAS[at]:.3g} gives the held-out rows the lowest Brier score. "
+                f"It prunes the real tree from {leaves:,} leaves to {len(root.leaves()):,}. "
+                f"Each node's class shares are smoothed by {smoothing:g} rows of its parent's."
             )
 
 
-def _impurity(node: Node, whole: float) -> float:
-    """The node's Gini impurity times its share of the rows: its training Brier score."""
-    return (node.weight - sum(count * count for count in node.counts) / node.weight) / whole
+def _chance_gain(data: TrainingSet, root: Node) -> float:
+    """The Gini impurity times a row's weight. Where a rare class is weighed up, its rows are the ones that count."""
+    weighed = 1 - max(data.class_weights) / data.total_weight
+    return root.gini_loss / data.count * (max(weighed / data.minority_share, 1) if data.weighted else 1)
 
 
-def _pruned(node: Node, whole: float, held_out: Mapping[int, list[float]]) -> tuple[Vector, Vector, Vector]:
-    """For each alpha, the best subtree's cost and its held-out Brier loss; and the held-out class counts."""
-    below = [_pruned(child, whole, held_out) for child in node.children]
-    seen = (
-        np.sum([counts for *_, counts in below], axis=0)
-        if below
-        else np.array(held_out.get(node.id, [0.0] * len(node.counts)))
-    )
-    shares = np.array(node.counts) / node.weight
-    cost = _impurity(node, whole) + _ALPHAS
-    loss = np.full_like(_ALPHAS, seen.sum() * (1 + shares @ shares) - 2 * shares @ seen)
-    if below:
-        split_cost, split_loss = (np.sum([child[at] for child in below], axis=0) for at in (0, 1))
-        keep = split_cost < cost - _ROUNDING
-        cost, loss = np.where(keep, split_cost, cost), np.where(keep, split_loss, loss)
-    return cost, loss, seen
+def rare_class_doubt(data: TrainingSet) -> float:
+    """The weight at which a side of a split gets half of its gain.
+
+    Where a class is rare, the purest split sets a few rows apart with some lucky rows of it among them.
+    """
+    rare = data.can_tune and data.minority_share < _RARE
+    return round(_LUCKY_ROWS * data.total_weight / data.count / data.minority_share, 1) if rare else 0.0
 
 
-def prune(node: Node, alpha: float, whole: float) -> float:
-    """Cut the subtree back to its cheapest form, and give that cost."""
-    as_leaf = _impurity(node, whole) + alpha
-    as_tree = sum(prune(child, alpha, whole) for child in node.children)
-    if node.children and as_tree < as_leaf - _ROUNDING:
-        return as_tree
+def prune(node: Node, alpha: float, whole: float, doubt: float) -> float:
+    """Cut the subtree back to its cheapest form, and give what that saves over a leaf."""
+    saved = node.gain(doubt) / whole - alpha + sum(prune(child, alpha, whole, doubt) for child in node.children)
+    if saved > ROUNDING:
+        return saved
     node.make_leaf()
-    return as_leaf
+    return 0.0

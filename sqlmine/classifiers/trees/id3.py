@@ -14,6 +14,7 @@ from sqlmine.classifiers.trees.classifier import SIZE_OPTIONS, TreeClassifier
 from sqlmine.classifiers.trees.entropy import branches_of, entropy, winning_branches
 from sqlmine.classifiers.trees.grower import Branching, Level, SplitRule
 from sqlmine.classifiers.trees.tree import Missing, Split
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind, select, subquery
 from sqlmine.query.workspace import Record
@@ -53,7 +54,8 @@ class ID3(TreeClassifier):
     name = "id3"
     title = "ID3 tree"
     options: ClassVar[dict[str, Option]] = SIZE_OPTIONS
+    pools_categories = False
     missing = Missing.BRANCH
 
-    def rule(self, options: Options) -> SplitRule:
+    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
         return InformationGain()

@@ -20,7 +20,7 @@ def outline(root: Node, schema: Schema, most_lines: int | None) -> list[str]:
         shown -= 1
 
     def answer(node: Node, parent: Node) -> str:
-        label = schema.decision.label_of((node if node.weight else parent).shares)
+        label = schema.decision.label_of((node if node.weight else parent).probabilities)
         wrong = node.weight - node.counts[label]
         errors = f"/{text.amount(wrong)}" if wrong >= 0.005 else ""
         return f"{text.shown(schema.classes[label])} ({text.amount(node.weight)}{errors})"
@@ -62,6 +62,6 @@ def paths(root: Node, schema: Schema, policy: Missing) -> Iterator[tuple[list[Co
 def leaf_rules(root: Node, schema: Schema, policy: Missing) -> list[Rule]:
     rules = []
     for conditions, leaf, parent in paths(root, schema, policy):
-        label = schema.decision.label_of((leaf if leaf.weight else parent).shares)
+        label = schema.decision.label_of((leaf if leaf.weight else parent).probabilities)
         rules.append(make_rule(conditions, schema, label, leaf.weight, leaf.counts[label], root.weight))
     return rules

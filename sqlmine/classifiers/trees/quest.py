@@ -146,5 +146,5 @@ class QUEST(CostComplexityTree):
         data.check_magnitudes(self.name)
         return super().encoding(data, options)
 
-    def rule(self, options: Options) -> SplitRule:
+    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
         return Discriminant(options["alpha"])

@@ -52,7 +52,8 @@ class TreeScoring:
         nodes = [self._answering(stop.node) for stop in self._stops]
         spread = [stop.spreads for stop in self._stops]
         shares = [
-            [None if mixes else share for share in node.shares] for node, mixes in zip(nodes, spread, strict=True)
+            [None if mixes else share for share in node.probabilities]
+            for node, mixes in zip(nodes, spread, strict=True)
         ]
         probabilities = [q.lookup(column, _LEAF) for column in zip(*shares, strict=True)]
         if any(spread):
@@ -61,15 +62,15 @@ class TreeScoring:
         return Plan(
             [self._tree],
             probabilities,
-            choice=q.lookup([node.majority + 1 for node in nodes], _LEAF),
-            confidence=q.lookup([node.shares[node.majority] for node in nodes], _LEAF),
+            choice=q.lookup([node.likeliest + 1 for node in nodes], _LEAF),
+            confidence=q.lookup([node.probabilities[node.likeliest] for node in nodes], _LEAF),
             branching=True,
         )
 
     def _mixture(self, node: Node, at: int) -> Expr:
         """One class's probability when a missing value sends the row down every branch, by weight."""
         if node.split is None or not node.counts[at]:
-            return q.double(node.shares[at])
+            return q.double(node.probabilities[at])
         feature, zero = self._schema.features[node.split.feature], q.double(0)
         tests = [condition.test(feature.input) for condition in node.split.conditions(feature)]
         unknown = q.is_null(feature.input if feature.numeric else q.position(feature.levels, feature.input))
@@ -83,12 +84,12 @@ class TreeScoring:
             if child.split and child.counts[at]
         ]
         # The leaves need no test of their own for a missing value: what they add up to is a constant.
-        direct = [0.0 if child.split else self._answering(child).shares[at] for child in node.children]
+        direct = [0.0 if child.split else self._answering(child).probabilities[at] for child in node.children]
         spread = sum(child.counts[at] for child in node.children if not child.split) / node.weight
         if feature.numeric:
             leaves = q.case(zip(tests, map(q.double, direct), strict=True), q.double(spread))
         else:
-            by_level = dict.fromkeys(feature.levels, node.shares[at])
+            by_level = dict.fromkeys(feature.levels, node.probabilities[at])
             by_level |= {
                 level: share for group, share in zip(node.split.groups, direct, strict=True) for level in group
             }
@@ -103,7 +104,7 @@ class TreeScoring:
         tested = sorted({node.split.feature for node in self._root.walk() if node.split})
         values: dict[str, Expr] = {
             "tested_values": q.array([value_text(self._schema.features[at]) for at in tested]),
-            "share_0": q.lookup(self._root.shares, CHOICE),
+            "share_0": q.lookup(self._root.probabilities, CHOICE),
         }
         final = of_class([q.col(name) for name in self._schema.per_class("p")])
         taken, reasons = {}, []
@@ -138,7 +139,7 @@ class TreeScoring:
         return Explanation(stages, in_order(reasons))
 
     def _shares_at(self, step: _Step) -> list[float]:
-        return self._answering(step.reached or step.parent).shares
+        return self._answering(step.reached or step.parent).probabilities
 
     def _path(self, stop: Stop) -> list[_Step]:
         node, steps = stop.node, []

@@ -8,8 +8,12 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
+import numpy as np
+
 from sqlmine.classifiers.rules import Condition
+from sqlmine.features.decision import Decision
 from sqlmine.features.schema import Feature
+from sqlmine.query.functions import Vector
 
 
 class Missing(Enum):
@@ -63,6 +67,7 @@ class Node:
     split: Split | None = None
     children: list[Node] = field(default_factory=list)
     tree: int = 0  # the id of its root
+    smoothed: list[float] | None = None  # its probabilities, where they are not its class shares
 
     @property
     def weight(self) -> float:
@@ -74,10 +79,31 @@ class Node:
         return [count / weight for count in self.counts]
 
     @property
-    def majority(self) -> int:
-        """The heaviest class; the first on a tie."""
-        nearly_most = max(self.counts) - 1e-10 * self.weight
-        return next(at for at, count in enumerate(self.counts) if count >= nearly_most)
+    def probabilities(self) -> list[float]:
+        return self.smoothed or self.shares
+
+    @property
+    def likeliest(self) -> int:
+        """The first class wins a tie."""
+        return Decision().label_of(self.probabilities)
+
+    @property
+    def gini_loss(self) -> float:
+        """Its Gini impurity times its weight."""
+        return self.weight - sum(count * count for count in self.counts) / self.weight
+
+    def gain(self, doubt: float) -> float:
+        """The `gini_loss` that its split removes. Each child's part counts by weight / (weight + doubt)."""
+        return sum(
+            child.weight**2 / (child.weight + doubt) * math.dist(child.shares, self.shares) ** 2
+            for child in self.children
+        )
+
+    def smooth(self, rows: float) -> None:
+        """Give each node below this one the probabilities that it would have with so many more rows of its parent."""
+        for node in self.walk():
+            for child in node.children:
+                child.smoothed = smoothed(child.counts, np.array(node.probabilities), rows).tolist()
 
     @property
     def errors(self) -> float:
@@ -98,11 +124,17 @@ class Node:
         return [node for node in self.walk() if not node.children]
 
 
+def smoothed(counts: Sequence[float], above: Vector, rows: float | Vector) -> Vector:
+    return np.asarray((np.array(counts) + rows * above) / (sum(counts) + rows))
+
+
 def to_json(root: Node) -> list[dict[str, Any]]:
     """The nodes in the order of `walk`."""
     saved = []
     for node in root.walk():
         entry: dict[str, Any] = {"counts": list(node.counts)}
+        if node.smoothed:
+            entry["smoothed"] = node.smoothed
         if split := node.split:
             entry |= {"feature": split.feature, "children": len(node.children)}
             entry |= {"groups": list(map(list, split.groups))} if split.groups else {"cuts": list(split.cuts)}
@@ -117,7 +149,7 @@ def from_json(saved: Sequence[dict[str, Any]]) -> Node:
 
     def read(depth: int) -> Node:
         number, entry = next(entries)
-        node = Node(entry["counts"], depth, number)
+        node = Node(entry["counts"], depth, number, smoothed=entry.get("smoothed"))
         if "feature" in entry:
             cuts, groups = tuple(entry.get("cuts", ())), tuple(map(tuple, entry.get("groups", ())))
             node.split = Split(entry["feature"], cuts, groups, entry["missing"], entry["saw_missing"])

@@ -1,0 +1,95 @@
+"""Finds rows that are copies of each other, as oversampling or a careless join leaves them.
+
+A model that is tested on a copy of a row that it learnt from only has to remember it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.workspace import Record
+
+# Fewer repeats than this, in number or as a share of their class, cannot move an estimate.
+_FEWEST_REPEATS = 5
+_SMALLEST_SHARE = 0.03
+_FEWEST_DISTINCT_ROWS = 30
+# Copies have the same label. Where more rows than this disagree, they are alike because the columns say little.
+_MOST_DISAGREEING = 0.2
+_CHECKED_CELLS = 200_000
+
+
+def split_draws(
+    data: TrainingSet, rows: Fragment, seed: int, within: Sequence[Expr] = (), by: Sequence[Expr] = ()
+) -> Fragment:
+    """`rows` and a column `draw` to split them by. Copies have the same draw, and other rows differ.
+
+    `by` is what to hash, if not the training columns as they are.
+    """
+    if not most_copies(data):
+        return with_draws(rows, by or data.columns, seed, within)
+    return bind(
+        "profile/draws_with_copies",
+        rows=rows,
+        row_hash=hashed(seed, *by) if by else _row_hash(data, seed),
+        copies=[*within, q.own("row_hash")],
+        most_copies=q.integer(most_copies(data)),
+        draw=hashed(seed, q.own("row_hash"), q.own("copy_number")),
+    )
+
+
+def most_copies(data: TrainingSet) -> int:
+    """Up to this many identical rows are copies of one row. It is 0 if the table has no copies."""
+    if data.most_copies is None:
+        with data.work.unrecorded():
+            data.most_copies = _find_copies(data) if data.count > _FEWEST_DISTINCT_ROWS else 0
+    return data.most_copies
+
+
+def _row_hash(data: TrainingSet, seed: int) -> Expr:
+    return hashed(seed, *(feature.stored for feature in data.features))
+
+
+def _find_copies(data: TrainingSet) -> int:
+    query = bind("profile/repeats", row_hash=_row_hash(data, 0), rows=data.rows)
+    suspects = _repeating_classes(data.work.fetch("Count the rows that repeat", query))
+    if not suspects:
+        return 0
+    # A large class is judged by a sample, which holds all the copies of each of its rows.
+    checked = max(_CHECKED_CELLS // len(data.features), 1_000)
+    arms = [(q.text(label), q.integer(max(row["distinct_rows"] // checked, 1))) for label, row in suspects.items()]
+    stacked = q.stack(
+        column_number=[q.integer(at) for at in range(1, len(data.features) + 1)],
+        value_hash=[hashed(0, feature.stored) for feature in data.features],
+    )
+    query = bind(
+        "profile/copies", row_hash=_row_hash(data, 0), rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL)
+    )
+    found = [row for row in data.work.fetch("Tell copies from chance", query) if 2 * row["copies"] > row["repeats"]]
+    if not found:
+        return 0
+    repeats = sum(suspects[row["label"]]["n"] - suspects[row["label"]]["distinct_rows"] for row in found)
+    data.warn(
+        f"{repeats:,} rows repeat others more exactly than chance explains, so they count as copies. "
+        "Copies stay on the same side of every split."
+    )
+    return int(max(data.count // 100, *(row["largest"] for row in found)))
+
+
+def _repeating_classes(counts: Sequence[Record]) -> dict[str, Record]:
+    classes = {row["label"]: row for row in counts if row["label"] is not None}
+    disagreeing = sum(row["distinct_rows"] for row in counts if row["label"] is None)
+    sizes = sorted(row["distinct_rows"] for row in classes.values())
+    # The largest class is left out, since next to a rare class nearly all of its rows agree anyway.
+    coarse = disagreeing > _MOST_DISAGREEING * (disagreeing + sum(sizes[:-1]))
+    if coarse or sum(sizes) < _FEWEST_DISTINCT_ROWS:
+        return {}
+    return {
+        label: row
+        for label, row in classes.items()
+        if row["n"] - row["distinct_rows"] >= max(_FEWEST_REPEATS, _SMALLEST_SHARE * row["n"])
+    }

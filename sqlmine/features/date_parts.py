@@ -1,0 +1,32 @@
+"""Which parts of a date are features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmine.features.resolution import Resolution, measure
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import TrainingSet
+
+_RARE_SHARE = 0.05
+_FEW_ROWS = 50
+
+
+def varying_parts(data: TrainingSet, features: Sequence[Feature], *, listed: bool) -> list[Feature]:
+    """`features` without the parts that training barely saw vary. Such a part would vary in the rows to come.
+
+    A date whose parts are all like that keeps its last one, if it is `listed` or if its absence may matter.
+    """
+    parts = [feature for feature in features if feature.part]
+    found = measure(data, parts)
+    kept = {part for part in parts if _varies(part, found.get(part.name, Resolution()))}
+    varying = {part.column for part in kept}
+    last = {part.column: part for part in parts}
+    kept |= {part for column, part in last.items() if column not in varying and (listed or part.has_missing)}
+    return [feature for feature in features if not feature.part or feature in kept]
+
+
+def _varies(part: Feature, found: Resolution) -> bool:
+    # However many rows it has, a rare year is the one that all later rows will resemble.
+    enough_rows = part.part != "year" and found.others >= _FEW_ROWS
+    return found.others > 0 and (1 - found.commonest >= _RARE_SHARE or enough_rows)
