@@ -37,8 +37,8 @@ class Conversion:
     # For a category that may need a search for the level of the same value: its own spelling, and a quick
     # test that is true only where that is `value` already.
     spelling: Expr | None = None
-    unpooled: Expr | None = None  # a category as it is before the rare ones are pooled
     settled: Expr | None = None
+    unpooled: Expr | None = None  # a category as it is before the rare ones are pooled
 
 
 def read(feature: Feature, column: Column, *, bounded: bool = False, table: str | None = None) -> Expr:

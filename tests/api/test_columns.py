@@ -157,7 +157,7 @@ def test_a_pandas_category_of_numbers_is_categorical(duck):
 def test_numbers_and_dates_held_as_text_get_a_notice(duck, value, what):
     source = f"SELECT ({value})::TEXT AS x, i % 7 = 0 AS y FROM range(90) t(i)"
     assert f'"x" holds {what} as text' in duck.db.train("m", source, target="y", max_depth=1).notices[0]
-    assert duck.db.train("m", source, target="y", max_depth=1, categorical=["X"]).notices == []
+    assert duck.db.train("m", source, target="y", max_depth=1, prune=False, categorical=["X"]).notices == []
 
 
 def test_the_summary_owns_up_to_weights_and_to_pruning_everything(duck):

@@ -29,6 +29,8 @@ _FEW_MINORITY_ROWS = 1_000
 _ALPHAS: Vector = np.concatenate([[0.0], np.geomspace(1e-7, 1, 140)])
 # Smoothing makes a useless leaf nearly harmless, so each must also save this share of what a split gains by chance.
 _LEAF_LOSS = 0.3
+# The best of so many trees gains a little even on noise, so it must beat a single leaf by this many such gains.
+_TREE_LOSS = 4
 _RARE = 0.1
 _LUCKY_ROWS = 4
 
@@ -54,10 +56,9 @@ class CostComplexityTree(TreeClassifier):
         grown = grow_with_trials(encoding, start, roots, self.rule(data, options), self.sizes(data, options), count)
         doubt = rare_class_doubt(data)
         for root, trials in zip(roots, grown, strict=True):
-            losses, leaves = (
-                trials.losses(_ALPHAS, _LEAF_LOSS * _chance_gain(data, root) / FOLDS, doubt),
-                len(root.leaves()),
-            )
+            chance, leaves = _chance_gain(data, root) / FOLDS, len(root.leaves())
+            losses = trials.losses(_ALPHAS, _LEAF_LOSS * chance, doubt)
+            losses[:, -1] -= _TREE_LOSS * chance * count * data.can_tune  # the highest alpha leaves one leaf
             at = np.flatnonzero(losses.min(axis=0) <= losses.min() * (1 + 1e-9))[-1]  # the smallest of the best trees
             prune(root, float(_ALPHAS[at]), root.weight, doubt)
             root.smooth(smoothing := best_smoothing(losses[:, at]))
