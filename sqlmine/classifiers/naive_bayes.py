@@ -11,12 +11,11 @@ from typing import Any, ClassVar
 
 from sqlmine.classifiers import text
 from sqlmine.classifiers.base import Classifier, Learnt, Params
+from sqlmine.classifiers.bayes_densities import densities
 from sqlmine.classifiers.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.classifiers.options import Option, Options, flag, positive
 from sqlmine.classifiers.scores import softmax
 from sqlmine.errors import SqlmineError
-from sqlmine.features.moments import Moments, class_moments, pooled
-from sqlmine.features.resolution import Resolution, resolutions
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -26,10 +25,6 @@ from sqlmine.query.templates import Fragment, bind
 
 # Stands for the logarithm of zero. It is below any real score, and still finite when added up.
 _IMPOSSIBLE = -1e300
-# A class in which a feature is constant gets this share of the feature's overall variance.
-_VARIANCE_FLOOR = 1e-9
-_SMALLEST_VARIANCE = 1e-80
-_UNEQUAL_VARIANCES = 25
 
 
 class NaiveBayes(Classifier):
@@ -47,12 +42,7 @@ class NaiveBayes(Classifier):
         )
         rows = data.work.fetch("The prior of each class", bind("naive_bayes/priors", classes=classes))
         priors = {row["label"]: row["prior"] for row in rows}
-        fitted = _likelihoods(data, classes, options["smoothing"])
-        steps = resolutions(data)
-        moments = class_moments(data)
-        fitted |= {
-            f.name: _gaussians(f, moments[f.name], steps[f.name], textbook=not data.can_tune) for f in data.numeric
-        }
+        fitted = _likelihoods(data, classes, options["smoothing"]) | densities(data)
         params = {
             "priors": [priors[label] for label in data.schema.classes],
             "features": [fitted[feature.name] for feature in data.features],
@@ -165,27 +155,6 @@ def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict
         }
         for feature in data.categorical
     }
-
-
-def _gaussians(feature: Feature, per_class: list[Moments], resolution: Resolution, *, textbook: bool) -> Params:
-    overall = pooled(per_class)
-    if overall.variance <= 0:  # it says nothing, so every class gets the same density
-        return {"means": [overall.mean] * len(per_class), "variances": [1.0] * len(per_class)}
-    filled = [moments if moments.n else overall for moments in per_class]
-    floor = max(resolution.class_floor(overall.variance), _VARIANCE_FLOOR * overall.variance, _SMALLEST_VARIANCE)
-    variances = [max(m.variance, floor) for m in filled]
-    if not textbook and _spread_by_tail(feature, max(filled, key=lambda m: m.variance), min(variances)):
-        variances = [max(sum(m.n * m.variance for m in per_class) / overall.n, floor)] * len(filled)
-    return {"means": [m.mean for m in filled], "variances": variances}
-
-
-def _spread_by_tail(feature: Feature, widest: Moments, least_variance: float) -> bool:
-    """Whether one class is far wider than another only by a long tail, so that their ordinary rows are alike.
-
-    A normal or an even spread reaches further than this on both sides of its mean.
-    """
-    nearer_end = min(widest.mean - feature.low, feature.high - widest.mean)
-    return widest.variance > _UNEQUAL_VARIANCES * least_variance and nearer_end < 1.5 * math.sqrt(widest.variance)
 
 
 def _codes(learnt: Learnt) -> Stage:

@@ -16,7 +16,7 @@ from sqlmine.classifiers import REGISTRY, classifier_named
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.options import Option, Options, positive, resolve
 from sqlmine.errors import SqlmineError, UnsuitedError
-from sqlmine.evaluation.comparison import MEASURES, checked_measure
+from sqlmine.evaluation.comparison import MEASURES, SIGNIFICANT, checked_measure, corrected_p_value
 from sqlmine.evaluation.splits import SPLIT_KEY, Splitting, split
 from sqlmine.evaluation.validation import Trial, fold_results, pooled_scores, score_folds
 from sqlmine.features.copies import split_draws
@@ -27,6 +27,9 @@ from sqlmine.query.workspace import OutOfTime
 
 _CROSS_VALIDATED_ROWS = 2_000
 _COMPARED_ROWS = 40_000
+_FOLDS = 3
+# The best on average, and so the choice where a few rows cannot tell the candidates apart.
+_SAFEST = "random_forest"
 
 
 def _are_algorithms(names: Any) -> bool:
@@ -47,7 +50,7 @@ class Auto(Classifier):
     options: ClassVar[dict[str, Option]] = {
         "time_budget": positive(60.0),
         "candidates": Option(
-            ["naive_bayes", "logistic", "svm", "boosting", "random_forest"],
+            ["naive_bayes", "svm", "random_forest", "logistic", "boosting"],
             "a list of other algorithms",
             _are_algorithms,
             list,
@@ -80,6 +83,7 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
     work, deadline, compared = data.work, time.monotonic() + options["time_budget"], _sampled(data, options)
     ranking: list[dict[str, Any]] = []
     left_out: dict[str, SqlmineError | None] = {}
+    per_fold: dict[str, list[float]] = {}
     for folds in split(compared, _splitting(compared, options)):
         for classifier in map(classifier_named, options["candidates"]):
             started, trial = time.monotonic(), Trial(classifier, resolve(classifier.name, classifier.options, {}))
@@ -90,10 +94,16 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
                 left_out[classifier.name] = error if isinstance(error, SqlmineError) else None
                 continue
             means = {name: fmean([row[name] for row in results if row[name] is not None] or [0]) for name in MEASURES}
+            per_fold[classifier.name] = [row[measure] or 0 for row in results]
             ranking.append({"algorithm": classifier.name, **means, "seconds": round(time.monotonic() - started, 2)})
     if not ranking:
         raise next(filter(None, left_out.values()), SqlmineError("This split leaves no row to compare on."))
     ranking.sort(key=lambda row: (-MEASURES[measure] * round(row[measure], 6), round(row["log_loss"], 6)))
+    if not data.can_tune and _SAFEST in per_fold and (leader := ranking[0]["algorithm"]) != _SAFEST:
+        lead = [ahead - behind for ahead, behind in zip(per_fold[leader], per_fold[_SAFEST], strict=True)]
+        if (corrected_p_value(lead, 1 / (_FOLDS - 1)) or 0) > SIGNIFICANT:
+            ranking.sort(key=lambda row: row["algorithm"] != _SAFEST)
+            data.inform(f"On so few rows {leader} may lead by chance, so the choice is {_SAFEST}.")
     return ranking, [
         f"{name}, {'which does not suit this table' if error else 'for lack of time'}"
         for name, error in left_out.items()
@@ -105,7 +115,7 @@ def _splitting(data: TrainingSet, options: Options) -> Splitting:
     keys = {"group": options["group"], "time": options["time"]}
     if data.count > _CROSS_VALIDATED_ROWS and data.count * data.minority_share > _CROSS_VALIDATED_ROWS:
         return Splitting("holdout", test_size=0.25, **keys)
-    return Splitting(folds=min(3, data.count), **keys)
+    return Splitting(folds=min(_FOLDS, data.count), **keys)
 
 
 def _sampled(data: TrainingSet, options: Options) -> TrainingSet:

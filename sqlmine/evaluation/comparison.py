@@ -17,7 +17,7 @@ from sqlmine.limits import MAX_CANDIDATES
 
 Entry = tuple[str, dict[str, Any]]
 
-_SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05
 # Each measure with the sign that makes more of it better.
 MEASURES = {"accuracy": 1, "log_loss": -1, "roc_auc": 1, "cost": -1}
 
@@ -126,5 +126,5 @@ def _verdict(rows: Sequence[Mapping[str, Any]]) -> str:
     first, second = (row["algorithm"] + (f" ({row['options']})" if row["options"] else "") for row in rows[:2])
     if (p_value := rows[1]["p_value"]) is None:
         return f"{first} leads, but one fold cannot tell whether that is chance."
-    lead = "is really ahead of" if p_value < _SIGNIFICANT else "leads, but may by chance be ahead of"
+    lead = "is really ahead of" if p_value < SIGNIFICANT else "leads, but may by chance be ahead of"
     return f"{first} {lead} {second} (corrected paired t-test, p = {p_value:.2g})."

@@ -11,7 +11,7 @@ GOALS = [
     ("cart", {}, "cart", 0),
     ("chaid", {}, "chaid", 0),
     ("quest", {}, "chaid", 0),
-    ("naive_bayes", {}, "naive_bayes", 0.5),
+    ("naive_bayes", {}, "naive_bayes", 0),
     ("knn", {}, "knn", 0.5),
     ("logistic", {}, "logistic", 1),
     ("svm", {"kernel": "linear"}, "svm_linear", 1),
@@ -57,3 +57,13 @@ def test_mean_accuracy(duck, algorithm, options, peer, allowance, names):
     print(f"{algorithm} {options}: {mean(ours.values()):.4f} against {peer}'s {theirs:.4f}", ours)
     assert algorithm != "boosting" or ours.get("adult", 1) >= 0.870
     assert mean(ours.values()) >= theirs - allowance / 100
+
+
+@pytest.mark.accuracy_full
+def test_auto_is_about_as_good_as_the_best_single_algorithm(duck):
+    accuracy = {}
+    for algorithm in ("auto", "random_forest", "boosting"):
+        reports = [validated(duck, name, algorithm) for name in DATA_SETS]
+        accuracy[algorithm] = mean(report.accuracy for report in reports)
+        print(f"{algorithm}: {accuracy[algorithm]:.4f}, log loss {mean(report.log_loss for report in reports):.4f}")
+    assert accuracy["auto"] >= max(accuracy.values()) - 0.005

@@ -83,6 +83,16 @@ def test_auto_trains_the_winner_and_keeps_the_ranking(duck):
     assert model.evaluate(XOR).accuracy > 0.95
 
 
+def test_auto_keeps_the_forest_where_a_few_rows_cannot_tell_the_candidates_apart(duck):
+    options = {"target": "y", "algorithm": "auto", "candidates": ["logistic", "random_forest"]}
+    random = np.random.default_rng(0)
+    x = random.normal(size=45).round(2)
+    model = duck.db.train("m", duck.table({"x": x, "y": x + random.normal(size=45) > 0}), **options)
+    forest, other = model.ranking.to_pylist()
+    assert forest["algorithm"] == "random_forest" and other["log_loss"] < forest["log_loss"]
+    assert any("logistic may lead by chance" in notice for notice in model.notices)
+
+
 def test_auto_leaves_out_what_does_not_fit_the_budget(duck):
     model = duck.db.train("m", XOR, target="y", algorithm="auto", time_budget=0.001)
     assert model.ranking["algorithm"].to_pylist() == ["naive_bayes"]

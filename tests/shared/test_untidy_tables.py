@@ -45,6 +45,22 @@ def test_bayes_still_tells_classes_apart_by_their_spread_alone(duck):
     assert duck.db.train("m", table, target="y", algorithm="naive_bayes").evaluate(table).accuracy > 0.9
 
 
+def test_bayes_keeps_an_amount_that_only_one_class_pays(lab):
+    random, card = np.random.default_rng(0), np.arange(600) % 3 > 0
+    tip = np.where(card & (random.random(600) < 0.9), random.exponential(3, 600).round(2) + 0.1, 0)
+    table = lab.table({"tip": tip, "y": card})
+    model = lab.db.train("m", table, target="y", algorithm="naive_bayes")
+    assert model.evaluate(table).accuracy == pytest.approx(np.mean((tip > 0) == card), abs=0.005)
+
+
+def test_bayes_shares_a_variance_where_only_a_tail_tells_the_classes_apart(lab):
+    random, y = np.random.default_rng(0), np.arange(600) % 2 == 0
+    amount = random.exponential(1, 600) + np.where(y & (random.random(600) < 0.02), 200, 0)
+    model = lab.db.train("m", lab.table({"amount": amount, "y": y}), target="y", algorithm="naive_bayes")
+    within = (amount[y].var() + amount[~y].var()) / 2
+    assert model.parameters["features"][0]["variances"] == pytest.approx([within, within])
+
+
 def test_bayes_is_tempered_where_its_features_repeat_each_other(lab):
     def table(seed):
         random, x, y = signal(500, seed, intercept=-3)
