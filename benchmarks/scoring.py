@@ -16,7 +16,7 @@ def knn(bench):
 
 def _knn(bench, columns):
     task = f"k-NN, 5,000 queries, {len(columns)} columns"
-    model = bench.db.train("near", "stored", target="label", algorithm="knn")
+    model = bench.db.train("near", "stored", target="label", algorithm="knn", k=5)
     ours, scored = timed(lambda: model.predict("queries"))
     labels = scored["prediction"].to_pylist()
     peer = make_pipeline(StandardScaler(), KNeighborsClassifier(n_jobs=THREADS))

@@ -28,6 +28,8 @@ from sqlmine.query.workspace import OutOfTime
 _CROSS_VALIDATED_ROWS = 2_000
 _COMPARED_ROWS = 40_000
 _FOLDS = 3
+_CANDIDATES = ["naive_bayes", "logistic", "svm", "boosting", "random_forest"]
+_SLOWER_PER_CLASS = ("logistic", "boosting")
 # The best on average, and so the choice where a few rows cannot tell the candidates apart.
 _SAFEST = "random_forest"
 
@@ -49,12 +51,7 @@ class Auto(Classifier):
     title = "Automatic choice"
     options: ClassVar[dict[str, Option]] = {
         "time_budget": positive(60.0),
-        "candidates": Option(
-            ["naive_bayes", "svm", "random_forest", "logistic", "boosting"],
-            "a list of other algorithms",
-            _are_algorithms,
-            list,
-        ),
+        "candidates": Option(_CANDIDATES, "a list of other algorithms", _are_algorithms, list),
         "rank_by": Option(None, "the name of a measure", _is_text, str),
         "group": Option(None, "a column's name", _is_text, str),
         "time": Option(None, "a column's name", _is_text, str),
@@ -84,8 +81,11 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
     ranking: list[dict[str, Any]] = []
     left_out: dict[str, SqlmineError | None] = {}
     per_fold: dict[str, list[float]] = {}
+    candidates = options["candidates"]
+    if candidates == _CANDIDATES and len(data.schema.classes) > 2:
+        candidates = sorted(candidates, key=_SLOWER_PER_CLASS.__contains__)
     for folds in split(compared, _splitting(compared, options)):
-        for classifier in map(classifier_named, options["candidates"]):
+        for classifier in map(classifier_named, candidates):
             started, trial = time.monotonic(), Trial(classifier, resolve(classifier.name, classifier.options, {}))
             try:
                 with work.until(deadline if ranking else None):
