@@ -9,9 +9,9 @@ from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.database import Database, connect
-    from sqlmine.engines.files import File
     from sqlmine.evaluation.report import Ranking, Report
     from sqlmine.model import Model
+    from sqlmine.sources.files import File
 
 __all__ = ["Database", "File", "Model", "Ranking", "Report", "SqlmineError", "connect"]
 
@@ -19,7 +19,7 @@ __all__ = ["Database", "File", "Model", "Ranking", "Report", "SqlmineError", "co
 _HOMES = {
     "Database": "database",
     "connect": "database",
-    "File": "engines.files",
+    "File": "sources.files",
     "Model": "model",
     "Report": "evaluation.report",
     "Ranking": "evaluation.report",

@@ -12,12 +12,9 @@ import pyarrow as pa
 
 from sqlmine import statements, training
 from sqlmine.arguments import checked, checked_methods
-from sqlmine.catalog import catalog_of, saved
-from sqlmine.catalog.catalog import check_name
+from sqlmine.backends import catalog_of, open_engine
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.options import resolve
-from sqlmine.engines import Engine, Kind, Source, open_engine
-from sqlmine.engines.files import Expected
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import comparison
 from sqlmine.evaluation.report import Ranking, Report
@@ -27,7 +24,12 @@ from sqlmine.features.candidates import Request, names
 from sqlmine.features.decision import Costs
 from sqlmine.features.labels import ClassWeight
 from sqlmine.model import Model
+from sqlmine.query.engine import Engine, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.workspace import Progress, Workspace, workspace
+from sqlmine.sources.files import Expected
+from sqlmine.store import saved
+from sqlmine.store.catalog import check_name
 
 
 @checked

@@ -9,14 +9,15 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from sqlmine.catalog import Trained, saved
-from sqlmine.engines import Source
-from sqlmine.engines.dialects import Dialect
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects import Dialect
+from sqlmine.query.engine import Source
 from sqlmine.query.plan import Search
 from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import Fragment, With, bind, render
+from sqlmine.store import saved
+from sqlmine.store.trained import Trained
 
 FORMS = ("select", "view", "dbt")
 _SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"

@@ -17,25 +17,27 @@ import pyarrow as pa
 
 from sqlmine import export, training
 from sqlmine.arguments import checked_methods
-from sqlmine.catalog import Catalog, Entry, Trained, saved
-from sqlmine.catalog.calls import as_arguments
+from sqlmine.backends.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
-from sqlmine.engines import Source
-from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.files import Expected, File
-from sqlmine.engines.output import check_output, output_format, whole_file, write_rows
-from sqlmine.engines.sources import is_file, is_query
-from sqlmine.engines.table_names import parse_table
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
 from sqlmine.evaluation.missing import missing_notices
 from sqlmine.evaluation.report import Report
 from sqlmine.features.labels import decision_for
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects import dialect_named
+from sqlmine.query.engine import Source
 from sqlmine.query.steps import Step
+from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
+from sqlmine.sources.files import Expected, File
+from sqlmine.sources.output import check_output, output_format, whole_file, write_rows
+from sqlmine.sources.tables import is_file, is_query
+from sqlmine.store import saved
+from sqlmine.store.catalog import Catalog, Entry
+from sqlmine.store.trained import Trained
 
 if TYPE_CHECKING:
     from sqlmine.database import Database

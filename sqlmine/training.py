@@ -8,11 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlmine.catalog import Trained
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier
 from sqlmine.classifiers.options import Options
-from sqlmine.engines import Column, Source
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
@@ -21,8 +19,10 @@ from sqlmine.features.preparation import is_read_in_place, prepare
 from sqlmine.features.spellings import alike_notices, mistyped_notices
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Source
 from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import Workspace
+from sqlmine.store.trained import Trained
 
 log = logging.getLogger("sqlmine")
 

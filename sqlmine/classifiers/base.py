@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 from sqlmine.classifiers.explanation import Explanation
 from sqlmine.classifiers.options import Option, Options
 from sqlmine.classifiers.rules import Rule
-from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.rare_categories import with_pooling
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
+from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan
 from sqlmine.query.templates import Fragment

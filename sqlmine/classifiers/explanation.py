@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlmine.engines import Kind
 from sqlmine.features.reading import as_text
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Stage, Stages
 

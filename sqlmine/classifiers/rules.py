@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlmine.classifiers import text
-from sqlmine.engines import Kind
 from sqlmine.features.reading import convert, finite
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 
 

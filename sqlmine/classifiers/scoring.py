@@ -10,10 +10,10 @@ from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier, Learnt
 from sqlmine.classifiers.explanation import CHOICE, Explanation, of_class
 from sqlmine.classifiers.scores import decided, first_largest
-from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed, read_by, stage_query
 from sqlmine.query.templates import Fragment, With, bind, select

@@ -59,7 +59,7 @@ def export(
 
 def save(name: Name, file: Path, db: Db = DEFAULT_DB) -> None:
     """Write a model to a JSON file that any engine can load."""
-    from sqlmine.engines.output import check_output
+    from sqlmine.sources.output import check_output
 
     check_output(file, [db])
     with shared.opened(db, writes=False) as database, shared.printed_warnings():

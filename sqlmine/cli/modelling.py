@@ -66,7 +66,7 @@ def _estimate(model: Model) -> str:
 
 
 def _default_name(source: str, target: str) -> str:
-    from sqlmine.engines.sources import is_file, is_query
+    from sqlmine.sources.tables import is_file, is_query
 
     stem = Path(source).name.split(".")[0] if not is_query(source) and is_file(source) else source.rpartition(".")[2]
     return target if is_query(source) or not stem or set("*?@") & set(source) else stem

@@ -28,8 +28,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(**arguments: Any) -> None:
         given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) not in (None, [])}
         if given:
-            from sqlmine.engines.files import File
-            from sqlmine.engines.sources import is_file
+            from sqlmine.sources.files import File
+            from sqlmine.sources.tables import is_file
 
             if not is_file(arguments["source"] or ""):
                 raise SqlmineError(f"--{next(iter(given)).replace('_', '-')} is for a file, and the source is not one.")

@@ -43,8 +43,8 @@ _QUIET_SECONDS = 0.7
 
 @contextmanager
 def opened(db: str, *, writes: bool) -> Iterator[Database]:
+    from sqlmine.backends import engine_name
     from sqlmine.database import connect
-    from sqlmine.engines import engine_name
 
     is_duckdb = engine_name(db) == "duckdb"
     if is_duckdb and not writes and ":" not in db and not Path(db).expanduser().exists():

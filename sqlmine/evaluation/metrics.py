@@ -10,7 +10,6 @@ from sqlglot import exp
 
 from sqlmine.classifiers.explanation import CHOICE
 from sqlmine.classifiers.scoring import Scoring
-from sqlmine.engines import Source
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
@@ -18,6 +17,7 @@ from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema, label_value
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.query.workspace import Record, Workspace

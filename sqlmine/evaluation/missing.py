@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from sqlmine.engines import Column, Engine, Source
 from sqlmine.features.reading import unchecked
 from sqlmine.features.schema import OTHER, Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Engine, Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render, subquery
 from sqlmine.query.workspace import Record

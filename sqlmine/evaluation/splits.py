@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sqlmine.classifiers.options import is_real, is_whole
-from sqlmine.engines import Column, Source
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.copies import most_copies, split_draws
 from sqlmine.features.draws import hashed
@@ -15,6 +14,7 @@ from sqlmine.features.folds import PART, Fold, Folds
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_FOLDS
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select, subquery, union_all
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Costs
 from sqlmine.features.labels import ClassWeight
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_FEATURES
+from sqlmine.query.engine import Column, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.names import distinct_names
 
 _DAY_PARTS = ("year", "month", "day", "weekday")

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision, checked_costs, checked_threshold
 from sqlmine.features.reading import level_of, read
 from sqlmine.features.schema import Feature, label_value
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Record, Workspace

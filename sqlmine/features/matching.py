@@ -15,9 +15,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from sqlmine.engines import Kind
 from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 
 Key = TypeVar("Key", float, str)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sqlmine.engines import Column, Kind, Source
 from sqlmine.errors import SqlmineError
 from sqlmine.features import profile
 from sqlmine.features.candidates import Request, candidates
@@ -19,6 +18,8 @@ from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.limits import MAX_CATEGORIES
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import bind, select
 from sqlmine.query.workspace import Workspace
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from sqlmine.engines import Column, Kind
 from sqlmine.errors import SqlmineError
 from sqlmine.features import matching
 from sqlmine.features.matching import LARGEST_EXACT, NUMERAL
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 
 _WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}

@@ -9,10 +9,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from sqlmine.engines import Kind
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from sqlmine.engines import Kind
 from sqlmine.features.schema import Schema
+from sqlmine.query.kinds import Kind
 
 # Among more, such as codes, some are bound to look alike.
 _FEW_LEVELS = 1_000

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.engines.dialects.base import Constant, Dialect
+from sqlmine.query.dialects.base import Constant, Dialect
 
 Expr = exp.Expr
 Speller = Callable[..., str]

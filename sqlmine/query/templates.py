@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from sqlmine.engines.dialects.base import KEPT_BREAK, Dialect
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import KEPT_BREAK, Dialect
 
 _SLOT = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\$([a-z_]+)", re.DOTALL)
 _HEADER = re.compile(r"(?:--[^\n]*\n)*")

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines import Engine
 from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Engine
 from sqlmine.query.steps import KEPT_ROWS, Step, without_decimals
 from sqlmine.query.templates import Fragment, bind, render, select, subquery
 

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlmine.engines.output import whole_file
 from sqlmine.errors import SqlmineError
+from sqlmine.sources.output import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from sqlmine.engines.dialects import Dialect
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects import Dialect
 from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import render
 from sqlmine.reports import tables

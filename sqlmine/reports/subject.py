@@ -9,23 +9,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.catalog import Trained
 from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.explanation import CHOICE
 from sqlmine.classifiers.options import is_whole
 from sqlmine.classifiers.scoring import Scoring
-from sqlmine.engines import Engine, Source
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.evaluation.report import Report
 from sqlmine.features.draws import hashed
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Engine, Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Points
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import Record
+from sqlmine.store.trained import Trained
 
 # A row's place in the source, counted from 1, or its values by column.
 RowChoice = int | Mapping[str, Any] | None

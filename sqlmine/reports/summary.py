@@ -8,7 +8,7 @@ from sqlmine.classifiers import text
 from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
-    from sqlmine.catalog import Trained
+    from sqlmine.store.trained import Trained
 
 _MOST_NAMES = 12
 

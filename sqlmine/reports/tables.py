@@ -13,8 +13,8 @@ from typing import Any, TextIO
 import pyarrow as pa
 from rich.cells import cell_len
 
-from sqlmine.engines.output import inert_text
-from sqlmine.engines.values import python_values
+from sqlmine.sources.output import inert_text
+from sqlmine.sources.values import python_values
 
 _NULL_CLASS = ' class="null"'
 

@@ -16,7 +16,7 @@ from tests.support.data import mixed
 VICTIM = """
 import os, sys
 from sqlmine.cli import main
-from sqlmine.engines.duckdb import DuckDBEngine
+from sqlmine.backends.duckdb.connection import DuckDBEngine
 number, words = int(sys.argv.pop(1)), sys.argv.pop(1)
 records = DuckDBEngine.records
 def struck(engine, sql, *parameters):

@@ -12,7 +12,7 @@ ROWS = {"x": [1, 9], "y": ["A", "B"]}
 
 
 def test_a_failed_publication_leaves_the_earlier_version_and_is_cleared(on_spark, monkeypatch):
-    from sqlmine.engines.spark_files import Folder
+    from sqlmine.backends.spark.files import Folder
 
     settings = on_spark.session.conf.getAll
     on_spark.fit("naive_bayes", ROWS)

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import sqlmine
-from sqlmine.catalog.trained import FORMAT
 from sqlmine.classifiers import REGISTRY
+from sqlmine.store.trained import FORMAT
 from tests.support.data import mixed
 from tests.support.labs import quick
 

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.catalog.saved import _checksum
 from sqlmine.classifiers import REGISTRY
 from sqlmine.statements import split
+from sqlmine.store.saved import _checksum
 from tests.support.data import ROOT, mixed
 
 FORMATS = sorted(Path(__file__).parent.glob("format_*"))

@@ -14,9 +14,9 @@ from sqlmine.classifiers.base import Learnt, Params
 from sqlmine.classifiers.explanation import CHOICE, RIVAL, Explanation, against_rival, by_feature, rival_stages
 from sqlmine.classifiers.scores import per_class
 from sqlmine.classifiers.trees.tree import Missing, Node, Split
-from sqlmine.engines.dialects.base import Constant
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Points, Search, Stage
 from sqlmine.query.templates import Fragment, With, bind

@@ -27,10 +27,10 @@ from sqlmine.classifiers.trees.pouring import shared_out
 from sqlmine.classifiers.trees.routing import NODE
 from sqlmine.classifiers.trees.simplify import simplified_rules
 from sqlmine.classifiers.trees.tree import Missing, Node, Split
-from sqlmine.engines import Source
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Source
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Record, Workspace
 

@@ -9,10 +9,10 @@ from sqlglot import exp
 
 from sqlmine.classifiers.trees.encoding import Encoding
 from sqlmine.classifiers.trees.tree import Node, Split
-from sqlmine.engines.dialects.base import Constant
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select
 

@@ -12,10 +12,10 @@ from sqlmine.classifiers.rules import Condition, Rule, make_rule
 from sqlmine.classifiers.trees.pessimistic import charge
 from sqlmine.classifiers.trees.printing import paths
 from sqlmine.classifiers.trees.tree import Missing, Node
-from sqlmine.engines import Source
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Source
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Record, Workspace
 

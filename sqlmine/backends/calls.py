@@ -1,0 +1,180 @@
+"""Finds `sqlmine_predict(model, alias)` and its kin in a statement, for engines that need them written out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from sqlmine.errors import SqlmineError
+from sqlmine.evaluation.metrics import SQL_REPORT, evaluate
+from sqlmine.features.reading import level_of
+from sqlmine.features.schema import Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column, Engine, Source
+from sqlmine.query.kinds import Kind
+from sqlmine.query.templates import bind, render, select, subquery
+from sqlmine.query.workspace import workspace
+from sqlmine.store.catalog import Catalog
+
+_ARGUMENT_TYPES = {
+    Kind.INTEGER: "BIGINT",
+    Kind.FLOAT: "DOUBLE",
+    Kind.TEXT: "VARCHAR",
+    Kind.BOOLEAN: "BOOLEAN",
+    Kind.DATE: "DATE",
+    Kind.TIMESTAMP: "TIMESTAMP",
+    Kind.INSTANT: "TIMESTAMPTZ",
+    Kind.TIME: "TIME",
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str  # without "sqlmine_"
+    model: str
+    alias: str  # as written
+    key: str | None  # the label in sqlmine_proba(...)[label]
+    start: int
+    end: int
+
+    @property
+    def column(self) -> str:
+        """The name that stands for the call while the statement is analysed."""
+        return f"sqlmine_call_{self.start}"
+
+
+def _calls(text: str, dialect: str, functions: tuple[str, ...]) -> Iterator[tuple[Call, Token | None]]:
+    """Each call with a constant model and a plain name, and the token after it."""
+    if "sqlmine_" not in text.lower():
+        return
+    try:
+        tokens = sqlglot.tokenize(text, read=dialect)
+    except SqlglotError:
+        return  # the engine's own message will be the better one
+    for at, token in enumerate(tokens):
+        function = token.text.lower().removeprefix("sqlmine_")
+        if token.token_type != TokenType.VAR or function not in functions or function == token.text.lower():
+            continue
+        words = tokens[at + 1 : at + 6]
+        if [word.text for word in words[::2]] != ["(", ",", ")"] or words[1].token_type != TokenType.STRING:
+            continue
+        last, key = at + 5, None
+        if function == "proba" and [word.text for word in tokens[last + 1 : last + 4 : 2]] == ["[", "]"]:
+            last, key = last + 3, tokens[last + 2].text
+        name = words[3].text if words[3].token_type == TokenType.STRING else text[words[3].start : words[3].end + 1]
+        yield (
+            Call(function, words[1].text, name, key, token.start, tokens[last].end + 1),
+            next(iter(tokens[last + 1 :]), None),
+        )
+
+
+def _replaced(text: str, replacements: list[tuple[Call, str]]) -> str:
+    for call, replacement in reversed(replacements):
+        text = text[: call.start] + replacement + text[call.end :]
+    return text
+
+
+def with_reports(catalog: Catalog, text: str) -> str:
+    """The statement with the rows of each `sqlmine_evaluate` and `sqlmine_confusion` in their place."""
+    engine, replacements = catalog.engine, []
+    for call, following in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
+        scoring = catalog.load(catalog.find(call.model)).scoring
+        schema = scoring.learnt.schema
+        with engine.open_source(call.alias) as source, workspace(engine) as work:
+            report = evaluate(work, scoring, schema, source, call.model)
+        if call.function == "evaluate":
+            types = {name: "BIGINT" if name == "rows" else "DOUBLE" for name in SQL_REPORT}
+            rows = [
+                q.named(q.cast(q.NULL if (v := getattr(report, name)) is None else q.double(v), kind), name)
+                for name, kind in types.items()
+            ]
+            query = bind("work/constants", columns=rows)
+        else:
+            cells = [
+                (str(actual), str(predicted), n)
+                for actual, predicted, n in zip(*report.confusion.to_pydict().values(), strict=True)
+            ]
+            given = q.rows({"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}, cells)
+            labels = [
+                q.named(q.cast(q.own(name), schema.label_type), name) for name in ("actual_class", "predicted_class")
+            ]
+            query = select([*labels, q.own("count")], subquery(given, "cells"))
+        named = following is not None and following.token_type in (TokenType.ALIAS, TokenType.VAR, TokenType.IDENTIFIER)
+        whole = bind("work/brackets", query=query) if named else subquery(query, f"sqlmine_{call.function}")
+        replacements.append((call, render(whole, engine.dialect)))
+    return _replaced(text, replacements)
+
+
+class Statement:
+    def __init__(self, text: str, engine: Engine) -> None:
+        self.text, self._engine, self._dialect = text, engine, engine.dialect.name
+        self.calls = [call for call, _ in _calls(text, self._dialect, ("predict", "proba", "explain"))]
+
+    def with_calls(self, written_out: Callable[[Call], str]) -> str:
+        return _replaced(self.text, [(call, written_out(call)) for call in self.calls])
+
+    @cached_property
+    def tree(self) -> exp.Expr:
+        """The statement, with each call as the column `call.column` of its alias."""
+        try:
+            return sqlglot.parse_one(self.with_calls(lambda call: f"{call.alias}.{call.column}"), read=self._dialect)
+        except SqlglotError as error:
+            raise SqlmineError(f"The statement cannot be read: {str(error).splitlines()[0]}") from error
+
+    @property
+    def defines_view(self) -> bool:
+        return isinstance(self.tree, exp.Create) and self.tree.kind == "VIEW"
+
+    def column_of(self, call: Call) -> exp.Column:
+        return next(column for column in self.tree.find_all(exp.Column) if column.name == call.column)
+
+    def relation_of(self, call: Call) -> exp.Expr:
+        """The table or subquery that the call's alias names."""
+        column = self.column_of(call)
+        scope = column.parent
+        while scope is not None:
+            joined = [scope.args.get("from_"), *(scope.args.get("joins") or [])]
+            items = [part.this for part in joined if part] + (
+                [scope.this] if isinstance(scope, exp.Update | exp.Delete) else []
+            )
+            for item in items:
+                if item.alias_or_name.lower() == column.table.lower():
+                    found: exp.Expr = item
+                    return found
+            scope = scope.parent
+        raise SqlmineError(f'sqlmine_{call.function} takes the alias of a table, and "{call.alias}" is not one here.')
+
+    def source_of(self, call: Call) -> Source:
+        relation = self.relation_of(call)
+        query: exp.Select = exp.select("*").from_(relation.copy())
+        scope = relation.parent
+        while scope is not None:  # the named queries that it can see
+            if isinstance(scope.parent, exp.With):
+                visible = exp.With(expressions=[cte.copy() for cte in scope.parent.expressions[: scope.index]])
+                scope = scope.parent.parent
+            else:
+                visible = scope.args.get("with_") or exp.With()
+            if visible.expressions:
+                query.set("with_", visible.copy())
+                query = exp.select("*").from_(query.subquery("source"))
+            scope = scope.parent if scope else None
+        described = exp.Var(this=f"({query.sql(self._dialect)}) AS source")
+        return Source(relation, f'"{call.alias}"', self._engine.describe(described))
+
+
+def class_named(schema: Schema, key: str) -> int:
+    return schema.classes.index(level_of(schema.target, key, "sqlmine_proba"))
+
+
+def as_arguments(schema: Schema) -> tuple[Source, list[exp.Expr]]:
+    """The model's columns as a function's arguments: as something to read, and as declarations."""
+    kinds = {f.column: Kind.FLOAT if f.numeric and f.kind.is_number else f.kind for f in schema.features}
+    columns = tuple(Column(name, kind, _ARGUMENT_TYPES[kind]) for name, kind in kinds.items())
+    declarations = [q.spelled(lambda _, *both: " ".join(both), q.quoted(c.name), q.type_named(c.type)) for c in columns]
+    return Source(q.NULL, "The call", columns), declarations

@@ -1,0 +1,1 @@
+"""DuckDB: its connection, its catalog and its macros."""

@@ -1,0 +1,241 @@
+"""The DuckDB connection, through what versions 1.5 and 2 have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from inspect import Parameter, Signature
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.backends.duckdb.sources import columns_of, open_source
+from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
+from sqlmine.query.dialects import dialect_named
+from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
+from sqlmine.query.kinds import Kind
+from sqlmine.sources.files import Expected
+from sqlmine.sources.tables import arrow_table
+
+# The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
+STORAGE_VERSION = "v1.4.0"
+_WITHOUT_ARROW_TYPE = re.compile(r"\b(UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM|VARINT|VARIANT|GEOMETRY)\b")
+
+
+class DuckDBEngine(Engine):
+    dialect = dialect_named("duckdb")
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool) -> None:
+        super().__init__()
+        self.connection = connection
+        self._owned = owned
+
+    @classmethod
+    def open(cls, database: object, read_only: bool) -> DuckDBEngine:
+        if isinstance(database, duckdb.DuckDBPyConnection):
+            return cls(database, owned=False)
+        if database is not None and not isinstance(database, str | os.PathLike):
+            raise SqlmineError(
+                f"connect() takes a file, a URL, a DuckDB connection or a SparkSession, not {type(database).__name__}."
+            )
+        path = os.path.expanduser(database or ":memory:")  # noqa: PTH111 (Path would rewrite "md:" and URLs)
+        with translated_errors():
+            if not read_only and ":" not in os.path.splitdrive(path)[1] and not os.path.exists(path):  # noqa: PTH110
+                # Made apart from the connection, whose settings must match any other in this process.
+                _attach_with_typed_macros(path)
+            connection = duckdb.connect(path, read_only=read_only)
+            connection.execute("SET enable_progress_bar = false")
+        return cls(connection, owned=True)
+
+    def execute(self, sql: str) -> None:
+        self.records(sql)
+
+    def records(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with translated_errors():
+            return self.connection.execute(sql, parameters or None).fetchall()
+
+    def fetch(self, sql: str) -> pa.Table:
+        with translated_errors():
+            result = self.connection.sql(sql)
+            return pa.table({}) if result is None else result.to_arrow_table()
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+        with translated_errors():
+            reader = self.connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+            try:
+                yield reader
+            except (OSError, pa.ArrowException) as error:  # a failure midway comes through Arrow
+                raise EngineError(own_message(str(error)) or str(error).splitlines()[0]) from error
+            finally:
+                reader.close()
+
+    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
+        return open_source(self, source, expected or Expected())
+
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
+        return columns_of(self.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})"))
+
+    @contextmanager
+    def registered(self, frame: object) -> Iterator[exp.Table]:
+        name = self.upload_name()
+        if isinstance(frame, duckdb.DuckDBPyRelation):
+            try:
+                self.connection.register(name, frame)
+            except duckdb.Error:  # it belongs to another connection
+                self.connection.register(name, frame.to_arrow_table())
+        else:
+            with translated_errors():
+                self.connection.register(name, arrow_table(frame))
+        try:
+            yield exp.table_(name)
+        finally:
+            with suppress(duckdb.Error):
+                self.connection.unregister(name)
+
+    def interrupt(self) -> None:
+        with suppress(duckdb.Error):
+            self.connection.interrupt()
+
+    def has_other_writers(self) -> bool:
+        """A file's lock keeps other processes out, so only this one's connections count."""
+        return bool(self.records("FROM duckdb_connection_count()")[0][0] > 1)
+
+    def visible_tables(self) -> set[str]:
+        return {name for (name,) in self.records("SHOW TABLES")}
+
+    def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
+        statement = f"CREATE TEMP {'VIEW' if view else 'TABLE'} {name} AS\n{query}"
+        counts = self.records(statement)
+        return statement, counts[0][0] if counts and not view else None
+
+    def drop_temporary(self, name: str, *, view: bool) -> None:
+        self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS temp.main.{name}")
+
+    def store(self, table: str, query: str, *, replace: bool) -> None:
+        self.execute(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {table} AS\n{query}")
+
+    def table_exists(self, table: exp.Table) -> bool:
+        if not table.db:  # no statement fails, so the caller's transaction is safe
+            return table.name.lower() in map(str.lower, self.visible_tables())
+        try:
+            self.execute(f"DESCRIBE {table.sql('duckdb')}")
+        except EngineError:
+            return False
+        return True
+
+    def view_definitions(self, names: Collection[str]) -> list[str]:
+        views = self.records("SELECT LOWER(view_name), sql FROM duckdb_views() WHERE NOT internal")
+        return [sql for view, sql in views if view in names]
+
+    def in_transaction(self) -> bool:
+        return self.records("SELECT txid_current()") == self.records("SELECT txid_current()")
+
+    def _database(self, column: str) -> Any:
+        query = f"SELECT {column} FROM duckdb_databases() WHERE database_name = current_database()"
+        return self.records(query)[0][0]
+
+    def read_only(self) -> bool:
+        return bool(self._database("readonly"))
+
+    def has_typed_macros(self) -> bool:
+        version = re.findall(r"\d+", self._database("tags").get("storage_version", STORAGE_VERSION))
+        return self._database("path") is None or (int(version[0]), int(version[1])) >= (1, 4)
+
+    def upgrade_storage(self) -> None:
+        """Move the file to the storage format that has typed macros."""
+        if not self._owned:
+            raise SqlmineError("Upgrading reopens the file, so pass its path to connect(), not a connection.")
+        path = self._database("path")
+        self.connection.close()
+        with translated_errors():
+            try:
+                _attach_with_typed_macros(path)
+            finally:
+                self.connection = duckdb.connect(path)
+
+    @contextmanager
+    def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str]:
+        # DuckDB reads the number of arguments from the signature.
+        def called(*columns: pa.ChunkedArray) -> pa.Array:
+            return function(*columns)
+
+        arguments = [Parameter(f"column_{at}", Parameter.POSITIONAL_ONLY) for at in range(arity)]
+        called.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
+        options: dict[str, Any] = {"parameters": ["DOUBLE"] * arity, "return_type": "DOUBLE", "type": "arrow"}
+        options["side_effects"] = True
+        with translated_errors():
+            try:
+                self.connection.create_function(name, called, **options)
+            except duckdb.CatalogException:  # another connection to this database is training too
+                name = f"{name}_{secrets.token_hex(4)}"
+                self.connection.create_function(name, called, **options)
+        try:
+            yield name
+        finally:
+            with suppress(duckdb.Error):
+                self.connection.remove_function(name)
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return column.kind != Kind.TEXT and bool(_WITHOUT_ARROW_TYPE.search(column.type))
+
+    def has_compact_text(self) -> bool:
+        return not self.records("SELECT current_setting('default_collation')")[0][0]
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        before = self.records("SELECT current_setting('perfect_ht_threshold')")[0][0]
+        with suppress(EngineError):  # a locked configuration only costs speed
+            self.execute("SET perfect_ht_threshold = 17")
+        try:
+            yield
+        finally:
+            with suppress(EngineError):
+                self.execute(f"SET perfect_ht_threshold = {int(before)}")
+
+    def close(self) -> None:
+        if self._owned:
+            self.connection.close()
+
+
+def _attach_with_typed_macros(path: str) -> None:
+    with duckdb.connect() as helper:
+        file = exp.Literal.string(path).sql("duckdb")
+        helper.execute(f"ATTACH {file} AS stored (STORAGE_VERSION '{STORAGE_VERSION}')")
+        # Only a write makes the new version last.
+        helper.execute("BEGIN; CREATE TABLE stored.sqlmine_touch (x INT); COMMIT")
+        helper.execute("DROP TABLE stored.sqlmine_touch; CHECKPOINT stored")
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        text = str(error)
+        if "KeyboardInterrupt" in text:  # it struck inside a Python function
+            raise KeyboardInterrupt from None
+        if locked := re.search(r'Could not set lock on file (".*?")(?:.*(PID \d+))?', text):
+            raise EngineError(
+                f"{locked[1]} is open in another process ({locked[2] or 'unknown'}). Close it there first."
+            ) from error
+        if "max_temp_directory_size" in text:
+            raise EngineError(
+                "DuckDB's memory and temp directory are full. "
+                "Raise memory_limit or max_temp_directory_size, or free some disk."
+            ) from error
+        if own := own_message(text.partition("\nLINE ")[0]):
+            raise EngineError(own) from error
+        message = " ".join(re.split(r"\n\n|\nLINE ", text)[0].split("\n")[:2])
+        raise (ConflictError if "conflict" in text.lower() else EngineError)(message) from error
+    except RuntimeError as error:
+        if "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise

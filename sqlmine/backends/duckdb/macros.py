@@ -1,0 +1,200 @@
+"""Renders a scoring plan as the body of a DuckDB macro over one row, `r`.
+
+A tree reads the row directly rather than through a binding, since CASE is ten times slower inside a lambda.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from sqlmine.backends.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
+from sqlmine.backends.duckdb.sources import TYPE_PATTERNS
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.features.reading import complaint, convert, finite
+from sqlmine.features.schema import Feature, Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.dialects.duckdb import MacroDialect
+from sqlmine.query.kinds import Kind
+from sqlmine.query.nodes import Expr
+from sqlmine.query.plan import Search, Stage, Stages, for_one_row, needed
+from sqlmine.query.templates import Fragment, bind, render
+
+# Each call's own name for its macro. "truth" reads a row's actual label for the report macros, which sort after it.
+CALLS = {
+    "predict": "sqlmine_predict",
+    "proba": "sqlmine_proba",
+    "explain": "sqlmine_explain",
+    "truth": "sqlmine_c_truth",
+}
+# A version's macros, in the order of their names. The first reads the features, and the second checks them.
+PARTS = ("", "check", *sorted(CALLS))
+
+DIALECT = MacroDialect()
+_ROW = exp.Identifier(this="r")
+# Each mention of `r` binds all its columns, so a model this wide mentions it once.
+_WIDE = 60
+_FEW_MENTIONS = 100
+
+
+def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, Fragment]:
+    """The body of each of a version's `PARTS`, whose macros `name_of` names."""
+    schema = scoring.learnt.schema
+    wide = len(schema.features) > _WIDE
+    inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
+    read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
+    if wide:
+        read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
+    packed = q.call(name_of(""), _ROW)
+    direct = inputs if scoring.plan.branching and not wide else None
+    searches = any(item.spelling for item in inputs)
+    label = None if wide or direct or searches else _written_out(scoring.stages, scoring.label)
+    labels = schema.typed_labels
+    bodies = {
+        "predict": _body(scoring.stages, scoring.label, packed, direct)
+        if label is None
+        else _body([], label, packed, inputs),
+        "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
+        "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
+    }
+    passed = q.call(name_of("check"), _ROW)
+    checked = {call: bind("duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
+    return {"": read, "check": check, **checked, "truth": _truth(schema, labels)}
+
+
+def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
+    target, positive = _Input.of(schema.target, _ROW, bounded=False), schema.decision.positive
+    actual = q.idiom("bytewise", q.when(_checked([target]), target.value))
+    typed = q.cast(actual, schema.label_type)
+    if schema.target.kind == Kind.INTEGER:  # a cast would round 2.5
+        typed = q.when(
+            q.eq(q.idiom("text", typed), actual),
+            typed,
+            q.when(q.not_null(actual), q.cast(target.error, schema.label_type)),
+        )
+    return struct(
+        {
+            "actual": actual,
+            "label": typed,
+            "classes": q.array(list(map(q.text, schema.classes))),
+            "labels": q.array(labels),
+            "positive": q.cast(q.NULL, "VARCHAR") if positive is None else q.text(schema.classes[positive]),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class _Input:
+    """A feature read from a column whose type is known only when the macro is called."""
+
+    feature: Feature
+    unchecked: Expr  # may be NaN or infinite
+    value: Expr
+    lossy: Expr
+    error: Expr  # for a row that is `lossy`
+    spelling: Expr | None  # a short form of `value`, which is right for a row that is `settled`
+    settled: Expr
+
+    @classmethod
+    def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
+        raw = field(row, feature.column)
+        conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
+        value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
+        lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
+        clean = (
+            value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
+        )
+        spelling, settled = None, _by_type(raw, {kind: found.settled or q.TRUE for kind, found in conversions.items()})
+        if any(found.spelling for found in conversions.values()):
+            spellings = {kind: found.spelling or found.value for kind, found in conversions.items()}
+            spelling = q.idiom("bytewise", _by_type(raw, spellings))
+        return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling, settled)
+
+
+def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = None) -> Expr:
+    """The choice for the column's kind. DuckDB folds this away when it plans the query."""
+    alike: dict[str, list[Kind]] = defaultdict(list)
+    for kind, choice in choices.items():
+        alike[render(choice, DIALECT)].append(kind)
+    arms = [
+        (
+            q.call(
+                "REGEXP_FULL_MATCH",
+                q.call("TYPEOF", raw),
+                q.text("|".join(map(TYPE_PATTERNS.__getitem__, kinds))),
+            ),
+            choices[kinds[0]],
+        )
+        for kinds in alike.values()
+    ]
+    return q.case(arms[:-1], arms[-1][1]) if otherwise is None else q.case(arms, otherwise)
+
+
+def _written_out(stages: Stages, result: Expr) -> Expr | None:
+    """`result` over the inputs alone, if that repeats little. It then runs faster than through bindings."""
+    for stage in reversed(needed(stages, [result])):
+        if isinstance(stage, Search):
+            return None
+        sizes = {name: len(list(q.references(value))) for name, value in stage.values.items()}
+        if sum(sizes.get(name, 1) for name in q.references(result)) > _FEW_MENTIONS:
+            return None
+        result = q.substitute(result, stage.values)
+    return result
+
+
+def _checked(inputs: Sequence[_Input]) -> Expr:
+    """TRUE, or the error for the first column that cannot be read."""
+    return q.case([(item.lossy, q.cast(item.error, "BOOLEAN")) for item in inputs], q.TRUE)
+
+
+def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] | None) -> Fragment:
+    """`packed` is the struct of the inputs. With `direct`, the first stage reads the row instead."""
+    stages = needed(stages, [result])
+    if any(isinstance(stage, Search) for stage in stages):
+        return bind(
+            "work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=q.own(packed.name)), result)
+        )
+    layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
+    if direct is None:
+        return bound_in_turn(packed, with_carried(layers, result), result)
+    # A search for a level is too long to repeat at each mention, so the rows that need one take the slow way.
+    plain = [q.any_of(item.settled, q.is_null(item.spelling)) for item in direct if item.spelling]
+    direct = [replace(item, value=item.spelling or item.value) for item in direct]
+    if not layers:
+        fast = _inlined(result, direct)
+    else:
+        values = {item.feature.input_name: item.value for item in direct}
+        inlined = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
+        first, *later = with_carried([inlined, *layers[1:]], result)
+        fast = bound_in_turn(struct(first), later, result)
+    return (
+        q.when(q.all_of(*plain), fast, bound_in_turn(packed, with_carried(layers, result), result)) if plain else fast
+    )
+
+
+def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
+    """`node` reading the row itself. BETWEEN rejects NaN and the infinities with one mention of the row."""
+    by_name = {item.feature.input_name: item for item in inputs}
+    largest = sys.float_info.max
+
+    def change(part: Expr) -> Expr | None:
+        if isinstance(part, exp.Column):
+            return q.bracketed(by_name[part.name].value) if part.name in by_name else part
+        if (
+            not isinstance(part, exp.LTE | exp.GT)
+            or not isinstance(part.this, exp.Column)
+            or part.this.name not in by_name
+        ):
+            return None
+        cut = q.constant_value(part.expression)
+        if cut is None or cut == largest:
+            return None
+        low, high = (-largest, cut) if isinstance(part, exp.LTE) else (math.nextafter(cut, math.inf), largest)
+        return exp.Between(this=by_name[part.this.name].unchecked, low=q.double(low), high=q.double(high))
+
+    return q.rewrite(node, change)

@@ -1,0 +1,1 @@
+"""PostgreSQL: its connection, its catalog and its functions."""

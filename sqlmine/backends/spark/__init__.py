@@ -1,0 +1,1 @@
+"""Spark: its session, its catalog and its functions."""

@@ -1,0 +1,273 @@
+"""A Spark session. Work tables are local checkpoints behind temporary views."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from sqlglot import exp
+
+from sqlmine.errors import EngineError, SqlmineError, own_message
+from sqlmine.query.dialects import dialect_named
+from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
+from sqlmine.query.kinds import Kind
+from sqlmine.sources.files import Expected
+from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
+
+_TYPES = {
+    "tinyint": (Kind.INTEGER, "TINYINT"),
+    "smallint": (Kind.INTEGER, "SMALLINT"),
+    "int": (Kind.INTEGER, "INTEGER"),
+    "bigint": (Kind.INTEGER, "BIGINT"),
+    "float": (Kind.FLOAT, "FLOAT"),
+    "double": (Kind.FLOAT, "DOUBLE"),
+    "boolean": (Kind.BOOLEAN, "BOOLEAN"),
+    "date": (Kind.DATE, "DATE"),
+    "timestamp_ntz": (Kind.TIMESTAMP, "TIMESTAMP"),
+    "timestamp": (Kind.INSTANT, "TIMESTAMP WITH TIME ZONE"),
+    "time": (Kind.TIME, "TIME"),
+} | dict.fromkeys(["string", "varchar", "char"], (Kind.TEXT, "VARCHAR"))
+# Python has no value for an interval of months, and a variant would come as its binary form.
+_WITHOUT_PYTHON_TYPE = re.compile(r"(^|[<:,])(interval( year| month|(?=[>,]|$))|variant\b(?!:))")
+# Tables up to this size are worked on in one partition, where every shuffle is skipped.
+_SMALL_TABLE = 200_000
+_SETTINGS = {
+    # Inferring constraints takes exponential time on a sum over many columns, such as a distance.
+    "spark.sql.constraintPropagation.enabled": "false",
+    # The JVM never compiles a longer method, so a large CASE must be generated in pieces.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
+    # Each stage takes a few rounds to resolve, and two calls in one query can pass the default of 100.
+    "spark.sql.analyzer.maxIterations": "10000",
+}
+# Planning each stage anew, and compiling it, take longer than such a query runs.
+_FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
+
+
+class SparkEngine(Engine):
+    dialect = dialect_named("spark")
+    prefers_single_scan = True
+
+    def __init__(self, session: SparkSession, *, owned: bool, read_only: bool) -> None:
+        super().__init__()
+        self.session, self._owned, self._read_only = session, owned, read_only
+        self._checkpoints: dict[str, DataFrame] = {}
+        self._is_small: dict[str, bool] = {}  # by work table or view
+
+    @classmethod
+    def open(cls, database: object, read_only: bool) -> SparkEngine:
+        if isinstance(database, SparkSession):
+            return cls(database, owned=False, read_only=read_only)
+        if not isinstance(database, str):
+            raise SqlmineError("Spark Connect is not supported. Pass a classic SparkSession.")
+        running = SparkSession.getActiveSession()
+        with translated_errors():
+            builder = SparkSession.builder.master(database).appName("sqlmine")
+            session = (
+                builder.config("spark.ui.showConsoleProgress", "false").config("spark.log.level", "OFF").getOrCreate()
+            )
+        return cls(session, owned=running is None, read_only=read_only)
+
+    def execute(self, sql: str) -> None:
+        with self._running():
+            self.session.sql(sql).collect()
+
+    def fetch(self, sql: str) -> pa.Table:
+        with self._running(), self._suited_to(sql):
+            frame = self.session.sql(sql)
+            return frame.toArrow() if frame.columns else pa.table({})
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+        with self._running():
+            frame = self.session.sql(sql)
+            schema, rows = frame.limit(0).toArrow().schema, frame.toLocalIterator()
+            batches = (
+                pa.record_batch(list(map(_arrow_array, zip(*some, strict=True), schema.types)), schema)
+                for some in iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+            )
+            yield pa.RecordBatchReader.from_batches(schema, batches)
+
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
+        with self._running():
+            fields = self.session.sql(f"SELECT * FROM {relation.sql('spark')}").schema.fields
+        return tuple(_column(field.name, field.dataType.simpleString()) for field in fields)
+
+    @contextmanager
+    def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
+        visible = self.visible_tables()
+        if isinstance(source, DataFrame):
+            with self._named(source) as view:
+                yield Source(view, "The DataFrame", self.describe(view))
+        elif isinstance(source, str) and source.lower().endswith(".parquet") and not is_query(source):
+            table = exp.table_(source, db="parquet", quoted=True)
+            yield Source(table, f'File "{source}"', self.describe(table), rescannable=True, given=source)
+        elif is_local(source, visible):
+            with local_rows(source, expected) as (local, rows), self._named(self.frame_of(rows.read_all())) as view:
+                yield replace(
+                    local,
+                    relation=view,
+                    columns=as_uploaded(self.describe(view), local),
+                    rescannable=True,
+                    uploaded=True,
+                )
+        elif isinstance(source, str) and source not in visible and is_query(source):
+            relation = subquery(source, "spark")
+            yield Source(relation, "The query", self.describe(relation), given=source)
+        else:
+            table = self.table_named(str(source), visible)
+            if not self.table_exists(table):
+                raise unknown_table(str(source), visible)
+            stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
+            yield Source(table, f'Table "{source}"', self.describe(table), rescannable=stored, given=str(source))
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return bool(_WITHOUT_PYTHON_TYPE.search(column.type))
+
+    def frame_of(self, rows: pa.Table) -> DataFrame:
+        # Without a schema, Spark would read a timestamp that has no time zone in the session's.
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        with translated_errors():
+            return self.session.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
+
+    @contextmanager
+    def _named(self, frame: DataFrame) -> Iterator[exp.Table]:
+        name = self.upload_name()
+        frame.createTempView(name)
+        try:
+            yield exp.table_(name)
+        finally:
+            with suppress(EngineError):
+                self.drop_temporary(name, view=True)
+
+    def visible_tables(self) -> set[str]:
+        with translated_errors():
+            return {row.tableName for row in self.session.sql("SHOW TABLES").collect()}
+
+    def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
+        with self._running(), self._suited_to(query):
+            frame, rows = self.session.sql(query), None
+            if not view:
+                frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
+                rows = self._rdd(frame).count()
+                if rows <= _SMALL_TABLE:
+                    frame = frame.coalesce(1)
+            frame.createTempView(name)
+            self._is_small[name] = rows is not None and rows <= _SMALL_TABLE
+        return f"CREATE TEMP VIEW {name} AS\n{query}", rows
+
+    @staticmethod
+    def _rdd(checkpoint: DataFrame) -> Any:
+        return checkpoint._jdf.queryExecution().analyzed().rdd()
+
+    def drop_temporary(self, name: str, *, view: bool) -> None:
+        with translated_errors():
+            self.session.catalog.dropTempView(name)
+            self._is_small.pop(name, None)
+            if (checkpoint := self._checkpoints.pop(name, None)) is not None:
+                self._rdd(checkpoint).unpersist(False)
+
+    def tuned(self) -> AbstractContextManager[None]:
+        return self._set(
+            {
+                # Results are small once aggregated, and each partition of them costs a task.
+                "spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism),
+                "spark.sql.cteRecursionRowLimit": "-1",
+                "spark.sql.cteRecursionLevelLimit": "-1",
+            }
+        )
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with translated_errors(), self._set(_SETTINGS):
+            yield
+
+    def _suited_to(self, sql: str) -> AbstractContextManager[None]:
+        read = [self._is_small[name] for name in re.findall(r"sqlmine_\w+", sql) if name in self._is_small]
+        return self._set(_FOR_SMALL_TABLES if read and all(read) else {})
+
+    @contextmanager
+    def _set(self, settings: Mapping[str, str]) -> Iterator[None]:
+        before = {name: self.session.conf.get(name, None) for name in settings}
+        try:
+            for name, value in settings.items():
+                self.session.conf.set(name, value)
+            yield
+        finally:
+            with suppress(Py4JError, OSError):
+                for name, earlier in before.items():
+                    self.session.conf.unset(name) if earlier is None else self.session.conf.set(name, earlier)
+
+    def table_exists(self, table: exp.Table) -> bool:
+        with translated_errors():
+            return self.session.catalog.tableExists(table.sql("spark"))
+
+    def view_definitions(self, names: Collection[str]) -> list[str]:
+        views = {row.viewName for row in self.session.sql("SHOW VIEWS").collect()}
+        frames = (self.session.table(self.dialect.identifier(view)) for view in views if view.lower() in names)
+        # A view made from a DataFrame has no text, but its plan names the tables.
+        return [" ".join(re.findall(r"\w+", frame._jdf.queryExecution().analyzed().toString())) for frame in frames]
+
+    def store(self, table: str, query: str, *, replace: bool) -> None:
+        with self._running():
+            rows = self.session.sql(query)
+            # Computed first, because Spark drops the old table before it writes.
+            (rows.localCheckpoint() if replace else rows).write.saveAsTable(
+                table, mode="overwrite" if replace else "error"
+            )
+
+    def in_transaction(self) -> bool:
+        return False
+
+    def read_only(self) -> bool:
+        return self._read_only
+
+    def close(self) -> None:
+        if self._owned:
+            self.session.stop()
+
+
+def _column(name: str, spark_type: str) -> Column:
+    family = re.split(r"\W", spark_type)[0]
+    if family == "decimal":
+        return Column(name, Kind.INTEGER if spark_type.endswith(",0)") else Kind.FLOAT, spark_type.upper())
+    return Column(name, *_TYPES.get(family, (Kind.OTHER, spark_type)))
+
+
+def _arrow_array(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:
+    return pa.array([_with_zones(value, kind) for value in values] if "tz=" in str(kind) else values, kind)
+
+
+def _with_zones(value: Any, kind: pa.DataType) -> Any:
+    """PySpark gives an instant in the driver's local time, at any depth."""
+    if value is None:
+        return None
+    if pa.types.is_map(kind):
+        return [(_with_zones(key, kind.key_type), _with_zones(item, kind.item_type)) for key, item in value.items()]
+    if pa.types.is_list(kind):
+        return [_with_zones(item, kind.value_type) for item in value]
+    if pa.types.is_struct(kind):
+        return tuple(_with_zones(item, field.type) for item, field in zip(value, kind, strict=True))
+    return value.astimezone() if pa.types.is_timestamp(kind) and kind.tz else value
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except (PySparkException, Py4JError, ConnectionError) as error:
+        if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
+            raise EngineError("The connection to Spark was lost. The stored models are intact.") from error
+        cause = getattr(error, "java_exception", None)
+        while cause is not None and cause.getCause() is not None:  # a failed job wraps what went wrong
+            cause = cause.getCause()
+        message = re.split(r" SQLSTATE|\n", str(error if cause is None else cause).strip())[0]
+        raise EngineError(own_message(message) or message) from error

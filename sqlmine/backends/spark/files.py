@@ -1,0 +1,78 @@
+"""Small files on whichever file system holds Spark's warehouse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import SparkSession
+
+from sqlmine.backends.spark.connection import translated_errors
+
+
+@dataclass(frozen=True)
+class Folder:
+    hadoop: Any  # the Java package org.apache.hadoop.fs
+    configuration: Any
+    path: Any
+
+    @classmethod
+    def of_database(cls, session: SparkSession) -> Folder:
+        with translated_errors():
+            java: Any = session._jvm
+            location = session.catalog.getDatabase(f"`{session.catalog.currentDatabase()}`").locationUri
+            hadoop = java.org.apache.hadoop.fs
+            return cls(hadoop, session._jsparkSession.sessionState().newHadoopConf(), hadoop.Path(location))
+
+    def __truediv__(self, name: str) -> Folder:
+        return Folder(self.hadoop, self.configuration, self.hadoop.Path(self.path, name))
+
+    @property
+    def uri(self) -> str:
+        return str(self.path.toString())
+
+    @property
+    def _system(self) -> Any:
+        return self.path.getFileSystem(self.configuration)
+
+    def names(self) -> list[str]:
+        with translated_errors():
+            system = self._system
+            return (
+                [item.getPath().getName() for item in system.listStatus(self.path)] if system.exists(self.path) else []
+            )
+
+    def read(self, name: str) -> str | None:
+        with translated_errors():
+            if not self._system.exists((self / name).path):
+                return None
+            stream = self._system.open((self / name).path)
+            try:
+                return bytes(stream.readAllBytes()).decode()
+            finally:
+                stream.close()
+
+    def write(self, name: str, text: str) -> None:
+        with translated_errors():
+            stream = self._system.create((self / name).path, True)
+            try:
+                stream.write(text.encode())
+            finally:
+                stream.close()
+
+    def move(self, name: str, folder: Folder, new_name: str) -> bool:
+        """Returns False, and moves nothing, if the new name is taken."""
+        target = (folder / new_name).path
+        with translated_errors():
+            self._system.mkdirs(folder.path)
+            try:
+                return not self._system.exists(target) and bool(self._system.rename((self / name).path, target))
+            except Py4JJavaError:
+                if self._system.exists(target):
+                    return False
+                raise
+
+    def delete(self) -> None:
+        with translated_errors():
+            self._system.delete(self.path, True)

@@ -1,0 +1,97 @@
+"""DuckDB's spellings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from sqlmine.query.dialects.base import LONG, Constant, Dialect, item_type, wrapped
+
+# From six items on, DuckDB plans IN as a join, which a CASE cannot skip.
+_SHORT_IN = 5
+
+
+_GIVEN = "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)"
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
+        "bytewise": '{0} COLLATE "C"',
+        "trim": "TRIM({0}, ' ')",
+        "is_finite": "ISFINITE({0})",
+        "small": "CAST({0} AS UTINYINT)",
+        "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
+        "matches": "REGEXP_MATCHES({0}, {1})",
+        "place_of": "LIST_POSITION({0}, {1})",
+        "listed": "ARRAY_TO_STRING({0}, ', ')",
+        "struct": "{{{all}}}",
+        "pair": "{0}: {1}",
+        "field": "STRUCT_EXTRACT({0}, {1})",
+        "each": "LIST_TRANSFORM({0}, lambda {1}: {2})",
+        "item": "{0}[{1}]",
+        "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
+        "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",
+        "reasons": _GIVEN,
+        "strongest_first": (
+            "LIST_TRANSFORM(LIST_SORT(LIST_TRANSFORM(" + _GIVEN + ", lambda sqlmine_one, sqlmine_at: "
+            "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
+            "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
+        ),
+        "gathered": "LIST({0} ORDER BY {1} ASC)",
+        # ERROR is volatile, and so cannot stand in a window's ORDER BY or be reused by its alias. A failed cast can.
+        "fail": "CAST({0} AS DOUBLE)",
+        "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
+    }
+
+    types: ClassVar[dict[str, str]] = {}
+
+    def array(self, items: Sequence[str]) -> str:
+        return f"[{wrapped(items)}]"
+
+    def _list_of(self, values: Sequence[Constant]) -> str:
+        if len(values) > LONG and not any(isinstance(value, str) for value in values):
+            return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item_type(values)}[])"
+        return f"[{self.constants(values)}]"
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        return f"{self._list_of(values)}[{index}]"
+
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        return self.spell("place_of", self._list_of(numbers), value)
+
+    def position(self, levels: Sequence[str], value: str) -> str:
+        if len(levels) > LONG // 2 and _fit_enum(levels):
+            return f"(CAST(ENUM_CODE({self.compact(levels, value)}) AS INTEGER) + 1)"
+        return super().position(levels, value)
+
+    def among(self, levels: Sequence[str], value: str) -> str:
+        if len(levels) <= _SHORT_IN:
+            return super().among(levels, value)
+        if len(levels) > LONG // 2 and _fit_enum(levels):
+            return f"({self.compact(levels, value)} IS NOT NULL)"
+        return f"LIST_CONTAINS([{self.constants(levels)}], {value})"
+
+    def compact(self, levels: Sequence[str], value: str) -> str:
+        return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))" if _fit_enum(levels) else value
+
+    def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
+        if 0 < len(rows) <= LONG:
+            return super().rows(types, rows)
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(types)}
+        shape = json.dumps({name: [type_name] for name, type_name in types.items()})
+        data = json.dumps(columns, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+        unnested = ", ".join(f"UNNEST(given.{name}) AS {name}" for name in map(self.column_name, types))
+        return f"SELECT {unnested}\nFROM (SELECT FROM_JSON({self.string(data)}, {self.string(shape)}) AS given)"
+
+
+class MacroDialect(DuckDBDialect):
+    """For stored macros. EXPORT DATABASE on 1.5 prints 0.5e0 as 0.5, which would come back as a DECIMAL."""
+
+    def double(self, value: float) -> str:
+        return f"'{super().double(value).removesuffix('e0')}'::DOUBLE"
+
+
+def _fit_enum(levels: Sequence[str]) -> bool:
+    return bool(levels) and not any("\0" in level for level in levels)

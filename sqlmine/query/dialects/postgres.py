@@ -1,0 +1,98 @@
+"""PostgreSQL's spellings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from sqlmine.query.dialects.base import KEPT_BREAK, LONG, Constant, Dialect, item_type, wrapped
+
+_NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|infinity) *$'"
+_TEXT = 'CAST({0} AS TEXT) COLLATE "C"'
+_DATE = "'^ *[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}'"
+
+
+class PostgresDialect(Dialect):
+    name = "postgres"
+    words: ClassVar[dict[str, str]] = {"DOUBLE": "FLOAT8", "VARCHAR": "TEXT"}
+    idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
+        "text": "CAST({0} AS TEXT)",
+        "bytewise": '({0} COLLATE "C")',
+        "is_finite": "ABS({0}) < 'Infinity'::FLOAT8",
+        "to_double": "CAST({0} AS FLOAT8)",
+        "parse_double": f"CASE WHEN {_TEXT} ~* {_NUMBER} THEN CAST({_TEXT} AS FLOAT8) END",
+        "from_boolean": "CAST(CAST({0} AS INTEGER) AS FLOAT8)",
+        "boolean_text": "CAST({0} AS TEXT)",
+        "to_timestamp": "CAST({0} AS TIMESTAMP)",
+        "parse_timestamp": f"CASE WHEN CAST({{0}} AS TEXT) ~ {_DATE} THEN CAST(CAST({{0}} AS TEXT) AS TIMESTAMP) END",
+        "to_time": "CASE WHEN CAST({0} AS TEXT) ~ '^ *[0-9]+:[0-9]' THEN CAST(CAST({0} AS TEXT) AS TIME) END",
+        "utc": "(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')",
+        "matches": "({0} ~ {1})",
+        # A failed cast is the only error that a plain query can raise. Its message quotes the text.
+        "fail": "CAST({0} AS INTEGER)",
+        "hash": "(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW({all}), 0), 1) & 1152921504606846975)",
+        # Keeps the planner from copying each stage's expressions into every later use.
+        "fence": "OFFSET 0",
+        "item": "({0})[{1}]",
+        "place_of": "ARRAY_POSITION({0}, {1})",
+        "listed": "ARRAY_TO_STRING({0}, ', ')",
+        "short": "CAST(CAST(TO_CHAR({0}, '9.999EEEE') AS FLOAT8) AS TEXT)",
+        "reason": "JSON_BUILD_OBJECT('feature', {0}, 'value', {1}, 'reason', {2}, 'weight', {3})",
+        "reasons": (
+            "(SELECT JSON_AGG(one ORDER BY place) FROM UNNEST({0}) WITH ORDINALITY AS reasons(one, place) "
+            "WHERE one ->> 'reason' IS NOT NULL)"
+        ),
+        "strongest_first": (
+            "(SELECT JSON_AGG(one ORDER BY ABS(CAST(one ->> 'weight' AS FLOAT8)) DESC, place) "
+            "FROM UNNEST({0}) WITH ORDINALITY AS reasons(one, place) WHERE one ->> 'reason' IS NOT NULL)"
+        ),
+        "gathered": "JSON_AGG({0} ORDER BY {1} ASC)",
+    }
+    types: ClassVar[dict[str, str]] = words | {
+        "FLOAT": "REAL",
+        "TINYINT": "SMALLINT",
+        "UTINYINT": "SMALLINT",
+        "USMALLINT": "INTEGER",
+        "UINTEGER": "BIGINT",
+        "UBIGINT": "NUMERIC",
+        "HUGEINT": "NUMERIC",
+        "UHUGEINT": "NUMERIC",
+    }
+
+    def string(self, value: str) -> str:
+        """Reads the same whatever standard_conforming_strings is."""
+        if "\0" in value:
+            raise self.cannot("hold text with a NUL character")
+        quoted = "'" + value.replace("'", "''").replace("\n", KEPT_BREAK) + "'"
+        return "E" + quoted.replace("\\", "\\\\") if "\\" in value else quoted
+
+    def double(self, value: float) -> str:
+        return super().double(value).removesuffix("e0") + "::FLOAT8"
+
+    def _array_of(self, values: Sequence[Constant], type_name: str) -> str:
+        def item(value: Constant) -> str:
+            if isinstance(value, str):
+                return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+            return "NULL" if value is None else str(value)
+
+        items = wrapped(list(map(item, values))) if type_name != "VARCHAR" else ", ".join(map(item, values))
+        return f"CAST({self.string('{' + items + '}')} AS {self.type_name(type_name)}[])"
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        return f"({self._array_of(values, item_type(values))})[{index}]"
+
+    def position(self, levels: Sequence[str], value: str) -> str:
+        if len(levels) <= LONG:
+            return f"ARRAY_POSITION({self._array_of(levels, 'VARCHAR')}, {value})"
+        places = json.dumps({level: at for at, level in enumerate(levels, 1)}, ensure_ascii=False)
+        return f"CAST(CAST({self.string(places)} AS JSONB) ->> {value} AS INTEGER)"
+
+    def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
+        names = list(map(self.column_name, types))
+        columns = [
+            f'{name} COLLATE "C" AS {name}' if kind == "VARCHAR" else name
+            for name, kind in zip(names, types.values(), strict=True)
+        ]
+        arrays = [self._array_of([row[at] for row in rows], kind) for at, kind in enumerate(types.values())]
+        return f"SELECT {', '.join(columns)}\nFROM UNNEST({wrapped(arrays)}) AS given({', '.join(names)})"

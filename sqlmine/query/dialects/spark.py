@@ -1,0 +1,103 @@
+"""Spark SQL's spellings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from sqlmine.query.dialects.base import LONG, Constant, Dialect, item_type, wrapped
+
+
+class SparkDialect(Dialect):
+    name = "spark"
+    words: ClassVar[dict[str, str]] = {"VARCHAR": "STRING", "AS MATERIALIZED": "AS", "AS NOT MATERIALIZED": "AS"}
+    idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
+        "text": "CAST({0} AS STRING)",
+        "bytewise": "({0} COLLATE UTF8_BINARY)",
+        "boolean_text": "CAST({0} AS STRING)",
+        "to_timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
+        "parse_timestamp": "TRY_CAST({0} AS TIMESTAMP_NTZ)",
+        "to_time": "TRY_CAST(CONCAT('1970-01-01 ', CAST({0} AS STRING)) AS TIMESTAMP_NTZ)",
+        "utc": "TIMESTAMPADD(MICROSECOND, UNIX_MICROS(TRY_CAST({0} AS TIMESTAMP)), TIMESTAMP_NTZ'1970-01-01')",
+        "weekday": "EXTRACT(DOW_ISO FROM {0})",
+        "matches": "({0} RLIKE {1})",
+        "fail": "RAISE_ERROR({0})",
+        "row_number": "MONOTONICALLY_INCREASING_ID()",
+        "item": "GET({0}, CAST({1} AS INT) - 1)",
+        "exploded": "POSEXPLODE({0}) AS (place, item)",
+        "place_of": "ARRAY_POSITION({0}, {1})",
+        "listed": "ARRAY_JOIN({0}, ', ')",
+        "short": "REGEXP_REPLACE(STRING(DOUBLE(FORMAT_STRING('%.3e', DOUBLE({0})))), '[.]0$', '')",
+        "reason": "NAMED_STRUCT('feature', {0}, 'value', {1}, 'reason', {2}, 'weight', {3})",
+        "reasons": "FILTER({0}, one -> one.reason IS NOT NULL)",
+        "strongest_first": (
+            "TRANSFORM(ARRAY_SORT(TRANSFORM(FILTER({0}, one -> one.reason IS NOT NULL), "
+            "(one, place) -> STRUCT(-ABS(one.weight), place, one))), pair -> pair.one)"
+        ),
+        "gathered": "TRANSFORM(ARRAY_SORT(COLLECT_LIST(NAMED_STRUCT('place', {1}, 'one', {0}))), pair -> pair.one)",
+        "struct": "NAMED_STRUCT({all})",
+        "pair": "{0}, {1}",
+        "field": "{0}[{1}]",
+        "each": "TRANSFORM({0}, {1} -> {2})",
+    }
+    types: ClassVar[dict[str, str]] = {
+        "VARCHAR": "STRING",
+        "UUID": "STRING",
+        "TIMESTAMP": "TIMESTAMP_NTZ",
+        "TIMESTAMPTZ": "TIMESTAMP",
+        "TIME": "STRING",
+        "UTINYINT": "SMALLINT",
+        "USMALLINT": "INTEGER",
+        "UINTEGER": "BIGINT",
+    } | dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)")
+
+    def spell(self, idiom: str, *operands: str) -> str:
+        if idiom == "hash":  # XXHASH64 skips NULLs, so each value is followed by whether it is one
+            return f"SHIFTRIGHTUNSIGNED(XXHASH64({wrapped([f'{value}, ISNULL({value})' for value in operands])}), 4)"
+        return super().spell(idiom, *operands)
+
+    def identifier(self, name: str) -> str:
+        if "${" in name:
+            raise self.cannot(f"name the column {name!r}, as it would expand the variable in it")
+        return super().identifier(name)
+
+    def string(self, value: str) -> str:
+        """Spark expands ${...} even inside a literal, but not once the dollar is escaped."""
+        return super().string(value).replace("${", "\\u0024{")
+
+    def array(self, items: Sequence[str]) -> str:
+        return f"ARRAY({wrapped(items)})"
+
+    def _array_of(self, values: Sequence[Constant]) -> str:
+        kind = self.type_name(item_type(values))
+        if len(values) > LONG:
+            return f"FROM_JSON({self.string(json.dumps(list(values), ensure_ascii=False))}, 'ARRAY<{kind}>')"
+        return self.array([f"CAST(NULL AS {kind})" if value is None else self.constant(value) for value in values])
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        return self.spell("item", self._array_of(values), index)
+
+    def position(self, levels: Sequence[str], value: str) -> str:
+        return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(levels)}, {value}) AS INT), 0)"
+
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        return f"NULLIF(ARRAY_POSITION({self._array_of(numbers)}, {value}), 0)"
+
+    def place(self, constants: Sequence[str], value: str) -> str:
+        return f"NULLIF({super().place(constants, value)}, 0)"
+
+    def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
+        if 0 < len(rows) <= LONG:
+            return super().rows(types, rows)
+        shape = ", ".join(f"c{at}: {self.type_name(kind)}" for at, kind in enumerate(types.values()))
+        records = json.dumps([{f"c{at}": cell for at, cell in enumerate(row)} for row in rows], ensure_ascii=False)
+        names = ", ".join(map(self.column_name, types))
+        return f"SELECT INLINE(FROM_JSON({self.string(records)}, 'ARRAY<STRUCT<{shape}>>')) AS ({names})"
+
+    def stack(self, columns: Mapping[str, Sequence[str]]) -> str:
+        structs = [
+            "NAMED_STRUCT(" + ", ".join(f"'{name}', {item}" for name, item in zip(columns, items, strict=True)) + ")"
+            for items in zip(*columns.values(), strict=True)
+        ]
+        return f"INLINE({self.array(structs)})"

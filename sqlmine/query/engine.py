@@ -1,0 +1,213 @@
+"""What the rest of sqlmine needs from a database."""
+
+from __future__ import annotations
+
+import glob
+import secrets
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+
+from sqlmine.errors import EngineError, SqlmineError, did_you_mean
+from sqlmine.query.dialects import Dialect
+from sqlmine.query.kinds import Kind
+from sqlmine.query.table_names import parse_table
+from sqlmine.sources.files import Expected
+
+BATCH_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    type: str  # in DuckDB's spelling, on every engine
+    problem: str = ""  # why a file's column cannot be used as it is
+    padded: bool = False  # a file had spaces around its text
+    respelled: tuple[tuple[str, str], ...] = ()  # other text that was tidied: as typed, and as read
+    categorical: bool = False  # a data frame declares it so
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows to train on or to score."""
+
+    relation: exp.Expr  # fits after FROM
+    title: str  # starts a sentence: 'Table "customers"'
+    columns: tuple[Column, ...]
+    keys: frozenset[str] = frozenset()
+    rescannable: bool = False  # cheap to read again, and gives the same rows
+    given: str | dict[str, Any] | None = (
+        None  # a name, a query or a `File`'s fields; None if it has a name only for the length of the call
+    )
+    uploaded: bool = False  # a copy, in the engine, of rows from this machine
+    notices: tuple[str, ...] = ()
+
+    @property
+    def in_memory(self) -> bool:
+        return self.given is None
+
+    @property
+    def files(self) -> list[str]:
+        """The local files that it was given as."""
+        path = self.given["path"] if isinstance(self.given, dict) else None
+        return sorted({path, *glob.glob(path, recursive=True)}) if path else []  # noqa: PTH207
+
+    def find(self, name: str) -> Column | None:
+        exact = [column for column in self.columns if column.name == name]
+        loose = [column for column in self.columns if column.name.lower() == name.lower()]
+        return next(iter(exact + loose), None)
+
+    def column(self, name: str) -> Column:
+        if not isinstance(name, str):
+            raise SqlmineError(f"A column is named by text, not by {name!r}.")
+        if found := self.find(name):
+            return found
+        hint = did_you_mean(name, (column.name for column in self.columns))
+        raise SqlmineError(f'{self.title} has no column "{name}".{hint}')
+
+
+class Engine(ABC):
+    """One connection. Driver errors leave it as `EngineError`."""
+
+    dialect: Dialect
+    # Whether one scan that stacks the columns beats a scan per column.
+    prefers_single_scan = False
+    # Ends the name of every work table.
+    work_suffix = ""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    @abstractmethod
+    def execute(self, sql: str) -> None: ...
+
+    @abstractmethod
+    def fetch(self, sql: str) -> pa.Table: ...
+
+    @abstractmethod
+    def stream(self, sql: str) -> AbstractContextManager[pa.RecordBatchReader]:
+        """A result in batches of about `BATCH_ROWS`. No other query may run until it is closed."""
+
+    @abstractmethod
+    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
+        """Name the rows of a table, query, file or frame."""
+
+    @abstractmethod
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]: ...
+
+    @abstractmethod
+    def visible_tables(self) -> set[str]:
+        """The tables and views that an unqualified name can mean."""
+
+    @abstractmethod
+    def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
+        """Make a work table or view. Returns the statement and, where known, the number of rows."""
+
+    @abstractmethod
+    def drop_temporary(self, name: str, *, view: bool) -> None: ...
+
+    @abstractmethod
+    def table_exists(self, table: exp.Table) -> bool: ...
+
+    @abstractmethod
+    def view_definitions(self, names: Collection[str]) -> list[str]:
+        """The SQL of the views that have one of these lower-case names."""
+
+    @abstractmethod
+    def store(self, table: str, query: str, *, replace: bool) -> None:
+        """Write a query's rows to one of the user's tables, whose name is given as SQL."""
+
+    @abstractmethod
+    def in_transaction(self) -> bool: ...
+
+    @abstractmethod
+    def read_only(self) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def tuned(self) -> AbstractContextManager[None]:
+        """Settings that suit training, put back afterwards."""
+        return nullcontext()
+
+    @contextmanager
+    def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str | None]:
+        """Lets queries call a function of DOUBLE columns. Gives its name; None if the engine runs no Python."""
+        yield None
+
+    def fetches_as_text(self, column: Column) -> bool:
+        """Whether a column's values would be altered on their way into Arrow, and so must be cast to text first."""
+        return False
+
+    def has_compact_text(self) -> bool:
+        """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""
+        return False
+
+    def has_other_writers(self) -> bool:
+        """Whether a table may well change between two queries, and so should be copied before training."""
+        return False
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Stop the running query, from another thread. Drivers that heed Ctrl-C need nothing."""
+
+    def upload_name(self) -> str:
+        return f"sqlmine_frame_{secrets.token_hex(4)}{self.work_suffix}"
+
+    def table_named(self, name: str, visible: Collection[str] | None = None) -> exp.Table:
+        if name in (self.visible_tables() if visible is None else visible):
+            return exp.table_(name, quoted=True)
+        return parse_table(name, self.dialect.name)
+
+    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
+        """Store a query over `source` as the user's table `name`."""
+        table = self.table_named(name)
+        if self.table_exists(table):
+            if table.name.lower() in map(str.lower, self.words_behind(source)):
+                raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
+            if not replace:
+                raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
+        self.store(table.sql(self.dialect.name), query, replace=replace)
+
+    def words_behind(self, source: Source) -> set[str]:
+        """Every word and string in the source and in the views behind it: a superset of what it reads."""
+        words: set[str] = set()
+        unread = [source.relation.sql(self.dialect.name)]
+        while unread:
+            found = {token.text for token in sqlglot.tokenize(unread.pop(), self.dialect.name)} - words
+            words |= found
+            unread += self.view_definitions({word.lower() for word in found})
+        return words
+
+    def check_no_transaction(self, action: str) -> None:
+        if self.in_transaction():
+            raise SqlmineError(
+                f"Cannot {action} inside an open transaction, since a failure would undo your work. "
+                "COMMIT or ROLLBACK first."
+            )
+
+    def check_writable(self, action: str) -> None:
+        self.check_no_transaction(action)
+        if self.read_only():
+            raise SqlmineError(f"Cannot {action}: the database is open read-only.")
+
+    def check_can_store_models(self, action: str) -> None:
+        self.check_writable(action)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        try:
+            self.execute("BEGIN")
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            with suppress(EngineError):  # a failed COMMIT has rolled back already
+                self.execute("ROLLBACK")
+            raise

@@ -1,0 +1,1 @@
+"""Tables, frames, and files in and out."""

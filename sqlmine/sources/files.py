@@ -1,0 +1,47 @@
+"""A file as a source, and how to read it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlmine.errors import SqlmineError
+from sqlmine.query.kinds import Kind
+
+
+@dataclass(frozen=True)
+class File:
+    """A path with the settings that its contents leave open. A plain path is a `File` with none."""
+
+    path: str | os.PathLike[str]
+    delimiter: str | None = None
+    decimal: str | None = None  # "." or ","
+    encoding: str | None = None  # such as "utf-16" or "cp1252"
+    null: str | Sequence[str] | None = None  # what stands for a missing value, besides an empty cell
+    date_format: str | None = None  # as in "%d/%m/%Y"
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise SqlmineError(f'decimal must be "." or ",", not {self.decimal!r}.')
+
+    def __fspath__(self) -> str:
+        return os.path.expanduser(self.path)  # noqa: PTH111 (Path would rewrite URLs)
+
+    @property
+    def missing_marks(self) -> list[str] | None:
+        return None if self.null is None else [self.null] if isinstance(self.null, str) else list(self.null)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a file's columns are known to hold, by name in lower case."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    # The categories of training. One of them is a value, even if it looks like a mark for a missing one.
+    levels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    # Labels may mix numbers and words.
+    target: str | None = None
+    # Columns of no known kind stay text, so that 1.10 is not written back as 1.1.
+    others_as_typed: bool = False

@@ -1,0 +1,87 @@
+"""Writes results to files: whole or not at all, and never over their own input."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.backends.duckdb.connection import translated_errors
+from sqlmine.errors import SqlmineError
+from sqlmine.sources.cells import literal
+from sqlmine.sources.values import has_interval
+
+_FORMATS = {".csv": "csv", ".csv.gz": "csv", ".parquet": "parquet"}
+# A spreadsheet runs a cell that starts like this, unless it is a plain number, an infinity or an interval.
+_FORMULA = r"^[=+@\t\r-]"
+_PLAIN_VALUE = (
+    r"^[+-]((\d+\.?\d*|\.\d+)?([eE][+-]?\d+)?|[iI]nfinity|(\d+ (year|mon|month|day)s? ?[+-]?)*(\d+:\d\d:[\d.]+)?)$"
+)
+
+
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str], what: str = "the input") -> None:
+    """Refuse to write over a file that one of `inputs` names, directly or by a glob."""
+    target = Path(path).expanduser()
+    for pattern in map(os.path.expanduser, inputs) if target.exists() else ():
+        for match in [pattern, *(glob.glob(pattern, recursive=True) if "." in pattern else ())]:  # noqa: PTH207
+            if os.path.exists(match) and target.samefile(match):  # noqa: PTH110
+                raise SqlmineError(f'"{path}" is {what}. Write the result to another file.')
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which replaces `path` only if all goes well."""
+    target = Path(path).expanduser().resolve()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".sqlmine-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.is_file():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise SqlmineError(f'Cannot write "{path}": {error.strerror or error}.') from error
+
+
+def output_format(path: str | os.PathLike[str]) -> str:
+    kinds = [kind for suffix, kind in _FORMATS.items() if os.fspath(path).lower().endswith(suffix)]
+    if not kinds:
+        raise SqlmineError(f'The name "{path}" must end in {", ".join(_FORMATS)}.')
+    return kinds[0]
+
+
+def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[str]) -> None:
+    kind = output_format(path)
+    with whole_file(path) as draft, translated_errors(), duckdb.connect() as writer:
+        writer.execute("SET enable_progress_bar = false")
+        columns = ", ".join(map(_inert if kind == "csv" else _for_parquet, rows.schema))
+        writer.register("result", rows)
+        writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kind})")
+
+
+def inert_text(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return "'" + text if re.match(_FORMULA, text) and not re.match(_PLAIN_VALUE, text) else text
+
+
+def _for_parquet(field: pa.Field) -> str:
+    """Parquet's intervals are never negative, and have no microseconds."""
+    column = exp.to_identifier(field.name, quoted=True).sql("duckdb")
+    return f"CAST({column} AS VARCHAR) AS {column}" if has_interval(field.type) else column
+
+
+def _inert(field: pa.Field) -> str:
+    column, name = (exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, inert_text(field.name)))
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
+        return f"{column} AS {name}"
+    risky = f"REGEXP_MATCHES({column}, {literal(_FORMULA)}) AND NOT REGEXP_MATCHES({column}, {literal(_PLAIN_VALUE)})"
+    return f"CASE WHEN {risky} THEN '''' || {column} ELSE {column} END AS {name}"

@@ -1,0 +1,1 @@
+"""Versions of models, the format in which they are stored, and its migrations."""
