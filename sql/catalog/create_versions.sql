@@ -1,5 +1,6 @@
 -- A row per version of a model. The SQL functions can be rebuilt from `definition`, which is JSON.
 -- A dropped version keeps a row with no definition, so that its number is not given out again.
+-- `activation` rises each time that a version of the model is made active.
 CREATE TABLE $versions (
   name VARCHAR NOT NULL,
   version INTEGER NOT NULL,
@@ -12,5 +13,6 @@ CREATE TABLE $versions (
   row_count BIGINT,
   trained_at TIMESTAMP,
   definition VARCHAR,
-  steps VARCHAR
+  steps VARCHAR,
+  activation INTEGER
 )

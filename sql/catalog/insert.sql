@@ -1,4 +1,6 @@
 -- A new version.
-INSERT INTO $versions VALUES (
+INSERT INTO $versions (
+  name, version, id, active, algorithm, target, features, options, row_count, trained_at, definition, steps
+) VALUES (
   $row
 )

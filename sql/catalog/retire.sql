@@ -1,4 +1,5 @@
--- Forget all of a version but its number.
+-- Forget all of a version but its name, its number and its random id.
 UPDATE $versions
-SET active = FALSE, algorithm = NULL, target = NULL, options = NULL, definition = NULL, steps = NULL
-WHERE id = $id
+SET active = FALSE, algorithm = NULL, target = NULL, features = NULL, options = NULL, row_count = NULL,
+  trained_at = NULL, definition = NULL, steps = NULL, activation = NULL
+WHERE $dropped

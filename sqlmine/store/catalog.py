@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -21,6 +21,7 @@ from sqlmine.errors import ConflictError, EngineError, SqlmineError, did_you_mea
 from sqlmine.query.engine import Engine
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render
+from sqlmine.store.migrations import FORMAT, Documents, migrated
 from sqlmine.store.trained import Trained
 
 _LONGEST_NAME = 100
@@ -76,6 +77,10 @@ class Catalog(ABC):
         self.engine = engine
 
     @abstractmethod
+    def stored_format(self) -> int | None:
+        """None if there is no catalog yet. Refuses a catalog in a newer format."""
+
+    @abstractmethod
     def entries(self) -> list[Entry]:
         """By name and version. Refuses a catalog in a newer format."""
 
@@ -87,8 +92,16 @@ class Catalog(ABC):
         """Where a version's training rows are, if it keeps them."""
 
     @abstractmethod
-    def _document(self, entry: Entry, name: str) -> str | None:
-        """The JSON text of a version's "definition" or "steps"."""
+    def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
+        """The JSON text of a version's "definition" or "steps", read at one moment."""
+
+    @abstractmethod
+    def _lookup(self, name: str, version: int | None) -> Entry | None:
+        """This version, or else the active one."""
+
+    @abstractmethod
+    def _last_active(self, name: str) -> Entry | None:
+        """Of the versions that remain, the one that was active most recently."""
 
     @abstractmethod
     def _changing(self, name: str | None) -> AbstractContextManager[None]:
@@ -105,7 +118,23 @@ class Catalog(ABC):
     def _set_active(self, entry: Entry) -> None: ...
 
     @abstractmethod
-    def _remove(self, entries: Sequence[Entry], *, keep_numbers: bool) -> None: ...
+    def _remove(self, entries: Sequence[Entry]) -> None:
+        """Their numbers stay taken, so that a view on "name@1" never runs another model."""
+
+    @abstractmethod
+    def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
+        """Make the version's own table."""
+
+    @abstractmethod
+    def _migrate_layout(self, old: int) -> None:
+        """Bring the catalog's own tables or files from this format to the next."""
+
+    @abstractmethod
+    def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
+        """Replace a version's "options", "definition" and "steps"."""
+
+    def _erase_replaced(self) -> None:  # noqa: B027
+        """After a migration is published, clear what it replaced from storage, where that is cheap."""
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:  # noqa: B027
         """A version's own functions, on an engine that has them."""
@@ -126,41 +155,70 @@ class Catalog(ABC):
     def upgrade(self) -> bool:
         """Rebuild every function from the stored parameters. Returns whether the storage format changed."""
 
-        def rebuild() -> None:
-            for entry in self.entries():
-                self._create_functions(entry, self.load(entry))
-
+        self.engine.check_can_store_models("upgrade")
+        if self._migrate("upgrade"):
+            return True
         if self.entries():
-            self._change("upgrade", None, rebuild)
+            self._change("upgrade", None, self._rebuild_functions)
         return False
+
+    def _rebuild_functions(self) -> None:
+        for entry in self.entries():
+            self._create_functions(entry, self.load(entry))
+
+    def _migrate(self, action: str) -> bool:
+        """Bring an older catalog to today's format, as one change. Returns whether it was older."""
+
+        def migrate() -> None:
+            # Asked again, since another connection may have been first.
+            if (found := self.stored_format() or FORMAT) == FORMAT:
+                return
+            for old in range(found, FORMAT):
+                self._migrate_layout(old)
+            for entry in self.entries():
+                documents = self._read(entry, "definition", "steps")
+                if documents.moved_rows is not None:
+                    self._keep_rows(entry, _inline(documents.moved_rows))
+                self._rewrite(entry, _texts(documents))
+            self._rebuild_functions()
+
+        if self.stored_format() in (None, FORMAT):
+            return False
+        self._retried(action, None, migrate)
+        self._erase_replaced()
+        return True
 
     def find(self, reference: str) -> Entry:
         """The active version of "name", or the fixed one of "name@2"."""
         name, fixed, version = str(reference).partition("@")
+        valid = name.isprintable() and (not fixed or re.fullmatch("[1-9][0-9]{0,8}", version))
+        if valid and (found := self._lookup(name, int(version) if fixed else None)):
+            return found
         entries = self.entries()
-        versions = [entry for entry in entries if entry.name == name]
-        if not versions:
-            hint = did_you_mean(name, (entry.name for entry in entries)) or " Train one first."
-            raise SqlmineError(f'There is no model named "{name}".{hint}')
-        for entry in versions:
-            if str(entry.version) == version if fixed else entry.active:
-                return entry
-        numbers = ", ".join(str(entry.version) for entry in versions)
-        raise SqlmineError(f'Model "{name}" has no version {version}. Its versions are {numbers}.')
+        if numbers := ", ".join(str(entry.version) for entry in entries if entry.name == name):
+            raise SqlmineError(f'Model "{name}" has no version {version}. Its versions are {numbers}.')
+        hint = did_you_mean(name, (entry.name for entry in entries)) or " Train one first."
+        raise SqlmineError(f'There is no model named "{name}".{hint}')
 
     def load(self, entry: Entry) -> Trained:
-        return Trained.from_json(self._stored(entry, "definition"), self.kept_rows(entry))
+        documents = self._read(entry, "definition")
+        rows = self.kept_rows(entry) if documents.moved_rows is None else _inline(documents.moved_rows)
+        return Trained.from_json(documents.definition, rows)
 
     def steps(self, entry: Entry) -> list[Step]:
-        return [Step.from_json(step) for step in self._stored(entry, "steps")]
+        return [Step.from_json(step) for step in self._read(entry, "definition", "steps").steps]
 
-    def _stored(self, entry: Entry, name: str) -> Any:
-        if (document := self._document(entry, name)) is None:
-            raise SqlmineError(f'Model "{entry.reference}" has been dropped.')
-        try:
-            return json.loads(document)
-        except ValueError:
-            raise SqlmineError(f'Model "{entry.reference}" is damaged: its {name} cannot be read.') from None
+    def _read(self, entry: Entry, *names: str) -> Documents:
+        """In today's format, whichever they are stored in."""
+        texts, parsed = self._documents(entry, names), {}
+        for name in names:
+            if (text := texts.get(name)) is None:
+                raise SqlmineError(f'Model "{entry.reference}" has been dropped.')
+            try:
+                parsed[name] = json.loads(text)
+            except ValueError:
+                raise SqlmineError(f'Model "{entry.reference}" is damaged: its {name} cannot be read.') from None
+        return migrated(Documents(parsed["definition"], parsed.get("steps", [])))
 
     def check_free(self, name: str) -> None:
         if any(entry.name == name for entry in self.entries()):
@@ -191,17 +249,18 @@ class Catalog(ABC):
     def drop(self, reference: str) -> None:
         def remove() -> None:
             found = self.find(reference)
-            versions = [entry for entry in self.entries() if entry.name == found.name]
-            dropped = [found] if "@" in reference else versions
-            kept = [entry for entry in versions if entry not in dropped]
-            self._remove(dropped, keep_numbers=bool(kept))
-            if kept and found.active:
-                self._set_active(kept[-1])
+            self._remove([found] if "@" in reference else [e for e in self.entries() if e.name == found.name])
+            if found.active and (previous := self._last_active(found.name)):
+                self._set_active(previous)
 
         self._change("drop a model", self.find(reference).name, remove)
 
     def _change(self, action: str, name: str | None, change: Callable[[], None]) -> None:
         self.engine.check_can_store_models(action)
+        self._migrate(action)
+        self._retried(action, name, change)
+
+    def _retried(self, action: str, name: str | None, change: Callable[[], None]) -> None:
         for tried in range(1, _TRIES + 1):
             try:
                 with self._changing(name):
@@ -223,16 +282,26 @@ class Catalog(ABC):
             self.engine.execute(render(statement, self.engine.dialect))
 
 
+def _inline(rows: pa.Table) -> exp.Table:
+    raise NotImplementedError
+
+
+def _texts(documents: Documents) -> dict[str, str]:
+    compact: dict[str, Any] = {"separators": (",", ":"), "ensure_ascii": False}
+    return {
+        "options": json.dumps(documents.definition["options"], ensure_ascii=False),
+        "definition": json.dumps(documents.definition, allow_nan=False, **compact),
+        "steps": json.dumps(documents.steps, **compact),
+    }
+
+
 def _record(trained: Trained, steps: Sequence[Step]) -> dict[str, Any]:
     schema = trained.learnt.schema
-    compact: dict[str, Any] = {"separators": (",", ":"), "ensure_ascii": False}
     return {
         "algorithm": trained.algorithm,
         "target": schema.target.column,
         "features": schema.columns,
-        "options": json.dumps(trained.options, ensure_ascii=False),
         "rows": trained.rows,
         "trained_at": datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"),
-        "definition": json.dumps(trained.to_json(), allow_nan=False, **compact),
-        "steps": json.dumps([step.to_json() for step in steps], **compact),
+        **_texts(Documents(trained.to_json(), [step.to_json() for step in steps])),
     }

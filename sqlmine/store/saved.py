@@ -18,7 +18,8 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import render
 from sqlmine.sources.output import whole_file
-from sqlmine.store.trained import FORMAT, Trained, check_format
+from sqlmine.store.migrations import FORMAT, Documents, checked_format, migrated
+from sqlmine.store.trained import Trained
 
 _MARK = "sqlmine model"
 _TYPES = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "VARCHAR": pa.string()}
@@ -64,7 +65,7 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Trained, pa.Table | None]:
         raise SqlmineError(f"{what} is damaged, or is not a saved sqlmine model: it is not JSON.") from None
     if not isinstance(document, dict) or document.get("kind") != _MARK:
         raise SqlmineError(f"{what} is not a saved sqlmine model.")
-    check_format(document.get("format"), what)
+    checked_format(document.get("format"), what)
     if document.get("sha256") != _checksum(document.get("content")):
         raise SqlmineError(f"{what} is damaged, or was changed after it was saved: its checksum does not match.")
     try:
@@ -76,8 +77,9 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Trained, pa.Table | None]:
 def _checked(content: dict[str, Any]) -> tuple[str, Trained, pa.Table | None]:
     """Builds everything that the model will ever be asked for, so that a fault shows now."""
     json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
-    trained = replace(Trained.from_json(content["model"], q.table("sqlmine_stored")), source=None)
-    scoring, rows = trained.scoring, None
+    documents = migrated(Documents(content["model"]))
+    trained = replace(Trained.from_json(documents.definition, q.table("sqlmine_stored")), source=None)
+    scoring, rows = trained.scoring, documents.moved_rows
     if (stored := content["table"]) is not None:
         rows = pa.table(
             stored["columns"], pa.schema({column: _TYPES[name] for column, name in stored["types"].items()})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import MODELS, Catalog, Entry
-from sqlmine.store.trained import FORMAT, check_format
+from sqlmine.store.migrations import FORMAT, checked_format
 
 
 class TableCatalog(Catalog):
@@ -34,25 +34,41 @@ class TableCatalog(Catalog):
     def _lock(self) -> None:
         """Wait for other publishers, on an engine that would not report a conflict."""
 
-    def entries(self) -> list[Entry]:
+    def stored_format(self) -> int | None:
         if not self.exists():
-            return []
+            return None
         formats = self._fetch(select([q.own("format")], self.table("sqlmine_catalog")))
-        check_format(formats[0]["format"] if formats else None, "This database's sqlmine catalog")
-        return [Entry(**row) for row in self._fetch(bind("catalog/entries", versions=self._versions))]
+        return checked_format(formats[0]["format"] if formats else None, "This database's sqlmine catalog")
+
+    def entries(self) -> list[Entry]:
+        return self._entries(bind("catalog/entries", versions=self._versions)) if self.stored_format() else []
+
+    def _entries(self, query: Fragment) -> list[Entry]:
+        return [Entry(row["name"], row["version"], row["id"], row["active"]) for row in self._fetch(query)]
+
+    def _lookup(self, name: str, version: int | None) -> Entry | None:
+        if not self.stored_format():
+            return None
+        wanted = q.own("active") if version is None else q.eq(q.own("version"), q.integer(version))
+        query = bind("catalog/find", versions=self._versions, name=q.text(name), wanted=wanted)
+        return next(iter(self._entries(query)), None)
+
+    def _last_active(self, name: str) -> Entry | None:
+        return next(iter(self._entries(bind("catalog/last_active", versions=self._versions, name=q.text(name)))), None)
 
     def listing(self) -> pa.Table:
-        if not self.entries():
+        if not self.stored_format():
             return MODELS.empty_table()
         query = bind("catalog/listing", models=self.table("sqlmine_models"))
-        return self.engine.fetch(render(query, self.engine.dialect)).cast(MODELS)
+        found = self.engine.fetch(render(query, self.engine.dialect))
+        return found.cast(MODELS) if found.num_rows else MODELS.empty_table()
 
     def kept_rows(self, entry: Entry) -> exp.Table:
         return self.table(entry.rows_table)
 
-    def _document(self, entry: Entry, name: str) -> str | None:
-        rows = self._fetch(select([q.own(name)], self._versions, q.eq(q.own("id"), q.text(entry.id))))
-        return rows[0][name] if rows else None
+    def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
+        rows = self._fetch(select(list(map(q.own, names)), self._versions, q.eq(q.own("id"), q.text(entry.id))))
+        return rows[0] if rows else {}
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
@@ -67,12 +83,18 @@ class TableCatalog(Catalog):
             yield
             self._publish_functions(self.entries(), name)
 
+    def _latest(self, name: str) -> dict[str, int]:
+        return self._fetch(bind("catalog/latest", versions=self._versions, name=q.text(name)))[0]
+
     def _last_version(self, name: str) -> int:
-        return self._fetch(bind("catalog/latest", versions=self._versions, name=q.text(name)))[0]["version"] or 0
+        return self._latest(name)["version"]
+
+    def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
+        self._run(bind("catalog/keep_rows", kept=self.kept_rows(entry), rows=rows))
 
     def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
         if rows is not None:
-            self._run(bind("catalog/keep_rows", kept=self.kept_rows(entry), rows=rows))
+            self._keep_rows(entry, rows)
         row = [
             *(q.text(entry.name), q.integer(entry.version), q.text(entry.id), q.FALSE),
             *(q.text(record["algorithm"]), q.text(record["target"]), q.array(list(map(q.text, record["features"])))),
@@ -82,15 +104,30 @@ class TableCatalog(Catalog):
         self._run(bind("catalog/insert", versions=self._versions, row=row))
 
     def _set_active(self, entry: Entry) -> None:
-        self._run(bind("catalog/activate", versions=self._versions, name=q.text(entry.name), id=q.text(entry.id)))
+        version = {"name": q.text(entry.name), "id": q.text(entry.id)}
+        activation = q.integer(self._latest(entry.name)["activation"] + 1)
+        self._run(bind("catalog/activate", versions=self._versions, activation=activation, **version))
 
-    def _remove(self, entries: Sequence[Entry], *, keep_numbers: bool) -> None:
+    def _remove(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            self._run(bind("catalog/retire", versions=self._versions, id=q.text(entry.id)))
+            self._run(bind("catalog/retire", versions=self._versions, dropped=q.eq(q.own("id"), q.text(entry.id))))
             self._drop_functions(entry)
             self._run(bind("catalog/drop_rows", kept=self.kept_rows(entry)))
-        if not keep_numbers:
-            self._run(bind("catalog/delete", versions=self._versions, name=q.text(entries[0].name)))
+
+    def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
+        values = {name: q.text(text) for name, text in texts.items()}
+        self._run(bind("catalog/rewrite", versions=self._versions, id=q.text(entry.id), **values))
+
+    def _migrate_layout(self, old: int) -> None:
+        {1: self._layout_from_format_1}[old]()
+        self._run(bind("catalog/set_format", catalog=self.table("sqlmine_catalog"), format=q.integer(old + 1)))
+
+    def _layout_from_format_1(self) -> None:
+        self._run(
+            bind("catalog/add_activation", versions=self._versions),
+            bind("catalog/guess_activation", versions=self._versions),
+            bind("catalog/retire", versions=self._versions, dropped=q.is_null(q.own("algorithm"))),
+        )
 
     @property
     def _versions(self) -> exp.Table:

@@ -11,18 +11,9 @@ import pyarrow as pa
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.scoring import Scoring
-from sqlmine.errors import SqlmineError
 from sqlmine.features.schema import Schema
 from sqlmine.query.nodes import Expr
-
-FORMAT = 1
-
-
-def check_format(found: object, what: str) -> None:
-    if isinstance(found, int) and found > FORMAT:
-        raise SqlmineError(f"{what} has format {found}, and this sqlmine reads up to {FORMAT}. Upgrade sqlmine.")
-    if found != FORMAT:
-        raise SqlmineError(f"{what} is damaged: it has no valid format number.")
+from sqlmine.store.migrations import FORMAT
 
 
 @dataclass(frozen=True)
@@ -68,7 +59,6 @@ class Trained:
     @classmethod
     def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> Trained:
         """`kept_rows` is where the training rows are, if the model keeps them."""
-        check_format(saved.get("format"), "The model")
         learnt = Learnt(Schema.from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None)
         return cls(
             saved["algorithm"],

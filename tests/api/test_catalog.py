@@ -31,6 +31,18 @@ def test_a_dropped_version_number_is_not_given_out_again(lab):
     lab.fit("id3", ROWS), lab.fit("id3", ROWS)
     lab.db.drop("m@2")
     assert lab.fit("id3", ROWS).version == 3
+    lab.db.drop("m")
+    assert lab.fit("id3", FLIPPED).version == 4
+    with pytest.raises(SqlmineError, match=r"m@1|no version 1"):
+        called(lab, "m@1")
+
+
+def test_dropping_the_active_version_returns_to_the_one_active_before(lab):
+    lab.fit("id3", ROWS), lab.fit("id3", FLIPPED)
+    lab.db.activate("m", 1)
+    lab.fit("id3", FLIPPED)
+    lab.db.drop("m@3")
+    assert (lab.db.model("m").version, called(lab, "m")) == (1, "A")
 
 
 def test_the_listing(lab):

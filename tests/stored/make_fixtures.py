@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlmine
 from sqlmine.classifiers import REGISTRY
-from sqlmine.store.trained import FORMAT
+from sqlmine.store.migrations import FORMAT
 from tests.support.data import mixed
 from tests.support.labs import quick
 

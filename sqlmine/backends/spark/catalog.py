@@ -1,17 +1,18 @@
 """The catalog as files in the folder of Spark's current database, so that it needs no metastore.
 
-    sqlmine_catalog/states/00000007.json    the versions; the highest number is the present state
-    sqlmine_catalog/models/<id>/            definition.json, steps.json and, for k-NN, rows/
+    sqlmine_catalog/states/00000007.json    the versions; the highest number is the present state, the rest are empty
+    sqlmine_catalog/models/<id>/            definition.2.json, steps.2.json and, if the model has a table, rows/
 
 Spark has no transactions. A change writes its model's files, and is published by one rename that fails if
 another got there first. Files that no state names are what a kill left, and the next change deletes them.
+A migration puts each new document beside the old one, which it deletes only after that rename.
 """
 
 from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -23,38 +24,71 @@ from sqlmine.backends import calls
 from sqlmine.backends.spark import functions as spark_functions
 from sqlmine.backends.spark.connection import SparkEngine, translated_errors
 from sqlmine.backends.spark.files import Folder
-from sqlmine.errors import ConflictError
+from sqlmine.errors import ConflictError, SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import MODELS, Catalog, Entry
-from sqlmine.store.trained import FORMAT, check_format
+from sqlmine.store.migrations import FORMAT, checked_format
 
 _DOCUMENTS = ("definition", "steps")
 
 
+def _file(document: str, number: int = FORMAT) -> str:
+    return f"{document}.json" if number == 1 else f"{document}.{number}.json"
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    return Entry(row["name"], row["version"], row["id"], row["active"])
+
+
+def _last_number(states: Folder) -> int:
+    return max((int(name[:8]) for name in states.names() if name[:8].isdecimal()), default=0)
+
+
 class SparkCatalog(Catalog):
     engine: SparkEngine
-    _draft: list[dict[str, Any]] | None = None  # the versions, while a change is under way
+    _draft: dict[str, Any] | None = None  # the next state, while a change is under way
 
     @property
     def _folder(self) -> Folder:
         return Folder.of_database(self.engine.session) / "sqlmine_catalog"
 
-    def _state(self) -> tuple[int, list[dict[str, Any]]]:
+    def _state(self) -> tuple[int, dict[str, Any]]:
         states = self._folder / "states"
-        number = max((int(name[:8]) for name in states.names() if name[:8].isdecimal()), default=0)
-        if not number:
-            return 0, []
-        state = json.loads(states.read(f"{number:08}.json") or "{}")
-        check_format(state.get("format"), "This database's sqlmine catalog")
-        return number, state["versions"]
+        while number := _last_number(states):
+            try:
+                state = json.loads(states.read(f"{number:08}.json") or "{}")
+                checked_format(state.get("format"), "This database's sqlmine catalog")
+            except (SqlmineError, ValueError):
+                if _last_number(states) == number:  # or else a newer state's publisher has just emptied it
+                    raise
+            else:
+                return number, state
+        return 0, {"format": None, "versions": []}
+
+    def _present(self) -> dict[str, Any]:
+        return self._draft or self._state()[1]
+
+    def stored_format(self) -> int | None:
+        found: int | None = self._present()["format"]
+        return found
 
     def _live(self) -> list[dict[str, Any]]:
-        versions = self._state()[1] if self._draft is None else self._draft
-        return sorted((row for row in versions if "algorithm" in row), key=lambda row: (row["name"], row["version"]))
+        live = (row for row in self._present()["versions"] if "algorithm" in row)
+        return sorted(live, key=lambda row: (row["name"], row["version"]))
 
     def entries(self) -> list[Entry]:
-        return [Entry(row["name"], row["version"], row["id"], row["active"]) for row in self._live()]
+        return list(map(_entry, self._live()))
+
+    def _lookup(self, name: str, version: int | None) -> Entry | None:
+        versions = (row for row in self._live() if row["name"] == name)
+        return next(
+            (_entry(row) for row in versions if (row["version"] == version if version else row["active"])), None
+        )
+
+    def _last_active(self, name: str) -> Entry | None:
+        versions = [row for row in self._live() if row["name"] == name]
+        return _entry(max(versions, key=lambda row: (row.get("activation", 0), row["version"]))) if versions else None
 
     def listing(self) -> pa.Table:
         rows = [row | {"trained_at": datetime.fromisoformat(row["trained_at"])} for row in self._live()]
@@ -63,59 +97,111 @@ class SparkCatalog(Catalog):
     def kept_rows(self, entry: Entry) -> exp.Table:
         return exp.table_((self._folder / "models" / entry.id / "rows").uri, db="parquet", quoted=True)
 
-    def _document(self, entry: Entry, name: str) -> str | None:
-        return (self._folder / "models" / entry.id).read(f"{name}.json")
+    def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
+        folder = self._folder / "models" / entry.id
+        # Today's format comes last too, in case a migration deletes the old files meanwhile.
+        for number in (*range(FORMAT, 0, -1), FORMAT):
+            texts = {name: folder.read(_file(name, number)) for name in names}
+            if None not in texts.values():
+                return texts
+        return {}
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
         folder = self._folder
-        number, self._draft = self._state()
+        number, state = self._state()
+        self._draft = state = state | {"format": state["format"] or FORMAT}
         try:
             yield
             # Whoever is writing any of these now will find the state taken, and write them again.
             unused = set((folder / "models").names()) - {entry.id for entry in self.entries()}
-            state = json.dumps({"format": FORMAT, "versions": self._draft})
-            draft = folder / "models" / secrets.token_hex(6)
-            draft.write("state.json", state)
+            draft = self._scratch()
+            draft.write("state.json", json.dumps(state))
             if not draft.move("state.json", folder / "states", f"{number + 1:08}.json"):
                 raise ConflictError("Another connection changed the models first.")
         finally:
             self._draft = None
         for leftover in [*(folder / "models" / name for name in unused), draft]:
             leftover.delete()
+        self._empty_states([number] if number else [])
         self._list_models()
         for changed in {entry.name for entry in self.entries()} if name is None else {name}:
             self._name_function(changed)
 
+    def _scratch(self) -> Folder:
+        return self._folder / "models" / secrets.token_hex(6)
+
+    def _empty_states(self, numbers: Sequence[int]) -> None:
+        """The files stay, or a slow publisher could take a number again."""
+        states = self._folder / "states"
+        for number in numbers:
+            states.write(f"{number:08}.json", "")
+
     def _versions(self, name: str) -> list[dict[str, Any]]:
-        return [row for row in self._draft or [] if row["name"] == name]
+        return [row for row in self._present()["versions"] if row["name"] == name]
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        return next(row for row in self._versions(entry.name) if row["version"] == entry.version)
 
     def _last_version(self, name: str) -> int:
         return max((row["version"] for row in self._versions(name)), default=0)
 
     def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
-        assert self._draft is not None
         folder = self._folder / "models" / entry.id
         for name in _DOCUMENTS:
-            folder.write(f"{name}.json", record[name])
+            folder.write(_file(name), record[name])
         if rows is not None:
-            with translated_errors():
-                kept = self.engine.session.sql(render(select([q.STAR], rows), self.engine.dialect))
-                kept.write.parquet((folder / "rows").uri, mode="overwrite")
-        self._draft.append(vars(entry) | {name: value for name, value in record.items() if name not in _DOCUMENTS})
+            self._write_rows(folder, rows)
+        row = {"name": entry.name, "version": entry.version, "id": entry.id, "active": False}
+        self._present()["versions"].append(row | {name: record[name] for name in record if name not in _DOCUMENTS})
+
+    def _write_rows(self, folder: Folder, rows: Fragment) -> None:
+        with translated_errors():
+            kept = self.engine.session.sql(render(select([q.STAR], rows), self.engine.dialect))
+            kept.write.parquet((folder / "rows").uri, mode="overwrite")
 
     def _set_active(self, entry: Entry) -> None:
-        for row in self._versions(entry.name):
-            row["active"] = row.get("id") == entry.id
+        versions = self._versions(entry.name)
+        for row in versions:
+            if row.get("active"):
+                row["active"] = False
+        self._row(entry).update(active=True, activation=max(row.get("activation", 0) for row in versions) + 1)
 
-    def _remove(self, entries: Sequence[Entry], *, keep_numbers: bool) -> None:
-        assert self._draft is not None
-        name, numbers = entries[0].name, {entry.version for entry in entries}
-        self._draft[:] = [
-            {"name": name, "version": row["version"]} if row["name"] == name and row["version"] in numbers else row
-            for row in self._draft
-            if keep_numbers or row["name"] != name
-        ]
+    def _remove(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            row = self._row(entry)
+            row.clear()
+            row.update(name=entry.name, version=entry.version)
+
+    def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
+        # Readers may be using this folder, so whatever joins it is whole, and replaces nothing.
+        scratch = self._scratch()
+        self._write_rows(scratch, rows)
+        scratch.move("rows", self._folder / "models" / entry.id, "rows")
+
+    def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
+        scratch, folder = self._scratch(), self._folder / "models" / entry.id
+        for name in _DOCUMENTS:
+            scratch.write(_file(name), texts[name])
+            scratch.move(_file(name), folder, _file(name))
+        self._row(entry)["options"] = texts["options"]
+
+    def _migrate_layout(self, old: int) -> None:
+        {1: self._layout_from_format_1}[old]()
+        self._present()["format"] = old + 1
+
+    def _layout_from_format_1(self) -> None:
+        """It kept no order of activation. Each version was active once trained, and the active one comes last."""
+        for row in self._live():
+            row["activation"] = self._last_version(row["name"]) + 1 if row["active"] else row["version"]
+
+    def _erase_replaced(self) -> None:
+        models = self._folder / "models"
+        for entry in self.entries():
+            for old in range(1, FORMAT):
+                for name in _DOCUMENTS:
+                    (models / entry.id / _file(name, old)).delete()
+        self._empty_states(range(1, self._state()[0]))
 
     def _list_models(self) -> None:
         self.engine.frame_of(self.listing()).createOrReplaceTempView("sqlmine_models")

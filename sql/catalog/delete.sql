@@ -1,2 +1,0 @@
--- Forget a model and all its versions.
-DELETE FROM $versions WHERE name = $name

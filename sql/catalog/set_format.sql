@@ -1,0 +1,2 @@
+-- The catalog has been brought forward.
+UPDATE $catalog SET format = $format
