@@ -5,7 +5,7 @@ CREATE OR REPLACE MACRO $name(model, r) AS $here((
   FROM (SELECT r AS sqlmine_argument), LATERAL QUERY(CONCAT(
     'SELECT ',
     COALESCE(
-      LIST_EXTRACT([$macros], LIST_POSITION([$names], ENCODE(CONCAT(model)))) || '(sqlmine_argument)',
+      'sqlmine_a_' || NULLIF($id, '') || '_' || $call || '(sqlmine_argument)',
       CONCAT('STRUCT_EXTRACT({a: 1}, ''sqlmine: there is no model named ', REPLACE(model, '''', ''''''), ''')')
     ),
     ' AS sqlmine_result'

@@ -1,3 +1,3 @@
--- An overload per model. The token's type picks one when the query is bound.
+-- The type of the first argument picks an overload when the query is bound. The others are never looked at.
 CREATE OR REPLACE MACRO $name
   $overloads

@@ -1,1 +1,1 @@
-(token STRUCT($token BOOLEAN), r) AS $macro(r)
+(token STRUCT($token VARCHAR), $parameters) AS $macro($arguments)

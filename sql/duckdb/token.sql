@@ -1,1 +1,1 @@
-$token: CAST(NULL AS STRUCT($token BOOLEAN))
+REGEXP_EXTRACT('', '()', ['m' || $key])

@@ -47,7 +47,7 @@ def assert_intact(path, versions=1):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=["kill", "Ctrl-C"])
-@pytest.mark.parametrize("words", ["sqlmine_points", "INSERT INTO", "sqlmine_b_explain", "COMMIT"])
+@pytest.mark.parametrize("words", ["sqlmine_points", "INSERT INTO", "sqlmine_b_root\n", "COMMIT"])
 def test_a_signal_at_any_point(path, number, words):
     arguments = [str(int(number)), words, "train", "t", "--target", "y", "--algorithm", "knn", "--db", path]
     result = subprocess.run([sys.executable, "-c", VICTIM, *arguments], capture_output=True, text=True, check=False)

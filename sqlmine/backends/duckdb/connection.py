@@ -147,6 +147,15 @@ class DuckDBEngine(Engine):
         version = re.findall(r"\d+", self._database("tags").get("storage_version", STORAGE_VERSION))
         return self._database("path") is None or (int(version[0]), int(version[1])) >= (1, 4)
 
+    def has_macro(self, name: str) -> bool:
+        """Asks by a call that may fail, so not for use in a transaction. Listing the functions takes far longer."""
+        database = self.dialect.identifier(self._database("database_name"))
+        try:
+            self.execute(f"SELECT {database}.main.{name}()")
+        except EngineError as error:
+            return f"{name}()" in str(error) and isinstance(error.__cause__, duckdb.BinderException)
+        return True
+
     def upgrade_storage(self) -> None:
         """Move the file to the storage format that has typed macros."""
         if not self._owned:

@@ -1,0 +1,92 @@
+"""How `sqlmine_predict` and its kin reach one version's macro, so that only that model's expression is bound.
+
+A public macro looks the name up in a text that lists every version's id. Three overloaded macros follow: the root
+picks a bucket by the id's first digit, the bucket picks the version, and the version picks the call. So a change
+rewrites one bucket, and a query binds one path. Files in the 1.x default format refuse typed overloads, and go
+through `query()`.
+
+Macros are named and created inner first, which is the order in which IMPORT DATABASE needs them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlmine.backends.duckdb.macros import CALLS, PARTS
+from sqlmine.backends.duckdb.reports import report_macros
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import Fragment, bind
+from sqlmine.store.catalog import Entry
+
+ROOT, _WITH_ID = "sqlmine_b_root", "sqlmine_b_with_id"
+_PICKS_CALL = "with_call"  # sorts after the version's other macros
+
+
+def in_main(name: str) -> exp.Table:
+    # Not qualified by database, whose name changes with the file's.
+    return exp.table_(name, db="main")
+
+
+def drop_version(entry: Entry) -> list[Fragment]:
+    return [_drop(name) for name in (*map(entry.function, (*PARTS, _PICKS_CALL)), _signpost(entry))]
+
+
+def drop_format_1() -> list[Fragment]:
+    """Format 1 had one dispatcher per call, with an overload for every version."""
+    return [_drop(f"sqlmine_b_{call}") for call in CALLS]
+
+
+def typed_dispatchers(entries: Sequence[Entry], changed: Collection[str] | None) -> Iterator[Fragment]:
+    """The macros on the way to the versions with the `changed` ids, or to all."""
+    ids = {entry.id for entry in entries} if changed is None else changed
+    for entry in entries:
+        if entry.id in ids:
+            yield _dispatcher(entry.function(_PICKS_CALL), {call: entry.function(call) for call in CALLS})
+    for digit in sorted({version[0] for version in ids}):
+        versions = {entry.id: entry.function(_PICKS_CALL) for entry in entries if entry.id[0] == digit}
+        yield _dispatcher(f"sqlmine_b_{digit}", versions, "call")
+    yield _dispatcher(ROOT, {entry.id[0]: f"sqlmine_b_{entry.id[0]}" for entry in entries}, "id", "call")
+    yield bind("duckdb/with_id", name=in_main(_WITH_ID)) if entries else _drop(_WITH_ID)
+
+
+def public_macros(entries: Sequence[Entry], *, typed: bool) -> Iterator[Fragment]:
+    here = q.table(_signpost(entries[0] if entries else None))
+    yield _drop(_signpost(None))
+    yield bind("duckdb/model_macro", name=in_main(here.name), body=q.own("r"))
+    named = [(entry.reference, entry) for entry in entries] + [(entry.name, entry) for entry in entries if entry.active]
+    # Each public macro holds the ids itself, so that an attached file's never runs this file's model.
+    directory = "".join(f" {name.encode().hex().upper()}:{entry.id}" for name, entry in named)
+    found = bind("duckdb/model_id", directory=q.text(directory))
+    for call, name in CALLS.items():
+        if not entries:
+            yield bind("duckdb/no_models", name=in_main(name))
+        else:
+            template = "duckdb/by_token" if typed else "duckdb/by_query"
+            yield bind(template, name=in_main(name), here=here, id=found, call=q.text(call))
+    yield from report_macros(in_main, here)
+
+
+def _drop(name: str) -> Fragment:
+    return bind("duckdb/drop_macro", name=in_main(name))
+
+
+def _dispatcher(name: str, macros: Mapping[str, str], *keys: str) -> Fragment:
+    """A macro that calls the one of `macros` that its token names. The first of its `keys` becomes the next token."""
+    parameters = [*map(q.own, keys), q.own("r")]
+    arguments = [bind("duckdb/token", key=parameters[0]), *parameters[1:]] if keys else parameters
+    overloads = [
+        bind("duckdb/overload", token=q.own(f"m{key}"), parameters=parameters, macro=q.own(macro), arguments=arguments)
+        for key, macro in macros.items()
+    ]
+    return bind("duckdb/dispatcher", name=in_main(name), overloads=overloads) if overloads else _drop(name)
+
+
+def _signpost(entry: Entry | None) -> str:
+    """A macro that only gives its argument back, and that no other file has.
+
+    DuckDB looks a macro's inner calls up in the caller's database. From another one this is the first that it
+    misses, so its name is the message.
+    """
+    return f"sqlmine_a_{entry.id if entry else 0}_to_call_a_model_in_an_attached_file_first_USE_that_database"
