@@ -44,6 +44,8 @@ class Classifier(ABC):
         learnt = self.fit(with_pooling(data) if self.pools_categories else data, options)
         if reason := self.why_constant(learnt, options):
             data.warn(f"The model gives every row the same answer: {reason}")
+        if held := self.training_rows_held(learnt):
+            data.inform(f"The model keeps {held:,} of its training rows, in a table of its own.")
         return learnt
 
     def why_constant(self, learnt: Learnt, options: Options) -> str:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision
 from sqlmine.query import nodes as q
 from sqlmine.query.kinds import Kind
@@ -83,12 +81,6 @@ class Feature:
         low, high = q.number(self.low), q.number(self.high)
         return q.case([(q.lt(self.input, low), low), (q.gt(self.input, high), high)], self.input)
 
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Feature:
-        found = cls(**saved)
-        respelled = tuple((typed, level) for typed, level in found.respelled)
-        return replace(found, kind=Kind(found.kind), levels=tuple(found.levels), respelled=respelled)
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -134,17 +126,6 @@ class Schema:
         ):
             return q.cast(q.lookup(self.labels, number), self.label_type)
         return q.cast(q.lookup(self.classes, number), self.label_type)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Schema:
-        features = tuple(map(Feature.from_json, saved["features"]))
-        # The one stored value that reaches SQL without quotes.
-        if not re.fullmatch(r"[A-Z]+(\(\d+,\d+\))?", saved["label_type"]):
-            raise SqlmineError("The model is damaged: its label has no valid type.")
-        return cls(features, Feature.from_json(saved["target"]), saved["label_type"], Decision(**saved["decision"]))
 
 
 def label_value(text: str, kind: Kind, type_name: str = "") -> Any:

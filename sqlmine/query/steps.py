@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -26,15 +25,6 @@ class Step:
     uses_python: bool = False
     preparing: bool = False  # it reads or profiles the source, as for any algorithm
     result_sql: str = ""  # the SELECT that shows the result, if `sql` only stores it
-
-    def to_json(self) -> dict[str, Any]:
-        result = None if self.result is None else without_decimals(self.result).to_pydict()
-        return vars(self) | {"result": result}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Step:
-        result = None if saved["result"] is None else pa.table(saved["result"])
-        return replace(cls(**saved), result=result)
 
 
 def without_decimals(table: pa.Table) -> pa.Table:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 import secrets
 import time
@@ -18,11 +19,15 @@ from sqlglot import exp
 
 from sqlmine.backends.mistakes import reworded
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, did_you_mean
+from sqlmine.query import nodes as q
 from sqlmine.query.engine import Engine
-from sqlmine.query.steps import Step
+from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import Fragment, render
-from sqlmine.store.migrations import FORMAT, Documents, migrated
+from sqlmine.store.documents import Documents, step_from_json, step_to_json
+from sqlmine.store.migrations import FORMAT, migrated
 from sqlmine.store.trained import Trained
+
+log = logging.getLogger("sqlmine")
 
 _LONGEST_NAME = 100
 _TRIES = 8
@@ -39,6 +44,10 @@ MODELS = pa.schema(
         "trained_at": pa.timestamp("us"),
     }
 )
+
+
+class DamagedError(SqlmineError):
+    """A version's stored documents cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +142,8 @@ class Catalog(ABC):
     def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
         """Replace a version's "options", "definition" and "steps"."""
 
-    def _erase_replaced(self) -> None:  # noqa: B027
+    @abstractmethod
+    def _erase_replaced(self) -> None:
         """After a migration is published, clear what it replaced from storage, where that is cheap."""
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:  # noqa: B027
@@ -153,18 +163,16 @@ class Catalog(ABC):
         return statement
 
     def upgrade(self) -> bool:
-        """Rebuild every function from the stored parameters. Returns whether the storage format changed."""
+        """Migrate an older catalog, and rebuild every function. Returns whether the engine's file format changed."""
 
-        self.engine.check_can_store_models("upgrade")
-        if self._migrate("upgrade"):
-            return True
-        if self.entries():
-            self._change("upgrade", None, self._rebuild_functions)
+        def rebuild() -> None:
+            for entry in self.entries():
+                self._create_functions(entry, self.load(entry))
+
+        if not self._migrate("upgrade") and self.entries():
+            self._change("upgrade", None, rebuild)
+            self._erase_replaced()  # a kill may have come between a migration and this
         return False
-
-    def _rebuild_functions(self) -> None:
-        for entry in self.entries():
-            self._create_functions(entry, self.load(entry))
 
     def _migrate(self, action: str) -> bool:
         """Bring an older catalog to today's format, as one change. Returns whether it was older."""
@@ -176,17 +184,24 @@ class Catalog(ABC):
             for old in range(found, FORMAT):
                 self._migrate_layout(old)
             for entry in self.entries():
-                documents = self._read(entry, "definition", "steps")
-                if documents.moved_rows is not None:
-                    self._keep_rows(entry, _inline(documents.moved_rows))
-                self._rewrite(entry, _texts(documents))
-            self._rebuild_functions()
+                try:
+                    self._migrate_version(entry)
+                except DamagedError as error:  # refusing would leave no way to drop it
+                    log.warning(f"{error} It was not migrated. Drop it.")
 
         if self.stored_format() in (None, FORMAT):
             return False
+        self.engine.check_can_store_models(action)
         self._retried(action, None, migrate)
         self._erase_replaced()
         return True
+
+    def _migrate_version(self, entry: Entry) -> None:
+        documents = self._read(entry, "definition", "steps")
+        if documents.moved_rows is not None:
+            self._keep_rows(entry, _inline(documents.moved_rows))
+        self._rewrite(entry, _texts(documents))
+        self._create_functions(entry, Trained.from_json(documents.definition, self.kept_rows(entry)))
 
     def find(self, reference: str) -> Entry:
         """The active version of "name", or the fixed one of "name@2"."""
@@ -206,7 +221,7 @@ class Catalog(ABC):
         return Trained.from_json(documents.definition, rows)
 
     def steps(self, entry: Entry) -> list[Step]:
-        return [Step.from_json(step) for step in self._read(entry, "definition", "steps").steps]
+        return [step_from_json(step) for step in self._read(entry, "definition", "steps").steps]
 
     def _read(self, entry: Entry, *names: str) -> Documents:
         """In today's format, whichever they are stored in."""
@@ -217,8 +232,11 @@ class Catalog(ABC):
             try:
                 parsed[name] = json.loads(text)
             except ValueError:
-                raise SqlmineError(f'Model "{entry.reference}" is damaged: its {name} cannot be read.') from None
-        return migrated(Documents(parsed["definition"], parsed.get("steps", [])))
+                raise DamagedError(f'Model "{entry.reference}" is damaged: its {name} cannot be read.') from None
+        try:
+            return migrated(Documents(parsed["definition"], parsed.get("steps", [])))
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise DamagedError(f'Model "{entry.reference}" is damaged: a part of it is missing.') from error
 
     def check_free(self, name: str) -> None:
         if any(entry.name == name for entry in self.entries()):
@@ -282,8 +300,10 @@ class Catalog(ABC):
             self.engine.execute(render(statement, self.engine.dialect))
 
 
-def _inline(rows: pa.Table) -> exp.Table:
-    raise NotImplementedError
+def _inline(rows: pa.Table) -> q.Expr:
+    """Stands for a table that the catalog has yet to make."""
+    values = q.rows(plain_types(rows), list(zip(*rows.to_pydict().values(), strict=True)))
+    return q.spelled(lambda _, query: f"({query}) AS unstored", values)
 
 
 def _texts(documents: Documents) -> dict[str, str]:
@@ -303,5 +323,5 @@ def _record(trained: Trained, steps: Sequence[Step]) -> dict[str, Any]:
         "features": schema.columns,
         "rows": trained.rows,
         "trained_at": datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"),
-        **_texts(Documents(trained.to_json(), [step.to_json() for step in steps])),
+        **_texts(Documents(trained.to_json(), [step_to_json(step) for step in steps])),
     }

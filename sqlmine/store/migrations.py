@@ -1,26 +1,19 @@
 """The number of the stored format, and the steps that bring a model's documents forward from each older one.
 
-A step works on plain JSON and never changes once it is released. Each catalog has steps of its own for its layout.
+A step works on plain JSON, not on the classes of the day. Each catalog has steps of its own for its layout.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
-
-import pyarrow as pa
+from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
+from sqlmine.store import format_1
+from sqlmine.store.documents import Documents
 
 FORMAT = 2
-
-
-@dataclass(frozen=True)
-class Documents:
-    definition: dict[str, Any]
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    moved_rows: pa.Table | None = None  # what a step took out of the definition, for the model's own table
+_STEP_FROM: dict[int, Callable[[Documents], Documents]] = {1: format_1.to_format_2}
 
 
 def checked_format(found: object, what: str) -> int:
@@ -37,10 +30,3 @@ def migrated(documents: Documents) -> Documents:
         documents = _STEP_FROM[old](documents)
         documents = replace(documents, definition=documents.definition | {"format": old + 1})
     return documents
-
-
-def _from_format_1(documents: Documents) -> Documents:
-    return documents
-
-
-_STEP_FROM: dict[int, Callable[[Documents], Documents]] = {1: _from_format_1}

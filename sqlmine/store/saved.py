@@ -18,7 +18,8 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import render
 from sqlmine.sources.output import whole_file
-from sqlmine.store.migrations import FORMAT, Documents, checked_format, migrated
+from sqlmine.store.documents import Documents
+from sqlmine.store.migrations import FORMAT, checked_format, migrated
 from sqlmine.store.trained import Trained
 
 _MARK = "sqlmine model"

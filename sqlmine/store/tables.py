@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
 from sqlglot import exp
 
+from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import MODELS, Catalog, Entry
@@ -128,6 +129,14 @@ class TableCatalog(Catalog):
             bind("catalog/guess_activation", versions=self._versions),
             bind("catalog/retire", versions=self._versions, dropped=q.is_null(q.own("algorithm"))),
         )
+
+    def _erase_replaced(self) -> None:
+        erase = {
+            "duckdb": bind("catalog/erase_duckdb"),
+            "postgres": bind("catalog/erase_postgres", versions=self._versions),
+        }
+        with suppress(EngineError):  # another connection is in the way, and the engine will get to it later
+            self._run(erase[self.engine.dialect.name])
 
     @property
     def _versions(self) -> exp.Table:

@@ -11,8 +11,8 @@ import pyarrow as pa
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Learnt
 from sqlmine.classifiers.scoring import Scoring
-from sqlmine.features.schema import Schema
 from sqlmine.query.nodes import Expr
+from sqlmine.store.documents import schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT
 
 
@@ -47,7 +47,7 @@ class Trained:
             "format": FORMAT,
             "algorithm": self.algorithm,
             "options": self.options,
-            "schema": self.learnt.schema.to_json(),
+            "schema": schema_to_json(self.learnt.schema),
             "params": self.learnt.params,
             "keeps_rows": self.learnt.rows is not None,
             "rows": self.rows,
@@ -58,14 +58,14 @@ class Trained:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> Trained:
-        """`kept_rows` is where the training rows are, if the model keeps them."""
-        learnt = Learnt(Schema.from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None)
+        """Reads today's format. `kept_rows` is where the training rows are, if the model keeps them."""
+        learnt = Learnt(schema_from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None)
         return cls(
-            saved["algorithm"],
-            saved["options"],
-            learnt,
-            saved["rows"],
-            saved["class_weights"],
-            saved["notices"],
-            saved["source"],
+            algorithm=saved["algorithm"],
+            options=saved["options"],
+            learnt=learnt,
+            rows=saved["rows"],
+            class_weights=saved["class_weights"],
+            notices=saved["notices"],
+            source=saved["source"],
         )

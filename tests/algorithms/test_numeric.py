@@ -121,7 +121,7 @@ def test_the_machines_probabilities_are_calibrated(duck, kernel):
     sure, right = scored["probability"].to_numpy(), scored["prediction"].to_numpy() == scored["y"].to_numpy()
     for part in (sure < 0.9, sure >= 0.9):
         assert right[part].mean() == pytest.approx(sure[part].mean(), abs=0.05)
-    assert len(model.parameters.get("landmarks", [0] * 100)) == 100
+    assert model.parameters.get("landmarks", 100) == 100
 
 
 @pytest.mark.parametrize("algorithm", ["neural_net", "svm"])

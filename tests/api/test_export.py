@@ -73,7 +73,7 @@ def test_a_saved_model_loads_whole(duck, algorithm, tmp_path, caplog):
     model = duck.fit(algorithm, rows, threshold=0.3)
     model.save(tmp_path / "m.json")
     assert ("contains the training data" in caplog.text) == (algorithm in ("knn", "svm"))
-    assert json.loads((tmp_path / "m.json").read_text())["format"] == 1
+    assert json.loads((tmp_path / "m.json").read_text())["format"] == 2
     loaded = duck.db.load(tmp_path / "m.json")
     assert (loaded.version, loaded.options) == (2, duck.db.model("m@1").options)
     assert duck.score(loaded, rows) == duck.score(model, rows)

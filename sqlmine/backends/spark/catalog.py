@@ -196,11 +196,11 @@ class SparkCatalog(Catalog):
             row["activation"] = self._last_version(row["name"]) + 1 if row["active"] else row["version"]
 
     def _erase_replaced(self) -> None:
-        models = self._folder / "models"
         for entry in self.entries():
-            for old in range(1, FORMAT):
-                for name in _DOCUMENTS:
-                    (models / entry.id / _file(name, old)).delete()
+            folder = self._folder / "models" / entry.id
+            if (names := set(folder.names())) >= set(map(_file, _DOCUMENTS)):  # a damaged version was not migrated
+                for old in names & {_file(name, number) for name in _DOCUMENTS for number in range(1, FORMAT)}:
+                    (folder / old).delete()
         self._empty_states(range(1, self._state()[0]))
 
     def _list_models(self) -> None:

@@ -58,7 +58,8 @@ class Design:
 
     @classmethod
     def of(cls, learnt: Learnt) -> Design:
-        return cls(learnt.schema.features, **learnt.params["design"])
+        saved = learnt.params["design"]
+        return cls(learnt.schema.features, saved["means"], saved["scales"], saved["centre"], saved["variances"])
 
     def to_json(self) -> Params:
         return {"means": self.means, "scales": self.scales, "centre": self.centre, "variances": self.variances}

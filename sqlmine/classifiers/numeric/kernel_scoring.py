@@ -12,10 +12,16 @@ from sqlmine.classifiers.scores import from_margins, per_class, safe_exp
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Points, Search
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, select
 
 _LARGEST_BASE = 1e20
 _MEASURE = q.own("measure")
+
+
+def landmark_columns(design: Design, outputs: int) -> list[str]:
+    """The columns of the model's table: a landmark's place on each axis, and its weight in each margin."""
+    counts = {"axis": len(design.features), "alpha": outputs}
+    return [f"{prefix}_{at}" for prefix, count in counts.items() for at in range(1, count + 1)]
 
 
 def _terms(learnt: Learnt, design: Design, *, blank: bool = False) -> list[Expr]:
@@ -47,16 +53,15 @@ def _summed(
     learnt: Learnt, name: str, comment: str, keys: Sequence[str], parts: Sequence[Expr], sums: dict[str, Expr]
 ) -> Search:
     """`parts` are columns over each pair of a row and a landmark, and `sums` aggregate them."""
-    design, params = Design.of(learnt), learnt.params
-    types = dict.fromkeys([*design.space.axes, *outputs_of(learnt.schema, "alpha")], "DOUBLE")
-    records = [
-        list(map(float, [*at, *alphas])) for at, alphas in zip(params["landmarks"], params["alphas"], strict=True)
-    ]
+    design, alphas, table = Design.of(learnt), outputs_of(learnt.schema, "alpha"), learnt.rows
+    assert table is not None
+    names = zip(landmark_columns(design, len(alphas)), [*design.space.axes, *alphas], strict=True)
+    stored = [q.named(q.col(column), name) for column, name in names]
 
     def query(points: Points) -> Fragment:
         return bind(
             "numeric/kernel_sums",
-            landmarks=q.rows(types, records),
+            landmarks=select(stored, table),
             points=points.rows,
             columns=[*(q.col(key, "queries") for key in keys), *parts],
             measure=q.add(*_terms(learnt, design)),

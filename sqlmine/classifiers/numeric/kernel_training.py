@@ -11,14 +11,17 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from sqlglot import exp
 
 from sqlmine.classifiers.base import Params
 from sqlmine.classifiers.numeric.blocks import Block, Blocks, reliance, softmax_of, vectors
 from sqlmine.classifiers.numeric.calibration import platt
 from sqlmine.classifiers.numeric.design import Design
+from sqlmine.classifiers.numeric.kernel_scoring import landmark_columns
 from sqlmine.classifiers.options import Options
 from sqlmine.features.copies import most_copies
 from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 
 _SAMPLE_ROWS = 8_000
@@ -139,7 +142,8 @@ def _landmarks(sample: Block, most: int) -> Vector:
     return sample.axes[first[np.argsort(turns, kind="stable")[:most]]]
 
 
-def fit_kernel(data: TrainingSet, design: Design, options: Options) -> Params:
+def fit_kernel(data: TrainingSet, design: Design, options: Options) -> tuple[Params, exp.Table]:
+    """The parameters, and the table of landmarks."""
     blocks, classes = Blocks(data, design, "sqlmine_kernel_sums"), len(data.schema.classes)
     sample = blocks.first(_SAMPLE_ROWS)
     landmarks = _landmarks(sample, options["landmarks"])
@@ -156,13 +160,16 @@ def fit_kernel(data: TrainingSet, design: Design, options: Options) -> Params:
     slope, shifts = platt(unseen, sample.labels, sample.weights, classes)
     data.work.note(f"Newton's method took {len(history)} such passes. Platt scaling then multiplies by {slope:.4g}.")
     alphas = machine.expansion @ machine.weights * slope
+    types = dict.fromkeys(landmark_columns(design, machine.outputs), "DOUBLE")
+    with data.work.unrecorded():  # the statement lists training rows
+        records = np.column_stack([landmarks, alphas[:-1]]).tolist()
+        table = data.work.table("landmarks", "Store the landmarks", q.rows(types, records))
     return {
         "kernel": "rbf" if machine.kernel.rbf else "poly",
         "gamma": machine.kernel.gamma,
         "degree": options["degree"],
-        "landmarks": landmarks.tolist(),
-        "alphas": alphas[:-1].tolist(),
+        "landmarks": len(landmarks),
         "intercepts": (alphas[-1] + shifts).tolist(),
         "reliance": reliance(design, sample, lambda axes: softmax_of(machine.margins(axes) * slope + shifts)),
         "history": {"loss": [objective / (options["C"] * data.total_weight) for objective in history]},
-    }
+    }, table

@@ -36,13 +36,13 @@ class SVM(Classifier):
     def fit(self, data: TrainingSet, options: Options) -> Learnt:
         data.check_magnitudes(self.name)
         design = Design.learn(data)
+        shared = {"design": design.to_json()}
         if options["kernel"] == "linear":
-            params = _fit_linear(data, design, options)
-        else:
-            from sqlmine.classifiers.numeric.kernel_training import fit_kernel
+            return Learnt(data.schema, shared | _fit_linear(data, design, options))
+        from sqlmine.classifiers.numeric.kernel_training import fit_kernel
 
-            params = fit_kernel(data, design, options)
-        return Learnt(data.schema, {"design": design.to_json()} | params)
+        params, landmarks = fit_kernel(data, design, options)
+        return Learnt(data.schema, shared | params, landmarks)
 
     def compile(self, learnt: Learnt) -> Plan:
         return kernel_scoring.plan(learnt) if _has_kernel(learnt) else linear.linear_plan(learnt)
@@ -63,12 +63,12 @@ class SVM(Classifier):
         formula = "exp(-gamma * distance^2)" if params["kernel"] == "rbf" else f"(gamma * x.z + 1)^{params['degree']}"
         return [
             f"Kernel: {params['kernel']}, {formula} with gamma = {params['gamma']:.4g}.",
-            f"Each margin is a weighted sum over {text.counted(len(params['landmarks']), 'landmark')}."
+            f"Each margin is a weighted sum over {text.counted(params['landmarks'], 'landmark')}."
             " They are training rows.",
         ]
 
     def training_rows_held(self, learnt: Learnt) -> int:
-        return len(learnt.params.get("landmarks", ()))
+        return int(learnt.params.get("landmarks", 0))
 
 
 def _has_kernel(learnt: Learnt) -> bool:

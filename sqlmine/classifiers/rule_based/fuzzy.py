@@ -133,7 +133,8 @@ class Fuzzy(Classifier):
 
 def terms_of(learnt: Learnt) -> list[Terms]:
     return [
-        Terms(feature, **saved) for feature, saved in zip(learnt.schema.features, learnt.params["terms"], strict=True)
+        Terms(feature, saved["names"], saved["cores"])
+        for feature, saved in zip(learnt.schema.features, learnt.params["terms"], strict=True)
     ]
 
 

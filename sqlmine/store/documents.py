@@ -1,0 +1,112 @@
+"""What is stored for one version, as plain JSON, with a reader and a writer for each part.
+
+Every key is spelled out, so that renaming a field cannot change the format.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from sqlmine.errors import SqlmineError
+from sqlmine.features.decision import Decision
+from sqlmine.features.schema import Feature, Schema
+from sqlmine.query.kinds import Kind
+from sqlmine.query.steps import Step, without_decimals
+
+
+@dataclass(frozen=True)
+class Documents:
+    definition: dict[str, Any]
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    moved_rows: pa.Table | None = None  # what a migration took out of the definition, for the model's own table
+
+
+def schema_to_json(schema: Schema) -> dict[str, Any]:
+    decision = schema.decision
+    return {
+        "features": list(map(_feature_to_json, schema.features)),
+        "target": _feature_to_json(schema.target),
+        "label_type": schema.label_type,
+        "decision": {"positive": decision.positive, "threshold": decision.threshold, "costs": decision.costs},
+    }
+
+
+def schema_from_json(saved: dict[str, Any]) -> Schema:
+    # The one stored value that reaches SQL without quotes.
+    if not re.fullmatch(r"[A-Z]+(\(\d+,\d+\))?", saved["label_type"]):
+        raise SqlmineError("The model is damaged: its label has no valid type.")
+    decision = saved["decision"]
+    return Schema(
+        features=tuple(map(_feature_from_json, saved["features"])),
+        target=_feature_from_json(saved["target"]),
+        label_type=saved["label_type"],
+        decision=Decision(positive=decision["positive"], threshold=decision["threshold"], costs=decision["costs"]),
+    )
+
+
+def _feature_to_json(feature: Feature) -> dict[str, Any]:
+    return {
+        "column": feature.column,
+        "kind": feature.kind.value,
+        "numeric": feature.numeric,
+        "part": feature.part,
+        "alias": feature.alias,
+        "levels": list(feature.levels),
+        "has_missing": feature.has_missing,
+        "missing_share": feature.missing_share,
+        "low": feature.low,
+        "high": feature.high,
+        "padded": feature.padded,
+        "respelled": list(map(list, feature.respelled)),
+        "pooled_share": feature.pooled_share,
+        "clamped": feature.clamped,
+    }
+
+
+def _feature_from_json(saved: dict[str, Any]) -> Feature:
+    return Feature(
+        column=saved["column"],
+        kind=Kind(saved["kind"]),
+        numeric=saved["numeric"],
+        part=saved["part"],
+        alias=saved["alias"],
+        levels=tuple(saved["levels"]),
+        has_missing=saved["has_missing"],
+        missing_share=saved["missing_share"],
+        low=saved["low"],
+        high=saved["high"],
+        padded=saved["padded"],
+        respelled=tuple((typed, level) for typed, level in saved["respelled"]),
+        pooled_share=saved["pooled_share"],
+        clamped=saved["clamped"],
+    )
+
+
+def step_to_json(step: Step) -> dict[str, Any]:
+    return {
+        "title": step.title,
+        "sql": step.sql,
+        "result": None if step.result is None else without_decimals(step.result).to_pydict(),
+        "rows": step.rows,
+        "note": step.note,
+        "uses_python": step.uses_python,
+        "preparing": step.preparing,
+        "result_sql": step.result_sql,
+    }
+
+
+def step_from_json(saved: dict[str, Any]) -> Step:
+    return Step(
+        title=saved["title"],
+        sql=saved["sql"],
+        result=None if saved["result"] is None else pa.table(saved["result"]),
+        rows=saved["rows"],
+        note=saved["note"],
+        uses_python=saved["uses_python"],
+        preparing=saved["preparing"],
+        result_sql=saved["result_sql"],
+    )
