@@ -30,6 +30,7 @@ from sqlmine.query.workspace import Progress, Workspace, workspace
 from sqlmine.sources.files import Expected
 from sqlmine.store import saved
 from sqlmine.store.catalog import check_name
+from sqlmine.store.redaction import storable
 
 
 @checked
@@ -105,8 +106,8 @@ class Database:
             self._catalog.entries()  # refuses a newer catalog before the work, not after
             with self._opened(source, request) as (opened, work):
                 trained = training.train(work, opened, request, classifier, options)
-                entry, stored = self._catalog.publish(name, trained, work.steps, only_new=only_new)
-            return Model(self, self._catalog, entry, stored, source if opened.in_memory else None)
+                entry, stored = self._catalog.publish(name, trained, storable(work.steps), only_new=only_new)
+            return Model(self, self._catalog, entry, stored, source if trained.source is None else None, work.steps)
 
     def validate(
         self,

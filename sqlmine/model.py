@@ -56,8 +56,15 @@ class Model:
     """It stays on its own version, whichever is active later."""
 
     def __init__(
-        self, database: Database, catalog: Catalog, entry: Entry, trained: Trained, source: object = None
+        self,
+        database: Database,
+        catalog: Catalog,
+        entry: Entry,
+        trained: Trained,
+        source: object = None,
+        steps: list[Step] | None = None,
     ) -> None:
+        self._whole_steps = steps  # known only to the call that trained it
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
         self._database, self._trained = database, trained
         self._scoring = self._trained.scoring
@@ -199,9 +206,16 @@ class Model:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """The training queries as they ran."""
+        """The training queries as they ran. Read from the catalog, they have only the results that decided."""
         with self._engine.lock:
-            return self._catalog.steps(self._entry)
+            return self._whole_steps or self._catalog.steps(self._entry)
+
+    def replay_steps(self, source: object = None) -> list[Step]:
+        """`steps` with all their results, from training again on `source`, by default the training rows."""
+        from sqlmine.reports.replay import replayed_steps
+
+        with self._engine.lock:
+            return replayed_steps(self._subject(source))
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -264,7 +278,7 @@ class Model:
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise SqlmineError(f'The name "{path}" must end in .html.')
         with self._engine.lock, whole_file(path) as draft:
-            draft.write_text(lesson(self._subject(source), row), encoding="utf-8")
+            draft.write_text(lesson(self._subject(source), row, whole_steps=self._whole_steps), encoding="utf-8")
 
     def plot(
         self,

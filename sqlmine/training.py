@@ -6,22 +6,26 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier
-from sqlmine.classifiers.options import Options
+from sqlmine.classifiers.options import Options, resolve
+from sqlmine.classifiers.scoring import Scoring
+from sqlmine.classifiers.text import counted
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
-from sqlmine.features.spellings import alike_notices, mistyped_notices
+from sqlmine.features.spellings import alike_notices, mistyped_notices, without_pooled_values
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import Workspace
+from sqlmine.store.redaction import lists_rows, shareable
 from sqlmine.store.trained import Trained
 
 log = logging.getLogger("sqlmine")
@@ -32,8 +36,6 @@ def prepared(
 ) -> TrainingSet:
     """The training set, with its notices logged."""
     data = prepare(work, source, request, carried)
-    for step in work.steps:
-        step.preparing = True
     for notice in data.notices:
         log.info(notice)
     for notice in alike_notices(data.schema) + mistyped_notices(data.schema, categorical_columns(source, request)):
@@ -71,8 +73,22 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
         splitting = Splitting(group=options.get("group"), time=options.get("time"))
         data = prepared(work, source, request, splitting.carried(source))
         learnt = classifier.train(data, options)
+    if held := Scoring.of(classifier, learnt).classifier.training_rows_held(learnt):
+        data.inform(f"The model keeps {counted(held, 'training row')}, which it needs to score.")
+    notices = without_pooled_values(data.notices, data.schema, learnt.schema)
+    given = None if lists_rows(source.given) else source.given
+    work.steps = shareable(work.steps, learnt.schema, source.given)
     recorded = options | _recorded(request)
-    return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, data.notices, source.given)
+    return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, notices, given)
+
+
+def train_again(work: Workspace, source: Source, trained: Trained) -> Trained:
+    """Repeats a training, reading only the columns that it ended up with."""
+    settings = _repeating_settings(trained)
+    request, classifier = Request.taken_from(settings), classifier_named(settings.pop("algorithm"))
+    data = prepare(work, source, request)
+    learnt = classifier.train(data, resolve(classifier.name, classifier.options, settings))
+    return replace(trained, learnt=learnt, rows=data.count, class_weights=data.class_weights)
 
 
 def _recorded(request: Request) -> dict[str, Any]:
@@ -93,7 +109,14 @@ def _recorded(request: Request) -> dict[str, Any]:
 
 
 def settings_of(trained: Trained) -> dict[str, Any]:
-    """The arguments that train such a model again."""
+    """The arguments that train such a model on other rows."""
+    settings = _repeating_settings(trained)
+    if len(trained.learnt.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
+        settings["max_depth"] = 0
+    return settings
+
+
+def _repeating_settings(trained: Trained) -> dict[str, Any]:
     schema = trained.learnt.schema
     settings: dict[str, Any] = trained.options | {
         "target": schema.target.column,
@@ -104,8 +127,6 @@ def settings_of(trained: Trained) -> dict[str, Any]:
     if winner := trained.learnt.params.get("winner"):  # another round of choosing might choose another
         own = classifier_named(trained.algorithm).options
         settings = {name: value for name, value in settings.items() if name not in own} | {"algorithm": winner}
-    if len(trained.learnt.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
-        settings["max_depth"] = 0
     if settings.get("costs"):
         settings["costs"] = {(actual, predicted): cost for actual, predicted, cost in settings["costs"]}
     return settings

@@ -11,6 +11,7 @@ import typer
 from sqlmine.cli import shared
 from sqlmine.cli.shared import DEFAULT_DB, Db, Name
 from sqlmine.errors import SqlmineError
+from sqlmine.model import Model
 
 Row = Annotated[str | None, typer.Option(help="A row's number, or its values as a=1,b=x or as JSON.")]
 Rows = Annotated[
@@ -18,6 +19,8 @@ Rows = Annotated[
 ]
 
 _DIAGRAMS = {".dot": "dot", ".gv": "dot", ".mmd": "mermaid"}
+# On more rows, training again takes longer than anyone expects of `show`.
+_MOST_REPLAYED_ROWS = 50_000
 
 
 def show(
@@ -34,16 +37,16 @@ def show(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print a model, or draw it."""
-    from sqlmine.reports.steps import with_results
-
     with shared.opened(db, writes=False) as database:
         model = database.model(name)
         if plot is not None:
             kind = kind or _DIAGRAMS.get(plot.suffix.lower())
             model.plot(kind, features=shared.column_list(features), row=_row(row), source=source).save(plot)
             shared.notify(f"Wrote {plot}.")
-        elif sql or steps:
-            print(model.training_sql().rstrip() if sql else with_results(model.steps))
+        elif sql:
+            print(model.training_sql().rstrip())
+        elif steps:
+            print(_steps_with_results(model, source))
         else:
             print("\n".join(model.rules()) if rules else model.describe(full=full))
 
@@ -59,6 +62,19 @@ def lesson(
     with shared.opened(db, writes=False) as database, shared.progress_bar(database, "Writing the lesson"):
         database.model(name).lesson(output, row=_row(row), source=source)
     shared.notify(f"Wrote {output}.")
+
+
+def _steps_with_results(model: Model, source: str | None) -> str:
+    from sqlmine.reports.steps import ONLY_STORED, with_results
+
+    why = "Pass the training rows as --source to train again and see them all."
+    if source is not None or model.rows <= _MOST_REPLAYED_ROWS:
+        try:
+            return with_results(model.replay_steps(source))
+        except SqlmineError as error:
+            why = str(error)
+    shared.notify(f"{ONLY_STORED} {why}")
+    return with_results(model.steps)
 
 
 def _row(text: str | None) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
@@ -28,6 +28,8 @@ _ID_NAME = re.compile(
     r"|[a-z](Id|ID|Key|No)$|^column0+$|^(?i:customer|user|passenger|order|account|product|record)id$"
 )
 _FREE_TEXT_LENGTH = 25
+_KEY = "it is a declared key"
+_IDENTIFIER = "it is an identifier, different in every row"
 
 
 def is_read_in_place(work: Workspace, source: Source) -> bool:
@@ -76,6 +78,8 @@ def prepare(
     features = [_with_tidying(feature, source) for feature in profile.with_levels(data, chosen)]
     data.schema = replace(data.schema, features=tuple(features), target=_with_tidying(labels.target, source))
     data.pooled_features = pooled_features(data, request)
+    for step in work.steps:
+        step.preparing = True
     return data
 
 
@@ -112,11 +116,21 @@ def _choose(data: TrainingSet, source: Source, *, listed: bool) -> list[Feature]
     dates = {feature.column: "it hardly varies" for feature in chosen if feature.part}
     chosen, reasons = varying_parts(data, chosen, listed=listed), reasons | dates
     used = {feature.column for feature in chosen}
-    data.notices += [f'Left out "{column}": {reason}.' for column, reason in reasons.items() if column not in used]
+    data.notices += [_left_out(column, reason) for column, reason in reasons.items() if column not in used]
     if not chosen:
         why = " ".join(data.notices[:5])
         raise SqlmineError(f"No column is left to learn from. {why} Name columns in features to use them anyway.")
     return chosen
+
+
+def _left_out(column: str, reason: str) -> str:
+    return f'Left out "{column}": {reason}.'
+
+
+def identifier_of(source: Source, notices: Collection[str]) -> Column | None:
+    """The column that names the rows, by the notices of a training. An excluded column gets no notice."""
+    found = (c for reason in (_KEY, _IDENTIFIER) for c in source.columns if _left_out(c.name, reason) in notices)
+    return next(found, None)
 
 
 def _may_identify(feature: Feature, source: Source) -> bool:
@@ -134,7 +148,7 @@ def _reason_to_leave_out(found: Profile, source: Source, rows: int) -> str:
         return "it is free text"
     if distinct == found.known and 2 * found.known > rows:
         if feature.column in source.keys and feature.kind != Kind.FLOAT:
-            return "it is a declared key"
+            return _KEY
         if feature.kind == Kind.TEXT or _may_identify(feature, source):
-            return "it is an identifier, different in every row"
+            return _IDENTIFIER
     return ""

@@ -43,7 +43,10 @@ def pooled_features(data: TrainingSet, request: Request) -> tuple[Feature, ...]:
             features.append(feature)
         elif kept or feature.has_missing or request.features is not None:
             share = 1 - (feature.missing_share or 0) - sum(kept.values()) / rows
-            features.append(replace(feature, levels=tuple(sorted({*kept, OTHER})), pooled_share=max(share, 1 / rows)))
+            levels = tuple(sorted({*kept, OTHER}))
+            rare = set(feature.levels) - set(levels)  # the model need not know how these were typed
+            respelled = tuple((typed, level) for typed, level in feature.respelled if level not in rare)
+            features.append(replace(feature, levels=levels, respelled=respelled, pooled_share=max(share, 1 / rows)))
     # With nothing else to learn from, thin categories are better than none.
     informative = any(f.numeric or len(f.levels) > 1 or f.has_missing for f in features)
     return tuple(features) if informative else data.features

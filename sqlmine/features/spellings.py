@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlmine.features.schema import Schema
 from sqlmine.query.kinds import Kind
@@ -18,11 +18,26 @@ _SHAPES = {
 
 
 def alike_notices(schema: Schema) -> list[str]:
-    return [
-        f'"{feature.column}" has both {alike[0]!r} and {alike[1]!r}, which count as different values.'
-        for feature in (*schema.features, schema.target)
-        if (alike := _alike_levels(feature.levels))
-    ]
+    return [notice for notice, _, _ in _alike(schema)]
+
+
+def without_pooled_values(notices: Sequence[str], read: Schema, learnt: Schema) -> list[str]:
+    """`notices`, quoting none of the categories that were `read` and that the model does not keep."""
+    kept = {feature.column: feature.levels for feature in (*learnt.features, learnt.target)}
+    unquoted = {
+        notice: f'"{column}" has categories that look like one value typed in two ways.'
+        for notice, column, values in _alike(read)
+        if not all(value in kept.get(column, ()) for value in values)
+    }
+    return [unquoted.get(notice, notice) for notice in notices]
+
+
+def _alike(schema: Schema) -> Iterator[tuple[str, str, tuple[str, str]]]:
+    """Each notice, with its column and the values that it quotes."""
+    for feature in (*schema.features, schema.target):
+        if alike := _alike_levels(feature.levels):
+            notice = f'"{feature.column}" has both {alike[0]!r} and {alike[1]!r}, which count as different values.'
+            yield notice, feature.column, alike
 
 
 def _alike_levels(levels: Sequence[str]) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlmine.classifiers import classifier_named, text
 from sqlmine.errors import SqlmineError
@@ -12,7 +12,8 @@ from sqlmine.query.steps import Step
 from sqlmine.reports import plots, results
 from sqlmine.reports.page import Folded, Heading, Part, Shown, Sql, Verbatim, page
 from sqlmine.reports.picture import Picture, can_plot
-from sqlmine.reports.steps import readable, winners
+from sqlmine.reports.replay import replayed_steps
+from sqlmine.reports.steps import ONLY_STORED, readable, winners
 from sqlmine.reports.subject import RowChoice, Subject
 from sqlmine.reports.summary import summary
 from sqlmine.reports.worked import worked_prediction
@@ -22,12 +23,13 @@ _MOST_STEPS = 48
 _MOST_LINES = 60
 
 
-def lesson(subject: Subject, row: RowChoice) -> str:
+def lesson(subject: Subject, row: RowChoice, whole_steps: Sequence[Step] | None) -> str:
+    """Without `whole_steps`, the results that are not stored come from training again."""
     chosen = subject.row(row)
     parts = [
         *_method(subject),
         *_data(subject),
-        *_steps(subject),
+        *_steps(subject, whole_steps),
         *_model(subject),
         Heading("One prediction"),
         *worked_prediction(subject, chosen),
@@ -66,19 +68,25 @@ def _data(subject: Subject) -> Iterator[Part]:
         )
 
 
-def _steps(subject: Subject) -> Iterator[Part]:
+def _steps(subject: Subject, steps: Sequence[Step] | None) -> Iterator[Part]:
     yield Heading("The steps")
-    if not subject.steps:
+    if steps is None:
+        try:
+            steps = replayed_steps(subject)
+        except SqlmineError as error:
+            steps = subject.steps
+            yield f"{ONLY_STORED} {error}"
+    if not steps:
         yield "This model was loaded from a file, which holds no training queries."
-    numbered = list(enumerate(subject.steps[:_MOST_STEPS], 1))
+    numbered = list(enumerate(steps[:_MOST_STEPS], 1))
     if preparing := [(number, step) for number, step in numbered if step.preparing]:
         caption = (
             f"Steps 1 to {len(preparing)} read the table, count its classes and categories, and choose its columns"
         )
         yield Folded(caption, list(_numbered_steps(preparing)))
     yield from _numbered_steps(numbered[len(preparing) :])
-    if len(subject.steps) > _MOST_STEPS:
-        yield f"Cut: {len(subject.steps) - _MOST_STEPS:,} more steps follow. `sqlmine show --steps` prints them all."
+    if len(steps) > _MOST_STEPS:
+        yield f"Cut: {len(steps) - _MOST_STEPS:,} more steps follow. `sqlmine show --steps` prints them all."
 
 
 def _numbered_steps(steps: list[tuple[int, Step]]) -> Iterator[Part]:
@@ -93,7 +101,8 @@ def _numbered_steps(steps: list[tuple[int, Step]]) -> Iterator[Part]:
         if step.result is not None:
             yield Shown(readable(step.result), winners(step.result), step.rows, 12 if (step.rows or 0) > 30 else 30)
         elif step.rows is not None:
-            yield f"It gives {text.counted(step.rows, 'row')}, for the next steps to read."
+            purpose = ", for the next steps to read" * step.sql.startswith("CREATE")
+            yield f"It gives {text.counted(step.rows, 'row')}{purpose}."
         if step.note:
             yield Verbatim(step.note, "note")
         seen.add(kind)

@@ -13,6 +13,7 @@ from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import render
 from sqlmine.reports import tables
 
+ONLY_STORED = "Only the results that decided something are shown, since the others are not stored."
 _MOST_ROWS = 30
 
 

@@ -16,6 +16,7 @@ from sqlmine.classifiers.scoring import Scoring
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.evaluation.report import Report
 from sqlmine.features.draws import hashed
+from sqlmine.features.preparation import identifier_of
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
@@ -33,6 +34,7 @@ RowChoice = int | Mapping[str, Any] | None
 Row = dict[str, Any]
 
 _SAMPLE_ROWS = 400
+_MOST_NAMED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,14 @@ class Subject:
         return self.engine.fetch(render(query, self.engine.dialect))
 
     def first_rows(self, count: int) -> pa.Table:
+        """The features and the label. In a small table, its identifier too."""
         with self.open(self.source) as opened:
-            return self.fetch(bind("profile/glance", columns=[q.STAR], rows=opened.relation, most=q.integer(count)))
+            shown = {opened.column(name) for name in (*self.schema.columns, self.schema.target.column)}
+            identifier = identifier_of(opened, self.trained.notices)
+            if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
+                shown.add(identifier)
+            columns = [q.col(column.name) for column in opened.columns if column in shown]
+            return self.fetch(bind("profile/glance", columns=columns, rows=opened.relation, most=q.integer(count)))
 
     def usable_rows(self) -> int:
         """How many of the source's rows training would use now."""

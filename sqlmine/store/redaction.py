@@ -8,6 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from sqlmine.features.schema import Schema
 from sqlmine.query.steps import Step
 
 _SPLIT = "node column_number attribute"
@@ -40,11 +41,11 @@ _DECIDING = {
     "The prior of each class": "label numerator denominator prior",
     "The likelihood of each category in each class": "attribute category label numerator denominator likelihood",
     "Measure how far each categorical column separates the classes": "attribute separation",
-    "Try each k on a sample of the rows": "k loss",
+    "Try each k on a sample of the rows": "k brier_score",
     # Vector methods
     "The loss and its gradient at the present weights": "weight?of slope_*",
-    "Sum the loss and its derivatives over the rows' likeness to each landmark": "rows_read",
-    "One epoch: backpropagate each batch of rows, and update the weights": "rows_read",
+    "Sum the loss and its derivatives over the rows' likeness to each landmark": "rows_read last_row",
+    "One epoch: backpropagate each batch of rows, and update the weights": "rows_read last_row",
     # Rules
     "Score a whole generation": "individual place n_*",
     "Count the classes that each rule of the fittest list decides": "node n_*",
@@ -54,7 +55,7 @@ _DECIDING = {
 _COPYING = "Read the source once"
 
 
-def deciding_columns(title: str, columns: Iterable[str]) -> list[str]:
+def _deciding_columns(title: str, columns: Iterable[str]) -> list[str]:
     """Those of a step's result that may be stored."""
     patterns = _DECIDING.get(re.sub(r"^\w+ \d+: ", "", title), "").split()
     return [column for column in columns if any(fnmatchcase(column, pattern) for pattern in patterns)]
@@ -65,7 +66,7 @@ def lists_rows(source: object) -> bool:
     return isinstance(source, str) and bool(re.search(r"\bVALUES(\s*\(|\s+[-\d'])", source, re.IGNORECASE))
 
 
-def without_listed_rows(title: str, sql: str) -> str:
+def _without_listed_rows(title: str, sql: str) -> str:
     """The SQL of a step, for a source that `lists_rows`. Only the step that copies it has its text."""
     if title != _COPYING:
         return sql
@@ -74,13 +75,34 @@ def without_listed_rows(title: str, sql: str) -> str:
     return f"{create[0]}\n-- The query listed its rows, so it was not kept. Put it here.\nSELECT * FROM source_query"
 
 
+def shareable(steps: Sequence[Step], schema: Schema, source: object) -> list[Step]:
+    """The steps as they ran, but for the values of left-out columns and the rows that the source's text lists."""
+    features = {feature.name for feature in schema.features}
+
+    def reduced(step: Step) -> Step:
+        if lists_rows(source):
+            step = replace(step, sql=_without_listed_rows(step.title, step.sql))
+        result = step.result
+        if result is None or "attribute" not in result.column_names:
+            return step
+        if step.preparing and _deciding_columns(step.title, result.column_names) == result.column_names:
+            return step  # it shows why they were left out, by counts alone
+        used = [name in features for name in result["attribute"].to_pylist()]
+        if all(used):
+            return step
+        rows = sum(used) if result.num_rows == step.rows else step.rows
+        return replace(step, result=result.filter(used) if any(used) else None, rows=rows)
+
+    return list(map(reduced, steps))
+
+
 def storable(steps: Sequence[Step]) -> list[Step]:
     """The steps with only their deciding results."""
 
     def reduced(step: Step) -> Step:
         if step.result is None:
             return step
-        columns = deciding_columns(step.title, step.result.column_names)
+        columns = _deciding_columns(step.title, step.result.column_names)
         return replace(step, result=step.result.select(columns) if columns else None)
 
     return list(map(reduced, steps))
@@ -96,8 +118,8 @@ def redacted(steps: list[dict[str, Any]], definition: dict[str, Any]) -> tuple[l
     def reduced(step: dict[str, Any]) -> dict[str, Any]:
         title, result = step["title"], step["result"] or {}
         return step | {
-            "sql": without_listed_rows(title, step["sql"]) if listed else step["sql"],
-            "result": {column: result[column] for column in deciding_columns(title, result)} or None,
+            "sql": _without_listed_rows(title, step["sql"]) if listed else step["sql"],
+            "result": {column: result[column] for column in _deciding_columns(title, result)} or None,
         }
 
     return list(map(reduced, steps)), definition | ({"source": None} if listed else {})
