@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sqlmine.cli import shared
 from sqlmine.cli.shared import DEFAULT_DB, Db, Name
 from sqlmine.errors import SqlmineError
-from sqlmine.model import Model
+
+if TYPE_CHECKING:
+    from sqlmine.model import Model
 
 Row = Annotated[str | None, typer.Option(help="A row's number, or its values as a=1,b=x or as JSON.")]
 Rows = Annotated[

@@ -124,7 +124,7 @@ def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
         db.sql(f"CREATE TABLE t AS FROM read_csv('{EXAMPLES}/penguins.csv', nullstr = 'NA')")
         options = {} if algorithm == "cart" else close_fit(algorithm)
         model = db.train("m", "t", target="sex", algorithm=algorithm, **options)
-        script, steps = model.training_sql(), db.model("m").steps
+        script, steps = db.model("m").training_sql(), model.steps
     replayed = json.loads(subprocess.check_output([sys.executable, "-c", REPLAY, path], input=script, text=True))
     assert ("needs a Python UDF" in script) == (algorithm in ("chaid", "quest", "svm", "neural_net"))
     if algorithm in ("id3", "cart", "naive_bayes", "knn", "chaid"):
