@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
+TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -26,6 +27,10 @@ test-engines: $(READY)
 
 test-spark-full: $(READY)
 	$(PYTEST) -m 'spark or spark_full'
+
+# One process, and so one server. It needs Java 17, and micromamba to fetch Trino (750 MB).
+test-trino: $(READY) $(TRINO)/opt/trino-server
+	$(BIN)/python -m pytest -q -m trino
 
 test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
 	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST) tests/shared tests/duck tests/stored tests/files tests/api tests/evaluation/test_metrics.py
@@ -55,3 +60,6 @@ $(READY): .venv/.installed
 
 $(OLD_DUCKDB): | .venv/.installed
 	$(BIN)/python -m pip install --quiet --target $@ 'duckdb==1.5.*'
+
+$(TRINO)/opt/trino-server:
+	micromamba create --yes --prefix $(abspath $(TRINO)) --channel conda-forge --no-deps trino-server=434

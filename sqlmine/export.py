@@ -2,27 +2,46 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from sqlmine.backends.calls import as_arguments
+from sqlmine.classifiers.scoring import Scoring
 from sqlmine.errors import SqlmineError
+from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
+from sqlmine.query.dialects.base import Constant
 from sqlmine.query.engine import Source
-from sqlmine.query.plan import Search
+from sqlmine.query.flattening import flattened
+from sqlmine.query.kinds import Kind
+from sqlmine.query.plan import Search, names_in, needed
 from sqlmine.query.steps import plain_types
+from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, With, bind, render
 from sqlmine.store import saved
 from sqlmine.store.trained import Trained
 
 FORMS = ("select", "view", "dbt")
 _SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"
+_REREADING = ("bigquery", "snowflake", "trino")
 _STORED = "sqlmine_stored"
+_PREDICTED = "sqlmine_predicted"
 _REFERENCE = "sqlmine_dbt_reference"
+# Snowflake takes 16,384 rows in one VALUES.
+_ROWS_PER_INSERT = 10_000
+_SMALLER = "Train a smaller model, for example with fewer features or a lower max_depth."
+
+
+class _TooLongError(SqlmineError):
+    """A statement is longer than the engine takes."""
 
 
 def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
@@ -34,37 +53,174 @@ def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
     if source.files:
         raise SqlmineError(f"{dialect.name} cannot read this file. Pass the name of a table with the same columns.")
     try:
-        whole = sqlglot.transpile(f"SELECT * FROM {source.relation.name}", written_in.name, dialect.name)[0]
+        query = sqlglot.parse_one(f"SELECT * FROM {source.relation.name}", written_in.name)
+        for name in query.find_all(exp.Identifier):
+            name.set("this", dialect.folded(name.name) if name.quoted else name.name)
+        whole = query.sql(dialect.name)
     except SqlglotError as error:
         raise SqlmineError(f"The query cannot be written for {dialect.name}. Pass a table's name.") from error
     return replace(source, relation=exp.Var(this=whole.removeprefix("SELECT * FROM ")))
 
 
-def standalone(trained: Trained, source: Source, rows: pa.Table | None) -> Fragment:
-    """The prediction query, with the model's stored `rows` written into it."""
-    if rows is None:
-        return trained.scoring.prediction(source)
-    query = trained.with_rows(q.table(_STORED)).scoring.prediction(source)
-    records = list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
-    held = trained.scoring.classifier.training_rows_held(trained.learnt)
-    comment = f"This query contains the model's training data: {held:,} rows." if held else "The model's own table."
-    return With([(_STORED, comment, q.rows(plain_types(rows), records)), *query.queries], query.select)
+def absent_table(name: str, schema: Schema, dialect: Dialect) -> Source:
+    """A table of another database, with the model's columns."""
+    source, table = as_arguments(schema)[0], parse_table(name, dialect.name)
+    for part in table.parts:
+        if dialect.folded(part.name) != part.name and f'"{part.name}"' in name:  # the user's quotes keep its case
+            part.replace(exp.Var(this=f'"{part.name}"'))
+    # Any numeric type may stand there, and engines compare a REAL with a threshold in single precision.
+    columns = tuple(replace(c, type="NUMERIC") if c.kind == Kind.FLOAT else c for c in source.columns)
+    return replace(source, relation=table, columns=columns)
+
+
+def standalone(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
+    """The prediction query as one statement, with the model's stored `rows` written into it."""
+    return _statement(_with_rows_inside(trained, source, rows, dialect), dialect, rows)
 
 
 def script(name: str, trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
     if form == "dbt":
         return _dbt_model(trained, source, rows, dialect)
-    query = standalone(trained, source, rows)
-    if form == "view":
-        query = bind("scoring/view", name=exp.table_(f"{name}_predictions", quoted=True), query=query)
-    joins = any(isinstance(stage, Search) for stage in trained.scoring.stages)
-    return (_SPARK_SETTING if joins and dialect.name == "spark" else "") + render(query, dialect) + ";"
+    view = f"{name}_predictions" if form == "view" else None
+    try:
+        statements = [_statement(_with_rows_inside(trained, source, rows, dialect), dialect, rows, view)]
+    except _TooLongError:
+        if rows is None:
+            raise
+        statements = _with_own_table(trained, source, rows, dialect, view)
+    setting = _SPARK_SETTING if _searches(trained.scoring) and dialect.name == "spark" else ""
+    return setting + ";\n\n".join(statements) + ";"
 
 
 def _dbt_model(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
     if not isinstance(source.relation, exp.Table) or not source.relation.name.isidentifier():
         raise SqlmineError("A dbt model reads another one. Pass that model's name as the source.")
-    text = render(standalone(trained, replace(source, relation=q.table(_REFERENCE)), rows), dialect)
+    text = standalone(trained, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
     # Jinja must not read the user's values as its own syntax.
     text = text.replace("{", "{{ '{' }}")
-    return text.replace(f"FROM {_REFERENCE}\n", f"FROM {{{{ ref('{source.relation.name}') }}}}\n", 1)
+    text = text.replace(f"FROM {_REFERENCE}\n", f"FROM {{{{ ref('{source.relation.name}') }}}}\n", 1)
+    too_long_for_view = len(text.encode()) >= (dialect.limits.view_bytes or float("inf"))
+    return ("{{ config(materialized='table') }}\n" if too_long_for_view else "") + text
+
+
+def _with_rows_inside(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> With:
+    if rows is None:
+        return _prediction(trained, source, dialect)
+    query = _prediction(trained.with_rows(q.table(_STORED)), source, dialect)
+    stored = (_STORED, _about_rows(trained, "query"), q.rows(plain_types(rows), _records(rows)))
+    return With([stored, *query.queries], query.select)
+
+
+def _with_own_table(trained: Trained, source: Source, rows: pa.Table, dialect: Dialect, view: str | None) -> list[str]:
+    """Statements that store the model's rows, and then the one that reads them."""
+    types, records = plain_types(rows), _records(rows)
+    # Named by its content, so that it replaces no other table, and another version's view keeps its own.
+    table = q.table(f"sqlmine_export_{hashlib.sha256(repr((types, records)).encode()).hexdigest()[:12]}")
+    if dialect.name == "bigquery" and isinstance(source.relation, exp.Table):  # a view's tables need their dataset
+        table = exp.Table(**source.relation.args | {"this": table.this})
+    query = _prediction(trained.with_rows(table), source, dialect)
+    complaint = q.text(f"sqlmine: run the whole script again. {table.name} needs {len(records)} rows, and has ")
+    failure = q.idiom("fail", q.idiom("concat", complaint, q.idiom("text", q.COUNT)))
+    checked = bind(
+        "scoring/if_complete",
+        predicted=q.table(_PREDICTED),
+        rows=q.integer(len(records)),
+        failure=failure,
+        stored=table,
+    )
+    last = _statement(With([*query.queries, (_PREDICTED, "", query.select)], checked), dialect, None, view)
+    columns = [
+        q.spelled(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
+    ]
+    opening = (
+        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(trained, 'script')}\n"
+    )
+    return [
+        opening + render(bind("scoring/drop_rows", name=table), dialect),
+        render(bind("scoring/create_rows", name=table, columns=columns), dialect),
+        *_inserts(table, types, records, dialect),
+        last,
+    ]
+
+
+def _inserts(
+    table: exp.Table, types: dict[str, str], records: Sequence[Sequence[Constant]], dialect: Dialect
+) -> Iterator[str]:
+    def halved_to_fit(part: Sequence[Sequence[Constant]]) -> Iterator[str]:
+        try:
+            yield _statement(bind("scoring/insert_rows", name=table, rows=q.rows(types, part)), dialect, None)
+        except _TooLongError:
+            if len(part) == 1:
+                raise
+            yield from halved_to_fit(part[: len(part) // 2])
+            yield from halved_to_fit(part[len(part) // 2 :])
+
+    for start in range(0, len(records), _ROWS_PER_INSERT):
+        yield from halved_to_fit(records[start : start + _ROWS_PER_INSERT])
+
+
+def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: str | None = None) -> str:
+    """The text of `query`, or of a `view` of it. `rows` are those that are written into it."""
+    most, what = dialect.limits.statement_bytes, "statement"
+    if view is not None:
+        query = bind("scoring/view", name=exp.table_(view, quoted=True), query=query)
+        if dialect.limits.view_bytes:
+            most, what = dialect.limits.view_bytes, "view"
+    text = render(query, dialect)
+    if most is not None and (size := len(text.encode()) + len(";")) > most:
+        remedy = _SMALLER if rows is None else 'Export it as a "select" or a "view", which stores it in a table.'
+        raise _TooLongError(
+            f"This model takes {size:,} bytes of SQL, and {dialect.name}'s limit for a {what} is {most:,}. {remedy}"
+        )
+    return text
+
+
+def _prediction(trained: Trained, source: Source, dialect: Dialect) -> With:
+    scoring = _with_label_that_fits(trained, dialect).scoring
+    _check_limits(scoring, source, dialect)
+    if dialect.name in _REREADING and _searches(scoring):
+        _check_repeatable(source, dialect)
+    return scoring.prediction(source, in_order=not dialect.distributed, limits=dialect.limits)
+
+
+def _with_label_that_fits(trained: Trained, dialect: Dialect) -> Trained:
+    """Numbers that the engine would round or refuse become text."""
+    schema = trained.learnt.schema
+    if all(dialect.holds(Decimal(label)) for label in schema.labels if isinstance(label, int | Decimal)):
+        return trained
+    return replace(trained, learnt=replace(trained.learnt, schema=replace(schema, label_type="VARCHAR")))
+
+
+def _check_limits(scoring: Scoring, source: Source, dialect: Dialect) -> None:
+    limits = dialect.limits
+    if limits.columns is not None:
+        stages = flattened(needed(scoring.stages, [scoring.label, scoring.probability]), limits)
+        columns = len(source.columns) + len(scoring.learnt.schema.features) + len(names_in(stages))
+        if columns >= limits.columns:
+            raise SqlmineError(
+                f"This model takes {columns:,} columns, and {dialect.name}'s limit is {limits.columns:,}. {_SMALLER}"
+            )
+
+
+def _check_repeatable(source: Source, dialect: Dialect) -> None:
+    if isinstance(source.relation, exp.Table):
+        return
+    query = sqlglot.parse_one(f"SELECT * FROM {source.relation.name}", dialect.name)
+    if query.find(exp.Limit, exp.Fetch, exp.TableSample, exp.Rand, exp.Uuid):
+        raise SqlmineError(
+            f"On {dialect.name} this model reads its source twice, and a query with a LIMIT, a sample or a random "
+            "value can give other rows each time. Store its rows in a table, and pass that table's name."
+        )
+
+
+def _searches(scoring: Scoring) -> list[Search]:
+    return [stage for stage in scoring.stages if isinstance(stage, Search)]
+
+
+def _records(rows: pa.Table) -> list[tuple[Constant, ...]]:
+    return list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
+
+
+def _about_rows(trained: Trained, holder: str) -> str:
+    held = trained.scoring.classifier.training_rows_held(trained.learnt)
+    return f"This {holder} contains the model's training data: {held:,} rows." if held else "The model's own table."

@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from sqlmine import export, training
 from sqlmine.arguments import checked_methods
-from sqlmine.backends.calls import as_arguments
 from sqlmine.classifiers.rules import Rule
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
@@ -28,7 +27,6 @@ from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Source
 from sqlmine.query.steps import Step
-from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.reports.summary import summary
@@ -155,12 +153,13 @@ class Model:
         with self._opened(source) as opened:
             rows = None if dialect is None else self._stored_rows()
             named = export.in_dialect(opened, self._engine.dialect, spelling)
-            return render(export.standalone(self._trained, named, rows), spelling)
+            return export.standalone(self._trained, named, rows, spelling)
 
     def export(self, source: str | None = None, *, dialect: str | None = None, form: str = "select") -> str:
         """`prediction_sql` as a "select", a "view" or a "dbt" model, for a table that need not be here.
 
         Without a `source`, it reads a table named like the model. One that is not here keeps only its features.
+        A model too large for one statement gives a script that first stores it in a table.
         """
         if form not in export.FORMS:
             raise SqlmineError(f"form must be {' or '.join(map(repr, export.FORMS))}, not {form!r}.")
@@ -169,8 +168,7 @@ class Model:
             if is_query(source) or is_file(source) or self._engine.table_exists(self._engine.table_named(source)):
                 named = export.in_dialect(stack.enter_context(self._opened(source)), self._engine.dialect, spelling)
             else:
-                table = parse_table(source, spelling.name)
-                named = dataclasses.replace(as_arguments(self._trained.learnt.schema)[0], relation=table)
+                named = export.absent_table(source, self._trained.learnt.schema, spelling)
             return export.script(self.name, self._trained, named, self._stored_rows(), spelling, form)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -13,7 +13,9 @@ from sqlmine.classifiers.scores import decided, first_largest
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import NO_LIMITS, Limits
 from sqlmine.query.engine import Source
+from sqlmine.query.flattening import flattened
 from sqlmine.query.nodes import Expr
 from sqlmine.query.plan import Plan, Search, Stage, Stages, chained, names_in, needed, read_by, stage_query
 from sqlmine.query.templates import Fragment, With, bind, select
@@ -78,7 +80,9 @@ class Scoring:
             for feature in self.learnt.schema.features
         }
 
-    def prediction(self, source: Source, prefix: str = "") -> With:
+    def prediction(
+        self, source: Source, prefix: str = "", *, in_order: bool = True, limits: Limits = NO_LIMITS
+    ) -> With:
         """The source's columns and rows, with the label and its probability."""
         results = {f"{prefix}prediction": self.label, f"{prefix}probability": self.probability}
         for name in results:
@@ -88,7 +92,8 @@ class Scoring:
                     "Pass a prefix for the new columns, such as prefix='new_'."
                 )
         kept = [column.name for column in source.columns]
-        return self.query(source.relation, self.inputs_from(source), kept, results, in_order=True)
+        stages = flattened(needed(self.stages, results.values()), limits)
+        return self.query(source.relation, self.inputs_from(source), kept, results, in_order=in_order, stages=stages)
 
     def query(
         self,

@@ -328,9 +328,12 @@ def rewrite(node: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
             parts = [rewrite(item, change) for item in value]
             if any(new is not old for new, old in zip(parts, value, strict=True)):
                 changed[key] = parts
-    if not changed:
-        return node
-    rebuilt = type(node)(**(node.args | changed))
+    return with_args(node, changed) if changed else node
+
+
+def with_args(node: Expr, changed: Mapping[str, object]) -> Expr:
+    """A node like `node`, with other operands."""
+    rebuilt = type(node)(**(node.args | dict(changed)))
     if speller := speller_of(node):
         rebuilt.meta["speller"] = speller
     return rebuilt

@@ -28,8 +28,17 @@ class Points:
 
     @property
     def number(self) -> Expr:
-        """Tells the points apart. In a macro, a window for the one point would sort all the caller's rows."""
+        """Tells the points apart, in a query that is read once.
+
+        In a macro, a window for the one point would sort all the caller's rows.
+        """
         return q.integer(1) if self.single else q.idiom("row_number")
+
+    def stable_number(self, keys: Sequence[str]) -> Expr:
+        """A `number` that can be joined on: an engine may evaluate a query anew, in another order, for each use."""
+        if self.single:
+            return self.number
+        return q.spelled(lambda dialect, *texts: dialect.stable_number(texts), *map(q.col, keys))
 
 
 @dataclass(frozen=True)

@@ -196,6 +196,9 @@ class _Renderer:
     def _name(self, name: exp.Identifier) -> str:
         return self._dialect.identifier(name.name) if name.quoted else name.name
 
+    def _is_respelled(self, name: exp.Identifier) -> bool:
+        return "\n" in name.name or "$" in name.name or (name.quoted and self._dialect.folded(name.name) != name.name)
+
     def _case(self, node: exp.Case) -> str:
         """A line per arm, unless all fit on one."""
         start = "CASE" if node.this is None else f"CASE {self._node(node.this)}"
@@ -221,7 +224,7 @@ class _Renderer:
         if kind is exp.Literal:
             return exp.Var(this=self._dialect.string(node.name)) if node.is_string else node
         if kind is exp.Identifier:
-            return exp.Var(this=self._dialect.identifier(node.name)) if "\n" in node.name or "$" in node.name else node
+            return exp.Var(this=self._dialect.identifier(node.name)) if self._is_respelled(node) else node
         if kind is exp.Add:
             return exp.Var(this=self._sum(node))
         if kind is exp.Var:  # the user's own query

@@ -34,10 +34,8 @@ def test_exports_run_on_sqlite_and_parse_elsewhere(duck, algorithm):
     assert list(labels) == expected["prediction"].to_pylist()
     assert shares == pytest.approx(expected["probability"].to_pylist(), abs=1e-9)
     for dialect in ("bigquery", "snowflake", "trino"):
-        assert (
-            sqlglot.parse_one(model.prediction_sql("things", dialect=dialect), dialect).named_selects[-2]
-            == "prediction"
-        )
+        query = sqlglot.parse_one(model.prediction_sql("things", dialect=dialect), dialect)
+        assert query.named_selects[-2].lower() == "prediction"
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark", "sqlite", "bigquery", "snowflake", "trino"])

@@ -106,7 +106,7 @@ def _passes(features: Sequence[Feature]) -> Expr:
     return q.any_of(*terms)
 
 
-def _walked(learnt: Learnt, points: Points, noted: Callable[[int], list[Expr]]) -> With:
+def _walked(learnt: Learnt, points: Points, keys: Sequence[str], noted: Callable[[int], list[Expr]]) -> With:
     """Gives `walk`: (point, node) for each row and tree, with the columns that were `noted` at each depth."""
     assert learnt.rows is not None
     axes = [q.col(name) for name in coded(learnt).values]
@@ -120,7 +120,7 @@ def _walked(learnt: Learnt, points: Points, noted: Callable[[int], list[Expr]]) 
         trees=q.integer(learnt.params["trees"]),
     )
     queries: list[tuple[str, str, Fragment]] = [
-        ("points", "", bind("ensembles/points", points=points.rows, row_number=points.number)),
+        ("points", "", bind("ensembles/points", points=points.rows, row_number=points.stable_number(keys))),
         ("depth_0", "", roots),
     ]
     for depth in range(learnt.params["depth"]):
@@ -143,7 +143,7 @@ def sums(learnt: Learnt, names: Sequence[str], comment: str) -> Search:
     keys, outputs = list(coded(learnt).values), output_names(learnt.schema, len(names))
 
     def query(points: Points) -> Fragment:
-        walk = _walked(learnt, points, lambda _: [])
+        walk = _walked(learnt, points, keys, lambda _: [])
         totals = [q.named(q.total(q.col(output)), name) for output, name in zip(outputs, names, strict=True)]
         assert learnt.rows is not None
         return With(walk.queries, bind("ensembles/sums", totals=totals, walk=walk.select, nodes=learnt.rows))
@@ -161,7 +161,8 @@ def explanation(learnt: Learnt, scores: Sequence[Expr]) -> Explanation:
         def noted(at: int) -> list[Expr]:
             return [q.named(q.own("node", "walk"), q.own(f"node_{at}"))]
 
-        walk, path = _walked(learnt, points, noted), [*(q.own(f"node_{at}") for at in range(depth)), q.own("node")]
+        walk = _walked(learnt, points, keys, noted)
+        path = [*(q.own(f"node_{at}") for at in range(depth)), q.own("node")]
         moves = q.stack(parent=path[:-1] or path, child=path[1:] or path)
         changes = [q.sub(q.col(name, "children"), q.col(name, "parents")) for name in outputs]
         totals = [

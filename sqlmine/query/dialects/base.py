@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
@@ -36,14 +38,38 @@ _PATTERNS = {
 }
 
 
+# For an engine whose whole numbers are all signed, and end at BIGINT.
+SIGNED_TYPES = {"UTINYINT": "SMALLINT", "USMALLINT": "INTEGER", "UINTEGER": "BIGINT"}
+SIGNED_TYPES |= dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What an engine refuses, with its default settings. None is no limit that a model would meet."""
+
+    statement_bytes: int | None = None
+    view_bytes: int | None = None
+    columns: int | None = None
+    joins: int | None = None
+    # Of one expression: its CASEs, calls and brackets inside one another, and all its nodes.
+    nesting: int | None = None
+    nodes: int | None = None
+
+
+NO_LIMITS = Limits()
+
+
 class Dialect:
     """Operands arrive as SQL text that sqlglot generated; constants arrive as Python values."""
 
     name: ClassVar[str]
     # The files in sql/ are standard SQL but for these words, which DuckDB's spelling gives.
     words: ClassVar[dict[str, str]] = {}
-    # Type names that differ from DuckDB's. Without this table, sqlglot translates them.
-    types: ClassVar[dict[str, str] | None] = None
+    # Type names that differ from DuckDB's.
+    types: ClassVar[dict[str, str]] = {}
+    limits: ClassVar[Limits] = NO_LIMITS
+    # A table has no order, and a CTE may be evaluated anew for each use.
+    distributed: ClassVar[bool] = False
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "bytewise": "{0}",
@@ -90,8 +116,12 @@ class Dialect:
     def cannot(self, what: str) -> SqlmineError:
         return SqlmineError(f"{self.name} cannot {what}.")
 
+    def folded(self, name: str) -> str:
+        """A name in the case that an ordinary table has it in."""
+        return name
+
     def identifier(self, name: str) -> str:
-        return _quoted(self, name, is_name=True)
+        return _quoted(self, self.folded(name), is_name=True)
 
     def column_name(self, name: str) -> str:
         """A name that sqlmine made, quoted only if a class or a feature gave it a part that needs that."""
@@ -124,9 +154,11 @@ class Dialect:
 
     def type_name(self, type_name: str) -> str:
         """This engine's name for a type that is given in DuckDB's spelling."""
-        if self.types is not None:
-            return self.types.get(type_name, type_name)
-        return exp.DataType.build(type_name, dialect="duckdb").sql(self.name)
+        return self.types.get(type_name, type_name)
+
+    def holds(self, number: Decimal) -> bool:
+        """Whether the type that stands in for this number's own holds it exactly."""
+        return True
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         """`values[index]`, counted from 1; NULL for a NULL index."""
@@ -146,6 +178,15 @@ class Dialect:
             return self.spell("place_of", self.array(constants), value)
         arms = "".join(f"\n  WHEN {constant} THEN {at}" for at, constant in enumerate(constants, 1))
         return f"CASE {value}{arms}\nEND"
+
+    def stable_number(self, keys: Sequence[str]) -> str:
+        """A different number for each row of distinct numeric `keys`, whatever order the rows come in."""
+        order = f"ORDER BY {wrapped(keys)}"
+        if "bucket" not in self.idioms:
+            return f"ROW_NUMBER() OVER ({order})"
+        # One window would send every row through one machine. Adding 0 makes -0.0 hash as 0.0 does.
+        bucket = self.spell("bucket", *(f"{key} + 0" for key in keys))
+        return f"{bucket}\n+ ROW_NUMBER() OVER (PARTITION BY {bucket} {order})"
 
     def among(self, levels: Sequence[str], value: str) -> str:
         return f"{value} IN ({self.constants(levels)})"

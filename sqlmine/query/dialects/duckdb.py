@@ -45,8 +45,6 @@ class DuckDBDialect(Dialect):
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
 
-    types: ClassVar[dict[str, str]] = {}
-
     def array(self, items: Sequence[str]) -> str:
         return f"[{wrapped(items)}]"
 

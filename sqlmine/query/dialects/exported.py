@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import Constant, Dialect
+from sqlmine.query.dialects.base import SIGNED_TYPES, Constant, Dialect, Limits, item_type
 
 # DATETIME would drop the fraction of a second.
 _SQLITE_MOMENT = "STRFTIME('%Y-%m-%d %H:%M:%f', {0})"
 
+_TRINO_MOMENT = "REGEXP_REPLACE(CAST({0} AS VARCHAR), '([0-9])T([0-9])', '$1 $2')"
+_WHOLE_TYPES = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", *SIGNED_TYPES]
+# SQLite and Trino take 127.
+_MOST_ARGUMENTS = 100
+_SHORT_CASE = 4
 
-class SQLiteDialect(Dialect):
+
+class _FewArguments(Dialect):
+    def spell(self, idiom: str, *operands: str) -> str:
+        if idiom in ("greatest", "least") and len(operands) > _MOST_ARGUMENTS:
+            return self.spell(idiom, self.spell(idiom, *operands[:_MOST_ARGUMENTS]), *operands[_MOST_ARGUMENTS:])
+        return super().spell(idiom, *operands)
+
+
+class SQLiteDialect(_FewArguments):
     """Needs SQLite 3.35 or later, built with its mathematical functions."""
 
     name = "sqlite"
+    # Before 3.46 the parser's stack holds 100 symbols, and each CASE inside another takes six.
+    limits = Limits(statement_bytes=1_000_000_000, columns=2_000, nesting=6)
+    types: ClassVar[dict[str, str]] = (
+        dict.fromkeys([*_WHOLE_TYPES, "BOOLEAN"], "INTEGER")
+        | dict.fromkeys(["FLOAT", "DOUBLE"], "REAL")
+        | dict.fromkeys(["VARCHAR", "DATE", "UUID"], "TEXT")
+    )
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS TEXT)",
         "bytewise": "({0} COLLATE BINARY)",
@@ -40,18 +63,17 @@ class SQLiteDialect(Dialect):
         "fail": "JSON_EXTRACT('0', {0})",
         "concat": "({0} || {1})",
         "fence": "LIMIT -1 OFFSET 0",
+        "greatest": "MAX({all})",
+        "least": "MIN({all})",
     }
 
-    def spell(self, idiom: str, *operands: str) -> str:
-        if idiom not in ("greatest", "least"):
-            return super().spell(idiom, *operands)
-        if len(operands) > 100:  # a function takes 127 arguments
-            operands = (self.spell(idiom, *operands[:100]), *operands[100:])
-            return self.spell(idiom, *operands)
-        return f"{'MAX' if idiom == 'greatest' else 'MIN'}({', '.join(operands)})"
-
     def type_name(self, type_name: str) -> str:
-        return "TEXT" if type_name in ("DATE", "UUID") else super().type_name(type_name)
+        if type_name.startswith("DECIMAL"):
+            return "INTEGER" if type_name.endswith(",0)") else "REAL"
+        return super().type_name(type_name)
+
+    def holds(self, number: Decimal) -> bool:
+        return -(2**63) <= number < 2**63
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         names = ", ".join(f"column{at} AS {self.column_name(name)}" for at, name in enumerate(types, 1))
@@ -61,6 +83,14 @@ class SQLiteDialect(Dialect):
 class BigQueryDialect(Dialect):
     name = "bigquery"
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS", "INTEGER": "INT64"}
+    limits = Limits(statement_bytes=1_000_000, view_bytes=256_000, columns=10_000)
+    distributed = True
+    types: ClassVar[dict[str, str]] = (
+        dict.fromkeys(_WHOLE_TYPES, "INT64")
+        | dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "BIGNUMERIC")
+        | dict.fromkeys(["FLOAT", "DOUBLE"], "FLOAT64")
+        | {"VARCHAR": "STRING", "UUID": "STRING", "BOOLEAN": "BOOL"}
+    )
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS STRING)",
         "boolean_text": "CAST({0} AS STRING)",
@@ -75,7 +105,15 @@ class BigQueryDialect(Dialect):
         "weekday": "MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1",
         "matches": "REGEXP_CONTAINS({0}, {1})",
         "fail": "ERROR({0})",
+        "trim": "TRIM({0}, ' ')",
+        "bucket": "(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT({all}))) << 16)",
     }
+
+    def type_name(self, type_name: str) -> str:
+        return "BIGNUMERIC" if type_name.startswith("DECIMAL") else super().type_name(type_name)
+
+    def holds(self, number: Decimal) -> bool:
+        return abs(number) < 2**128
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         shape = ", ".join(f"{self.column_name(name)} {self.type_name(kind)}" for name, kind in types.items())
@@ -84,6 +122,9 @@ class BigQueryDialect(Dialect):
 
 class SnowflakeDialect(Dialect):
     name = "snowflake"
+    limits = Limits(statement_bytes=1_000_000)
+    distributed = True
+    types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"UUID": "VARCHAR"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "bytewise": "COLLATE({0}, '')",
@@ -92,25 +133,73 @@ class SnowflakeDialect(Dialect):
         "to_timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
         "parse_timestamp": "TRY_CAST({0} AS TIMESTAMP_NTZ)",
         "to_time": "TRY_CAST(CAST({0} AS VARCHAR) AS TIME)",
-        "utc": "CONVERT_TIMEZONE('UTC', CAST({0} AS TIMESTAMP_TZ))",
+        "utc": "CAST(CONVERT_TIMEZONE('UTC', CAST({0} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)",
         "weekday": "DAYOFWEEKISO({0})",
         "matches": "(REGEXP_INSTR({0}, {1}) > 0)",
         "fail": "CAST({0} AS INTEGER)",
         "both_bits": "BITAND({0}, {1})",
         "row_number": "ROW_NUMBER() OVER (ORDER BY SEQ8())",
+        "bucket": "(HASH({all}) * 65536)",
     }
+
+    def folded(self, name: str) -> str:
+        """Snowflake stores a name in upper case, unless it was created in quotes."""
+        return name.upper() if re.fullmatch("[A-Za-z_][A-Za-z0-9_$]*", name) else name
+
+    def holds(self, number: Decimal) -> bool:
+        return number.adjusted() < 38
 
     def double(self, value: float) -> str:
         return super().double(value) + "::DOUBLE"
 
 
-class TrinoDialect(Dialect):
+class TrinoDialect(_FewArguments):
     name = "trino"
+    # A query has at most 150 stages, and each expression becomes a Java method of at most 64 kB.
+    limits = Limits(statement_bytes=1_000_000, joins=60, nesting=20, nodes=500)
+    distributed = True
+    types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"FLOAT": "REAL"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
-        "utc": "(TRY_CAST({0} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC')",
+        "trim": "TRIM({0}, ' ')",
+        # Without a precision, a cast rounds to milliseconds. Text is read only with a space before the time.
+        "to_timestamp": "TRY_CAST({0} AS TIMESTAMP(6))",
+        "parse_timestamp": f"TRY_CAST({_TRINO_MOMENT} AS TIMESTAMP(6))",
+        "to_time": "TRY_CAST({0} AS TIME(6))",
+        "utc": f"CAST(TRY_CAST({_TRINO_MOMENT} AS TIMESTAMP(6) WITH TIME ZONE) AT TIME ZONE 'UTC' AS TIMESTAMP(6))",
         "weekday": "DAY_OF_WEEK({0})",
         "matches": "REGEXP_LIKE({0}, {1})",
         "both_bits": "BITWISE_AND({0}, {1})",
         "fail": "FAIL({0})",
+        "bucket": "BITWISE_LEFT_SHIFT(FROM_BIG_ENDIAN_64(XXHASH64(TO_UTF8(ARRAY_JOIN(ARRAY[{all}], ' ')))), 16)",
+        "fence": "WHERE RANDOM() >= 0 -- always true: it keeps the steps from being merged into one Java method",
     }
+
+    def holds(self, number: Decimal) -> bool:
+        return number.adjusted() < 38
+
+    def _parsed(self, data: object, type_name: str) -> str:
+        """One constant, where a CASE would become code for each item."""
+        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return f"CAST(JSON {self.string(text)} AS {type_name})"
+
+    def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
+        """VALUES takes seconds to plan for each thousand rows, and again for each use."""
+        shape = f"ARRAY(ROW({', '.join(map(self.type_name, types.values()))}))"
+        return f"SELECT * FROM UNNEST({self._parsed(rows, shape)}) AS given({', '.join(map(self.column_name, types))})"
+
+    def lookup(self, values: Sequence[Constant], index: str) -> str:
+        if len(values) <= _SHORT_CASE:
+            return super().lookup(values, index)
+        return f"ELEMENT_AT({self._parsed(list(values), f'ARRAY({item_type(values)})')}, {index})"
+
+    def position(self, levels: Sequence[str], value: str) -> str:
+        if len(levels) <= _SHORT_CASE:
+            return super().position(levels, value)
+        places = {level: at for at, level in enumerate(levels, 1)}
+        return f"ELEMENT_AT({self._parsed(places, 'MAP(VARCHAR, INTEGER)')}, {value})"
+
+    def place(self, constants: Sequence[str], value: str) -> str:
+        if len(constants) <= _SHORT_CASE:
+            return super().place(constants, value)
+        return f"NULLIF(ARRAY_POSITION({self.array(constants)}, {value}), 0)"

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import LONG, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.base import LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
 
 class SparkDialect(Dialect):
     name = "spark"
     words: ClassVar[dict[str, str]] = {"VARCHAR": "STRING", "AS MATERIALIZED": "AS", "AS NOT MATERIALIZED": "AS"}
+    distributed = True
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS STRING)",
         "bytewise": "({0} COLLATE UTF8_BINARY)",
@@ -24,6 +26,7 @@ class SparkDialect(Dialect):
         "matches": "({0} RLIKE {1})",
         "fail": "RAISE_ERROR({0})",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
+        "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",
         "item": "GET({0}, CAST({1} AS INT) - 1)",
         "exploded": "POSEXPLODE({0}) AS (place, item)",
         "place_of": "ARRAY_POSITION({0}, {1})",
@@ -47,10 +50,10 @@ class SparkDialect(Dialect):
         "TIMESTAMP": "TIMESTAMP_NTZ",
         "TIMESTAMPTZ": "TIMESTAMP",
         "TIME": "STRING",
-        "UTINYINT": "SMALLINT",
-        "USMALLINT": "INTEGER",
-        "UINTEGER": "BIGINT",
-    } | dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)")
+    } | SIGNED_TYPES
+
+    def holds(self, number: Decimal) -> bool:
+        return number.adjusted() < 38
 
     def spell(self, idiom: str, *operands: str) -> str:
         if idiom == "hash":  # XXHASH64 skips NULLs, so each value is followed by whether it is one

@@ -1,0 +1,3 @@
+CREATE TABLE $name (
+  $columns
+)
