@@ -12,8 +12,6 @@ from typing import Any
 from sqlmine.classifiers import classifier_named
 from sqlmine.classifiers.base import Classifier
 from sqlmine.classifiers.options import Options, resolve
-from sqlmine.classifiers.scoring import Scoring
-from sqlmine.classifiers.text import counted
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
@@ -73,8 +71,6 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
         splitting = Splitting(group=options.get("group"), time=options.get("time"))
         data = prepared(work, source, request, splitting.carried(source))
         learnt = classifier.train(data, options)
-    if held := Scoring.of(classifier, learnt).classifier.training_rows_held(learnt):
-        data.inform(f"The model keeps {counted(held, 'training row')}, which it needs to score.")
     notices = without_pooled_values(data.notices, data.schema, learnt.schema)
     given = None if lists_rows(source.given) else source.given
     work.steps = shareable(work.steps, learnt.schema, source.given)

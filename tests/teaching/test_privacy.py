@@ -56,7 +56,9 @@ def test_no_marked_value_is_stored_saved_or_exported(duck, algorithm, tmp_path):
     assert not MARK.findall("\n".join(texts))
     assert not SALARY.findall(str(results_of(stored.steps)))
     assert SALARY.findall(str(results_of(trained.steps)))
-    assert any("training rows" in notice for notice in stored.notices) == (algorithm in ("knn", "svm"))
+    assert sum("training rows" in notice for notice in stored.notices) == (algorithm in ("knn", "svm"))
+    if algorithm in ("knn", "svm"):  # their rows are standardised, so they have no mark
+        assert not any("VALUES" in step.sql for step in stored.steps)
 
     replayed = stored.replay_steps(duck.table(PEOPLE.format(120)))
     assert not MARK.findall(str(results_of(replayed)))
