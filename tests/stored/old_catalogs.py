@@ -1,0 +1,90 @@
+"""The catalogs that release 0.1 left on each engine, and what their models answered then."""
+
+import json
+import lzma
+import multiprocessing
+import os
+import signal
+import tarfile
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlparse
+
+import pytest
+
+from tests.support.data import mixed
+
+FOLDER = Path(__file__).parent / "format_1"
+EXPECTED = {
+    name: answers
+    for file in ("expected.txt", "expected_more.txt")
+    for name, answers in json.loads((FOLDER / file).read_text()).items()
+}
+KERNEL_MACHINES = ["svm", "poly_svm", "auto_svm"]
+FIRST = "SELECT * FROM things WHERE seq < 12"
+# The start of each value of a column that training left out, and of the first landmark of "svm".
+MARKS = ["MARKED-", "76699304757845"]
+
+
+def unpacked(name):
+    return lzma.decompress((FOLDER / name).read_bytes())
+
+
+@contextmanager
+def old_postgres(url, name):
+    """Gives the URL of a new database."""
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        own = url.replace("///postgres?", f"///{name}?")
+        with psycopg.connect(own) as connection:
+            connection.execute(unpacked("postgres.sql.xz"))
+        yield own
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def old_spark(lab):
+    """Gives the catalog's folder."""
+    catalog = lab.session.catalog
+    folder = Path(urlparse(catalog.getDatabase(catalog.currentDatabase()).locationUri).path)
+    with tarfile.open(FOLDER / "spark.tar.xz") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    lab.table(mixed(60).append_column("seq", [list(range(60))]), "things")
+    return folder / "sqlmine_catalog"
+
+
+def assert_predictions_kept(db, names):
+    for name in names:
+        scored = db.model(name).predict(FIRST).sort_by("seq").to_pydict()
+        assert scored["prediction"] == EXPECTED[name]["prediction"], name
+        assert scored["probability"] == pytest.approx(EXPECTED[name]["probability"], abs=1e-9), name
+
+
+def assert_view_works(db, names=EXPECTED):
+    scored = db.sql("SELECT * FROM scored ORDER BY seq").to_pydict()
+    assert {name: scored[name] for name in names} == {name: EXPECTED[name]["prediction"] for name in names}
+
+
+def kill_upgrade(connect, method, call):
+    """Upgrade in a child process, which gets a SIGKILL just before that call of the catalog's method."""
+
+    def child():
+        db, calls = connect(), iter(range(1, call + 1))
+        original = getattr(db._catalog, method)
+
+        def counted(*arguments):
+            if next(calls) == call:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(*arguments)
+
+        setattr(db._catalog, method, counted)
+        db.upgrade()
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(120)
+    process.kill()
+    assert process.exitcode == -signal.SIGKILL
