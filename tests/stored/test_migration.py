@@ -137,7 +137,7 @@ def test_spark_migrates_with_one_rename_and_survives_kills(on_spark, names):
     def marks():
         return marks_in("".join(file.read_text() for file in folder.rglob("*.json")))
 
-    calls = ", ".join(f"sqlmine_predict('{name}', t) AS {name}" for name in ("svm", "knn"))
+    calls = ", ".join(f"sqlmine_predict('{name}@1', t) AS {name}" for name in ("svm", "knn"))
     db.sql(f"CREATE OR REPLACE TEMP VIEW scored AS SELECT seq, {calls} FROM things t WHERE seq < 12")
     on_spark._mine.add("scored")
     files = sorted(folder.rglob("*"))

@@ -48,6 +48,7 @@ def _last_number(states: Folder) -> int:
 class SparkCatalog(Catalog):
     engine: SparkEngine
     _draft: dict[str, Any] | None = None  # the next state, while a change is under way
+    _last_seen = 0  # the state to try first, since listing them grows slower with every change
 
     @property
     def _folder(self) -> Folder:
@@ -55,15 +56,20 @@ class SparkCatalog(Catalog):
 
     def _state(self) -> tuple[int, dict[str, Any]]:
         states = self._folder / "states"
-        while number := _last_number(states):
+        number = self._last_seen or _last_number(states)
+        while number:
             try:
                 state = json.loads(states.read(f"{number:08}.json") or "{}")
                 checked_format(state.get("format"), "This database's sqlmine catalog")
             except (SqlmineError, ValueError):
-                if _last_number(states) == number:  # or else a newer state's publisher has just emptied it
+                if (last := _last_number(states)) == number:  # or else a newer state's publisher has emptied it
                     raise
-            else:
+                number = last
+                continue
+            if states.read(f"{number + 1:08}.json") is None:
+                self._last_seen = number
                 return number, state
+            number = _last_number(states)
         return 0, {"format": None, "versions": []}
 
     def _present(self) -> dict[str, Any]:
@@ -121,6 +127,7 @@ class SparkCatalog(Catalog):
                 raise ConflictError("Another connection changed the models first.")
         finally:
             self._draft = None
+        self._last_seen = number + 1
         for leftover in [*(folder / "models" / name for name in unused), draft]:
             leftover.delete()
         self._empty_states([number] if number else [])
