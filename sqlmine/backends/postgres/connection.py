@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
-import psycopg
 import pyarrow as pa
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
+from psycopg import errors
 from sqlglot import exp
 
 from sqlmine.backends.postgres import types as postgres_types
-from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
+from sqlmine.backends.postgres.replacing import replace_rows
+from sqlmine.backends.postgres.session import Session
+from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
 from sqlmine.query.kinds import Kind
+from sqlmine.query.templates import Fragment, render
 from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 
-# JIT makes a deep CASE eight times slower.
-_SETTINGS = "SET jit = off; SET work_mem = '128MB'; SET DateStyle = ISO; SET extra_float_digits = 1"
 _VISIBLE = """
     SELECT relname FROM pg_class
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND pg_table_is_visible(oid)
@@ -37,6 +36,10 @@ _ABANDONED = """
       AND substring(relname FROM '^sqlmine_.*_work([0-9]{1,9})$')::int
         <> ALL (SELECT pid FROM pg_stat_get_activity(NULL))
       AND relname ~ '^sqlmine_.*_work[0-9]{1,9}$'"""
+_DEFAULT_GRANTEES = """
+    SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+    FROM pg_default_acl, aclexplode(defaclacl)
+    WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'r' AND grantee <> defaclrole"""
 
 
 class PostgresEngine(Engine):
@@ -44,59 +47,29 @@ class PostgresEngine(Engine):
 
     def __init__(self, url: str, read_only: bool) -> None:
         super().__init__()
-        try:
-            settings = conninfo_to_dict(url)
-        except psycopg.Error:
-            # The driver's message would quote the URL, and its password.
-            raise SqlmineError("The PostgreSQL URL cannot be read. Percent-encode special characters in it.") from None
-        if "@" in str(settings.get("host", "")).lstrip("@") or "@" in str(settings.get("dbname", "")):
-            raise SqlmineError("The PostgreSQL URL has an @ or a / in its user or password. Percent-encode it.")
-        try:
-            self.connection = psycopg.connect(url, autocommit=True, client_encoding="utf8", prepare_threshold=None)
-        except psycopg.Error as error:
-            reason = " ".join(str(error).split("\n")[0].split())
-            if password := settings.get("password"):
-                reason = reason.replace(str(password), "***")
-            raise EngineError(f"Cannot connect to PostgreSQL: {reason}") from None
+        self.session = Session(url, read_only)
+        self.connection = self.session.connection
         postgres_types.register_loaders(self.connection)
-        self.execute(_SETTINGS + "; SET default_transaction_read_only = on" * read_only)
-        # A role without temporary tables works in its own schema, under names that tell whose they are.
         self._temporary = self.records("SELECT has_database_privilege(current_database(), 'TEMP')")[0][0]
-        self.work_suffix = "" if self._temporary else f"_work{self.connection.info.backend_pid}"
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except psycopg.Error as error:
-            message = error.diag.message_primary or str(error).split("\n")[0]
-            if self.connection.closed:
-                raise EngineError(
-                    f"The connection to PostgreSQL was lost ({message}). Unfinished work was undone."
-                ) from None
-            conflict = isinstance(error, psycopg.errors.DeadlockDetected | psycopg.errors.SerializationFailure)
-            raise (ConflictError if conflict else EngineError)(
-                own_message(message.removesuffix('"')) or message
-            ) from error
 
     def execute(self, sql: str) -> None:
-        with self._translated():
-            self.connection.execute(sql)
+        self.session.send(sql)
 
     def records(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with self._translated():
-            return self.connection.execute(sql, parameters or None).fetchall()
+        with self.session.translated():
+            return self.session.send(sql, parameters).fetchall()
+
+    def rows(self, query: Fragment) -> list[tuple[Any, ...]]:
+        return self.records(render(query, self.dialect))
 
     def fetch(self, sql: str) -> pa.Table:
-        with self._translated():
-            cursor = self.connection.execute(sql)
-            while cursor.nextset():
-                pass
+        with self.session.translated():
+            cursor = self.session.send(sql)
             return postgres_types.arrow(cursor.description, cursor.fetchall()) if cursor.description else pa.table({})
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
-        with self._translated(), self.connection.transaction(), self.connection.cursor("sqlmine_stream") as cursor:
+        with self.session.cursor() as cursor:
             described = cursor.execute(sql).description or []
             with postgres_types.arrow_reader(described, iter(lambda: cursor.fetchmany(BATCH_ROWS), [])) as reader:
                 yield reader
@@ -105,8 +78,7 @@ class PostgresEngine(Engine):
         return column.kind == Kind.OTHER and column.type not in postgres_types.FETCHED_AS_THEY_ARE
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
-        with self._translated():
-            described = self.connection.execute(f"SELECT * FROM {relation.sql('postgres')} LIMIT 0").description or []
+        described = self.session.send(f"SELECT * FROM {relation.sql('postgres')} LIMIT 0").description or []
         types = self.records(
             "SELECT oid::int, typname, typcategory FROM pg_type WHERE oid = ANY(%s)", [c.type_code for c in described]
         )
@@ -114,14 +86,13 @@ class PostgresEngine(Engine):
         return tuple(postgres_types.column(column, *known[column.type_code]) for column in described)
 
     def result_types(self, query: str) -> list[str]:
-        with self._translated():
-            return [column.type_display for column in self.connection.execute(query).description or []]
+        return [column.type_display for column in self.session.send(query).description or []]
 
     @contextmanager
     def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
         visible = self.visible_tables()
         if is_local(source, visible):
-            with local_rows(source, expected) as (local, rows), self._uploaded(local, rows) as table:
+            with local_rows(source, expected) as (local, rows), self._working(), self._uploaded(local, rows) as table:
                 yield replace(
                     local,
                     relation=table,
@@ -151,7 +122,7 @@ class PostgresEngine(Engine):
         ]
         self.create_temporary(name, f"SELECT {', '.join(columns)} LIMIT 0".replace("\0", "\n"), view=False)
         try:
-            with self._translated(), self.connection.cursor() as cursor, cursor.copy(f"COPY {name} FROM STDIN") as copy:
+            with self.session.statement(), self.connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
                 for batch in rows:
                     for row in zip(*map(postgres_types.copied, batch.columns), strict=True):
                         copy.write_row(row)
@@ -167,20 +138,55 @@ class PostgresEngine(Engine):
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
         lasting = "VIEW" if view else "UNLOGGED TABLE"
         statement = f"CREATE {('TEMP ' + lasting.split()[-1]) if self._temporary else lasting} {name} AS\n{query}"
-        with self._translated():
-            rows = self.connection.execute(statement).rowcount
+        try:
+            rows = self.session.send(statement).rowcount if self._temporary else self._create_private(name, statement)
+        except EngineError as error:
+            if isinstance(error.__cause__, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
+                self._check_can_work(error)
+            raise
         if not view and rows > 200:  # autovacuum never sees a temporary table
             self.execute(f"ANALYZE {name}")
         return statement, None if view else rows
+
+    def _create_private(self, name: str, statement: str) -> int:
+        """A work table in the schema holds a copy of the source, which default privileges must not give away."""
+        grantees = ", ".join(role for (role,) in self.records(_DEFAULT_GRANTEES))
+        with nullcontext() if self.in_transaction() else self.transaction():
+            rows = self.session.send(statement).rowcount
+            if grantees:
+                self.execute(f"REVOKE ALL ON {name} FROM {grantees}")
+        return rows
+
+    def _check_can_work(self, error: EngineError) -> None:
+        """Says what to do if it is the work table, and not its query, that was refused."""
+        needs = "This needs work tables, as evaluating, validating and reading a file or a frame do"
+        if isinstance(error.__cause__, errors.ReadOnlySqlTransaction):
+            raise SqlmineError(
+                f"{needs}, and a read-only connection or a replica cannot make even temporary ones. Connect to the "
+                "primary without read_only=True; SELECT and TEMP are the only privileges that it takes. "
+                "predict on a table or a query works here."
+            ) from error
+        if not self._temporary and "schema" in str(error):
+            raise SqlmineError(
+                f"{needs} ({error}). Ask for TEMP on the database, or CREATE on the first schema of search_path."
+            ) from error
 
     def drop_temporary(self, name: str, *, view: bool) -> None:
         self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS {'pg_temp.' * self._temporary}{name} CASCADE")
 
     @contextmanager
+    def _working(self) -> Iterator[None]:
+        with self.session.held():
+            # A role without temporary tables works in its own schema, under names that tell whose they are.
+            self.work_suffix = "" if self._temporary else f"_work{self.session.backend_pid()}"
+            yield
+
+    @contextmanager
     def tuned(self) -> Iterator[None]:
-        for name, view in [] if self._temporary else self.records(_ABANDONED):
-            self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS {name} CASCADE")
-        yield
+        with self._working():
+            for name, view in [] if self._temporary or self.read_only() else self.records(_ABANDONED):
+                self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS {name} CASCADE")
+            yield
 
     def table_exists(self, table: exp.Table) -> bool:
         return self.records("SELECT to_regclass(%s) IS NOT NULL", table.sql("postgres"))[0][0] is True
@@ -189,15 +195,26 @@ class PostgresEngine(Engine):
         query = "SELECT pg_get_viewdef(oid) FROM pg_class WHERE relkind = 'v' AND lower(relname) = ANY(%s)"
         return [text for (text,) in self.records(query, list(names))]
 
+    def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
+        table = self.table_named(name)
+        if self.table_exists(table):
+            replace_rows(self, name, table, query, allowed=replace)
+        else:
+            self.store(table.sql("postgres"), query, replace=False)
+
     def store(self, table: str, query: str, *, replace: bool) -> None:
-        with self.transaction():
-            self.execute(f"DROP TABLE IF EXISTS {table}; " * replace + f"CREATE TABLE {table} AS\n{query}")
+        self.execute(f"CREATE TABLE {table} AS\n{query}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.session.transaction():
+            yield
 
     def has_other_writers(self) -> bool:
         return True
 
     def in_transaction(self) -> bool:
-        return self.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+        return self.session.in_transaction()
 
     def read_only(self) -> bool:
         return bool(self.records("SHOW transaction_read_only")[0][0] == "on")

@@ -55,7 +55,8 @@ class _TemporalLoader(Loader):
         super().__init__(oid, context)
         usual = psycopg.adapters.get_loader(oid, Format.TEXT)
         assert usual is not None
-        self._load = usual(oid, context).load
+        # Without the connection it expects ISO dates, which every query asks for whatever the session's style is.
+        self._load = usual(oid, None).load
 
     def load(self, data: Buffer) -> Any:
         try:

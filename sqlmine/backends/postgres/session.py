@@ -1,0 +1,166 @@
+"""Sends statements to PostgreSQL and leaves nothing behind in the session, which a pooler may lend to others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+
+from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
+
+# JIT makes a deep CASE eight times slower.
+_SETTINGS = ("LOCAL jit = off", "LOCAL work_mem = '128MB'", "LOCAL DateStyle = ISO", "LOCAL extra_float_digits = 1")
+
+
+def _connect(url: str) -> psycopg.Connection[Any]:
+    try:
+        settings = conninfo_to_dict(url)
+    except psycopg.Error:
+        # The driver's message would quote the URL, and its password.
+        raise SqlmineError("The PostgreSQL URL cannot be read. Percent-encode special characters in it.") from None
+    if "@" in str(settings.get("host", "")).lstrip("@") or "@" in str(settings.get("dbname", "")):
+        raise SqlmineError("The PostgreSQL URL has an @ or a / in its user or password. Percent-encode it.")
+    try:
+        return psycopg.connect(url, autocommit=True, client_encoding="utf8", prepare_threshold=None)
+    except psycopg.Error as error:
+        reason = " ".join(str(error).split("\n")[0].split())
+        if password := settings.get("password"):
+            reason = reason.replace(str(password), "***")
+        raise EngineError(f"Cannot connect to PostgreSQL: {reason}") from None
+
+
+class Session:
+    def __init__(self, url: str, read_only: bool) -> None:
+        self.connection = _connect(url)
+        self._read_only = read_only
+        self._settings = [f"SET {setting};" for setting in (*_SETTINGS, *["TRANSACTION READ ONLY"] * read_only)]
+        self._held = self._atomic = False
+        # A pooler announces a process id of its own making.
+        self._pooled = False
+        self._pooled = self.backend_pid() != self.connection.info.backend_pid
+
+    def backend_pid(self) -> int:
+        return int(self.send("SELECT pg_backend_pid()").fetchall()[0][0])
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            message = error.diag.message_primary or str(error).split("\n")[0]
+            if self.connection.closed:
+                raise EngineError(
+                    f"The connection to PostgreSQL was lost ({message}). Unfinished work was undone."
+                ) from None
+            conflict = isinstance(error, errors.DeadlockDetected | errors.SerializationFailure)
+            raise (ConflictError if conflict else EngineError)(
+                own_message(message.removesuffix('"')) or message
+            ) from error
+
+    def send(self, sql: str, parameters: Sequence[object] = ()) -> psycopg.Cursor[Any]:
+        """Run SQL under sqlmine's settings. The cursor is at the last result."""
+        with self.statement():
+            was_idle = self._status == TransactionStatus.IDLE
+            # Statements that are sent together share a transaction, and the settings end with it.
+            settings = "" if self._status == TransactionStatus.INERROR else " ".join(self._settings)
+            cursor = psycopg.ClientCursor(self.connection)
+            try:
+                cursor.execute(settings + sql, parameters or None)
+            except (errors.ActiveSqlTransaction, errors.InvalidTransactionTermination):
+                if self._read_only or not was_idle:
+                    raise
+                cursor.execute(sql, parameters or None)  # such as VACUUM, which must be sent alone
+            while cursor.nextset():
+                pass
+            return cursor
+
+    @contextmanager
+    def cursor(self) -> Iterator[psycopg.ServerCursor[Any]]:
+        """For a result that is read in parts."""
+        with self.statement(), self.connection.transaction(), self.connection.cursor("sqlmine_stream") as cursor:
+            self.connection.execute(" ".join(self._settings))
+            yield cursor
+
+    @contextmanager
+    def statement(self) -> Iterator[None]:
+        """What runs inside is committed or undone by itself, unless it is part of a transaction."""
+        with self.translated():
+            try:
+                yield
+            finally:
+                if self._held and not self._atomic:
+                    self._chain("COMMIT")  # which undoes a failed statement
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Stay on one server connection, as temporary tables need.
+
+        A pooler takes the connection back between transactions, so each one is chained to the next.
+        One long transaction would do too, but it would keep a lock on each of thousands of work tables.
+        """
+        if not self._pooled or self._status != TransactionStatus.IDLE:
+            yield
+            return
+        with self._begun():
+            self._held = True
+            try:
+                yield
+            finally:
+                self._held = False
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """In READ COMMITTED, so that it sees what was committed while it waited for a lock."""
+        if not self._held:
+            with self._begun():
+                yield
+            return
+        self._atomic = True
+        try:
+            yield
+            self._chain("COMMIT")
+        except BaseException:
+            with suppress(EngineError):
+                self._chain("ROLLBACK")
+            raise
+        finally:
+            self._atomic = False
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Inside a transaction: a failure undoes only what ran in here."""
+        with self.translated(), self.connection.transaction():
+            yield
+
+    def in_transaction(self) -> bool:
+        is_open = self._status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+        return self._atomic if self._held else is_open
+
+    @contextmanager
+    def _begun(self) -> Iterator[None]:
+        try:
+            self._control("BEGIN ISOLATION LEVEL READ COMMITTED")
+            yield
+            self._control("COMMIT")
+        except BaseException:
+            with suppress(EngineError):  # a failed COMMIT has rolled back already
+                self._control("ROLLBACK")
+            raise
+
+    def _chain(self, end: str) -> None:
+        if not self.connection.closed:
+            is_idle = self._status == TransactionStatus.IDLE
+            self._control("BEGIN ISOLATION LEVEL READ COMMITTED" if is_idle else f"{end} AND CHAIN")
+
+    def _control(self, sql: str) -> None:
+        with self.translated():
+            self.connection.execute(sql)
+
+    @property
+    def _status(self) -> TransactionStatus:
+        return self.connection.info.transaction_status
