@@ -1,5 +1,7 @@
--- Only the branch that is taken gets planned, so each model sees only its own kind of row.
+-- The versions are shared among 16 functions by the first digit of their id, so that each function stays short.
+DECLARE
+  id TEXT COLLATE "C" := $route(model);
+  digit "char" := LEFT(id, 1);
 BEGIN
   $branches
-  RAISE 'sqlmine: there is no model named %', model;
 END

@@ -1,2 +1,2 @@
 CREATE OR REPLACE FUNCTION $name($arguments) RETURNS $returns
-LANGUAGE plpgsql STABLE PARALLEL SAFE AS $body
+LANGUAGE plpgsql STABLE PARALLEL SAFE $options AS $body

@@ -2,132 +2,203 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
+import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.backends import calls
+from sqlmine.backends.postgres import dispatch
 from sqlmine.backends.postgres.connection import PostgresEngine
+from sqlmine.backends.postgres.delegation import delegated
 from sqlmine.backends.postgres.functions import RETURNS, packed, reading_bodies, scoring_body
-from sqlmine.errors import EngineError
+from sqlmine.backends.postgres.privileges import Privileges, functions_of, name_array
+from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, lines, render
+from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import Entry
 from sqlmine.store.tables import TableCatalog
 from sqlmine.store.trained import Trained
 
-_MOST_ARGUMENTS = 100
-_LONGEST_NAME = 63
+_TABLES = ("catalog", "versions", "models", "access", "definitions")
+# Such a function takes only arrays of built-in types, so no code of the caller's runs as the owner.
+_AS_OWNER = "SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
 
 
 class PostgresCatalog(TableCatalog):
     engine: PostgresEngine
 
+    def __init__(self, engine: PostgresEngine) -> None:
+        super().__init__(engine)
+        self.privileges = Privileges(self)
+        self._schema: str | None = None  # known for the length of a change
+        self._written: list[Entry] = []  # the versions whose functions that change has written
+
     def table(self, name: str) -> exp.Table:
-        return exp.table_(name, db=self.engine.records("SELECT current_schema()")[0][0], quoted=True)
+        return exp.table_(name, db=self._schema or self.engine.current_schema(), quoted=True)
+
+    def function_prefix(self) -> Expr:
+        """What SQL puts before an id to name a version's function."""
+        return q.text(f"{self.engine.dialect.identifier(self.table('sqlmine_versions').db)}.sqlmine_a_")
 
     def exists(self) -> bool:
         # A query, since a lookup by name would not see a catalog made while this connection awaited the lock.
         query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'sqlmine_catalog'"
         return bool(self.engine.records(query))
 
+    def run(self, statement: Fragment) -> None:
+        self._run(statement)
+
+    def define(self, name: str, arguments: str, returns: str, body: Fragment, options: str = "") -> None:
+        """Write a function. One that exists keeps its privileges."""
+        words = {"arguments": arguments, "returns": self.engine.dialect.type_name(returns), "options": options}
+        spelled = {slot: exp.Var(this=text) for slot, text in words.items()}
+        text = q.text(render(body, self.engine.dialect))
+        self._run(bind("postgres/function", name=self.table(name), body=text, **spelled))
+
+    def grant(self, name: str, role: str) -> None:
+        self._change("grant", name, lambda: self.privileges.grant(self.find(name).name, role))
+
+    def revoke(self, name: str, role: str) -> None:
+        self._change("revoke", name, lambda: self.privileges.revoke(self.find(name).name, role))
+
     def _lock(self) -> None:
         self.engine.execute("SELECT pg_advisory_xact_lock(hashtext('sqlmine ' || current_schema()))")
 
-    def _function(self, name: str, arguments: str, returns: str, body: Fragment) -> None:
-        text = q.text(render(body, self.engine.dialect))
-        signature = {
-            "arguments": exp.Var(this=arguments),
-            "returns": exp.Var(this=self.engine.dialect.type_name(returns)),
-        }
-        self._run(bind("postgres/function", name=self.table(name), body=text, **signature))
+    @contextmanager
+    def _changing(self, name: str | None) -> Iterator[None]:
+        self._schema, self._written = self.engine.current_schema(), []
+        try:
+            with super()._changing(name):
+                # A new catalog is made by now. An older one gets these objects when its layout is migrated.
+                if self.stored_format() != 1 and not self._has_access_table():
+                    self._create_own_objects()
+                yield
+            with suppress(EngineError):  # the change stands, and the next one tries this again
+                self._clear_dropped()
+        finally:
+            self._schema = None
 
-    def _create_functions(self, entry: Entry, trained: Trained) -> None:
-        for part, (returns, body) in reading_bodies(trained.scoring).items():
-            self._function(entry.function(part), "r ANYELEMENT", returns, body)
-        for call, returns in (RETURNS | {"predict": trained.learnt.schema.label_type}).items():
-            body = scoring_body(self.engine, trained.scoring, call)
-            self._function(entry.function(call), "numbers FLOAT8[], texts TEXT[]", returns, body)
+    def _has_access_table(self) -> bool:
+        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'sqlmine_access'"
+        return bool(self.engine.records(query))
 
-    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
-        super()._add(entry, record, rows)
-        if rows is not None and self.engine.describe(self.kept_rows(entry))[0].name == "node":
+    def _layout_from_format_1(self) -> None:
+        super()._layout_from_format_1()
+        self._create_own_objects()
+
+    def _create_own_objects(self) -> None:
+        tables = {name: self.table(f"sqlmine_{name}") for name in _TABLES}
+        self._run(bind("postgres/create_access", prefix=self.function_prefix(), **tables))
+        self.privileges.make_private("sqlmine_access")
+        dispatch.write_public_functions(self)
+
+    def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
+        super()._keep_rows(entry, rows)
+        self.privileges.make_private(entry.rows_table)
+        if self.engine.describe(self.kept_rows(entry))[0].name == "node":
             self._run(bind("postgres/index_nodes", nodes=self.kept_rows(entry)))
 
-    def _drop_functions(self, entry: Entry) -> None:
-        names = [self.table(entry.function(part)) for part in (*RETURNS, "numbers", "texts")]
-        self._run(bind("postgres/drop_functions", names=names))
+    def _create_functions(self, entry: Entry, trained: Trained) -> None:
+        scoring = trained.scoring
+        holds_rows = scoring.classifier.training_rows_held(trained.learnt) > 0
+        with self.privileges.carried_to(entry, holds_rows):
+            for part, (returns, body) in reading_bodies(scoring).items():
+                self.define(entry.function(part), "r ANYELEMENT", returns, body)
+            for call, returns in (RETURNS | {"predict": trained.learnt.schema.label_type}).items():
+                body = scoring_body(self.engine, scoring, call)
+                options = _AS_OWNER if holds_rows else ""
+                self.define(entry.function(call), "numbers FLOAT8[], texts TEXT[]", returns, body, options)
+        self._written.append(entry)
 
     def _publish_functions(self, entries: Sequence[Entry], changed: str | None) -> None:
-        for call, returns in RETURNS.items():
-            branches = [
-                bind(
-                    "postgres/branch",
-                    names=[q.text(entry.reference), *([q.text(entry.name)] if entry.active else [])],
-                    **{
-                        slot: self.table(entry.function(part))
-                        for slot, part in (("function", call), ("numbers", "numbers"), ("texts", "texts"))
-                    },
-                )
-                for entry in entries
-            ]
-            self._function(
-                f"sqlmine_{call}",
-                "model TEXT, r ANYELEMENT",
-                returns,
-                bind("postgres/dispatch", branches=lines(branches)),
-            )
-        for name in {entry.name for entry in entries} if changed is None else {changed}:
-            self._name_function(name, next((entry for entry in entries if entry.name == name and entry.active), None))
+        if changed is None:
+            dispatch.write_public_functions(self)
+        for digit in {entry.id[0] for entry in self._written}:
+            dispatch.write_digit_function(self, digit, entries)
+        active = {entry.name: entry for entry in entries if entry.active}
+        names = list(active) if changed is None else [changed]
+        for name in names:
+            dispatch.write_named_function(self, name, active.get(name))
+            if name not in active:
+                self.privileges.forget(name)
+        self.privileges.hand_over(
+            [*(f"sqlmine_{name}" for name in _TABLES), *(entry.rows_table for entry in self._written)],
+            [
+                *dispatch.shared_functions(),
+                *filter(None, map(dispatch.named_function, names)),
+                *(function for entry in self._written for function in functions_of(entry)),
+            ],
+        )
 
-    def _name_function(self, name: str, active: Entry | None) -> None:
-        """`sqlmine_predict_<name>(column => value, ...)`, where PostgreSQL's limits allow it."""
-        if len(f"sqlmine_predict_{name}".encode()) > _LONGEST_NAME:
-            return
-        function = self.table(f"sqlmine_predict_{name}")
-        self.engine.execute("SAVEPOINT sqlmine_named")
-        try:
-            self._run(bind("postgres/drop_functions", names=[function]))
-        except EngineError as error:  # a view calls it, so it can only be replaced by its like
-            self.engine.execute("ROLLBACK TO sqlmine_named")
-            if active is None or not self._same_arguments(function, self.load(active)):
-                raise EngineError(
-                    f"A view calls {function.name}, which this change would break. Drop it first."
-                ) from error
-        if active is None or len((trained := self.load(active)).learnt.schema.columns) > _MOST_ARGUMENTS:
-            return
-        source, arguments = calls.as_arguments(trained.learnt.schema)
-        result = self._scored(active, "predict", packed(trained.learnt.schema, trained.scoring.inputs_from(source)))
-        returns = q.type_named(trained.learnt.schema.label_type)
-        body = q.text(render(bind("work/constants", columns=[result]), self.engine.dialect))
-        self._run(bind("postgres/named_function", name=function, arguments=arguments, returns=returns, body=body))
+    def _drop_objects(self, entry: Entry) -> None:
+        """Readers with an older snapshot still need them, so they stay until `_clear_dropped`."""
+        own = {"table": q.text(self.kept_rows(entry).sql("postgres")), "functions": name_array(functions_of(entry))}
+        if found := self.engine.rows(bind("postgres/dependents", **own)):
+            user = found[0][0].removeprefix("rule _RETURN on ")
+            raise SqlmineError(f'Model "{entry.reference}" cannot be dropped, because {user} needs it.')
 
-    def _same_arguments(self, function: exp.Table, trained: Trained) -> bool:
-        types = [self.engine.dialect.type_name(c.type) for c in calls.as_arguments(trained.learnt.schema)[0].columns]
-        signature = f"{function.sql('postgres')}({', '.join(types)})"
-        return bool(self.engine.records("SELECT to_regprocedure(%s) IS NOT NULL", signature)[0][0])
+    def _drop_functions(self, entry: Entry) -> None:
+        self._run(bind("postgres/drop_functions", names=list(map(self.table, functions_of(entry)))))
 
-    def _scored(self, entry: Entry, call: str, arrays: Sequence[Expr]) -> Expr:
+    def _clear_dropped(self) -> None:
+        query = bind("postgres/unseen_versions", versions=self._versions, prefix=self.function_prefix())
+        for name, version, identity in self.engine.rows(query):
+            # An open transaction that has read the table still holds its lock.
+            with suppress(EngineError), self.engine.transaction():
+                self._lock()
+                self.engine.execute("SET LOCAL lock_timeout = '20ms'")
+                super()._drop_objects(Entry(name, version, identity, active=False))
+
+    def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
+        if self.engine.may_read(self._versions) or self.stored_format() == 1:
+            return super()._documents(entry, names)
+        if "steps" in names:
+            raise SqlmineError(f'Only the owner of the catalog can read the training steps of "{entry.reference}".')
+        view, this = self.table("sqlmine_definitions"), q.eq(q.own("id"), q.text(entry.id))
+        if rows := self._fetch(select([q.own("definition")], view, this)):
+            return rows[0]
+        if self._lookup(entry.name, entry.version) is None:
+            return {}
+        raise SqlmineError(
+            f'This role may not call "{entry.reference}". Its owner can allow that with db.grant or sqlmine grant.'
+        )
+
+    def load(self, entry: Entry) -> Trained:
+        trained = super().load(entry)
+        rows = self.kept_rows(entry) if trained.learnt.rows is not None else None
+        if rows is None or self.engine.may_read(rows) is not False:
+            return trained
+        return delegated(trained, lambda call, arrays: self.scored(entry, call, arrays))
+
+    def scored(self, entry: Entry, call: str, arrays: Sequence[Expr]) -> Expr:
         return q.spelled(
             lambda _, name, *given: f"{name}({', '.join(given)})", self.table(entry.function(call)), *arrays
         )
 
+    def query(self, statement: str) -> pa.Table:
+        if not calls.Statement(statement, self.engine).calls:
+            return super().query(statement)
+        with self.engine.snapshot_held():  # keeps the versions that `expanded` chooses until the statement has run
+            return super().query(statement)
+
     def expanded(self, statement: str) -> str:
         """Gives labels their type and `sqlmine_proba(...)['yes']` a number, and matches columns in any case."""
         found = calls.Statement(calls.with_reports(self, statement), self.engine)
+        # Once for each name, so that all its calls run the same version.
+        models = {name: self.resolve(name) for name in dict.fromkeys(call.model for call in found.calls)}
 
         def written_out(call: calls.Call) -> Expr:
-            entry = self.find(call.model)
-            scoring = self.load(entry).scoring
-            schema = scoring.learnt.schema
+            entry, trained = models[call.model]
+            scoring, schema = trained.scoring, trained.learnt.schema
             if found.defines_view:  # it follows the active version, so it goes through the public function
                 result = q.call(f"sqlmine_{call.function}", q.text(call.model), exp.Var(this=call.alias))
                 result = q.cast(result, schema.label_type) if call.function == "predict" else result
             else:
                 inputs = scoring.inputs_from(found.source_of(call), table=call.alias)
-                result = self._scored(entry, call.function, packed(schema, inputs))
+                result = self.scored(entry, call.function, packed(schema, inputs))
             if call.key is None:
                 return result
             label = q.text(schema.classes[calls.class_named(schema, call.key)])

@@ -1,0 +1,1 @@
+IF digit = $digit THEN RETURN $function(id, $call, r); END IF;

@@ -1,0 +1,1 @@
+INSERT INTO $access VALUES ($name, $everyone) ON CONFLICT (name) DO UPDATE SET everyone = EXCLUDED.everyone
