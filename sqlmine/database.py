@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import pyarrow as pa
 
@@ -31,6 +31,7 @@ from sqlmine.sources.files import Expected
 from sqlmine.store import saved
 from sqlmine.store.catalog import check_name
 from sqlmine.store.redaction import storable
+from sqlmine.store.resolving import resolve_model
 
 
 @checked
@@ -42,6 +43,15 @@ def connect(database: object = None, *, read_only: bool = False) -> Database:
 def _trial(algorithm: str, given: Mapping[str, Any]) -> Trial:
     classifier = classifier_named(algorithm)
     return Trial(classifier, resolve(algorithm, classifier.options, given))
+
+
+@runtime_checkable
+class _Granting(Protocol):
+    """A catalog on an engine that has roles."""
+
+    def grant(self, name: str, role: str) -> None: ...
+
+    def revoke(self, name: str, role: str) -> None: ...
 
 
 @checked_methods
@@ -167,8 +177,7 @@ class Database:
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""
         with self._engine.lock:
-            entry = self._catalog.find(name)
-            return Model(self, self._catalog, entry, self._catalog.load(entry))
+            return Model(self, self._catalog, *resolve_model(self._catalog, name))
 
     def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
         """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
@@ -194,6 +203,25 @@ class Database:
         """Drop every version of "name", or only the one of "name@2"."""
         with self._engine.lock:
             self._catalog.drop(name)
+
+    def grant(self, name: str, role: str) -> None:
+        """On PostgreSQL, let a role call every version of a model, now and after retraining. "public" is every role."""
+        with self._engine.lock:
+            self._granting("grant", name).grant(name, role)
+
+    def revoke(self, name: str, role: str) -> None:
+        """Take back what `grant` gave. Revoking from "public" closes a model that every role could call."""
+        with self._engine.lock:
+            self._granting("revoke", name).revoke(name, role)
+
+    def _granting(self, action: str, name: str) -> _Granting:
+        if not isinstance(self._catalog, _Granting):
+            raise SqlmineError(
+                f"Cannot {action}: only PostgreSQL has roles that sqlmine can grant a model to. "
+                "Here, whoever can read the catalog can call every model, so restrict access to its files."
+            )
+        check_name(name)
+        return self._catalog
 
     def upgrade(self) -> bool:
         """Rebuild the SQL functions, and move a file in DuckDB's 1.x format to the faster dispatch.

@@ -1,5 +1,5 @@
 -- The role that owns the catalog. A new one goes to the schema's owner, if the current role is a member of it.
-SELECT CAST(rolname AS TEXT), pg_has_role(oid, 'USAGE'), rolname = current_user
+SELECT CAST(rolname AS TEXT), pg_has_role(oid, 'USAGE')
 FROM pg_roles
 WHERE oid = COALESCE(
   (SELECT relowner FROM pg_class WHERE oid = to_regclass(quote_ident(current_schema()) || '.sqlmine_catalog')),

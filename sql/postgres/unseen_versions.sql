@@ -6,7 +6,7 @@ WITH readers AS (
   UNION ALL
   SELECT xmin FROM pg_replication_slots  -- a replica's readers, with hot_standby_feedback
 )
-SELECT name, version, id
+SELECT name, version, id, active
 FROM $versions AS dropped
 WHERE algorithm IS NULL
   AND to_regprocedure($prefix || id || '_predict(FLOAT8[], TEXT[])') IS NOT NULL

@@ -12,6 +12,9 @@ from sqlmine.cli import shared
 from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name
 from sqlmine.errors import SqlmineError
 
+ModelName = Annotated[str, typer.Argument(help="A model's name. This applies to all its versions.")]
+Role = Annotated[str, typer.Argument(help="A role, or public for every role.")]
+
 
 def models(as_csv: AsCsv = False, as_json: AsJson = False, db: Db = DEFAULT_DB) -> None:
     """List the stored models."""
@@ -88,4 +91,18 @@ def upgrade(db: Db = DEFAULT_DB) -> None:
     )
 
 
-COMMANDS = (models, sql, export, save, load, upgrade)
+def grant(name: ModelName, role: Role, db: Db = DEFAULT_DB) -> None:
+    """On PostgreSQL, let a role call a model, now and after retraining."""
+    with shared.opened(db, writes=False) as database:  # so that it makes no DuckDB file only to refuse
+        database.grant(name, role)
+    print(f"Granted {name} to {role}.")
+
+
+def revoke(name: ModelName, role: Role, db: Db = DEFAULT_DB) -> None:
+    """On PostgreSQL, stop a role from calling a model."""
+    with shared.opened(db, writes=False) as database, shared.printed_warnings():
+        database.revoke(name, role)
+    print(f"Revoked {name} from {role}.")
+
+
+COMMANDS = (models, sql, export, save, load, upgrade, grant, revoke)

@@ -12,15 +12,11 @@ pytestmark = pytest.mark.postgres
 ROWS = {"x": [1, 9], "y": ["A", "B"]}
 
 
-def client(lab):
-    return psycopg.connect(lab.url, autocommit=True, options=f"-c search_path={lab.schema}")
-
-
 def test_any_client_calls_the_stored_functions(on_postgres):
     on_postgres.fit("id3", ROWS)
     on_postgres.fit("knn", {"other": [1.5, 8.5], "y": [0, 1]}, name="near")
     table = on_postgres.table(ROWS)
-    with client(on_postgres) as connection:
+    with on_postgres.client() as connection:
 
         def column(query, *parameters, **options):
             return [row[0] for row in connection.execute(query, parameters or None, **options)]
@@ -55,14 +51,14 @@ def test_select_and_a_schema_of_ones_own_are_enough(on_postgres, temporary):
             db.sql("CREATE TABLE sqlmine_left_work999999999 ()" if not temporary else "SELECT 1")
             assert db.train("m", "t", target="y").evaluate("t").accuracy == 1
         tables = owner.sql(f"SELECT tablename::text FROM pg_tables WHERE tableowner = '{name}' ORDER BY 1")
-        assert tables[0].to_pylist() == ["sqlmine_catalog", "sqlmine_versions"]
+        assert tables[0].to_pylist() == ["sqlmine_access", "sqlmine_catalog", "sqlmine_versions"]
 
 
-@pytest.mark.parametrize("moment", ["Depth 1", "INSERT INTO", "sqlmine_explain"])
+@pytest.mark.parametrize("moment", ["Depth 1", "INSERT INTO", "sqlmine_predict_m"])
 def test_a_lost_connection_leaves_the_earlier_version(on_postgres, moment, monkeypatch):
     on_postgres.fit("id3", ROWS)
     engine = on_postgres.db._engine
-    with client(on_postgres) as other:
+    with on_postgres.client() as other:
 
         def cut_off(text):
             if moment in text and not engine.connection.closed:
@@ -80,7 +76,7 @@ def test_two_connections_publish_at_once(on_postgres):
     table = on_postgres.table(ROWS)
 
     def publish():
-        with sqlmine.connect(f"{on_postgres.url}&options=-csearch_path%3D{on_postgres.schema}") as db:
+        with sqlmine.connect(on_postgres.url_for()) as db:
             for _ in range(3):
                 db.train("m", table, target="y", algorithm="id3")
 

@@ -4,7 +4,6 @@ import psycopg
 import pytest
 
 from sqlmine import SqlmineError
-from tests.engines.test_postgres import client
 from tests.support.data import mixed
 
 
@@ -13,7 +12,7 @@ from tests.support.data import mixed
 def test_a_missing_column_takes_a_few_lines_in_any_client(on_postgres, missing):
     on_postgres.fit("naive_bayes", mixed(30))
     query = f"SELECT sqlmine_predict('m', (t)) FROM {on_postgres.table(mixed(3).drop_columns(missing))} t"
-    with client(on_postgres) as connection, pytest.raises(psycopg.Error, match="The model needs this") as caught:
+    with on_postgres.client() as connection, pytest.raises(psycopg.Error, match="The model needs this") as caught:
         connection.execute(query)
     assert f'"{missing}"' in str(caught.value).splitlines()[0] and len(str(caught.value)) < 400
     with pytest.raises(SqlmineError, match=f'The row has no column "{missing}"'):

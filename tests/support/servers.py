@@ -5,10 +5,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pyarrow as pa
+from psycopg.conninfo import conninfo_to_dict
 
 import sqlmine
 from tests.support.labs import Lab
@@ -50,6 +53,29 @@ def postgres_server():
             run("pg_ctl", "stop", "-m", "immediate")
 
 
+@contextmanager
+def pgbouncer(url, connections):
+    """Gives the URL of a pooler in transaction mode, which takes turns among its connections to the server."""
+    program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+    server, user = conninfo_to_dict(url), "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="sqlmine-") as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\npool = host={server['host']} dbname={server['dbname']} user={server['user']}\n"
+            f"[pgbouncer]\nunix_socket_dir = {folder}\nauth_type = any\npool_mode = transaction\n"
+            f"default_pool_size = {connections}\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user) as process:
+            try:
+                while not Path(folder, ".s.PGSQL.6432").exists():
+                    assert process.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.05)
+                yield f"postgresql:///pool?host={folder}&port=6432&user={server['user']}"
+            finally:
+                process.terminate()
+
+
 def spark_session(folder, master="local[1]", **settings):
     import pyspark
 
@@ -80,6 +106,32 @@ class PostgresLab(Lab):
 
     def __exit__(self, *_):
         self.db.close()
+
+    def url_for(self, role="postgres"):
+        return f"{self.url.replace('user=postgres', f'user={role}')}&options=-csearch_path%3D{self.schema}"
+
+    def client(self, role="postgres"):
+        """A connection without sqlmine."""
+        return psycopg.connect(self.url_for(role), autocommit=True)
+
+    def role(self, name, options=""):
+        """A new role that may use the schema, and nothing in it."""
+        role = f"{name}_{self.schema}"
+        self.db.sql(f"CREATE ROLE {role} LOGIN {options}; GRANT USAGE ON SCHEMA {self.schema} TO {role}")
+        return role
+
+    def version_objects(self):
+        """The ids of the versions that have a table or a function."""
+        return set(
+            self.column(f"""
+                SELECT substring(name FROM '^sqlmine_(?:a|rows)_([0-9a-f]{{12}})')
+                FROM (SELECT proname, pronamespace FROM pg_proc UNION ALL SELECT relname, relnamespace FROM pg_class)
+                  AS objects(name, schema)
+                WHERE schema = '{self.schema}'::regnamespace AND name ~ '^sqlmine_(a|rows)_'""")
+        )
+
+    def live_ids(self):
+        return set(self.column("SELECT id FROM sqlmine_versions WHERE algorithm IS NOT NULL"))
 
     def store(self, name, rows):
         with self.db._engine.open_source(rows) as uploaded:

@@ -12,13 +12,14 @@ from sqlmine.backends import calls
 from sqlmine.backends.postgres import dispatch
 from sqlmine.backends.postgres.connection import PostgresEngine
 from sqlmine.backends.postgres.delegation import delegated
-from sqlmine.backends.postgres.functions import RETURNS, packed, reading_bodies, scoring_body
+from sqlmine.backends.postgres.functions import RETURNS, packed, reading_bodies, scoring_body, share
 from sqlmine.backends.postgres.privileges import Privileges, functions_of, name_array
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import Entry
+from sqlmine.store.resolving import resolve_model
 from sqlmine.store.tables import TableCatalog
 from sqlmine.store.trained import Trained
 
@@ -133,27 +134,30 @@ class PostgresCatalog(TableCatalog):
             ],
         )
 
-    def _drop_objects(self, entry: Entry) -> None:
-        """Readers with an older snapshot still need them, so they stay until `_clear_dropped`."""
-        own = {"table": q.text(self.kept_rows(entry).sql("postgres")), "functions": name_array(functions_of(entry))}
-        if found := self.engine.rows(bind("postgres/dependents", **own)):
-            user = found[0][0].removeprefix("rule _RETURN on ")
-            raise SqlmineError(f'Model "{entry.reference}" cannot be dropped, because {user} needs it.')
+    def _remove(self, entries: Sequence[Entry]) -> None:
+        """A reader with an older snapshot still needs their objects, so those stay until `_clear_dropped`."""
+        for entry in entries:
+            table, functions = q.text(self.kept_rows(entry).sql("postgres")), name_array(functions_of(entry))
+            if found := self.engine.rows(bind("postgres/dependents", table=table, functions=functions)):
+                user = found[0][0].removeprefix("rule _RETURN on ")
+                raise SqlmineError(f'Model "{entry.reference}" cannot be dropped, because {user} needs it.')
+            self._run(bind("catalog/retire", versions=self._versions, dropped=q.eq(q.own("id"), q.text(entry.id))))
 
     def _drop_functions(self, entry: Entry) -> None:
         self._run(bind("postgres/drop_functions", names=list(map(self.table, functions_of(entry)))))
 
     def _clear_dropped(self) -> None:
         query = bind("postgres/unseen_versions", versions=self._versions, prefix=self.function_prefix())
-        for name, version, identity in self.engine.rows(query):
+        for entry in self._entries(query):
             # An open transaction that has read the table still holds its lock.
             with suppress(EngineError), self.engine.transaction():
                 self._lock()
                 self.engine.execute("SET LOCAL lock_timeout = '20ms'")
-                super()._drop_objects(Entry(name, version, identity, active=False))
+                self._drop_functions(entry)
+                self._run(bind("catalog/drop_rows", kept=self.kept_rows(entry)))
 
     def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
-        if self.engine.may_read(self._versions) or self.stored_format() == 1:
+        if not self.engine.is_unreadable(self._versions) or self.stored_format() == 1:
             return super()._documents(entry, names)
         if "steps" in names:
             raise SqlmineError(f'Only the owner of the catalog can read the training steps of "{entry.reference}".')
@@ -168,8 +172,7 @@ class PostgresCatalog(TableCatalog):
 
     def load(self, entry: Entry) -> Trained:
         trained = super().load(entry)
-        rows = self.kept_rows(entry) if trained.learnt.rows is not None else None
-        if rows is None or self.engine.may_read(rows) is not False:
+        if trained.learnt.rows is None or not self.engine.is_unreadable(self.kept_rows(entry)):
             return trained
         return delegated(trained, lambda call, arrays: self.scored(entry, call, arrays))
 
@@ -181,14 +184,16 @@ class PostgresCatalog(TableCatalog):
     def query(self, statement: str) -> pa.Table:
         if not calls.Statement(statement, self.engine).calls:
             return super().query(statement)
-        with self.engine.snapshot_held():  # keeps the versions that `expanded` chooses until the statement has run
+        with (
+            self.engine.session.snapshot_held()
+        ):  # keeps the versions that `expanded` chooses until the statement has run
             return super().query(statement)
 
     def expanded(self, statement: str) -> str:
         """Gives labels their type and `sqlmine_proba(...)['yes']` a number, and matches columns in any case."""
         found = calls.Statement(calls.with_reports(self, statement), self.engine)
         # Once for each name, so that all its calls run the same version.
-        models = {name: self.resolve(name) for name in dict.fromkeys(call.model for call in found.calls)}
+        models = {name: resolve_model(self, name) for name in dict.fromkeys(call.model for call in found.calls)}
 
         def written_out(call: calls.Call) -> Expr:
             entry, trained = models[call.model]
@@ -199,9 +204,6 @@ class PostgresCatalog(TableCatalog):
             else:
                 inputs = scoring.inputs_from(found.source_of(call), table=call.alias)
                 result = self.scored(entry, call.function, packed(schema, inputs))
-            if call.key is None:
-                return result
-            label = q.text(schema.classes[calls.class_named(schema, call.key)])
-            return q.cast(q.spelled(lambda _, shares, key: f"{shares} ->> {key}", result, label), "DOUBLE")
+            return result if call.key is None else share(result, schema.classes[calls.class_named(schema, call.key)])
 
         return found.with_calls(lambda call: render(written_out(call), self.engine.dialect))

@@ -18,7 +18,7 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.query.templates import Fragment, render
+from sqlmine.query.templates import Fragment, bind, render
 from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 
@@ -191,6 +191,18 @@ class PostgresEngine(Engine):
     def table_exists(self, table: exp.Table) -> bool:
         return self.records("SELECT to_regclass(%s) IS NOT NULL", table.sql("postgres"))[0][0] is True
 
+    def is_unreadable(self, table: exp.Table) -> bool:
+        """Whether the table exists, and this role may not read all its columns."""
+        query = "SELECT NOT has_table_privilege(to_regclass(%s), 'SELECT')"
+        return self.records(query, table.sql("postgres"))[0][0] is True
+
+    def current_schema(self) -> str:
+        schema: str = self.records("SELECT current_schema()")[0][0]
+        return schema
+
+    def catalog_owner(self) -> str:
+        return str(self.rows(bind("postgres/owner"))[0][0])
+
     def view_definitions(self, names: Collection[str]) -> list[str]:
         query = "SELECT pg_get_viewdef(oid) FROM pg_class WHERE relkind = 'v' AND lower(relname) = ANY(%s)"
         return [text for (text,) in self.records(query, list(names))]
@@ -229,6 +241,12 @@ class PostgresEngine(Engine):
             )
             raise SqlmineError(
                 f'Cannot {action}: the role "{role}" {where}. Models are stored in the first schema of search_path.'
+            )
+        ((owner, is_member),) = self.rows(bind("postgres/owner"))
+        if not is_member:
+            raise SqlmineError(
+                f'Cannot {action}: the models in the schema "{schema}" belong to the role "{owner}", and "{role}" '
+                "does not have its privileges. Ask to be made a member, or put your own schema first on search_path."
             )
 
     def close(self) -> None:

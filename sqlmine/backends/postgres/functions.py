@@ -23,6 +23,8 @@ from sqlmine.query.plan import Points, Search, Stages, chained, needed
 from sqlmine.query.templates import Fragment, With, bind, lines, render, select, subquery
 
 RETURNS = {"predict": "VARCHAR", "proba": "JSONB", "explain": "JSON"}
+# A version has a function for each of these.
+PARTS = (*RETURNS, "numbers", "texts")
 
 # A column's type is known only when the function is called, so it is read through its text.
 _TYPES = {
@@ -44,6 +46,11 @@ def packed(schema: Schema, inputs: Mapping[str, Expr]) -> list[Expr]:
         q.cast(q.array([inputs[f.input_name] for f in schema.features if f.numeric == numeric]), array)
         for numeric, array in ((True, "FLOAT8[]"), (False, "TEXT[]"))
     ]
+
+
+def share(shares: Expr, label: str) -> Expr:
+    """One class's probability, out of what "proba" returns."""
+    return q.cast(q.spelled(lambda _, *both: " ->> ".join(both), shares, q.text(label)), "DOUBLE")
 
 
 def reading_bodies(scoring: Scoring) -> dict[str, tuple[str, Fragment]]:

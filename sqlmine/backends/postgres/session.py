@@ -15,6 +15,7 @@ from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # JIT makes a deep CASE eight times slower.
 _SETTINGS = ("LOCAL jit = off", "LOCAL work_mem = '128MB'", "LOCAL DateStyle = ISO", "LOCAL extra_float_digits = 1")
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 
 def _connect(url: str) -> psycopg.Connection[Any]:
@@ -137,14 +138,29 @@ class Session:
         with self.translated(), self.connection.transaction():
             yield
 
+    @contextmanager
+    def snapshot_held(self) -> Iterator[None]:
+        """Let others see that this connection is reading, even between its statements, as an open cursor does."""
+        if self._status == TransactionStatus.IDLE:
+            with self._begun("BEGIN"):
+                self.send("DECLARE sqlmine_reading CURSOR FOR SELECT")
+                yield
+            return
+        self.send("DECLARE sqlmine_reading CURSOR FOR SELECT")
+        try:
+            yield
+        finally:
+            if self._status == TransactionStatus.INTRANS:
+                self.send("CLOSE sqlmine_reading")
+
     def in_transaction(self) -> bool:
         is_open = self._status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
         return self._atomic if self._held else is_open
 
     @contextmanager
-    def _begun(self) -> Iterator[None]:
+    def _begun(self, begin: str = _BEGIN) -> Iterator[None]:
         try:
-            self._control("BEGIN ISOLATION LEVEL READ COMMITTED")
+            self._control(begin)
             yield
             self._control("COMMIT")
         except BaseException:
@@ -155,7 +171,7 @@ class Session:
     def _chain(self, end: str) -> None:
         if not self.connection.closed:
             is_idle = self._status == TransactionStatus.IDLE
-            self._control("BEGIN ISOLATION LEVEL READ COMMITTED" if is_idle else f"{end} AND CHAIN")
+            self._control(_BEGIN if is_idle else f"{end} AND CHAIN")
 
     def _control(self, sql: str) -> None:
         with self.translated():
