@@ -2,7 +2,10 @@
 SELECT CAST(rolname AS TEXT), pg_has_role(oid, 'USAGE')
 FROM pg_roles
 WHERE oid = COALESCE(
-  (SELECT relowner FROM pg_class WHERE oid = to_regclass(quote_ident(current_schema()) || '.sqlmine_catalog')),
+  (
+    SELECT relowner FROM pg_class
+    WHERE relname = 'sqlmine_catalog' AND relnamespace = to_regnamespace(quote_ident(current_schema()))
+  ),
   (
     SELECT nspowner FROM pg_namespace
     WHERE nspname = current_schema() AND pg_has_role(nspowner, 'USAGE')

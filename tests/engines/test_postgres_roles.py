@@ -64,7 +64,7 @@ def test_training_rows_need_a_grant_and_are_never_read(on_postgres, algorithm, t
     with sqlmine.connect(lab.url_for(analyst)) as db:
         expected = second.predict(lab.last_table).to_pylist()
         assert db.model("m").predict(lab.last_table).to_pylist() == list(map(pytest.approx, expected))
-        with pytest.raises(SqlmineError, match="permission denied"):
+        with pytest.raises(SqlmineError, match="owner can save or export"):
             db.model("m").save(tmp_path / "m.json")
     lab.db.revoke("m", analyst)
     lab.db.activate("m", 1)

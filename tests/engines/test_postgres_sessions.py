@@ -32,7 +32,8 @@ def states(url):
 @pytest.fixture(params=["with TEMP", "without"])
 def pool(on_postgres, request):
     name = on_postgres.role("pooled")
-    on_postgres.db.sql(f"CREATE DATABASE {name}; GRANT ALL ON DATABASE {name} TO {name}")
+    on_postgres.db.sql(f"CREATE DATABASE {name}")
+    on_postgres.db.sql(f"GRANT ALL ON DATABASE {name} TO {name}")
     if request.param == "without":
         on_postgres.db.sql(f"REVOKE TEMP ON DATABASE {name} FROM PUBLIC, {name}")
     direct = on_postgres.url.replace("///postgres", f"///{name}").replace("user=postgres", f"user={name}")
@@ -81,8 +82,9 @@ def test_read_only_prevents_writes_and_says_what_needs_them(on_postgres):
     with sqlmine.connect(lab.url_for(), read_only=True) as db:
         model = db.model("m")
         assert model.predict(table)["prediction"].to_pylist() == ROWS["y"]
+        assert db.sql("SELECT 1; SELECT $$a;b$$ || ';'; -- done")[0].to_pylist() == ["a;b;"]
         deleting = f"DELETE FROM {table} t WHERE sqlmine_predict('m', t) = 'A'"
-        for write in (deleting, f"BEGIN READ WRITE; DELETE FROM {table}"):
+        for write in (deleting, f"BEGIN READ WRITE; DELETE FROM {table}", f"COMMIT;; DELETE FROM {table}"):
             with pytest.raises(SqlmineError, match="read-only transaction"):
                 db.sql(write)
             db.sql("ROLLBACK")

@@ -35,6 +35,7 @@ class PostgresCatalog(TableCatalog):
         super().__init__(engine)
         self.privileges = Privileges(self)
         self._schema: str | None = None  # known for the length of a change
+        self._owner = ""
         self._written: list[Entry] = []  # the versions whose functions that change has written
 
     def table(self, name: str) -> exp.Table:
@@ -67,6 +68,7 @@ class PostgresCatalog(TableCatalog):
 
     def _lock(self) -> None:
         self.engine.execute("SELECT pg_advisory_xact_lock(hashtext('sqlmine ' || current_schema()))")
+        self._owner = self.engine.catalog_owner()  # asked before a new catalog is made
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
@@ -126,6 +128,7 @@ class PostgresCatalog(TableCatalog):
             if name not in active:
                 self.privileges.forget(name)
         self.privileges.hand_over(
+            self._owner,
             [*(f"sqlmine_{name}" for name in _TABLES), *(entry.rows_table for entry in self._written)],
             [
                 *dispatch.shared_functions(),
@@ -206,4 +209,6 @@ class PostgresCatalog(TableCatalog):
                 result = self.scored(entry, call.function, packed(schema, inputs))
             return result if call.key is None else share(result, schema.classes[calls.class_named(schema, call.key)])
 
-        return found.with_calls(lambda call: render(written_out(call), self.engine.dialect))
+        return self.engine.session.guarded(
+            found.with_calls(lambda call: render(written_out(call), self.engine.dialect))
+        )

@@ -49,9 +49,8 @@ class Privileges:
     def __init__(self, catalog: PostgresCatalog) -> None:
         self._catalog, self._engine = catalog, catalog.engine
 
-    def hand_over(self, tables: Collection[str], functions: Collection[str]) -> None:
+    def hand_over(self, owner: str, tables: Collection[str], functions: Collection[str]) -> None:
         """Give these objects to the catalog's owner, so that any of its members can replace them."""
-        owner = self._engine.catalog_owner()
         names = {"tables": name_array(tables), "functions": name_array(functions)}
         objects = self._engine.rows(bind("postgres/not_handed_over", owner=q.text(owner), **names))
         if objects:

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from typing import Any
 
 import psycopg
+import sqlglot
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
+from sqlglot.errors import SqlglotError
+from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 
 # JIT makes a deep CASE eight times slower.
 _SETTINGS = ("LOCAL jit = off", "LOCAL work_mem = '128MB'", "LOCAL DateStyle = ISO", "LOCAL extra_float_digits = 1")
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# What PostgreSQL says about a version's own objects, and what that means.
+_MEANINGS = {
+    r"(relation|function) .*sqlmine_(rows|a)_[0-9a-f]{12}.* does not exist": (
+        "This version of the model has been dropped. Get the active one with db.model(name)."
+    ),
+    r"permission denied for table sqlmine_rows_[0-9a-f]{12}": (
+        "This role may not read the model's own table. Only the catalog's owner can save or export such a model."
+    ),
+    r"permission denied for function sqlmine_a_[0-9a-f]{12}_.*": (
+        "This role may not call the model (permission denied). Its owner can allow that with db.grant."
+    ),
+}
 
 
 def _connect(url: str) -> psycopg.Connection[Any]:
@@ -39,7 +56,7 @@ class Session:
     def __init__(self, url: str, read_only: bool) -> None:
         self.connection = _connect(url)
         self._read_only = read_only
-        self._settings = [f"SET {setting};" for setting in (*_SETTINGS, *["TRANSACTION READ ONLY"] * read_only)]
+        self._settings = "".join(f"SET {setting}; " for setting in (*_SETTINGS, *["TRANSACTION READ ONLY"] * read_only))
         self._held = self._atomic = False
         # A pooler announces a process id of its own making.
         self._pooled = False
@@ -59,16 +76,16 @@ class Session:
                     f"The connection to PostgreSQL was lost ({message}). Unfinished work was undone."
                 ) from None
             conflict = isinstance(error, errors.DeadlockDetected | errors.SerializationFailure)
-            raise (ConflictError if conflict else EngineError)(
-                own_message(message.removesuffix('"')) or message
-            ) from error
+            message = next((text for said, text in _MEANINGS.items() if re.fullmatch(said, message)), message)
+            message = own_message(message.removesuffix('"')) or message
+            raise (ConflictError if conflict else EngineError)(message) from error
 
     def send(self, sql: str, parameters: Sequence[object] = ()) -> psycopg.Cursor[Any]:
         """Run SQL under sqlmine's settings. The cursor is at the last result."""
         with self.statement():
             was_idle = self._status == TransactionStatus.IDLE
             # Statements that are sent together share a transaction, and the settings end with it.
-            settings = "" if self._status == TransactionStatus.INERROR else " ".join(self._settings)
+            settings = "" if self._status == TransactionStatus.INERROR else self._settings
             cursor = psycopg.ClientCursor(self.connection)
             try:
                 cursor.execute(settings + sql, parameters or None)
@@ -80,11 +97,24 @@ class Session:
                 pass
             return cursor
 
+    def guarded(self, script: str) -> str:
+        """The user's script. If this is read-only, each statement says so again, since one may end a transaction."""
+        if not self._read_only or ";" not in script:
+            return script
+        try:
+            tokens = sqlglot.tokenize(script, read="postgres")
+        except SqlglotError as error:
+            raise SqlmineError(f"The statement cannot be read: {str(error).splitlines()[0]}") from error
+        for token, following in reversed(list(pairwise(tokens))):
+            if token.token_type == TokenType.SEMICOLON != following.token_type:
+                script = f"{script[: token.end + 1]} {self._settings}{script[token.end + 1 :]}"
+        return script
+
     @contextmanager
     def cursor(self) -> Iterator[psycopg.ServerCursor[Any]]:
         """For a result that is read in parts."""
         with self.statement(), self.connection.transaction(), self.connection.cursor("sqlmine_stream") as cursor:
-            self.connection.execute(" ".join(self._settings))
+            self.connection.execute(self._settings)
             yield cursor
 
     @contextmanager
