@@ -16,7 +16,7 @@ pytestmark = pytest.mark.postgres
 
 ROWS = {"x": [1, 9], "y": ["A", "B"]}
 STATE = """
-    SELECT name::text FROM pg_settings WHERE source = 'session' AND name <> 'client_encoding'
+    SELECT name::text FROM pg_settings WHERE source = 'session' AND name <> 'client_encoding' AND setting <> reset_val
     UNION ALL SELECT relname FROM pg_class WHERE relnamespace = pg_my_temp_schema() OR relname ~ '_work[0-9]+$'
     UNION ALL SELECT name FROM pg_cursors
     UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory'"""
@@ -26,6 +26,8 @@ def states(url):
     """What is left in each of the pool's three server connections."""
     with ExitStack() as stack:
         clients = [stack.enter_context(psycopg.connect(url)) for _ in range(3)]
+        for client in clients:
+            client.execute("INSERT INTO t SELECT * FROM t WHERE FALSE")
         return [row for client in clients for row in client.execute(STATE)]
 
 
