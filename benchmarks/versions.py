@@ -29,7 +29,15 @@ def duckdb_file(folder, storage="v1.4.0"):
         yield db, lambda query: client.execute(query).fetchall()
 
 
-CASES = {"duckdb": duckdb_file, "duckdb_1x_file": lambda folder: duckdb_file(folder, "v1.0.0")}
+@contextmanager
+def postgres(_):
+    from tests.support.servers import PostgresLab, postgres_server
+
+    with postgres_server() as url, PostgresLab(url) as lab, lab.client() as client:
+        yield lab.db, lambda query: client.execute(query).fetchall()
+
+
+CASES = {"postgres": postgres, "duckdb": duckdb_file, "duckdb_1x_file": lambda folder: duckdb_file(folder, "v1.0.0")}
 
 
 def seconds(work, *arguments, **options):

@@ -34,7 +34,8 @@ def cut_of(mark):
 
 def train(db):
     mark = random.randrange(10**9)
-    source = f"SELECT x, CASE WHEN x < {cut_of(mark)} THEN 'low {mark}' ELSE 'high {mark}' END AS y FROM t"
+    label = f"CASE WHEN x < {cut_of(mark)} THEN 'low {mark}' ELSE 'high {mark}' END"
+    source = f"SELECT x + copy / 100.0 AS x, {label} AS y FROM t, generate_series(-2, 2) AS copy"
     return db.train("m", source, target="y", features=["x"], **random.choice(ALGORITHMS))
 
 

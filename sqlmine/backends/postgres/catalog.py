@@ -18,7 +18,7 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render, select
-from sqlmine.store.catalog import Entry
+from sqlmine.store.catalog import DamagedError, Entry
 from sqlmine.store.resolving import resolve_model
 from sqlmine.store.tables import TableCatalog
 from sqlmine.store.trained import Trained
@@ -119,12 +119,13 @@ class PostgresCatalog(TableCatalog):
     def _publish_functions(self, entries: Sequence[Entry], changed: str | None) -> None:
         if changed is None:
             dispatch.write_public_functions(self)
-        for digit in {entry.id[0] for entry in self._written}:
+        for digit in {entry.id[0] for entry in (entries if changed is None else self._written)}:
             dispatch.write_digit_function(self, digit, entries)
         active = {entry.name: entry for entry in entries if entry.active}
         names = list(active) if changed is None else [changed]
         for name in names:
-            dispatch.write_named_function(self, name, active.get(name))
+            with suppress(DamagedError):  # it must not stand in the way of a migration, or of being dropped
+                dispatch.write_named_function(self, name, active.get(name))
             if name not in active:
                 self.privileges.forget(name)
         self.privileges.hand_over(
