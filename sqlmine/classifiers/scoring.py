@@ -92,7 +92,12 @@ class Scoring:
                     "Pass a prefix for the new columns, such as prefix='new_'."
                 )
         kept = [column.name for column in source.columns]
-        stages = flattened(needed(self.stages, results.values()), limits)
+        stages: Stages = needed(self.stages, results.values())
+        if limits.nodes:  # the results must fit too
+            values = dict(zip(("chosen_label", "chosen_p"), results.values(), strict=True))
+            stages = [*stages, Stage("chosen", "The label and its probability.", values)]
+            results = dict(zip(results, map(q.col, values), strict=True))
+        stages = flattened(stages, limits)
         return self.query(source.relation, self.inputs_from(source), kept, results, in_order=in_order, stages=stages)
 
     def query(

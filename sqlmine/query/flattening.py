@@ -6,7 +6,7 @@ A part is computed for every row, even if it stood in a branch of a CASE. No val
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -20,6 +20,9 @@ from sqlmine.query.plan import Search, Stage, Stages
 
 _NESTING = (exp.Case, exp.Anonymous, exp.Paren)
 _MOST_ARMS = 100
+# About what it takes to read a feature from its column.
+_INPUT_NODES = 25
+_KEPT_APART_NODES = 5
 
 
 @dataclass(frozen=True)
@@ -34,46 +37,59 @@ def flattened(stages: Stages, limits: Limits) -> Stages:
     """Stages that give the same values, each within the limits on an expression."""
     if limits.nesting is None and limits.nodes is None:
         return stages
-    numbers = count(1)
+    values = (value for stage in stages if isinstance(stage, Stage) for value in stage.values.values())
+    cutter = _Cutter(limits, Counter(name for value in values for name in q.references(value)))
     result: list[Stage | Search] = []
     for stage in stages:
-        result += _Cutter(limits, numbers).stages(stage) if isinstance(stage, Stage) else [stage]
+        result += cutter.stages(stage) if isinstance(stage, Stage) else [stage]
     return result
 
 
 class _Cutter:
-    def __init__(self, limits: Limits, numbers: Iterator[int]) -> None:
+    """An optimiser writes a value that is used once into its user, so its nodes count there too."""
+
+    def __init__(self, limits: Limits, uses: Counter[str]) -> None:
         self._nesting, self._nodes = limits.nesting or math.inf, limits.nodes or math.inf
-        self._numbers = numbers
+        self._numbers, self._uses = count(1), uses
+        self._sizes: dict[str, int] = {}
         self._parts: dict[int, dict[str, Expr]] = defaultdict(dict)
 
     def stages(self, stage: Stage) -> list[Stage]:
-        values = {name: self._fitted(value).node for name, value in stage.values.items()}
+        self._parts.clear()
+        fitted = {name: self._fitted(value) for name, value in stage.values.items()}
+        self._sizes |= {name: value.nodes for name, value in fitted.items()}
         comment = "Parts of an expression that would be too large in one piece."
         earlier = [Stage(f"{stage.name}_parts_{at + 1}", comment, self._parts[at]) for at in sorted(self._parts)]
-        return [*earlier, replace(stage, values=values)]
+        return [*earlier, replace(stage, values={name: value.node for name, value in fitted.items()})]
 
     def _fitted(self, node: Expr) -> _Measured:
         if type(node) is exp.Case and self._nodes < math.inf and len(arms := node.args["ifs"]) > _MOST_ARMS:
             rest = q.with_args(node, {"ifs": arms[_MOST_ARMS:]})
             node = q.with_args(node, {"ifs": arms[:_MOST_ARMS], "default": rest})
-        operands = [] if type(node) is exp.Column else list(map(self._fitted, _operands(node)))
-        if not operands:
+        if type(node) is exp.Column:
+            return _Measured(node, nodes=self._sizes.get(node.name, _INPUT_NODES) if self._uses[node.name] == 1 else 1)
+        given = list(_operands(node))
+        if not (operands := list(map(self._fitted, given))):
             return _Measured(node)
         own_nesting, nodes = int(isinstance(node, _NESTING)), 1 + sum(operand.nodes for operand in operands)
         for at, operand in sorted(enumerate(operands), key=lambda pair: -pair[1].nodes):
-            if operand.nesting + own_nesting > self._nesting or (nodes > self._nodes and operand.nodes > 1):
+            if operand.nesting + own_nesting > self._nesting or (nodes > self._nodes and operand.nodes > _KEPT_APART_NODES):
                 operands[at] = self._moved_out(operand)
-                nodes -= operand.nodes - 1
+                nodes -= operand.nodes - operands[at].nodes
         level = max(operand.level for operand in operands)
-        if level:
+        if any(operand.node is not old for operand, old in zip(operands, given, strict=True)):
             node = _with_operands(node, (operand.node for operand in operands))
         return _Measured(node, own_nesting + max(operand.nesting for operand in operands), nodes, level)
 
     def _moved_out(self, part: _Measured) -> _Measured:
-        name = f"part_{next(self._numbers)}"
-        self._parts[part.level][name] = part.node
-        return _Measured(q.col(name), level=part.level + 1)
+        if type(part.node) is not exp.Column:
+            name = f"part_{next(self._numbers)}"
+            self._parts[part.level][name] = part.node
+            part = _Measured(q.col(name), level=part.level + 1)
+        if self._nodes == math.inf:
+            return part
+        # Used twice, it is not written back in.
+        return _Measured(q.when(q.not_null(part.node), part.node), 1, _KEPT_APART_NODES, part.level)
 
 
 def _operands(node: Expr) -> Iterator[Expr]:

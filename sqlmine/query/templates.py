@@ -196,8 +196,9 @@ class _Renderer:
     def _name(self, name: exp.Identifier) -> str:
         return self._dialect.identifier(name.name) if name.quoted else name.name
 
-    def _is_respelled(self, name: exp.Identifier) -> bool:
-        return "\n" in name.name or "$" in name.name or (name.quoted and self._dialect.folded(name.name) != name.name)
+    def _is_respelled(self, name: exp.Expr) -> bool:
+        folded = bool(name.args.get("quoted")) and self._dialect.folded(name.name) != name.name
+        return folded or "\n" in name.name or "$" in name.name
 
     def _case(self, node: exp.Case) -> str:
         """A line per arm, unless all fit on one."""

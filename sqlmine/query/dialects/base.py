@@ -50,7 +50,7 @@ class Limits:
     statement_bytes: int | None = None
     view_bytes: int | None = None
     columns: int | None = None
-    joins: int | None = None
+    stages: int | None = None
     # Of one expression: its CASEs, calls and brackets inside one another, and all its nodes.
     nesting: int | None = None
     nodes: int | None = None

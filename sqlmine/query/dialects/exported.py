@@ -155,8 +155,8 @@ class SnowflakeDialect(Dialect):
 
 class TrinoDialect(_FewArguments):
     name = "trino"
-    # A query has at most 150 stages, and each expression becomes a Java method of at most 64 kB.
-    limits = Limits(statement_bytes=1_000_000, joins=60, nesting=20, nodes=500)
+    # Each expression becomes a Java method of at most 64 kB.
+    limits = Limits(statement_bytes=1_000_000, stages=150, nesting=20, nodes=500)
     distributed = True
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"FLOAT": "REAL"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
@@ -172,7 +172,6 @@ class TrinoDialect(_FewArguments):
         "both_bits": "BITWISE_AND({0}, {1})",
         "fail": "FAIL({0})",
         "bucket": "BITWISE_LEFT_SHIFT(FROM_BIG_ENDIAN_64(XXHASH64(TO_UTF8(ARRAY_JOIN(ARRAY[{all}], ' ')))), 16)",
-        "fence": "WHERE RANDOM() >= 0 -- always true: it keeps the steps from being merged into one Java method",
     }
 
     def holds(self, number: Decimal) -> bool:
@@ -199,7 +198,14 @@ class TrinoDialect(_FewArguments):
         places = {level: at for at, level in enumerate(levels, 1)}
         return f"ELEMENT_AT({self._parsed(places, 'MAP(VARCHAR, INTEGER)')}, {value})"
 
+    def number_position(self, numbers: Sequence[float], value: str) -> str:
+        if len(numbers) <= _SHORT_CASE:
+            return super().number_position(numbers, value)
+        return f"NULLIF(ARRAY_POSITION({self._parsed(numbers, 'ARRAY(DOUBLE)')}, {value}), 0)"
+
     def place(self, constants: Sequence[str], value: str) -> str:
         if len(constants) <= _SHORT_CASE:
             return super().place(constants, value)
-        return f"NULLIF(ARRAY_POSITION({self.array(constants)}, {value}), 0)"
+        starts = range(0, len(constants), _MOST_ARGUMENTS)
+        items = " || ".join(self.array(constants[at : at + _MOST_ARGUMENTS]) for at in starts)
+        return f"NULLIF(ARRAY_POSITION({items}, {value}), 0)"
