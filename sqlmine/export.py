@@ -37,6 +37,7 @@ _PREDICTED = "sqlmine_predicted"
 _REFERENCE = "sqlmine_dbt_reference"
 # Snowflake takes 16,384 rows in one VALUES.
 _ROWS_PER_INSERT = 10_000
+_OTHER_STAGES = 16
 _SMALLER = "Train a smaller model, for example with fewer features or a lower max_depth."
 
 
@@ -192,14 +193,18 @@ def _with_label_that_fits(trained: Trained, dialect: Dialect) -> Trained:
 
 
 def _check_limits(scoring: Scoring, source: Source, dialect: Dialect) -> None:
-    limits = dialect.limits
+    def check(taken: int, what: str, most: int | None) -> None:
+        if most is not None and taken > most:
+            raise SqlmineError(f"This model takes {taken:,} {what}, and {dialect.name}'s limit is {most:,}. {_SMALLER}")
+
+    limits, learnt = dialect.limits, scoring.learnt
     if limits.columns is not None:
         stages = flattened(needed(scoring.stages, [scoring.label, scoring.probability]), limits)
-        columns = len(source.columns) + len(scoring.learnt.schema.features) + len(names_in(stages))
-        if columns >= limits.columns:
-            raise SqlmineError(
-                f"This model takes {columns:,} columns, and {dialect.name}'s limit is {limits.columns:,}. {_SMALLER}"
-            )
+        check(len(source.columns) + len(learnt.schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
+    for search in _searches(scoring):
+        check(len(search.keys), "values in a join that must compile to 64 kB", limits.joined_features)
+        # Each depth of an ensemble is a join, with a stage for each side.
+        check(2 * learnt.params.get("depth", 0) + _OTHER_STAGES, "stages", limits.stages)
 
 
 def _check_repeatable(source: Source, dialect: Dialect) -> None:

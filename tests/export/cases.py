@@ -1,5 +1,7 @@
 """What the quick tests and those on Trino share."""
 
+import numpy as np
+
 # A type, and two labels as they print.
 LABELS = [
     ("UTINYINT", ["1", "255"]),
@@ -24,6 +26,11 @@ def fit_label(duck, type_name, values):
     """A model that gives the first label for x = 0, and the second for x = 1."""
     rows = f"SELECT x, CAST(y AS {type_name}) AS y FROM (VALUES (0, '{values[0]}'), (1, '{values[1]}')) AS t(x, y)"
     return duck.db.train("m", rows, target="y", algorithm="id3", features=["x"])
+
+
+def wide(rows, features):
+    numbers = np.random.default_rng(0).normal(size=(features, rows))
+    return {f"x{at}": column for at, column in enumerate(numbers)} | {"y": numbers[0] > 0}
 
 
 def statements(script):

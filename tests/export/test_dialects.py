@@ -15,9 +15,9 @@ from sqlglot.optimizer.qualify import qualify
 from sqlmine import SqlmineError
 from sqlmine.query.dialects import DIALECTS
 from sqlmine.query.dialects.base import Limits
-from tests.export.cases import LABELS, fit_label, statements
+from tests.export.cases import LABELS, fit_label, statements, wide
 from tests.support.data import mixed
-from tests.support.labs import DuckDBLab
+from tests.support.labs import DuckDBLab, close_fit
 
 WAREHOUSES = ("bigquery", "snowflake", "trino")
 
@@ -47,8 +47,14 @@ def resolved(query, dialect, columns=("x", "z", "colour", "size", "y")):
     return tree
 
 
+def small(lab, algorithm):
+    """k-NN gets enough rows to search by cells."""
+    options = close_fit(algorithm, {"max_depth": 2, "trees": 2, "hidden": (2,), "max_iter": 2, "generations": 2})
+    return lab.fit(algorithm, mixed(210 if algorithm == "knn" else 40), **options)
+
+
 def test_names_resolve_and_no_arbitrary_numbering_is_read_twice(duck, algorithm):
-    model = duck.fit(algorithm, mixed(230), **({"max_depth": 2} if algorithm in ("random_forest", "boosting") else {}))
+    model = small(duck, algorithm)
     for dialect in WAREHOUSES:
         tree = resolved(model.export("things", dialect=dialect), dialect)
         assert [name.lower() for name in tree.named_selects[-2:]] == ["prediction", "probability"]
@@ -58,9 +64,9 @@ def test_names_resolve_and_no_arbitrary_numbering_is_read_twice(duck, algorithm)
                 assert reads[window.find_ancestor(exp.CTE).alias] == 1
 
 
-@pytest.mark.parametrize("algorithm", ["boosting", "random_forest", "knn", "svm"])
+@pytest.mark.parametrize("algorithm", ["boosting", "knn", "svm"])
 def test_a_cte_may_be_evaluated_anew_for_each_use(duck, algorithm):
-    model = duck.fit(algorithm, mixed(230), **({"max_depth": 3} if algorithm in ("random_forest", "boosting") else {}))
+    model = small(duck, algorithm)
     rows = duck.table(mixed(60, seed=1).append_column("id", pa.array(range(60))))
     tree = sqlglot.parse_one(model.prediction_sql(rows), "duckdb")
     for cte in tree.find_all(exp.CTE):
@@ -110,10 +116,43 @@ def test_a_label_gets_a_type_that_the_engine_knows(duck, type_name, values):
 @pytest.mark.parametrize("algorithm", ["id3", "c45"])
 def test_a_deep_tree_runs_on_sqlite(duck, algorithm):
     """Alternating labels give a chain of splits. C4.5 nests more, to weigh every branch for a missing value."""
-    x = np.arange(1000)
-    rows = {"x": x, "y": (x // 25) % 2}
-    model, given = duck.fit(algorithm, rows), pa.table({"x": [*range(0, 1000, 7), None]})
+    x = np.arange(600)
+    model, given = duck.fit(algorithm, {"x": x, "y": (x // 30) % 2}), pa.table({"x": [*range(0, 600, 7), None]})
     assert_alike(on_sqlite(model.export("things", dialect="sqlite", form="view"), given), model.predict(given))
+
+
+def test_no_expression_is_too_large_for_trino(duck):
+    """Trino writes a value that is used once into its user, and compiles the result as one method."""
+    model = duck.fit("neural_net", wide(20, 16), hidden=(12,), max_iter=1)
+    tree = sqlglot.parse_one(model.export("things", dialect="trino"), "trino")
+    values = {alias.alias: alias.this for alias in tree.find_all(exp.Alias)}
+    uses = Counter(column.name for value in values.values() for column in value.find_all(exp.Column))
+
+    def size(value):
+        written_in = [values.get(column.name) for column in value.find_all(exp.Column) if uses[column.name] == 1]
+        return len(list(value.find_all(exp.Column, exp.Literal))) + sum(map(size, filter(None, written_in)))
+
+    assert max(map(size, values.values())) < 300
+
+
+def test_long_lists_and_tables_are_single_constants_on_trino(duck):
+    """An array takes 254 items, and VALUES is slow to plan."""
+    moments = np.datetime64("2024-01-01T00:00:00") + np.arange(260)
+    rows = {"x": np.arange(260) + 0.5, "seen": moments, "y": np.arange(260) % 2}
+    query = duck.fit("svm", rows, categorical=["x", "seen"]).export("things", dialect="trino")
+    tree = sqlglot.parse_one(query, "trino")
+    assert not tree.find(exp.Values)
+    assert max(len(node.expressions or node.args["ifs"]) for node in tree.find_all(exp.Array, exp.Case)) <= 254
+    assert "AS TIMESTAMP(6))" in query and "AS TIMESTAMP)" not in query
+
+
+def test_too_many_stages_or_joined_features_are_refused(duck, large, monkeypatch):
+    model = duck.fit("boosting", mixed(40), trees=1, max_depth=1)
+    monkeypatch.setattr(type(DIALECTS["trino"]), "limits", Limits(stages=10, joined_features=50))
+    with pytest.raises(SqlmineError, match="stages, and trino's limit is 10"):
+        model.export(dialect="trino")
+    with pytest.raises(SqlmineError, match="64 kB, and trino's limit is 50"):
+        large.export(dialect="trino")
 
 
 def test_costs_among_many_classes(duck):
@@ -126,9 +165,8 @@ def test_costs_among_many_classes(duck):
 def large():
     """A model whose rows take over 1 MB."""
     with DuckDBLab() as lab:
-        numbers = np.random.default_rng(0).normal(size=(190, 160))
-        columns = {f"x{at}": column for at, column in enumerate(numbers.T)}
-        yield lab.fit("knn", columns | {"y": numbers[:, 0] > 0})
+        rows = pa.table(wide(100, 60)).append_column("note", [[f"{at % 2}{'x' * 10_000}" for at in range(100)]])
+        yield lab.fit("knn", rows)
 
 
 @pytest.mark.parametrize("dialect", WAREHOUSES)

@@ -3,6 +3,7 @@
 import datetime
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from tests.export.cases import LABELS, fit_label, statements
@@ -43,10 +44,10 @@ def trino(port):
         yield run
 
 
-def assert_same_answers(duck, trino, model, source="things"):
+def assert_same_answers(duck, trino, model, source="things", script=None):
     duck.db.sql(f"CREATE TABLE things AS {THINGS.format(numbers='range(100000) t(i)')}")
     expected = model.predict(source).sort_by("id")
-    found = sorted(trino(model.export(source, dialect="trino")), key=lambda row: row[0])
+    found = sorted(trino(script or model.export(source, dialect="trino")), key=lambda row: row[0])
     assert len(found) == expected.num_rows
     assert sum(row[-2] != label for row, label in zip(found, expected["prediction"].to_pylist(), strict=True)) == 0
     assert max(abs(row[-1] - p) for row, p in zip(found, expected["probability"].to_pylist(), strict=True)) < 1e-9
@@ -54,6 +55,19 @@ def assert_same_answers(duck, trino, model, source="things"):
 
 def test_every_algorithm_gives_its_own_labels_on_100_000_rows(duck, trino, algorithm):
     assert_same_answers(duck, trino, duck.db.train("m", duck.table(mixed(500)), target="y", algorithm=algorithm))
+
+
+def test_a_tree_too_large_for_one_method(duck, trino):
+    noise = mixed(1500).set_column(4, "y", [np.random.default_rng(0).integers(0, 3, 1500)])
+    assert_same_answers(duck, trino, duck.fit("id3", noise))
+
+
+def test_a_forest_too_large_for_one_statement_as_a_view(duck, trino):
+    model = duck.db.train("m", duck.table(mixed(2000)), target="y", algorithm="random_forest")
+    source = "SELECT * FROM things WHERE id < 2000"
+    script = model.export(source, dialect="trino", form="view")
+    assert len(script) > 1_000_000
+    assert_same_answers(duck, trino, model, source, f"{script}\n\nSELECT * FROM m_predictions")
 
 
 @pytest.mark.parametrize(("type_name", "values"), LABELS, ids=lambda value: str(value)[:24])

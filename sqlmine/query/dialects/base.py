@@ -51,6 +51,8 @@ class Limits:
     view_bytes: int | None = None
     columns: int | None = None
     stages: int | None = None
+    # The features of a model that scores by a join. Its distances and look-ups cannot be cut into parts.
+    joined_features: int | None = None
     # Of one expression: its CASEs, calls and brackets inside one another, and all its nodes.
     nesting: int | None = None
     nodes: int | None = None

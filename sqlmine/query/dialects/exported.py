@@ -156,7 +156,7 @@ class SnowflakeDialect(Dialect):
 class TrinoDialect(_FewArguments):
     name = "trino"
     # Each expression becomes a Java method of at most 64 kB.
-    limits = Limits(statement_bytes=1_000_000, stages=150, nesting=20, nodes=500)
+    limits = Limits(statement_bytes=1_000_000, stages=150, joined_features=100, nesting=20, nodes=500)
     distributed = True
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"FLOAT": "REAL"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
