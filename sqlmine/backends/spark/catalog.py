@@ -118,9 +118,13 @@ class SparkCatalog(Catalog):
         number, state = self._state()
         self._draft = state = state | {"format": state["format"] or FORMAT}
         try:
+            known = {entry.id for entry in self.entries()}
             yield
+            live, models = {entry.id for entry in self.entries()}, folder / "models"
+            # Counting is far quicker than listing, which is needed only if there is a stranger among them.
+            found = known | live if models.count() == len(known | live) else set(models.names())
             # Whoever is writing any of these now will find the state taken, and write them again.
-            unused = set((folder / "models").names()) - {entry.id for entry in self.entries()}
+            unused = found - live
             draft = self._scratch()
             draft.write("state.json", json.dumps(state))
             if not draft.move("state.json", folder / "states", f"{number + 1:08}.json"):
@@ -128,7 +132,7 @@ class SparkCatalog(Catalog):
         finally:
             self._draft = None
         self._last_seen = number + 1
-        for leftover in [*(folder / "models" / name for name in unused), draft]:
+        for leftover in [*(models / name for name in unused), draft]:
             leftover.delete()
         self._empty_states([number] if number else [])
         self._list_models()

@@ -43,6 +43,11 @@ class Folder:
                 [item.getPath().getName() for item in system.listStatus(self.path)] if system.exists(self.path) else []
             )
 
+    def count(self) -> int:
+        with translated_errors():
+            system = self._system
+            return len(system.listStatus(self.path)) if system.exists(self.path) else 0
+
     def read(self, name: str) -> str | None:
         with translated_errors():
             if not self._system.exists((self / name).path):
