@@ -112,6 +112,20 @@ def test_postgres_keeps_no_dead_copy_of_the_cleared_values(old):
         assert db._engine.records(file) != before
 
 
+@pytest.mark.postgres
+@pytest.mark.parametrize("old", ["postgres"], indirect=True)
+def test_a_reader_whose_snapshot_is_older_than_the_migration_gets_the_same_answers(old):
+    import psycopg
+
+    with psycopg.connect(old) as reader, sqlmine.connect(old) as db:
+        reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        reader.execute("SELECT COUNT(*) FROM things")
+        db.upgrade()
+        for name in [*KERNEL_MACHINES, "knn", "cart"]:
+            labels = reader.execute(f"SELECT {name} FROM scored ORDER BY seq").fetchall()
+            assert [label for (label,) in labels] == EXPECTED[name]["prediction"], name
+
+
 @pytest.mark.parametrize("old", ["duckdb_2"], indirect=True)
 def test_a_damaged_version_does_not_block_the_migration(old, caplog):
     with sqlmine.connect(old) as db:
