@@ -121,7 +121,7 @@ def test_a_reader_whose_snapshot_is_older_than_the_migration_gets_the_same_answe
         reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         reader.execute("SELECT COUNT(*) FROM things")
         db.upgrade()
-        for name in [*KERNEL_MACHINES, "knn", "cart"]:
+        for name in EXPECTED:
             labels = reader.execute(f"SELECT {name} FROM scored ORDER BY seq").fetchall()
             assert [label for (label,) in labels] == EXPECTED[name]["prediction"], name
 

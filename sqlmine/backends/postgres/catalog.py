@@ -12,6 +12,7 @@ from sqlmine.backends import calls
 from sqlmine.backends.postgres import dispatch
 from sqlmine.backends.postgres.connection import PostgresEngine
 from sqlmine.backends.postgres.delegation import delegated
+from sqlmine.backends.postgres.frozen import refill_frozen
 from sqlmine.backends.postgres.functions import RETURNS, packed, reading_bodies, scoring_body, share
 from sqlmine.backends.postgres.privileges import Privileges, functions_of, name_array
 from sqlmine.errors import EngineError, SqlmineError
@@ -103,6 +104,10 @@ class PostgresCatalog(TableCatalog):
         self.privileges.make_private(entry.rows_table)
         if self.engine.describe(self.kept_rows(entry))[0].name == "node":
             self._run(bind("postgres/index_nodes", nodes=self.kept_rows(entry)))
+
+    def _keep_moved_rows(self, entry: Entry, rows: pa.Table) -> None:
+        super()._keep_moved_rows(entry, rows)
+        refill_frozen(self.engine, self.kept_rows(entry), rows)
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:
         scoring = trained.scoring
