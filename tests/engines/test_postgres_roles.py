@@ -1,6 +1,7 @@
 """Who may call a model, who may train, and what an administrator can do."""
 
 import re
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.cli import app
+from tests.stored.old_catalogs import old_postgres
 from tests.support.data import ROOT
 
 postgres = pytest.mark.postgres
@@ -153,3 +155,26 @@ def test_the_manuals_script_removes_everything(on_postgres):
 def test_an_engine_without_roles_refuses(duck, action):
     with pytest.raises(SqlmineError, match=f"Cannot {action}: only PostgreSQL"):
         getattr(duck.db, action)("m", "analyst")
+
+
+@postgres
+def test_grants_on_a_format_1_catalogs_tables_survive_its_migration(on_postgres):
+    reader, other = on_postgres.role("reader"), on_postgres.role("other")
+    with old_postgres(on_postgres.url, "granted") as url, sqlmine.connect(url) as db:
+
+        def callable_by(role):
+            with psycopg.connect(url.replace("user=postgres", f"user={role}"), autocommit=True) as client:
+                for name in ("cart", "boosting", "knn", "svm"):
+                    with suppress(psycopg.errors.InsufficientPrivilege):
+                        client.execute(f"SELECT sqlmine_predict('{name}', t) FROM things t LIMIT 1")
+                        yield name
+
+        table = db.model("knn")._entry.rows_table
+        db.sql(f"GRANT SELECT ON things TO PUBLIC; GRANT SELECT ON {table} TO {reader}")
+        assert list(callable_by(other)) == ["cart", "svm"]
+        db.upgrade()
+        assert db.sql(f"SELECT has_table_privilege('{reader}', '{table}', 'SELECT')")[0][0].as_py()
+        for _ in range(2):
+            assert list(callable_by(reader)) == ["cart", "boosting", "knn"]
+            assert list(callable_by(other)) == ["cart", "boosting"]
+            db.train("knn", "things", target="y", algorithm="knn", k=1)
