@@ -224,7 +224,7 @@ class Database:
         return self._catalog
 
     def upgrade(self) -> bool:
-        """Rebuild the SQL functions, and move a file in DuckDB's 1.x format to the faster dispatch.
+        """Migrate an older catalog, rebuild the SQL functions, and move a DuckDB 1.x file to the faster dispatch.
 
         Returns whether the file's storage format changed. DuckDB before 1.4 cannot open it afterwards.
         """

@@ -4,6 +4,4 @@ CREATE TABLE $access (name TEXT PRIMARY KEY, everyone BOOLEAN NOT NULL);
 CREATE VIEW $definitions WITH (security_barrier) AS
 SELECT id, definition
 FROM $versions
-WHERE has_function_privilege(to_regprocedure($prefix || id || '_predict(FLOAT8[], TEXT[])'), 'EXECUTE');
-GRANT SELECT ON $catalog, $models, $definitions TO PUBLIC;
-GRANT SELECT (name, version, id, active, algorithm) ON $versions TO PUBLIC
+WHERE has_function_privilege(to_regprocedure($prefix || id || '_predict(FLOAT8[], TEXT[])'), 'EXECUTE')

@@ -4,5 +4,5 @@ BEGIN
     RETURN $result;
   END IF;
   -- The caller's snapshot has another version.
-  RETURN (SELECT $predict($model, sqlmine_row) FROM (SELECT $columns) AS sqlmine_row);
+  RETURN (SELECT $predict($model, sqlmine_row.*) FROM (SELECT $columns) AS sqlmine_row);
 END

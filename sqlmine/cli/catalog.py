@@ -31,7 +31,10 @@ def sql(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Run SQL, including CREATE MODEL and DROP MODEL."""
-    with shared.opened(db, writes=not read_only) as database, shared.progress_bar(database, "Running"):
+    with (
+        shared.opened(db, writes=not read_only, read_only=read_only) as database,
+        shared.progress_bar(database, "Running"),
+    ):
         result = database.sql(_standard_input() if query == "-" else query)
     shared.print_table(result, as_csv, as_json)
 
@@ -79,7 +82,10 @@ def load(
 
 
 def upgrade(db: Db = DEFAULT_DB) -> None:
-    """Move a DuckDB 1.x file to the faster dispatch. DuckDB before 1.4 cannot open it afterwards."""
+    """Migrate an older catalog, and rebuild the functions.
+
+    It also moves a DuckDB 1.x file to the faster dispatch. DuckDB before 1.4 cannot open it afterwards.
+    """
     with shared.opened(db, writes=False):
         pass  # refuses a file that does not exist, rather than creating it
     with shared.opened(db, writes=True) as database:

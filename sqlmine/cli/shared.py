@@ -42,7 +42,7 @@ _QUIET_SECONDS = 0.7
 
 
 @contextmanager
-def opened(db: str, *, writes: bool) -> Iterator[Database]:
+def opened(db: str, *, writes: bool, read_only: bool = False) -> Iterator[Database]:
     from sqlmine.backends import engine_name
     from sqlmine.database import connect
 
@@ -51,8 +51,9 @@ def opened(db: str, *, writes: bool) -> Iterator[Database]:
         raise SqlmineError(f'There is no database "{db}". Train a model first, or pass --db.')
     # The commands print a model's notices themselves.
     logging.getLogger("sqlmine").addHandler(logging.NullHandler())
+    read_only = not writes and db != ":memory:" if is_duckdb else read_only
     try:
-        with connect(db, read_only=is_duckdb and not writes and db != ":memory:") as database, _interruptible(database):
+        with connect(db, read_only=read_only) as database, _interruptible(database):
             yield database
     except KeyboardInterrupt:
         notify("Interrupted. Unfinished work was discarded, and the stored models are intact.")

@@ -34,6 +34,12 @@ def test_any_client_calls_the_stored_functions(on_postgres):
                 column(f"SELECT sqlmine_predict({call}) FROM {table} t")
 
 
+@pytest.mark.parametrize("column", ["found", "sqlmine_row", "$2", "end"])
+def test_an_argument_may_have_any_name(on_postgres, column):
+    on_postgres.fit("id3", {column: [1, 9], "other": [0, 1], "y": ["A", "B"]}, features=[column])
+    assert on_postgres.column(f'SELECT sqlmine_predict_m("{column}" => 9)') == ["B"]
+
+
 @pytest.mark.parametrize("temporary", [True, False], ids=["with TEMP", "without"])
 def test_select_and_a_schema_of_ones_own_are_enough(on_postgres, temporary):
     name = f"shop_{on_postgres.schema}"

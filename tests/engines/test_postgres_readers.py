@@ -7,6 +7,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
+from tests.stored.old_catalogs import EXPECTED, old_postgres
 
 pytestmark = pytest.mark.postgres
 
@@ -105,6 +106,17 @@ def test_a_drop_neither_waits_for_an_idle_reader_nor_breaks_a_view(lab):
     with lab.client() as reader:
         reader.execute("BEGIN; SELECT sqlmine_predict('m', t) FROM t")
         lab.db.drop("m")
+    lab.db.upgrade()
+    assert lab.version_objects() == set()
     lab.fit("knn", FIRST)
     lab.db.drop("m")
     assert lab.version_objects() == set()
+
+
+def test_a_snapshot_from_before_a_migration_sees_the_moved_landmarks(postgres_url):
+    with old_postgres(postgres_url, "migrated") as url, psycopg.connect(url, autocommit=True) as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        with sqlmine.connect(url) as db:
+            db.upgrade()
+        query = "SELECT sqlmine_predict('svm', t) FROM things t WHERE seq < 12 ORDER BY seq"
+        assert column(reader, query) == EXPECTED["svm"]["prediction"]

@@ -59,6 +59,8 @@ def test_training_rows_need_a_grant_and_are_never_read(on_postgres, algorithm, t
     lab.db.sql(f"ALTER DEFAULT PRIVILEGES IN SCHEMA {lab.schema} GRANT ALL ON FUNCTIONS TO {analyst}")
     first = lab.fit(algorithm, ROWS)
     assert not allowed(lab, analyst) and not allowed(lab, analyst, rows_query(first))
+    writes = [f"UPDATE sqlmine_{name} SET id = id RETURNING 1" for name in ("versions", "definitions")]
+    assert not allowed(lab, analyst, "SELECT definition FROM sqlmine_versions", *writes)
     lab.db.grant("m", analyst)
     second = lab.fit(algorithm, ROWS)
     assert allowed(lab, analyst) and not allowed(lab, lab.role("other"))

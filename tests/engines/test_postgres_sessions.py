@@ -6,9 +6,11 @@ from contextlib import ExitStack
 import psycopg
 import pyarrow as pa
 import pytest
+from typer.testing import CliRunner
 
 import sqlmine
 from sqlmine import SqlmineError
+from sqlmine.cli import app
 from tests.support.data import mixed
 from tests.support.servers import pgbouncer
 
@@ -81,6 +83,8 @@ def test_read_only_prevents_writes_and_says_what_needs_them(on_postgres):
     lab = on_postgres
     lab.fit("knn", ROWS)
     table = lab.last_table
+    command = CliRunner().invoke(app, ["sql", f"DELETE FROM {table}", "--read-only", "--db", lab.url_for()])
+    assert "read-only transaction" in str(command.exception)
     with sqlmine.connect(lab.url_for(), read_only=True) as db:
         model = db.model("m")
         assert model.predict(table)["prediction"].to_pylist() == ROWS["y"]

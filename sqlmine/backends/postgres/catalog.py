@@ -61,6 +61,11 @@ class PostgresCatalog(TableCatalog):
         text = q.text(render(body, self.engine.dialect))
         self._run(bind("postgres/function", name=self.table(name), body=text, **spelled))
 
+    def upgrade(self) -> bool:
+        if self.stored_format() and not self.entries():  # dropped versions may have left objects
+            self._change("upgrade", None, lambda: None)
+        return super().upgrade()
+
     def grant(self, name: str, role: str) -> None:
         self._change("grant", name, lambda: self.privileges.grant(self.find(name).name, role))
 
@@ -78,7 +83,7 @@ class PostgresCatalog(TableCatalog):
             with super()._changing(name):
                 # A new catalog is made by now. An older one gets these objects when its layout is migrated.
                 if self.stored_format() != 1 and not self._has_access_table():
-                    self._create_own_objects()
+                    self._create_own_objects(_TABLES)
                 yield
             with suppress(EngineError):  # the change stands, and the next one tries this again
                 self._clear_dropped()
@@ -91,13 +96,24 @@ class PostgresCatalog(TableCatalog):
 
     def _layout_from_format_1(self) -> None:
         super()._layout_from_format_1()
-        self._create_own_objects()
+        self._create_own_objects(["access", "definitions"])
 
-    def _create_own_objects(self) -> None:
-        tables = {name: self.table(f"sqlmine_{name}") for name in _TABLES}
-        self._run(bind("postgres/create_access", prefix=self.function_prefix(), **tables))
-        self.privileges.make_private("sqlmine_access")
+    def _create_own_objects(self, new_tables: Sequence[str]) -> None:
+        catalog, versions, models, access, definitions = (self.table(f"sqlmine_{name}") for name in _TABLES)
+        shared = {"versions": versions, "definitions": definitions}
+        self._run(bind("postgres/create_access", access=access, prefix=self.function_prefix(), **shared))
+        for name in new_tables:
+            self.privileges.make_private(f"sqlmine_{name}")
+        self._run(bind("postgres/grant_listing", catalog=catalog, models=models, **shared))
         dispatch.write_public_functions(self)
+
+    def _migrate_version(self, entry: Entry) -> None:
+        table = self.kept_rows(entry)
+        had_table = self.engine.table_exists(table)
+        super()._migrate_version(entry)
+        # A snapshot from before the migration knows this version, and would find its new table empty.
+        if not had_table and self.engine.table_exists(table):
+            self.engine.freeze(table)
 
     def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
         super()._keep_rows(entry, rows)

@@ -196,6 +196,16 @@ class PostgresEngine(Engine):
         query = "SELECT NOT has_table_privilege(to_regclass(%s), 'SELECT')"
         return self.records(query, table.sql("postgres"))[0][0] is True
 
+    def freeze(self, table: exp.Table) -> None:
+        """Make the rows of a small table that this transaction created visible to older snapshots too."""
+        name = table.sql("postgres")
+        with self.session.statement(), self.connection.cursor() as cursor:
+            with cursor.copy(f"COPY {name} TO STDOUT (FORMAT binary)") as copy:
+                rows = b"".join(copy)
+            cursor.execute(f"TRUNCATE {name}")
+            with cursor.copy(f"COPY {name} FROM STDIN (FORMAT binary, FREEZE)") as copy:
+                copy.write(rows)
+
     def current_schema(self) -> str:
         schema: str = self.records("SELECT current_schema()")[0][0]
         return schema

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from psycopg import errors
+from sqlglot import exp
 
 from sqlmine.backends import calls
 from sqlmine.backends.postgres.functions import PARTS, RETURNS, packed
@@ -41,8 +42,9 @@ def write_public_functions(catalog: PostgresCatalog) -> None:
     versions = catalog.table("sqlmine_versions")
     catalog.run(bind("postgres/index_versions", versions=versions))
     # The planner would scan a table of a few hundred rows, which takes longer than the model.
+    # Where it must scan all the same, that setting's penalty would make it compile the query for each row.
     route = bind("postgres/route", versions=versions)
-    catalog.define("sqlmine_route", "model TEXT", "TEXT", route, "SET enable_seqscan = off")
+    catalog.define("sqlmine_route", "model TEXT", "TEXT", route, "SET enable_seqscan = off SET jit = off")
     for call, returns in RETURNS.items():
         branches = lines(
             bind(
@@ -78,14 +80,17 @@ def write_named_function(catalog: PostgresCatalog, name: str, active: Entry | No
         return
     schema, engine = trained.learnt.schema, catalog.engine
     source, arguments = calls.as_arguments(schema)
+    # By position, since PL/pgSQL has variables of its own, such as `found`.
+    given: dict[str, q.Expr] = {column.name: exp.Var(this=f"${at}") for at, column in enumerate(source.columns, 1)}
+    inputs = {key: q.substitute(value, given) for key, value in trained.scoring.inputs_from(source).items()}
     body = bind(
         "postgres/named_body",
         route=catalog.table("sqlmine_route"),
         predict=catalog.table("sqlmine_predict"),
         model=q.text(name),
         id=q.text(active.id),
-        result=catalog.scored(active, "predict", packed(schema, trained.scoring.inputs_from(source))),
-        columns=[q.col(column.name) for column in source.columns],
+        result=catalog.scored(active, "predict", packed(schema, inputs)),
+        columns=[q.named(value, column) for column, value in given.items()],
     )
     definition = function, render(arguments, engine.dialect), schema.label_type, body
     types = ", ".join(engine.dialect.type_name(column.type) for column in source.columns)
