@@ -162,7 +162,8 @@ def fit_kernel(data: TrainingSet, design: Design, options: Options) -> tuple[Par
     alphas = machine.expansion @ machine.weights * slope
     types = dict.fromkeys(landmark_columns(design, machine.outputs), "DOUBLE")
     with data.work.unrecorded():  # the statement lists training rows
-        records = np.column_stack([landmarks, alphas[:-1]]).tolist()
+        # In the order of a saved model, so that its sums agree to the last digit.
+        records = sorted(np.column_stack([landmarks, alphas[:-1]]).tolist())
         table = data.work.table("landmarks", "Store the landmarks", q.rows(types, records))
     return {
         "kernel": "rbf" if machine.kernel.rbf else "poly",
