@@ -121,7 +121,7 @@ class Model:
         if isinstance(self._trained.source, dict):
             check_output(path, [self._trained.source["path"]], "the model's training file")
         with self._opened(source, others_as_typed=output_format(path) == "csv") as opened:
-            check_output(path, self._engine.words_behind(opened) | set(opened.files))
+            check_output(path, self._engine.files_read(opened))
             query = self._fetched_exactly(self._scoring.prediction(opened, prefix), opened, prefix)
             with self._engine.stream(query) as rows:
                 write_rows(rows, path)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sqlmine.database import Database
 
 DEFAULT_DB = "sqlmine.duckdb"
-Db = Annotated[str, typer.Option("--db", help="A DuckDB file, a PostgreSQL URL or a Spark master.")]
+Db = Annotated[str, typer.Option("--db", help="A DuckDB file, a PostgreSQL connection string or a Spark master.")]
 Name = Annotated[str, typer.Argument(help="A model's name, or name@version.")]
 SourceText = Annotated[str, typer.Argument(help="A table, a SELECT, or a CSV, Parquet, Excel or ARFF file.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
@@ -43,10 +43,10 @@ _QUIET_SECONDS = 0.7
 
 @contextmanager
 def opened(db: str, *, writes: bool, read_only: bool = False) -> Iterator[Database]:
-    from sqlmine.backends import engine_name
+    from sqlmine.backends.addresses import locate
     from sqlmine.database import connect
 
-    is_duckdb = engine_name(db) == "duckdb"
+    is_duckdb = locate(db)[0] == "duckdb"
     if is_duckdb and not writes and ":" not in db and not Path(db).expanduser().exists():
         raise SqlmineError(f'There is no database "{db}". Train a model first, or pass --db.')
     # The commands print a model's notices themselves.

@@ -6,13 +6,12 @@ import glob
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-import sqlglot
 from sqlglot import exp
 
 from sqlmine.errors import EngineError, SqlmineError, did_you_mean
@@ -118,10 +117,6 @@ class Engine(ABC):
     def table_exists(self, table: exp.Table) -> bool: ...
 
     @abstractmethod
-    def view_definitions(self, names: Collection[str]) -> list[str]:
-        """The SQL of the views that have one of these lower-case names."""
-
-    @abstractmethod
     def store(self, table: str, query: str, *, replace: bool) -> None:
         """Write a query's rows to one of the user's tables, whose name is given as SQL."""
 
@@ -170,21 +165,19 @@ class Engine(ABC):
         """Store a query over `source` as the user's table `name`."""
         table = self.table_named(name)
         if self.table_exists(table):
-            if table.name.lower() in map(str.lower, self.words_behind(source)):
+            if self.reads_table(source, table):
                 raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
             if not replace:
                 raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
         self.store(table.sql(self.dialect.name), query, replace=replace)
 
-    def words_behind(self, source: Source) -> set[str]:
-        """Every word and string in the source and in the views behind it: a superset of what it reads."""
-        words: set[str] = set()
-        unread = [source.relation.sql(self.dialect.name)]
-        while unread:
-            found = {token.text for token in sqlglot.tokenize(unread.pop(), self.dialect.name)} - words
-            words |= found
-            unread += self.view_definitions({word.lower() for word in found})
-        return words
+    def reads_table(self, source: Source, table: exp.Table) -> bool:
+        """Whether the source reads this table, by any route. An engine that cannot tell says yes."""
+        return True
+
+    def files_read(self, source: Source) -> Iterable[str]:
+        """The paths or globs of the local files that the source reads."""
+        return source.files
 
     def check_no_transaction(self, action: str) -> None:
         if self.in_transaction():

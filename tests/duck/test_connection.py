@@ -1,10 +1,14 @@
 """The caller's connection: its settings neither change nor matter."""
 
+from pathlib import Path
+
+import duckdb
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from tests.support.data import mixed
-from tests.support.labs import DuckDBLab, flat, quick
+from tests.support.labs import DuckDBLab, close_fit, flat, quick
 
 ODD_SETTINGS = """
     SET default_order = 'DESC'; SET default_null_order = 'NULLS_FIRST'; SET integer_division = true;
@@ -75,3 +79,45 @@ def test_a_failure_leaves_the_earlier_version_and_no_work_tables(duck):
     with pytest.raises(KeyboardInterrupt):
         duck.fit("cart", mixed(60))
     assert duck.work_tables() == [] and duck.db.models()["version"].to_pylist() == [1]
+
+
+def test_a_later_global_setting_still_reaches_the_connection(duck):
+    duck.fit("id3", mixed(20))
+    duck.connection.cursor().execute("SET GLOBAL perfect_ht_threshold = 9")
+    assert duck.column("SELECT current_setting('perfect_ht_threshold')") == [9]
+
+
+def test_a_read_only_database_evaluates_and_validates(tmp_path):
+    with sqlmine.connect(tmp_path / "shop.duckdb") as db:
+        db.sql("CREATE TABLE t AS SELECT i % 2 AS x, i % 2 = 0 AS y FROM range(40) r(i)")
+        db.train("m", "t", target="y", algorithm="knn")
+    with sqlmine.connect(tmp_path / "shop.duckdb", read_only=True) as db:
+        assert db.model("m").evaluate("t").accuracy == 1
+        for algorithm in ("knn", "chaid"):  # the second calls a Python function
+            assert db.validate("t", target="y", folds=2, algorithm=algorithm, **close_fit(algorithm)).accuracy == 1
+
+
+def test_read_only_holds_on_a_given_connection(duck):
+    with pytest.raises(SqlmineError, match="read-only"):
+        sqlmine.connect(duck.connection, read_only=True).train("m", duck.table(mixed(20)), target="y")
+
+
+@pytest.mark.parametrize(("extension", "kind"), [("ducklake", "ducklake"), ("sqlite_scanner", "sqlite")])
+def test_another_kind_of_catalog_is_a_source_but_holds_no_models(duck, tmp_path, extension, kind):
+    package = pytest.importorskip(f"duckdb_extension_{extension}")
+    file = Path(package.__file__).parent / f"extensions/v{duckdb.__version__}/{extension}.duckdb_extension"
+    if not file.exists():
+        pytest.skip("The extension was built for another version of DuckDB.")
+    duck.connection.execute(f"""
+        LOAD '{file}'; ATTACH '{kind}:{tmp_path}/w.db' AS w; USE w;
+        CREATE TABLE t AS SELECT i % 2 AS x, i % 2 AS y FROM range(40) r(i)""")
+    assert duck.db.validate("t", target="y", folds=2).accuracy == 1
+    with pytest.raises(SqlmineError, match=f'"w" is a {kind} catalog. USE a DuckDB database'):
+        duck.db.train("m", "t", target="y")
+    duck.connection.execute("USE memory")
+    model = duck.db.train("m", "w.t", target="y")
+    for _ in range(2):
+        model.predict("w.t", into="w.scored", replace=True)
+    with pytest.raises(SqlmineError, match="never replace"):
+        model.predict("w.t", into="w.t", replace=True)
+    assert duck.column("SELECT count(*) FROM w.scored WHERE prediction = y") == [40]

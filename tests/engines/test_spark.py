@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from tests.support.data import ROOT
 
@@ -50,3 +51,57 @@ def test_the_command_line_finds_models_from_another_process(spark, tmp_path):
 
 def test_spark_reads_a_doubled_quote_as_one(spark):
     assert spark.sql("SELECT 'it''s'").first()[0] == "it's"
+
+
+def test_predictions_never_replace_what_the_source_reads(on_spark, tmp_path):
+    model, sql = on_spark.fit("naive_bayes", ROWS), on_spark.session.sql
+    sql(f"CREATE TABLE t USING parquet LOCATION '{tmp_path}/t.parquet' AS SELECT 1 AS x")
+    sql(f"CREATE TABLE twin USING parquet LOCATION '{tmp_path}/t.parquet'")
+    sql("CREATE VIEW v AS SELECT (SELECT MIN(x) FROM t) AS x")
+    for source in ("v", "twin", f"{tmp_path}/t.parquet", sql("WITH w AS (FROM t) SELECT x FROM w")):
+        with pytest.raises(SqlmineError, match="is read by the source"):
+            model.predict(source, into="t", replace=True)
+    with pytest.raises(SqlmineError, match="is the input"):
+        model.predict_to_file("v", next((tmp_path / "t.parquet").glob("*.parquet")))
+    model.predict("SELECT 9 AS x, 't' AS t", into="t", replace=True)
+    assert on_spark.column("FROM v") == [9]
+    assert on_spark.column(f"SELECT prediction FROM parquet.`{tmp_path}/t.parquet`") == ["B"]
+
+
+def test_replacing_keeps_the_layout_and_the_views_and_a_failure_keeps_the_rows(on_spark):
+    model, sql = on_spark.fit("naive_bayes", ROWS), on_spark.session.sql
+    sql("CREATE TABLE t USING csv OPTIONS (sep ';') PARTITIONED BY (day) AS SELECT 'old' AS prediction, 1 AS day")
+    sql("CREATE VIEW v AS SELECT prediction FROM t")
+    failing = {"SELECT 1 AS x, 2 AS day, array(1) AS a": "CSV datasource", "SELECT 1 AS x": 'by "day"'}
+    for source, message in failing.items():
+        with pytest.raises(SqlmineError, match=message):
+            model.predict(source, into="t", replace=True)
+    assert on_spark.column("FROM v") == ["old"]
+    model.predict("SELECT EXPLODE(ARRAY(1, 2)) AS day, 9 AS x", into="t", replace=True)
+    assert on_spark.column("FROM v") == ["B", "B"] and on_spark.column("SHOW PARTITIONS t") == ["day=1", "day=2"]
+    (definition,) = on_spark.column("SHOW CREATE TABLE t")
+    assert "USING csv" in definition and "'sep' = ';'" in definition
+    assert {row.tableName for row in sql("SHOW TABLES").collect() if not row.isTemporary} == {"t", "v"}
+
+
+def test_a_read_only_session_evaluates_and_a_dropped_version_is_an_error(on_spark):
+    on_spark.fit("knn", ROWS)
+    reader = sqlmine.connect(on_spark.session, read_only=True)
+    model = reader.model("m")
+    assert model.evaluate(on_spark.last_table).accuracy == 1
+    with pytest.raises(SqlmineError, match="read-only"):
+        model.predict(on_spark.last_table, into="scored")
+    on_spark.db.drop("m")
+    with pytest.raises(SqlmineError, match="has been dropped"):
+        model.predict(on_spark.last_table)
+
+
+def test_overlapping_calls_put_the_callers_setting_back(spark):
+    from sqlmine.backends.spark.settings import changed
+
+    name = "spark.sql.shuffle.partitions"
+    before, first, second = spark.conf.get(name), changed(spark, {name: "7"}), changed(spark, {name: "8"})
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert spark.conf.get(name) == "8"
+    second.__exit__(None, None, None)
+    assert spark.conf.get(name) == before

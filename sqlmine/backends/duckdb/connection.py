@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from inspect import Parameter, Signature
 from typing import Any
@@ -14,6 +14,7 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
+from sqlmine.backends.duckdb.reads import paths_read, scans_table
 from sqlmine.backends.duckdb.sources import columns_of, open_source
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 from sqlmine.query.dialects import dialect_named
@@ -30,15 +31,15 @@ _WITHOUT_ARROW_TYPE = re.compile(r"\b(UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM|VA
 class DuckDBEngine(Engine):
     dialect = dialect_named("duckdb")
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool, read_only: bool = False) -> None:
         super().__init__()
         self.connection = connection
-        self._owned = owned
+        self._owned, self._read_only = owned, read_only
 
     @classmethod
     def open(cls, database: object, read_only: bool) -> DuckDBEngine:
         if isinstance(database, duckdb.DuckDBPyConnection):
-            return cls(database, owned=False)
+            return cls(database, owned=False, read_only=read_only)
         if database is not None and not isinstance(database, str | os.PathLike):
             raise SqlmineError(
                 f"connect() takes a file, a URL, a DuckDB connection or a SparkSession, not {type(database).__name__}."
@@ -48,9 +49,9 @@ class DuckDBEngine(Engine):
             if not read_only and ":" not in os.path.splitdrive(path)[1] and not os.path.exists(path):  # noqa: PTH110
                 # Made apart from the connection, whose settings must match any other in this process.
                 _attach_with_typed_macros(path)
-            connection = duckdb.connect(path, read_only=read_only)
+            connection = duckdb.connect(path, read_only=read_only and not path.startswith(":memory:"))
             connection.execute("SET enable_progress_bar = false")
-        return cls(connection, owned=True)
+        return cls(connection, owned=True, read_only=read_only)
 
     def execute(self, sql: str) -> None:
         self.records(sql)
@@ -129,23 +130,40 @@ class DuckDBEngine(Engine):
             return False
         return True
 
-    def view_definitions(self, names: Collection[str]) -> list[str]:
-        views = self.records("SELECT LOWER(view_name), sql FROM duckdb_views() WHERE NOT internal")
-        return [sql for view, sql in views if view in names]
+    def reads_table(self, source: Source, table: exp.Table) -> bool:
+        return scans_table(self, source, table)
+
+    def files_read(self, source: Source) -> Iterator[str]:
+        yield from source.files or paths_read(self, source)
 
     def in_transaction(self) -> bool:
-        return self.records("SELECT txid_current()") == self.records("SELECT txid_current()")
+        # txid_current() is an internal error where the current database is not DuckDB's own.
+        return self.records("SELECT current_transaction_id()") == self.records("SELECT current_transaction_id()")
+
+    def check_can_store_models(self, action: str) -> None:
+        if (kind := self._database("type")) not in ("duckdb", "motherduck"):
+            name = self._database("database_name")
+            raise SqlmineError(
+                f'Cannot {action}: models are stored in a DuckDB database, and "{name}" is a {kind} catalog. '
+                f"USE a DuckDB database, and name the source in full, as in {name}.customers."
+            )
+        super().check_can_store_models(action)
 
     def _database(self, column: str) -> Any:
         query = f"SELECT {column} FROM duckdb_databases() WHERE database_name = current_database()"
         return self.records(query)[0][0]
 
+    def path(self) -> str | None:
+        """The current database's file; None in memory."""
+        path: str | None = self._database("path")
+        return path
+
     def read_only(self) -> bool:
-        return bool(self._database("readonly"))
+        return self._read_only or bool(self._database("readonly"))
 
     def has_typed_macros(self) -> bool:
         version = re.findall(r"\d+", self._database("tags").get("storage_version", STORAGE_VERSION))
-        return self._database("path") is None or (int(version[0]), int(version[1])) >= (1, 4)
+        return self.path() is None or (int(version[0]), int(version[1])) >= (1, 4)
 
     def has_macro(self, name: str) -> bool:
         """Asks by a call that may fail, so not for use in a transaction. Listing the functions takes far longer."""
@@ -196,16 +214,26 @@ class DuckDBEngine(Engine):
     def has_compact_text(self) -> bool:
         return not self.records("SELECT current_setting('default_collation')")[0][0]
 
+    def tuned(self) -> AbstractContextManager[None]:
+        return self.setting("perfect_ht_threshold", "17")
+
     @contextmanager
-    def tuned(self) -> Iterator[None]:
-        before = self.records("SELECT current_setting('perfect_ht_threshold')")[0][0]
-        with suppress(EngineError):  # a locked configuration only costs speed
-            self.execute("SET perfect_ht_threshold = 17")
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        """For this connection only, and not at all if the configuration is locked."""
+        query = f"SELECT CAST(current_setting('{name}') AS VARCHAR), current_setting('lock_configuration')"
+        ((before, locked),) = self.records(query)
+        if locked:
+            yield
+            return
         try:
+            self.execute(f"SET SESSION {name} = '{value}'")
             yield
         finally:
             with suppress(EngineError):
-                self.execute(f"SET perfect_ht_threshold = {int(before)}")
+                # Only setting it back would hide a later SET GLOBAL from this connection.
+                self.execute(f"RESET SESSION {name}")
+                if self.records(query)[0][0] != before:
+                    self.execute(f"SET SESSION {name} = '{before}'")
 
     def close(self) -> None:
         if self._owned:
@@ -239,6 +267,11 @@ def translated_errors() -> Iterator[None]:
             raise EngineError(
                 "DuckDB's memory and temp directory are full. "
                 "Raise memory_limit or max_temp_directory_size, or free some disk."
+            ) from error
+        if re.search(r"Table with name \W?sqlmine_rows_[0-9a-f]{12}\W? does not exist", text):
+            raise EngineError(
+                "This version of the model has been dropped, or is in another database. "
+                "Get it again with db.model(name), or USE its database."
             ) from error
         if own := own_message(text.partition("\nLINE ")[0]):
             raise EngineError(own) from error

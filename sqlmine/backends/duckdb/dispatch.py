@@ -75,7 +75,7 @@ def _drop(name: str) -> Fragment:
 def _dispatcher(name: str, macros: Mapping[str, str], *keys: str) -> Fragment:
     """A macro that calls the one of `macros` that its token names. The first of its `keys` becomes the next token."""
     parameters = [*map(q.own, keys), q.own("r")]
-    arguments = [bind("duckdb/token", key=parameters[0]), *parameters[1:]] if keys else parameters
+    arguments: list[Fragment] = [bind("duckdb/token", key=parameters[0]) if keys else parameters[0], *parameters[1:]]
     overloads = [
         bind("duckdb/overload", token=q.own(f"m{key}"), parameters=parameters, macro=q.own(macro), arguments=arguments)
         for key, macro in macros.items()

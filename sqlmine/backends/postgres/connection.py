@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
@@ -212,10 +212,6 @@ class PostgresEngine(Engine):
 
     def catalog_owner(self) -> str:
         return str(self.rows(bind("postgres/owner"))[0][0])
-
-    def view_definitions(self, names: Collection[str]) -> list[str]:
-        query = "SELECT pg_get_viewdef(oid) FROM pg_class WHERE relkind = 'v' AND lower(relname) = ANY(%s)"
-        return [text for (text,) in self.records(query, list(names))]
 
     def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
         table = self.table_named(name)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +16,12 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
+from sqlmine.backends.spark import settings, tables
 from sqlmine.errors import EngineError, SqlmineError, own_message
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
 from sqlmine.query.kinds import Kind
+from sqlmine.query.table_names import parse_table
 from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 
@@ -49,6 +52,8 @@ _SETTINGS = {
 }
 # Planning each stage anew, and compiling it, take longer than such a query runs.
 _FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
+# A model whose files are dropped under a query must fail, and not score without its rows.
+_FOR_STORED_ROWS = {"spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false"}
 
 
 class SparkEngine(Engine):
@@ -65,28 +70,26 @@ class SparkEngine(Engine):
     def open(cls, database: object, read_only: bool) -> SparkEngine:
         if isinstance(database, SparkSession):
             return cls(database, owned=False, read_only=read_only)
-        if not isinstance(database, str):
-            raise SqlmineError("Spark Connect is not supported. Pass a classic SparkSession.")
         running = SparkSession.getActiveSession()
         with translated_errors():
-            builder = SparkSession.builder.master(database).appName("sqlmine")
+            builder = SparkSession.builder.master(str(database)).appName("sqlmine")
             session = (
                 builder.config("spark.ui.showConsoleProgress", "false").config("spark.log.level", "OFF").getOrCreate()
             )
         return cls(session, owned=running is None, read_only=read_only)
 
     def execute(self, sql: str) -> None:
-        with self._running():
+        with self._running(sql):
             self.session.sql(sql).collect()
 
     def fetch(self, sql: str) -> pa.Table:
-        with self._running(), self._suited_to(sql):
+        with self._running(sql), self._suited_to(sql):
             frame = self.session.sql(sql)
             return frame.toArrow() if frame.columns else pa.table({})
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
-        with self._running():
+        with self._running(sql):
             frame = self.session.sql(sql)
             schema, rows = frame.limit(0).toArrow().schema, frame.toLocalIterator()
             batches = (
@@ -153,7 +156,7 @@ class SparkEngine(Engine):
             return {row.tableName for row in self.session.sql("SHOW TABLES").collect()}
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
-        with self._running(), self._suited_to(query):
+        with self._running(query), self._suited_to(query):
             frame, rows = self.session.sql(query), None
             if not view:
                 frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
@@ -186,43 +189,45 @@ class SparkEngine(Engine):
         )
 
     @contextmanager
-    def _running(self) -> Iterator[None]:
-        with translated_errors(), self._set(_SETTINGS):
+    def _running(self, sql: str = "") -> Iterator[None]:
+        with translated_errors(), self._set(_SETTINGS | (_FOR_STORED_ROWS if "/sqlmine_catalog/" in sql else {})):
             yield
 
     def _suited_to(self, sql: str) -> AbstractContextManager[None]:
         read = [self._is_small[name] for name in re.findall(r"sqlmine_\w+", sql) if name in self._is_small]
         return self._set(_FOR_SMALL_TABLES if read and all(read) else {})
 
-    @contextmanager
-    def _set(self, settings: Mapping[str, str]) -> Iterator[None]:
-        before = {name: self.session.conf.get(name, None) for name in settings}
-        try:
-            for name, value in settings.items():
-                self.session.conf.set(name, value)
-            yield
-        finally:
-            with suppress(Py4JError, OSError):
-                for name, earlier in before.items():
-                    self.session.conf.unset(name) if earlier is None else self.session.conf.set(name, earlier)
+    def _set(self, values: Mapping[str, str]) -> AbstractContextManager[None]:
+        return settings.changed(self.session, values)
 
     def table_exists(self, table: exp.Table) -> bool:
         with translated_errors():
             return self.session.catalog.tableExists(table.sql("spark"))
 
-    def view_definitions(self, names: Collection[str]) -> list[str]:
-        views = {row.viewName for row in self.session.sql("SHOW VIEWS").collect()}
-        frames = (self.session.table(self.dialect.identifier(view)) for view in views if view.lower() in names)
-        # A view made from a DataFrame has no text, but its plan names the tables.
-        return [" ".join(re.findall(r"\w+", frame._jdf.queryExecution().analyzed().toString())) for frame in frames]
+    def _places_read(self, relation: exp.Expr) -> set[str]:
+        with self._running():
+            return tables.places_read(self.session.sql(f"SELECT * FROM {relation.sql('spark')}"))
+
+    def reads_table(self, source: Source, table: exp.Table) -> bool:
+        with translated_errors():
+            if self.session.catalog.getTable(table.sql("spark")).tableType in ("VIEW", "TEMPORARY"):
+                raise SqlmineError(f'"{table.name}" is a view, and predictions never replace one. Name a table.')
+        return tables.overlap(self._places_read(source.relation), self._places_read(table))
+
+    def files_read(self, source: Source) -> Iterator[str]:
+        yield from source.files
+        for place in self._places_read(source.relation):
+            if place.startswith("file:"):
+                path = Path(place.removeprefix("file:"))
+                yield from map(str, path.rglob("*") if path.is_dir() else [path])
 
     def store(self, table: str, query: str, *, replace: bool) -> None:
-        with self._running():
+        with self._running(query):
             rows = self.session.sql(query)
-            # Computed first, because Spark drops the old table before it writes.
-            (rows.localCheckpoint() if replace else rows).write.saveAsTable(
-                table, mode="overwrite" if replace else "error"
-            )
+            if replace and self.session.catalog.tableExists(table):
+                tables.replace_table(self.session, parse_table(table, "spark"), rows)
+            else:
+                rows.write.saveAsTable(table)
 
     def in_transaction(self) -> bool:
         return False
@@ -233,6 +238,13 @@ class SparkEngine(Engine):
     def close(self) -> None:
         if self._owned:
             self.session.stop()
+
+
+def needs_classic_session(action: str) -> SqlmineError:
+    return SqlmineError(
+        f"Cannot {action} over Spark Connect yet. Pass a classic SparkSession; "
+        "or train on another engine, and run here what model.export(dialect='spark') gives."
+    )
 
 
 def _column(name: str, spark_type: str) -> Column:
@@ -270,4 +282,6 @@ def translated_errors() -> Iterator[None]:
         while cause is not None and cause.getCause() is not None:  # a failed job wraps what went wrong
             cause = cause.getCause()
         message = re.split(r" SQLSTATE|\n", str(error if cause is None else cause).strip())[0]
+        if re.search("PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound", message) and "/sqlmine_catalog/models/" in message:
+            message = "This version of the model has been dropped. Get it again with db.model(name)."
         raise EngineError(own_message(message) or message) from error

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
-from sqlmine.backends.spark.connection import translated_errors
+from sqlmine.backends.spark.connection import needs_classic_session, translated_errors
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Folder:
 
     @classmethod
     def of_database(cls, session: SparkSession) -> Folder:
+        if not isinstance(session, SparkSession):
+            raise needs_classic_session("use stored models")
         with translated_errors():
             java: Any = session._jvm
             location = session.catalog.getDatabase(f"`{session.catalog.currentDatabase()}`").locationUri
@@ -80,4 +84,9 @@ class Folder:
 
     def delete(self) -> None:
         with translated_errors():
-            self._system.delete(self.path, True)
+            # Moved away first, so that a reader finds all of a model's files or none.
+            moved = self.hadoop.Path(self.path.getParent(), f"deleted_{secrets.token_hex(6)}")
+            with suppress(Py4JJavaError):  # another connection has deleted it
+                self._system.rename(self.path, moved)
+            for path in (moved, self.path):
+                self._system.delete(path, True)
