@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,6 +17,9 @@ from sqlmine.store.catalog import Entry
 from sqlmine.store.tables import TableCatalog
 from sqlmine.store.trained import Trained
 
+# All of a file's writers are in this process, so they can queue. One that only retried could lose every time.
+_TURNS: dict[str | None, threading.RLock] = {}
+
 
 class DuckDBCatalog(TableCatalog):
     engine: DuckDBEngine
@@ -28,11 +32,12 @@ class DuckDBCatalog(TableCatalog):
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
-        self._changed_ids: set[str] = set()
-        # A catalog that was imported from a 1.x file has none yet.
-        self._had_dispatchers = self.engine.has_macro(dispatch.ROOT)
-        with super()._changing(name):
-            yield
+        with _TURNS.setdefault(self.engine.path(), threading.RLock()):
+            self._changed_ids: set[str] = set()
+            # A catalog that was imported from a 1.x file has none yet.
+            self._had_dispatchers = self.engine.has_macro(dispatch.ROOT)
+            with super()._changing(name):
+                yield
 
     def _create_functions(self, entry: Entry, trained: Trained) -> None:
         self._changed_ids.add(entry.id)
@@ -55,7 +60,7 @@ class DuckDBCatalog(TableCatalog):
         self._run(*dispatch.public_macros(entries, typed=typed))
 
     def upgrade(self) -> bool:
-        self.engine.check_writable("upgrade")
+        self.engine.check_can_store_models("upgrade")
         self.entries()  # refuses a newer catalog before the file is touched
         old = not self.engine.has_typed_macros()
         if old:
