@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import soak
 
-READS, KILLS = (10_000, 200) if os.environ.get("SQLMINE_SOAK") == "full" else (500, 12)
+READS, KILLS = (10_000, 200) if os.environ.get("SQLMINE_SOAK") == "full" else (500, 20)
 
 
 @pytest.mark.postgres
@@ -27,33 +27,36 @@ def test_every_read_gives_one_versions_answers(on_postgres):
     lab.db.sql("CREATE VIEW seen AS SELECT sqlmine_predict('m', t) AS label FROM t; GRANT SELECT ON t, seen TO PUBLIC")
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload([soak.__name__])
-    marks, kills, failed = [], [], threading.Event()
-
-    def going():
-        return not failed.is_set() and (len(marks) < READS or len(kills) < KILLS)
+    marks, kills, done = [], 0, threading.Event()
 
     def read(level):
         for mark in soak.reads(lab.url_for(analyst), level):
             marks.append(mark)
-            if not going():
+            if done.is_set():
                 return
 
-    def kill(url):
-        while going():
-            trainer = forks.Process(target=soak.run_trainer, args=[url])
-            trainer.start()
-            trainer.join(random.uniform(0.05, 2.5))
-            trainer.kill(), trainer.join()
-            assert trainer.exitcode == -signal.SIGKILL
-            kills.append(trainer.pid)
+    def started(url):
+        trainer = forks.Process(target=soak.run_trainer, args=[url])
+        trainer.start()
+        return trainer
 
-    with ThreadPoolExecutor(6) as pool:
-        jobs = [*(pool.submit(read, level) for level in soak.LEVELS), *(pool.submit(kill, url) for url in urls)]
-        for job in jobs:
-            job.add_done_callback(lambda done: done.exception() and failed.set())
-    for job in jobs:
-        job.result()
-    print(f"{len(marks):,} reads of {len(set(marks))} versions, and {len(kills)} kills")
+    trainers = dict(zip(urls, map(started, urls), strict=True))
+    with ThreadPoolExecutor(4) as pool:
+        readers = [pool.submit(read, level) for level in soak.LEVELS]
+        try:
+            while (len(marks) < READS or kills < KILLS) and not any(reader.done() for reader in readers):
+                time.sleep(random.uniform(0, 1.2))
+                url = random.choice(urls)
+                trainers[url].kill(), trainers[url].join()
+                assert trainers[url].exitcode == -signal.SIGKILL
+                trainers[url], kills = started(url), kills + 1
+        finally:
+            done.set()
+            for trainer in trainers.values():
+                trainer.kill(), trainer.join()
+    for reader in readers:
+        reader.result()
+    print(f"{len(marks):,} reads of {len(set(marks))} versions, and {kills} kills")
     assert len(set(marks)) > 1
     while lab.column(f"SELECT pid FROM pg_stat_activity WHERE usename ~ '_{lab.schema}$'"):
         time.sleep(0.05)

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 DIGITS = "0123456789abcdef"
 _MOST_ARGUMENTS = 100
 _LONGEST_NAME = 63
+# Scanning a few hundred versions takes longer than a model does, and a bitmap scan revisits every version that was
+# once active. Where a scan cannot be avoided, its penalty would set off JIT for each row.
+_BY_INDEX = "SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off"
 
 
 def shared_functions() -> list[str]:
@@ -41,10 +44,8 @@ def write_public_functions(catalog: PostgresCatalog) -> None:
     """They name no version, so publishing leaves them alone."""
     versions = catalog.table("sqlmine_versions")
     catalog.run(bind("postgres/index_versions", versions=versions))
-    # The planner would scan a table of a few hundred rows, which takes longer than the model.
-    # Where it must scan all the same, that setting's penalty would make it compile the query for each row.
     route = bind("postgres/route", versions=versions)
-    catalog.define("sqlmine_route", "model TEXT", "TEXT", route, "SET enable_seqscan = off SET jit = off")
+    catalog.define("sqlmine_route", "model TEXT", "TEXT", route, _BY_INDEX)
     for call, returns in RETURNS.items():
         branches = lines(
             bind(
