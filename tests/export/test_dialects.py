@@ -69,8 +69,10 @@ def test_a_cte_may_be_evaluated_anew_for_each_use(duck, algorithm):
     model = small(duck, algorithm)
     rows = duck.table(mixed(60, seed=1).append_column("id", pa.array(range(60))))
     tree = sqlglot.parse_one(model.prediction_sql(rows), "duckdb")
-    for cte in tree.find_all(exp.CTE):
-        cte.set("materialized", False)
+    while cte := tree.find(exp.CTE):
+        for table in [table for table in tree.find_all(exp.Table) if table.name == cte.alias]:
+            table.replace(cte.this.subquery(table.alias_or_name))
+        (cte if len(cte.parent.expressions) > 1 else cte.parent).pop()
     for distinct in list(tree.find_all(exp.Distinct)):
         shuffled = sqlglot.parse_one(f"FROM ({distinct.parent.sql('duckdb')}) ORDER BY RANDOM() LIMIT 100", "duckdb")
         distinct.parent.replace(shuffled)
