@@ -31,12 +31,12 @@ from sqlmine.store.trained import Trained
 
 FORMS = ("select", "view", "dbt")
 _SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"
-_REREADING = ("bigquery", "snowflake", "trino")
 _STORED = "sqlmine_stored"
 _PREDICTED = "sqlmine_predicted"
 _REFERENCE = "sqlmine_dbt_reference"
 # Snowflake takes 16,384 rows in one VALUES.
 _ROWS_PER_INSERT = 10_000
+# Those that Trino takes for the rest of a query that joins.
 _OTHER_STAGES = 16
 _SMALLER = "Train a smaller model, for example with fewer features or a lower max_depth."
 
@@ -179,9 +179,9 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
 def _prediction(trained: Trained, source: Source, dialect: Dialect) -> With:
     scoring = _with_label_that_fits(trained, dialect).scoring
     _check_limits(scoring, source, dialect)
-    if dialect.name in _REREADING and _searches(scoring):
+    if dialect.is_warehouse and _searches(scoring):
         _check_repeatable(source, dialect)
-    return scoring.prediction(source, in_order=not dialect.distributed, limits=dialect.limits)
+    return scoring.prediction(source, in_order=not dialect.is_warehouse, limits=dialect.limits)
 
 
 def _with_label_that_fits(trained: Trained, dialect: Dialect) -> Trained:

@@ -71,7 +71,7 @@ class Dialect:
     types: ClassVar[dict[str, str]] = {}
     limits: ClassVar[Limits] = NO_LIMITS
     # A table has no order, and a CTE may be evaluated anew for each use.
-    distributed: ClassVar[bool] = False
+    is_warehouse: ClassVar[bool] = False
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "bytewise": "{0}",

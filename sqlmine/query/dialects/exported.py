@@ -84,7 +84,7 @@ class BigQueryDialect(Dialect):
     name = "bigquery"
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS", "INTEGER": "INT64"}
     limits = Limits(statement_bytes=1_000_000, view_bytes=256_000, columns=10_000)
-    distributed = True
+    is_warehouse = True
     types: ClassVar[dict[str, str]] = (
         dict.fromkeys(_WHOLE_TYPES, "INT64")
         | dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "BIGNUMERIC")
@@ -123,7 +123,7 @@ class BigQueryDialect(Dialect):
 class SnowflakeDialect(Dialect):
     name = "snowflake"
     limits = Limits(statement_bytes=1_000_000)
-    distributed = True
+    is_warehouse = True
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"UUID": "VARCHAR"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
@@ -157,7 +157,7 @@ class TrinoDialect(_FewArguments):
     name = "trino"
     # Each expression becomes a Java method of at most 64 kB.
     limits = Limits(statement_bytes=1_000_000, stages=150, joined_features=100, nesting=20, nodes=500)
-    distributed = True
+    is_warehouse = True
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"FLOAT": "REAL"}
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {

@@ -13,7 +13,6 @@ from sqlmine.query.dialects.base import LONG, SIGNED_TYPES, Constant, Dialect, i
 class SparkDialect(Dialect):
     name = "spark"
     words: ClassVar[dict[str, str]] = {"VARCHAR": "STRING", "AS MATERIALIZED": "AS", "AS NOT MATERIALIZED": "AS"}
-    distributed = True
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS STRING)",
         "bytewise": "({0} COLLATE UTF8_BINARY)",
