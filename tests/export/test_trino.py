@@ -44,8 +44,13 @@ def trino(port):
         yield run
 
 
-def assert_same_answers(duck, trino, model, source="things", script=None):
+@pytest.fixture
+def duck(duck):
     duck.db.sql(f"CREATE TABLE things AS {THINGS.format(numbers='range(100000) t(i)')}")
+    return duck
+
+
+def assert_same_answers(trino, model, source="things", script=None):
     expected = model.predict(source).sort_by("id")
     found = sorted(trino(script or model.export(source, dialect="trino")), key=lambda row: row[0])
     assert len(found) == expected.num_rows
@@ -54,12 +59,12 @@ def assert_same_answers(duck, trino, model, source="things", script=None):
 
 
 def test_every_algorithm_gives_its_own_labels_on_100_000_rows(duck, trino, algorithm):
-    assert_same_answers(duck, trino, duck.db.train("m", duck.table(mixed(500)), target="y", algorithm=algorithm))
+    assert_same_answers(trino, duck.db.train("m", duck.table(mixed(500)), target="y", algorithm=algorithm))
 
 
 def test_a_tree_too_large_for_one_method(duck, trino):
     noise = mixed(1500).set_column(4, "y", [np.random.default_rng(0).integers(0, 3, 1500)])
-    assert_same_answers(duck, trino, duck.fit("id3", noise))
+    assert_same_answers(trino, duck.fit("id3", noise))
 
 
 def test_a_forest_too_large_for_one_statement_as_a_view(duck, trino):
@@ -67,7 +72,7 @@ def test_a_forest_too_large_for_one_statement_as_a_view(duck, trino):
     source = "SELECT * FROM things WHERE id < 2000"
     script = model.export(source, dialect="trino", form="view")
     assert len(script) > 1_000_000
-    assert_same_answers(duck, trino, model, source, f"{script}\n\nSELECT * FROM m_predictions")
+    assert_same_answers(trino, model, source, f"{script}\n\nSELECT * FROM m_predictions")
 
 
 @pytest.mark.parametrize(("type_name", "values"), LABELS, ids=lambda value: str(value)[:24])
