@@ -14,8 +14,8 @@ DETERMINED = {
     "cart": {"prune": False},
     "chaid": {},
     "quest": {"prune": False},
-    "naive_bayes": {},
-    "knn": {},
+    "naive_bayes": {"calibrate": False},
+    "knn": {"k": 5},
     "logistic": {},
     "fuzzy": {},
 }
@@ -40,7 +40,9 @@ def scores(lab, model, rows):
 
 
 @pytest.mark.parametrize(("engine", "algorithm", "name"), list(cases(REGISTRY)))
-def test_same_model_and_same_predictions(request, duck, tmp_path, engine, algorithm, name):
+def test_same_model_and_same_predictions(request, duck, tmp_path, monkeypatch, engine, algorithm, name):
+    # CHAID chooses its smoothing by a random split, which differs between engines, and has no option for it.
+    monkeypatch.setattr("sqlmine.classifiers.trees.chaid.best_smoothing", lambda _: 10)
     other, (rows, target) = request.getfixturevalue(engine), reference(name)
     options = {"target": target, "algorithm": algorithm, "exclude": ["fold"]}
     options |= DETERMINED.get(algorithm, close_fit(algorithm))
