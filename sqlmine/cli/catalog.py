@@ -90,11 +90,7 @@ def upgrade(db: Db = DEFAULT_DB) -> None:
         pass  # refuses a file that does not exist, rather than creating it
     with shared.opened(db, writes=True) as database:
         moved = database.upgrade()
-    print(
-        "Upgraded the storage format and rebuilt the functions."
-        if moved
-        else "Rebuilt the functions. The storage format was current."
-    )
+    print("The catalog and its functions are up to date." + " Upgraded the file's storage format too." * moved)
 
 
 def grant(name: ModelName, role: Role, db: Db = DEFAULT_DB) -> None:
