@@ -5,7 +5,7 @@ OLD_DUCKDB := .cache/duckdb-1.5
 TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -31,6 +31,9 @@ test-spark-full: $(READY)
 # One process, and so one server. It needs Java 17, and micromamba to fetch Trino (750 MB).
 test-trino: $(READY) $(TRINO)/opt/trino-server
 	$(BIN)/python -m pytest -q -m trino
+
+test-soak: $(READY)
+	SQLMINE_SOAK=full $(BIN)/python -m pytest -q -m '' tests/duck/test_soak.py tests/engines/test_postgres_soak.py
 
 test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
 	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST) tests/shared tests/duck tests/stored tests/files tests/api tests/evaluation/test_metrics.py
@@ -59,7 +62,7 @@ $(READY): .venv/.installed
 	@touch $@
 
 $(OLD_DUCKDB): | .venv/.installed
-	$(BIN)/python -m pip install --quiet --target $@ 'duckdb==1.5.*'
+	$(BIN)/python -m pip install --quiet --target $@ $(addsuffix ==1.5.5,duckdb duckdb-extension-ducklake duckdb-extension-sqlite-scanner)
 
 $(TRINO)/opt/trino-server:
 	micromamba create --yes --prefix $(abspath $(TRINO)) --channel conda-forge --no-deps trino-server=434
