@@ -9,6 +9,7 @@ from scipy import integrate, stats
 
 from sqlmine.classifiers import tails
 from sqlmine.classifiers.trees.merging import log_ways
+from sqlmine.classifiers.trees.tree import Node
 from tests.support.data import reference
 
 PURPOSES = "business|domestic appliance|education|furniture/equipment|new car|other|repairs"
@@ -169,3 +170,11 @@ def far_tail(distribution, start):
     height = distribution.logpdf(start)
     area, _ = integrate.quad(lambda step: math.exp(distribution.logpdf(start + step) - height), 0, np.inf)
     return height + math.log(area)
+
+
+def test_smoothing_never_gives_a_leaf_a_label_that_none_of_its_rows_has():
+    root = Node([97.0, 3.0])
+    root.children = [Node([97.0, 0.0]), Node([0.0, 3.0])]
+    root.smooth(16)
+    common, rare = (child.probabilities[1] for child in root.children)
+    assert common == pytest.approx(16 * 0.03 / (97 + 16)) and 0.5 < rare < 1

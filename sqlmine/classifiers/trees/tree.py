@@ -100,10 +100,16 @@ class Node:
         )
 
     def smooth(self, rows: float) -> None:
-        """Give each node below this one the probabilities that it would have with so many more rows of its parent."""
+        """Give each node below this one the probabilities that it would have with so many more rows of its parent.
+
+        A node takes fewer if they would give it a label that none of its own rows has.
+        """
         for node in self.walk():
             for child in node.children:
-                child.smoothed = smoothed(child.counts, np.array(node.probabilities), rows).tolist()
+                above, added = np.array(node.probabilities), rows
+                while child.weight and not child.counts[smoothed(child.counts, above, added).argmax()]:
+                    added /= 2
+                child.smoothed = smoothed(child.counts, above, added).tolist()
 
     @property
     def errors(self) -> float:
