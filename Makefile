@@ -45,6 +45,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 benchmark: $(READY)
 	PYTHONPATH=. $(BIN)/python benchmarks/run.py $(ONLY)

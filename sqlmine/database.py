@@ -11,10 +11,10 @@ from typing import Any, Protocol, Self, runtime_checkable
 import pyarrow as pa
 
 from sqlmine import statements, training
+from sqlmine.algorithms import classifier_named
+from sqlmine.algorithms.options import resolve
 from sqlmine.arguments import checked, checked_methods
 from sqlmine.backends import catalog_of, open_engine
-from sqlmine.classifiers import classifier_named
-from sqlmine.classifiers.options import resolve
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import comparison
 from sqlmine.evaluation.report import Ranking, Report
@@ -24,10 +24,9 @@ from sqlmine.features.candidates import Request, names
 from sqlmine.features.decision import Costs
 from sqlmine.features.labels import ClassWeight
 from sqlmine.model import Model
-from sqlmine.query.engine import Engine, Source
+from sqlmine.query.engine import Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.workspace import Progress, Workspace, workspace
-from sqlmine.sources.files import Expected
 from sqlmine.store import saved
 from sqlmine.store.catalog import check_name
 from sqlmine.store.redaction import storable

@@ -12,20 +12,20 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.calls import as_arguments
-from sqlmine.classifiers.scoring import Scoring
 from sqlmine.errors import SqlmineError
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.dialects.base import Constant
 from sqlmine.query.engine import Source
-from sqlmine.query.flattening import flattened
 from sqlmine.query.kinds import Kind
-from sqlmine.query.plan import Search, names_in, needed
 from sqlmine.query.steps import plain_types
 from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, With, bind, render
+from sqlmine.scoring.flattening import flattened
+from sqlmine.scoring.plan import Search, names_in, needed
 from sqlmine.store import saved
 from sqlmine.store.trained import Trained
 

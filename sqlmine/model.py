@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any, overload
 import pyarrow as pa
 
 from sqlmine import export, training
+from sqlmine.algorithms.rule import Rule
 from sqlmine.arguments import checked_methods
-from sqlmine.classifiers.rules import Rule
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
 from sqlmine.evaluation.missing import missing_notices
@@ -25,22 +25,22 @@ from sqlmine.evaluation.report import Report
 from sqlmine.features.labels import decision_for
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import Source
+from sqlmine.query.engine import Expected, Source
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
-from sqlmine.reports.summary import summary
-from sqlmine.sources.files import Expected, File
+from sqlmine.sources.files import File
 from sqlmine.sources.output import check_output, output_format, whole_file, write_rows
 from sqlmine.sources.tables import is_file, is_query
 from sqlmine.store import saved
 from sqlmine.store.catalog import Catalog, Entry
 from sqlmine.store.trained import Trained
+from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
     from sqlmine.database import Database
-    from sqlmine.reports.picture import Diagram, Picture
-    from sqlmine.reports.subject import RowChoice, Subject
+    from sqlmine.teaching.picture import Diagram, Picture
+    from sqlmine.teaching.subject import RowChoice, Subject
 
 log = logging.getLogger("sqlmine")
 
@@ -210,7 +210,7 @@ class Model:
 
     def replay_steps(self, source: object = None) -> list[Step]:
         """`steps` with all their results, from training again on `source`, by default the training rows."""
-        from sqlmine.reports.replay import replayed_steps
+        from sqlmine.teaching.replay import replayed_steps
 
         with self._engine.lock:
             return replayed_steps(self._subject(source))
@@ -265,13 +265,13 @@ class Model:
 
     def training_sql(self) -> str:
         """The steps as a script that runs in a client without sqlmine."""
-        from sqlmine.reports.steps import script
+        from sqlmine.teaching.steps import script
 
         return script(self.steps, self._engine.dialect)
 
     def lesson(self, path: str | os.PathLike[str], *, row: RowChoice = None, source: object = None) -> None:
         """Write one self-contained page that shows how the model was learnt, and works through one `row`."""
-        from sqlmine.reports.lesson import lesson
+        from sqlmine.teaching.lesson import lesson
 
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise SqlmineError(f'The name "{path}" must end in .html.')
@@ -287,13 +287,13 @@ class Model:
         source: object = None,
     ) -> Picture | Diagram:
         """A picture that a notebook shows and `.save(path)` writes; by default the most telling one."""
-        from sqlmine.reports.plots import plot
+        from sqlmine.teaching.plots import plot
 
         with self._engine.lock:
             return plot(self._subject(source), kind, features, row)
 
     def _subject(self, source: object) -> Subject:
-        from sqlmine.reports.subject import Subject
+        from sqlmine.teaching.subject import Subject
 
         if source is None and self._source is not None:
             with suppress(SqlmineError), self._opened(self._source) as opened:

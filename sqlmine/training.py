@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from sqlmine.classifiers import classifier_named
-from sqlmine.classifiers.base import Classifier
-from sqlmine.classifiers.options import Options, resolve
+from sqlmine.algorithms import classifier_named
+from sqlmine.algorithms.base import Classifier
+from sqlmine.algorithms.options import Options, resolve
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns

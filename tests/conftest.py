@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from tests.support.labs import DuckDBLab
 from tests.support.servers import PostgresLab, SparkLab, postgres_server, spark_session
 

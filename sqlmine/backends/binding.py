@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Stage
+from sqlmine.scoring.plan import Stage
 
 BOUND = exp.Identifier(this="sqlmine_values")
 

@@ -130,13 +130,13 @@ def notify(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    from sqlmine.reports.tables import plain
+    from sqlmine.teaching.tables import plain
 
     print(json.dumps(plain(value), ensure_ascii=False, indent=2))
 
 
 def print_table(table: pa.Table, as_csv: bool, as_json: bool) -> None:
-    from sqlmine.reports import tables
+    from sqlmine.teaching import tables
 
     if as_json:
         print_json(table)

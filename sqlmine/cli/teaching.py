@@ -67,7 +67,7 @@ def lesson(
 
 
 def _steps_with_results(model: Model, source: str | None) -> str:
-    from sqlmine.reports.steps import ONLY_STORED, with_results
+    from sqlmine.teaching.steps import ONLY_STORED, with_results
 
     why = "Pass the training rows as --source to train again and see them all."
     if source is not None or model.rows <= _MOST_REPLAYED_ROWS:

@@ -12,9 +12,9 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, ClassVar, NoReturn
 
-from sqlmine.classifiers import REGISTRY, classifier_named
-from sqlmine.classifiers.base import Classifier, Learnt
-from sqlmine.classifiers.options import Option, Options, positive, resolve
+from sqlmine.algorithms import REGISTRY, classifier_named
+from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.options import Option, Options, positive, resolve
 from sqlmine.errors import SqlmineError, UnsuitedError
 from sqlmine.evaluation.comparison import MEASURES, SIGNIFICANT, checked_measure, corrected_p_value
 from sqlmine.evaluation.splits import SPLIT_KEY, Splitting, split

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.classifiers import REGISTRY, classifier_named
+from sqlmine.algorithms import REGISTRY, classifier_named
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.report import Ranking, Report
 from sqlmine.limits import MAX_CANDIDATES

@@ -8,8 +8,7 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.classifiers.explanation import CHOICE
-from sqlmine.classifiers.scoring import Scoring
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
@@ -21,6 +20,7 @@ from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.query.workspace import Record, Workspace
+from sqlmine.scoring.explanation import CHOICE
 
 ACTUAL = q.own("actual")
 # The columns of sqlmine_evaluate.

@@ -12,7 +12,7 @@ from sqlmine.evaluation.verdict import verdict
 from sqlmine.query.steps import Step
 
 if TYPE_CHECKING:
-    from sqlmine.reports.picture import Picture
+    from sqlmine.teaching.picture import Picture
 
 
 @dataclass(repr=False)
@@ -70,7 +70,7 @@ class Report:
         return verdict(self)
 
     def plot(self, kind: str = "confusion") -> Picture:
-        from sqlmine.reports import charts
+        from sqlmine.teaching import charts
 
         if kind not in ("confusion", "roc"):
             raise SqlmineError(f"A report's picture is 'confusion' or 'roc', not {kind!r}.")
@@ -80,14 +80,14 @@ class Report:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
 
     def __str__(self) -> str:
-        from sqlmine.reports import results
+        from sqlmine.teaching import results
 
         return results.as_text(results.of_report(self))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from sqlmine.reports import results
+        from sqlmine.teaching import results
 
         return results.as_html(results.of_report(self))
 
@@ -114,13 +114,13 @@ class Ranking:
         return len(self.table)
 
     def __str__(self) -> str:
-        from sqlmine.reports import results
+        from sqlmine.teaching import results
 
         return results.as_text(results.of_ranking(self))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from sqlmine.reports import results
+        from sqlmine.teaching import results
 
         return results.as_html(results.of_ranking(self))

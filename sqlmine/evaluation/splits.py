@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from sqlmine.classifiers.options import is_real, is_whole
+from sqlmine.algorithms.options import is_real, is_whole
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.copies import most_copies, split_draws
 from sqlmine.features.draws import hashed

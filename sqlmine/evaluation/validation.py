@@ -10,10 +10,9 @@ from itertools import islice
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.classifiers.base import Classifier, Learnt
-from sqlmine.classifiers.options import Options
-from sqlmine.classifiers.scores import decided
-from sqlmine.classifiers.scoring import Scoring
+from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.options import Options
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.metrics import ACTUAL, actual_share, measure, row_cost
 from sqlmine.evaluation.report import Report
@@ -25,6 +24,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select, subquery, union_all
 from sqlmine.query.workspace import Record
+from sqlmine.scoring.scores import decided
 
 _FOLDS_PER_QUERY = 10
 # The chance that a bootstrap sample holds a given row.

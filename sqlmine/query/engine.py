@@ -6,9 +6,9 @@ import glob
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +18,6 @@ from sqlmine.errors import EngineError, SqlmineError, did_you_mean
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.kinds import Kind
 from sqlmine.query.table_names import parse_table
-from sqlmine.sources.files import Expected
 
 BATCH_ROWS = 65_536
 
@@ -71,6 +70,19 @@ class Source:
             return found
         hint = did_you_mean(name, (column.name for column in self.columns))
         raise SqlmineError(f'{self.title} has no column "{name}".{hint}')
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a file's columns are known to hold, by name in lower case."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    # The categories of training. One of them is a value, even if it looks like a mark for a missing one.
+    levels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    # Labels may mix numbers and words.
+    target: str | None = None
+    # Columns of no known kind stay text, so that 1.10 is not written back as 1.1.
+    others_as_typed: bool = False
 
 
 class Engine(ABC):

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from sqlmine.query.engine import Source
+from sqlmine.query.engine import Expected, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.sources.files import Expected, File
+from sqlmine.sources.files import File
 
 if TYPE_CHECKING:
     from sqlmine.backends.duckdb.connection import DuckDBEngine

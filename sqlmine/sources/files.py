@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlmine.errors import SqlmineError
-from sqlmine.query.kinds import Kind
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,3 @@ class File:
     @property
     def missing_marks(self) -> list[str] | None:
         return None if self.null is None else [self.null] if isinstance(self.null, str) else list(self.null)
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What a file's columns are known to hold, by name in lower case."""
-
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
-    # The categories of training. One of them is a value, even if it looks like a mark for a missing one.
-    levels: Mapping[str, Collection[str]] = field(default_factory=dict)
-    # Labels may mix numbers and words.
-    target: str | None = None
-    # Columns of no known kind stay text, so that 1.10 is not written back as 1.1.
-    others_as_typed: bool = False

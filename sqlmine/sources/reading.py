@@ -17,9 +17,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.errors import EngineError, SqlmineError
-from sqlmine.query.engine import Source
+from sqlmine.query.engine import Expected, Source
 from sqlmine.sources import cells, frames
-from sqlmine.sources.files import Expected, File
+from sqlmine.sources.files import File
 
 if TYPE_CHECKING:
     from sqlmine.backends.duckdb.connection import DuckDBEngine

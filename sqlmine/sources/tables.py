@@ -16,9 +16,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.query.engine import Column, Source
+from sqlmine.query.engine import Column, Expected, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.sources.files import Expected
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
 

@@ -17,7 +17,6 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.backends.mistakes import reworded
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, did_you_mean
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Engine
@@ -25,6 +24,7 @@ from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import Fragment, render
 from sqlmine.store.documents import Documents, step_from_json, step_to_json
 from sqlmine.store.migrations import FORMAT, migrated
+from sqlmine.store.mistakes import reworded
 from sqlmine.store.trained import Trained
 
 log = logging.getLogger("sqlmine")

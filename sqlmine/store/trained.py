@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.classifiers import classifier_named
-from sqlmine.classifiers.base import Learnt
-from sqlmine.classifiers.scoring import Scoring
+from sqlmine.algorithms import classifier_named
+from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.query.nodes import Expr
 from sqlmine.store.documents import schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from sqlmine.classifiers import tails
-from sqlmine.classifiers.trees.merging import log_ways
-from sqlmine.classifiers.trees.tree import Node
+from sqlmine.algorithms.trees import tails
+from sqlmine.algorithms.trees.merging import log_ways
+from sqlmine.algorithms.trees.tree import Node
 from tests.support.data import reference
 
 PURPOSES = "business|domestic appliance|education|furniture/equipment|new car|other|repairs"

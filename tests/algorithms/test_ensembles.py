@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
-from sqlmine.classifiers.trees import counting
+from sqlmine.algorithms.trees import counting
 from tests.support.data import mixed
 from tests.support.labs import flat
 

@@ -7,9 +7,9 @@ from sklearn.datasets import make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from sqlmine.classifiers.numeric import blocks, linear
-from sqlmine.classifiers.numeric.backpropagation import Network
-from sqlmine.classifiers.numeric.design import Design
+from sqlmine.algorithms.linear import blocks, linear
+from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.neural.backpropagation import Network
 from sqlmine.features.candidates import Request
 from sqlmine.features.preparation import prepare
 from sqlmine.query.workspace import workspace

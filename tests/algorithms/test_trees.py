@@ -8,7 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from sqlmine import SqlmineError
-from sqlmine.classifiers.trees import routing
+from sqlmine.algorithms.trees import routing
 from tests.support.data import mixed
 from tests.support.labs import flat
 

@@ -5,7 +5,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from tests.duck.test_stored_functions import in_plain_client, make_file, train_two_rows
 from tests.support.data import mixed
 from tests.support.labs import close_fit

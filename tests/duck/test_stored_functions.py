@@ -9,7 +9,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from tests.support.data import mixed
 from tests.support.labs import close_fit
 

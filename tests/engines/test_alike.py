@@ -2,7 +2,7 @@
 
 import pytest
 
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from tests.support.data import reference
 from tests.support.labs import close_fit, flat
 
@@ -42,7 +42,7 @@ def scores(lab, model, rows):
 @pytest.mark.parametrize(("engine", "algorithm", "name"), list(cases(REGISTRY)))
 def test_same_model_and_same_predictions(request, duck, tmp_path, monkeypatch, engine, algorithm, name):
     # CHAID chooses its smoothing by a random split, which differs between engines, and has no option for it.
-    monkeypatch.setattr("sqlmine.classifiers.trees.chaid.best_smoothing", lambda _: 10)
+    monkeypatch.setattr("sqlmine.algorithms.trees.chaid.best_smoothing", lambda _: 10)
     other, (rows, target) = request.getfixturevalue(engine), reference(name)
     options = {"target": target, "algorithm": algorithm, "exclude": ["fold"]}
     options |= DETERMINED.get(algorithm, close_fit(algorithm))

@@ -10,7 +10,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from sqlmine.reports import tables
+from sqlmine.teaching import tables
 
 ROWS = {"x": [1, 2], "y": ["A", "B"]}
 # Each value as its engine prints it, with its type.

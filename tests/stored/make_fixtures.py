@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import sqlmine
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from sqlmine.store.migrations import FORMAT
 from tests.support.data import mixed
 from tests.support.labs import quick

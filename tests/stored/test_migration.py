@@ -7,7 +7,7 @@ import pytest
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from sqlmine.store.documents import Documents
 from sqlmine.store.migrations import migrated
 from tests.stored.old_catalogs import (

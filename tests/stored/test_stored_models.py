@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import sqlmine
 from sqlmine import SqlmineError
-from sqlmine.classifiers import REGISTRY
+from sqlmine.algorithms import REGISTRY
 from sqlmine.statements import split
 from sqlmine.store.saved import _checksum
 from tests.support.data import ROOT, mixed

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import sqlmine
-from sqlmine.classifiers import classifier_named
+from sqlmine.algorithms import classifier_named
 
 # Options that keep the slow methods quick.
 QUICK = {"trees": 4, "candidates": ["naive_bayes", "id3"], "population": 30, "hidden": (12,)}

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from sqlmine import limits
-from sqlmine.classifiers import REGISTRY, classifier_named
+from sqlmine.algorithms import REGISTRY, classifier_named
 from sqlmine.cli import app
 from tests.support.data import ROOT
 

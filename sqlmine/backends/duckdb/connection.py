@@ -18,9 +18,8 @@ from sqlmine.backends.duckdb.reads import paths_read, scans_table
 from sqlmine.backends.duckdb.sources import columns_of, open_source
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
 from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
+from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import arrow_table
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import duckdb
 from sqlglot import exp
 
-from sqlmine.query.engine import Column, Source
+from sqlmine.query.engine import Column, Expected, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.sources.files import Expected, File
+from sqlmine.sources.files import File
 from sqlmine.sources.reading import open_file
 from sqlmine.sources.tables import declared_categories, is_local, is_query, subquery, unknown_table
 

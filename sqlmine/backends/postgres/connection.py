@@ -16,10 +16,9 @@ from sqlmine.backends.postgres.replacing import replace_rows
 from sqlmine.backends.postgres.session import Session
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
+from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import Fragment, bind, render
-from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 
 _VISIBLE = """

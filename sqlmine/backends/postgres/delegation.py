@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.postgres.functions import packed, share
-from sqlmine.classifiers.scoring import Scoring
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Plan, Stage
+from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.store.trained import Trained
 
 # From "predict" or "proba" and the packed features to a call of that function.

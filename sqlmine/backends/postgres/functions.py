@@ -11,16 +11,16 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.postgres.connection import PostgresEngine
-from sqlmine.classifiers.scoring import Scoring
 from sqlmine.features.reading import read_value
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Points, Search, Stages, chained, needed
 from sqlmine.query.templates import Fragment, With, bind, lines, render, select, subquery
+from sqlmine.scoring.plan import Points, Search, Stages, chained, needed
 
 RETURNS = {"predict": "VARCHAR", "proba": "JSONB", "explain": "JSON"}
 # A version has a function for each of these.

@@ -19,10 +19,9 @@ from sqlglot import exp
 from sqlmine.backends.spark import settings, tables
 from sqlmine.errors import EngineError, SqlmineError, own_message
 from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Source
+from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.table_names import parse_table
-from sqlmine.sources.files import Expected
 from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
 
 _TYPES = {

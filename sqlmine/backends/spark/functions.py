@@ -12,9 +12,9 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends import calls
 from sqlmine.backends.binding import bound_in_turn, layers_of, struct, with_carried
-from sqlmine.classifiers.scoring import Scoring
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import complaint, unchecked
 from sqlmine.query import nodes as q
@@ -22,8 +22,8 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
-from sqlmine.query.plan import Search, Stage, needed
 from sqlmine.query.templates import Fragment, bind, render
+from sqlmine.scoring.plan import Search, Stage, needed
 
 
 def function_for(name: str) -> exp.Table | None:

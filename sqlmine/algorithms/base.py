@@ -1,0 +1,94 @@
+"""What an algorithm supplies."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlmine.algorithms.options import Option, Options
+from sqlmine.algorithms.rule import Rule
+from sqlmine.errors import SqlmineError
+from sqlmine.features.folds import Folds
+from sqlmine.features.rare_categories import with_pooling
+from sqlmine.features.schema import Schema
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query.engine import Source
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment
+from sqlmine.query.workspace import Workspace
+from sqlmine.scoring.explanation import Explanation
+from sqlmine.scoring.plan import Plan
+
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    schema: Schema
+    params: Params  # plain data that JSON can hold
+    rows: Expr | None = None  # a table that is part of the model: k-NN's points, an ensemble's nodes
+
+
+class Classifier(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    options: ClassVar[Mapping[str, Option]]
+    # The method squares its inputs, so scoring caps them at `limits.MAX_MAGNITUDE`.
+    bounded: ClassVar[bool] = False
+    pools_categories: ClassVar[bool] = True
+
+    def train(self, data: TrainingSet, options: Options) -> Learnt:
+        """`fit`, with what comes before and after it for every algorithm."""
+        learnt = self.fit(with_pooling(data) if self.pools_categories else data, options)
+        if reason := self.why_constant(learnt, options):
+            data.warn(f"The model gives every row the same answer: {reason}")
+        if held := self.training_rows_held(learnt):
+            data.inform(f"The model keeps {held:,} of its training rows, in a table of its own.")
+        return learnt
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        """A sentence, if the model reads no feature."""
+        return ""
+
+    @abstractmethod
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        """Run the training queries."""
+
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+        """A model for each fold, if they can share their passes."""
+        return None
+
+    def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
+        """A query that gives (part, actual, p_<class>) for every tested row, if that needs no models."""
+        return None
+
+    @abstractmethod
+    def compile(self, learnt: Learnt) -> Plan:
+        """The scoring plan, over each feature's `input`."""
+
+    @abstractmethod
+    def explain(self, learnt: Learnt) -> Explanation:
+        """Stages that follow the plan's and can read them, and the reasons.
+
+        A lesson quotes the docstring of each override, and that of its module.
+        """
+
+    @abstractmethod
+    def importance(self, learnt: Learnt) -> list[float]:
+        """A number of at least 0 for each feature, on any scale."""
+
+    @abstractmethod
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        """The model as text. What does not fit is cut, and the text says so."""
+
+    def training_rows_held(self, learnt: Learnt) -> int:
+        """How many training rows anyone who has the model can read from it."""
+        return 0
+
+    def rules(self, learnt: Learnt) -> list[Rule]:
+        raise SqlmineError(f"{self.title} has no rules. Single trees, genetic and fuzzy have.")
+
+    def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
+        raise SqlmineError(f"Only c45 simplifies its rules, and this model is {self.name}.")

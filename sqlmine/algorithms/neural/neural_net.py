@@ -1,0 +1,147 @@
+"""A multilayer perceptron: layers of max(0, weighted sum), and a softmax.
+
+unit = max(0, bias + sum of weight * the layer below)
+error at the output = probability - (1 for the row's own class, else 0)
+error at a unit = sum of weight * the errors above it, if the unit is active
+slope by a weight = sum over rows of its input * the error at its unit
+
+Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring is a SELECT per layer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sqlmine.algorithms import text
+from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.linear.linear import outputs_of
+from sqlmine.algorithms.options import Option, Options, flag, is_whole, positive, whole
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.functions import Vector
+from sqlmine.query.nodes import Expr
+from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
+from sqlmine.scoring.plan import Plan, Stage
+from sqlmine.scoring.scores import from_margins, per_class
+
+_MOST_LAYERS = 8
+_MOST_UNITS = 512
+
+
+def _sizes(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+_HIDDEN = Option(
+    [32],
+    f"1 to {_MOST_LAYERS} layer sizes from 1 to {_MOST_UNITS}, such as (32, 16)",
+    lambda value: (
+        0 < len(_sizes(value)) <= _MOST_LAYERS and all(is_whole(n) and 0 < n <= _MOST_UNITS for n in _sizes(value))
+    ),
+    lambda value: list(map(int, _sizes(value))),
+)
+
+
+class NeuralNet(Classifier):
+    name = "neural_net"
+    title = "Neural network"
+    options: ClassVar[dict[str, Option]] = {
+        "hidden": _HIDDEN,
+        "learning_rate": positive(0.01, 1),
+        "weight_decay": positive(None, or_zero=True),
+        "batch_size": whole(None),
+        "max_iter": whole(500),
+        "early_stopping": flag(True),
+    }
+    bounded = True
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        from sqlmine.algorithms.neural.backpropagation import fit_network
+
+        data.check_magnitudes(self.name)
+        design = Design.learn(data)
+        return Learnt(data.schema, {"design": design.to_json()} | fit_network(data, design, options))
+
+    def compile(self, learnt: Learnt) -> Plan:
+        design, layers = Design.of(learnt), _layers(learnt)
+        stages = [design.stage]
+        below: list[Expr] = []
+        for depth, (weights, biases) in enumerate(layers, 1):
+            sums = [
+                _weighted(below, column, bias) if below else design.linear(column, bias)
+                for column, bias in zip(weights.T, biases, strict=True)
+            ]
+            if depth < len(layers):
+                values = {
+                    unit.name: q.greatest(total, q.integer(0))
+                    for unit, total in zip(_units(depth, len(sums)), sums, strict=True)
+                }
+                stages.append(
+                    Stage(f"layer_{depth}", "Each unit is max(0, a weighted sum of the layer below).", values)
+                )
+            else:
+                values = dict(zip(outputs_of(learnt.schema, "margin"), sums, strict=True))
+                stages.append(Stage("margins", "The output layer.", values))
+            below = list(map(q.col, values))
+        return from_margins(learnt.schema, stages, below)
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        """Each feature's distance from the average, times the slope of the log-odds by it at this row."""
+        design, layers = Design.of(learnt), _layers(learnt)
+        stages = rival_stages(per_class(list(map(q.col, outputs_of(learnt.schema, "margin")))))
+        above: list[Expr] = []
+        for depth in range(len(layers) - 1, 0, -1):
+            weights = layers[depth][0]
+            slopes = {
+                f"slope_{unit.name}": q.when(
+                    q.gt(unit, q.integer(0)),
+                    _weighted(above, row, 0.0) if above else against_rival(per_class(list(map(q.double, row)))),
+                    q.double(0),
+                )
+                for unit, row in zip(_units(depth, len(weights)), weights, strict=True)
+            }
+            stages.append(Stage(f"slopes_{depth}", "The slope of the log-odds by each unit.", slopes))
+            above = list(map(q.col, slopes))
+        effects = [
+            q.mul(design.axes[at], _weighted(above, layers[0][0][block.start], 0.0))
+            if design.features[at].numeric
+            else q.add(
+                *(
+                    q.mul(slope, design.term(at, column, centred=True))
+                    for slope, column in zip(above, layers[0][0].T, strict=True)
+                )
+            )
+            for at, block in enumerate(design.blocks)
+        ]
+        return by_feature(learnt.schema, stages, effects)
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        return list(learnt.params["reliance"])
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        layers, history = _layers(learnt), learnt.params["history"]
+        shape = " -> ".join(str(size) for size in (len(layers[0][0]), *(len(biases) for _, biases in layers)))
+        count = sum(weights.size + biases.size for weights, biases in layers)
+        judged = "held-out" if "held_out_loss" in history else "training"
+        return [
+            f"Layers: {shape}, with {text.counted(count, 'weight')}.",
+            f"Trained for {text.counted(len(history['loss']), 'epoch')}. "
+            f"The lowest {judged} loss was {min(history.get('held_out_loss', history['loss'])):.4f}.",
+        ]
+
+
+def _layers(learnt: Learnt) -> list[tuple[Vector, Vector]]:
+    return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in learnt.params["layers"]]
+
+
+def _units(depth: int, count: int) -> list[Expr]:
+    return [q.col(f"unit_{depth}_{at}") for at in range(1, count + 1)]
+
+
+def _weighted(values: Sequence[Expr], weights: Vector, bias: float) -> Expr:
+    terms = (q.mul(q.double(weight), value) for weight, value in zip(weights, values, strict=True) if weight)
+    return q.add(q.double(bias), *terms)

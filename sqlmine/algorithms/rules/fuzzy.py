@@ -1,0 +1,204 @@
+"""Fuzzy rules: IF petal is low AND sepal is high THEN setosa.
+
+strength of a rule = the product of the row's memberships of its terms
+grade of a class = sum over rules of strength * the class's share of that rule
+
+The rule base stays short because it grows from one empty rule. Each round, the rules that gain most are
+refined by one more feature, with a rule per term.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from sqlmine.algorithms import text
+from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.options import Option, Options, whole
+from sqlmine.algorithms.rule import Rule, worded_rule
+from sqlmine.algorithms.rules.refinement import Premise, refine
+from sqlmine.algorithms.rules.terms import TERMS, Terms, learn_terms, membership
+from sqlmine.algorithms.trees.tree import smoothed
+from sqlmine.features.draws import sample
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import With, bind, select
+from sqlmine.scoring.explanation import CHOICE, Explanation, joined, reason, value_text
+from sqlmine.scoring.plan import Plan, Stage, chained, needed
+from sqlmine.scoring.scores import normalised
+
+# The priors get this small a say, so that a row that fires no rule has an answer.
+_PRIOR_STRENGTH = 1e-6
+
+
+class Fuzzy(Classifier):
+    name = "fuzzy"
+    title = "Fuzzy rule base"
+    options: ClassVar[dict[str, Option]] = {
+        "terms": TERMS,
+        "max_rules": whole(None, 2, 1_000),
+        "max_conditions": whole(6, 1, 20),
+    }
+    bounded = True
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        data.check_magnitudes(self.name)
+        rows = sample(data)
+        terms = learn_terms(data, rows, options["terms"])
+        most = options["max_rules"] or min(30 + 5 * len(data.schema.classes), 1_000)
+        premises, gains = refine(data, rows, terms, most, options["max_conditions"])
+        params = {
+            "terms": [own.to_json() for own in terms],
+            "rules": _weighed(data, terms, premises),
+            "priors": [weight / data.total_weight for weight in data.class_weights],
+            "gains": gains,
+        }
+        return Learnt(data.schema, params)
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if any(rule["premise"] for rule in learnt.params["rules"]) else "no rule was worth adding."
+
+    def compile(self, learnt: Learnt) -> Plan:
+        rules = learnt.params["rules"]
+        grades = {
+            name: q.add(
+                q.double(_PRIOR_STRENGTH * learnt.params["priors"][at]),
+                *(
+                    q.mul(q.double(share), _strength(number))
+                    for number, rule in enumerate(rules)
+                    if (share := _shares(rule)[at])
+                ),
+            )
+            for at, name in enumerate(learnt.schema.per_class("grade"))
+        }
+        graded = Stage("graded", "Each rule's strength, times the class's share of that rule.", grades)
+        return normalised(
+            [*_firing(terms_of(learnt), [rule["premise"] for rule in rules]), graded], list(map(q.col, grades))
+        )
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        """The rules that fire, each with its part of the predicted class's probability."""
+        terms, reasons = terms_of(learnt), []
+        for number, rule in enumerate(learnt.params["rules"]):
+            values = [joined(f"{terms[at].feature.name} = ", q.col(f"shown_{at}")) for at, _ in rule["premise"]]
+            fires = joined(
+                f"{' AND '.join(_words(terms, rule)) or 'always'}, to degree ", q.idiom("short", _strength(number))
+            )
+            part = q.div(q.mul(_strength(number), q.lookup(_shares(rule), CHOICE)), q.col("total"))
+            listed = q.idiom("listed", q.array(values)) if values else q.NULL
+            reasons.append(
+                reason(q.text(f"rule {number + 1}"), listed, q.when(q.gt(_strength(number), q.integer(0)), fires), part)
+            )
+        fired = q.add(*map(_strength, range(len(reasons))))
+        reasons.append(reason(q.NULL, q.NULL, q.when(q.eq(fired, q.integer(0)), q.text("no rule fires")), q.double(0)))
+        shown = {f"shown_{at}": q.coalesce(value_text(own.feature), q.text("missing")) for at, own in enumerate(terms)}
+        return Explanation([Stage("shown", "The values as text.", shown)], q.idiom("strongest_first", q.array(reasons)))
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        return list(learnt.params["gains"])
+
+    def rules(self, learnt: Learnt) -> list[Rule]:
+        """A rule's weight is its confidence. Its SQL selects the rows in which each of its terms is the strongest."""
+        terms, rules = terms_of(learnt), []
+        total = sum(sum(rule["counts"]) for rule in learnt.params["rules"])
+        for rule in learnt.params["rules"]:
+            where = q.all_of(*(terms[at].strongest(term).on_source() for at, term in rule["premise"]))
+            label = learnt.schema.decision.label_of(_shares(rule))
+            rules.append(
+                worded_rule(
+                    _words(terms, rule),
+                    where,
+                    learnt.schema,
+                    label,
+                    (sum(rule["counts"]), rule["counts"][label], total),
+                )
+            )
+        return rules
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        def core(ends: Sequence[float]) -> str:
+            return " to ".join(f"{end:.6g}" for end in dict.fromkeys(ends))
+
+        meanings = [
+            f"{text.shown(own.feature.name)}: "
+            + ", ".join(f"{text.shown(name)} at {core(ends)}" for name, ends in zip(own.names, own.cores, strict=True))
+            for own in numeric_terms(learnt)
+        ]
+        rules = [f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(learnt), 1)]
+        return text.cut([*meanings, *([""] if meanings else []), *rules], most_lines)
+
+
+def terms_of(learnt: Learnt) -> list[Terms]:
+    return [
+        Terms(feature, saved["names"], saved["cores"])
+        for feature, saved in zip(learnt.schema.features, learnt.params["terms"], strict=True)
+    ]
+
+
+def numeric_terms(learnt: Learnt) -> list[Terms]:
+    """Those of the numeric features that a rule mentions or, if none does, of them all."""
+    used = {at for rule in learnt.params["rules"] for at, _ in rule["premise"]}
+    numeric = [(at, own) for at, own in enumerate(terms_of(learnt)) if own.feature.numeric]
+    return [own for at, own in numeric if at in used] or [own for _, own in numeric]
+
+
+def _words(terms: Sequence[Terms], rule: Params) -> list[str]:
+    return [terms[at].text(term) for at, term in rule["premise"]]
+
+
+def _shares(rule: Params) -> list[float]:
+    return list(rule.get("shares") or [n / sum(rule["counts"]) for n in rule["counts"]])
+
+
+def _strength(number: int) -> Expr:
+    return q.col(f"rule_{number + 1}")
+
+
+def _firing(terms: Sequence[Terms], premises: Sequence[Premise]) -> list[Stage]:
+    positions = {f"position_{own.feature.alias}": own.position(own.feature.input) for own in terms}
+    used = sorted({(at, term) for premise in premises for at, term in premise})
+    names = {(at, term): f"is_{term}_{terms[at].feature.alias}" for at, term in used}
+    degrees = {
+        name: q.coalesce(membership(q.col(f"position_{terms[at].feature.alias}"), q.integer(term)), q.double(1))
+        for (at, term), name in names.items()
+    }
+    strengths = {
+        _strength(number).name: q.mul(*(q.col(names[at, term]) for at, term in premise)) if premise else q.double(1)
+        for number, premise in enumerate(premises)
+    }
+    return [
+        Stage("positions", "Where each value lies among its terms, which stand at 0, 1, 2 and so on.", positions),
+        Stage("memberships", "Membership of each term. A missing value drops out of the product.", degrees),
+        Stage("strengths", "A rule fires as strongly as the product of its memberships.", strengths),
+    ]
+
+
+def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premise]) -> list[Params]:
+    """The rules with the membership that each class of the whole table has in them."""
+    strengths = list(map(_strength, range(len(premises))))
+    inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
+    start = select([*inputs, LABEL, *([WEIGHT] if data.weighted else [])], data.rows)
+    queries, last = chained(needed(_firing(terms, premises), strengths), q.table("inputs"))
+    sums = q.stack(
+        rule_number=[q.integer(at) for at in range(1, len(premises) + 1)],
+        n=[q.total(q.mul(strength, WEIGHT) if data.weighted else strength) for strength in strengths],
+    )
+    query = With([("inputs", "", start), *queries], bind("fuzzy/weights", sums=sums, fired=last))
+    found = {
+        (row["rule_number"], row["label"]): row["n"]
+        for row in data.work.fetch("Weigh each rule by all the rows", query)
+    }
+    rules: list[Params] = [
+        {"premise": list(map(list, premise)), "counts": [found[at, label] for label in data.schema.classes]}
+        for at, premise in enumerate(premises, 1)
+    ]
+    rules = [rule for rule in rules if sum(rule["counts"]) > 0]
+    if not data.can_tune:
+        return rules
+    # Each rule also counts enough average rows to hold one outside the largest class, so that none is certain.
+    priors = np.array(data.class_weights) / data.total_weight
+    added = data.total_weight / data.count / (1 - priors.max())
+    return [rule | {"shares": smoothed(rule["counts"], priors, added).tolist()} for rule in rules]

@@ -1,0 +1,208 @@
+"""A genetic algorithm evolves an ordered list of IF-THEN rules, by selection, crossover, mutation and elitism.
+
+fitness = purity - penalty * conditions / rows
+
+Purity is the chance that a row has the same class as a random row decided by the same rule.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from sqlmine.algorithms import text
+from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.options import Option, Options, positive, whole
+from sqlmine.algorithms.rule import Condition, Rule, make_rule, merged
+from sqlmine.algorithms.trees.counting import class_sums
+from sqlmine.features.draws import sample
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import bind, select
+from sqlmine.scoring.explanation import CHOICE, Explanation, in_order, reason, value_text
+from sqlmine.scoring.plan import Plan, Stage
+
+# On a large table the lists compete on a sample. The winner is then counted on all the rows.
+_SAMPLE_ROWS = 6_000
+_RULE = q.col("rule_number")
+
+
+class Genetic(Classifier):
+    name = "genetic"
+    title = "Genetic rule list"
+    options: ClassVar[dict[str, Option]] = {
+        "population": whole(80, 4, 2_000),
+        "generations": whole(120),
+        "penalty": positive(1.2, or_zero=True),
+        "max_rules": whole(60, 1, 500),
+    }
+
+    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+        from sqlmine.algorithms.rules.evolution import Evolution
+        from sqlmine.algorithms.rules.genes import gene_pool
+
+        rows = sample(data, _SAMPLE_ROWS)
+        genes = gene_pool(data, rows)
+        rules: list[list[Condition]] = []
+        history: dict[str, list[float]] = {}
+        if genes.conditions:
+            evolution = Evolution(data, rows, genes, options)
+            genome, settled = evolution.run()
+            rules, history = [merged([genes.conditions[gene] for gene in rule]) for rule in genome], evolution.history
+            data.work.note(f"That is the first of {len(history['best_fitness'])} generations.")
+            if not settled:
+                data.warn_unconverged(options["generations"], "generations")
+        return Learnt(data.schema, {"rules": _counted(data, rules), "history": history})
+
+    def why_constant(self, learnt: Learnt, options: Options) -> str:
+        return "" if len(learnt.params["rules"]) > 1 else "no rule was worth adding."
+
+    def compile(self, learnt: Learnt) -> Plan:
+        rules, features = _conditions(learnt), learnt.schema.features
+        seen = {
+            _seen(feature).name: q.when(q.among(feature.input, feature.levels), feature.input)
+            for feature in features
+            if not feature.numeric
+        }
+        first = _first_passed(rules, lambda feature: feature.input if feature.numeric else _seen(feature))
+        stages = [
+            Stage("seen", "A category that training never saw counts as missing.", seen),
+            Stage("rules", "The first rule that the row passes.", {_RULE.name: first}),
+        ]
+        return Plan(stages, [q.lookup(column, _RULE) for column in zip(*_shares(learnt), strict=True)])
+
+    def explain(self, learnt: Learnt) -> Explanation:
+        """The conditions of the rule that decided. They share what it adds to the predicted class's prior."""
+        rules, shares, counts = (
+            _conditions(learnt),
+            _shares(learnt),
+            [rule["counts"] for rule in learnt.params["rules"]],
+        )
+        priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
+        gains = [
+            (p - prior) / max(len(rule), 1)
+            for rule, own in zip(rules, shares, strict=True)
+            for p, prior in zip(own, priors, strict=True)
+        ]
+        weight = q.lookup(gains, q.add(q.mul(q.sub(_RULE, q.integer(1)), q.integer(len(priors))), CHOICE))
+        reasons = [
+            reason(q.NULL, q.NULL, q.when(q.eq(_RULE, q.integer(len(rules))), q.text("no rule applies")), q.col("gain"))
+        ]
+        for place in range(max(map(len, rules))):
+            tests = [rule[place] if place < len(rule) else None for rule in rules]
+            values = [(q.integer(at), value_text(test.feature)) for at, test in enumerate(tests, 1) if test]
+            names = q.lookup([test.feature.name if test else None for test in tests], _RULE)
+            why = q.lookup([f"rule {at}: {test.text()}" if test else None for at, test in enumerate(tests, 1)], _RULE)
+            reasons.append(reason(names, q.case(values, on=_RULE), why, q.col("gain")))
+        return Explanation([Stage("gains", "What the rule adds, per condition.", {"gain": weight})], in_order(reasons))
+
+    def importance(self, learnt: Learnt) -> list[float]:
+        """Each rule shares the impurity that it removes among its conditions."""
+        amounts, saved = (
+            dict.fromkeys((feature.alias for feature in learnt.schema.features), 0.0),
+            learnt.params["rules"],
+        )
+
+        def purity(rules: Sequence[Params]) -> float:
+            counts = [sum(column) for column in zip(*(rule["counts"] for rule in rules), strict=True)]
+            return float(sum(n * n for n in counts) / (sum(counts) or 1))
+
+        for at, rule in enumerate(_conditions(learnt)[:-1]):
+            gain = max(purity(saved[at : at + 1]) + purity(saved[at + 1 :]) - purity(saved[at:]), 0.0)
+            for condition in rule:
+                amounts[condition.feature.alias] += gain / len(rule)
+        return list(amounts.values())
+
+    def rules(self, learnt: Learnt) -> list[Rule]:
+        """In order. A rule's SQL leaves out the rows that an earlier one takes."""
+        rules: list[Rule] = []
+        earlier: list[Expr] = []
+        total = sum(sum(rule["counts"]) for rule in learnt.params["rules"])
+        for conditions, shares, saved in zip(_conditions(learnt), _shares(learnt), learnt.params["rules"], strict=True):
+            label = learnt.schema.decision.label_of(shares)
+            rule = make_rule(conditions, learnt.schema, label, sum(saved["counts"]), saved["counts"][label], total)
+            rule.where, own = q.all_of(rule.where, *earlier), rule.where
+            earlier.append(q.negated(q.coalesce(own, q.FALSE)))
+            rules.append(rule)
+        return rules
+
+    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+        lines = text.cut([f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(learnt), 1)], most_lines)
+        fitness = learnt.params["history"].get("best_fitness")
+        progress = (
+            f" Fitness rose from {fitness[0]:.3f} to {fitness[-1]:.3f} in {text.counted(len(fitness), 'generation')}."
+            if fitness
+            else ""
+        )
+        return [*lines, "", f"The first rule that a row passes decides it.{progress}"]
+
+
+def _seen(feature: Feature) -> Expr:
+    return q.col(f"seen_{feature.alias}")
+
+
+def _first_passed(rules: Sequence[Sequence[Condition]], value: Callable[[Feature], Expr]) -> Expr:
+    """The number of the deciding rule. The last one has no conditions."""
+    tests = [q.all_of(*(condition.test(value(condition.feature)) for condition in rule)) for rule in rules[:-1]]
+    return q.case(((test, q.integer(at)) for at, test in enumerate(tests, 1)), q.integer(len(rules)))
+
+
+def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[Params]:
+    """The rules and the closing one for all other rows, with their class counts in the whole table."""
+    rules = [*rules, []]
+    columns = [
+        q.named(_first_passed(rules, lambda feature: feature.stored), q.own("node")),
+        LABEL,
+        *([WEIGHT] if data.weighted else []),
+    ]
+    query = bind(
+        "trees/node_counts", placed=select(columns, data.rows), size=data.size, class_counts=class_sums(data.schema)
+    )
+    counts = {
+        row["node"]: row
+        for row in data.work.fetch("Count the classes that each rule of the fittest list decides", query)
+    }
+    places = {feature.alias: at for at, feature in enumerate(data.features)}
+    return [
+        {
+            "conditions": [
+                {
+                    "feature": places[test.feature.alias],
+                    "above": test.above if math.isfinite(test.above) else None,
+                    "up_to": test.up_to if math.isfinite(test.up_to) else None,
+                    "levels": None if test.levels is None else sorted(test.levels),
+                    "missing": not test.known,
+                }
+                for test in rule
+            ],
+            "counts": [counts[at][name] if at in counts else 0.0 for name in data.schema.per_class("n")],
+        }
+        for at, rule in enumerate(rules, 1)
+    ]
+
+
+def _conditions(learnt: Learnt) -> list[list[Condition]]:
+    return [
+        [
+            Condition(
+                learnt.schema.features[test["feature"]],
+                -math.inf if test["above"] is None else test["above"],
+                math.inf if test["up_to"] is None else test["up_to"],
+                None if test["levels"] is None else frozenset(test["levels"]),
+                known=not test["missing"],
+                missing=test["missing"],
+            )
+            for test in rule["conditions"]
+        ]
+        for rule in learnt.params["rules"]
+    ]
+
+
+def _shares(learnt: Learnt) -> list[list[float]]:
+    """Each rule's class shares, as if it had also decided one average row."""
+    counts = [rule["counts"] for rule in learnt.params["rules"]]
+    priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
+    return [[(n + prior) / (sum(own) + 1) for n, prior in zip(own, priors, strict=True)] for own in counts]

@@ -1,0 +1,187 @@
+"""Keeps track of the node that each training row has reached."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.tree import Node, Split
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import LABEL, WEIGHT
+from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import Constant
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, select
+
+NODE = q.own("node")
+# A CASE costs nothing to store, but is written and planned again at each level.
+_MOST_CASE_SPLITS = 300
+BRANCH_TYPES = {
+    "node": "INTEGER",
+    "column_number": "INTEGER",
+    "cut": "DOUBLE",
+    "outcome": "VARCHAR",
+    "child": "INTEGER",
+    "fraction": "DOUBLE",
+}
+
+
+class Frontier:
+    """Finds each row's node with the trees so far as a CASE, and by joins once they outgrow that."""
+
+    def __init__(self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False) -> None:
+        self._encoding = encoding
+        self._given = self._rows = rows
+        self._anchors = list(roots)  # the nodes named in the table's own `node` column
+        self.by_case = True
+        self._spread = spread
+        self._open = 0  # how many nodes the rows were last sent to
+        self.weighted = encoding.data.weighted
+
+    def placed(self, nodes: Collection[Node], *, with_others: bool = False) -> Fragment:
+        """The rows that are in these nodes, each with its `node`.
+
+        `with_others` lets other rows through under a lower number. DuckDB works a CASE out again to filter by it.
+        """
+        if not self.by_case:
+            return select(self._columns(NODE), self._rows, None if len(nodes) == self._open else _is_one_of(nodes))
+        # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
+        first = min(node.id for node in nodes)
+        node = node_case(self._encoding, self._anchors, nodes, q.integer(first - 1))
+        if with_others:
+            return select(self._columns(node), self._rows)
+        return bind("trees/place", columns=self._columns(node), rows=self._rows, first=q.integer(first))
+
+    def _columns(self, node: Expr) -> list[Expr]:
+        features = [feature.stored for feature in self._encoding.data.features]
+        return [
+            q.named(node, NODE),
+            *features,
+            *(self._encoding.residuals or [LABEL]),
+            *([WEIGHT] if self.weighted else []),
+        ]
+
+    def advance(self, parents: Sequence[Node], growing: Collection[Node]) -> None:
+        """Follow the new splits of `parents` into the children that are `growing`."""
+        work, depth = self._encoding.data.work, parents[0].depth + 1
+        fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
+        if self.by_case:
+            splits = sum(len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split)
+            if splits <= _MOST_CASE_SPLITS and not fractional:
+                return
+        placed = bind("work/brackets", query=self.placed(parents)) if self.by_case else self._rows
+        query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
+        routed = work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
+        self.close()
+        self._open = len(growing)
+        self._rows, self.by_case, self.weighted = routed, False, self.weighted or fractional
+
+    def close(self) -> None:
+        if self._rows is not self._given:
+            self._encoding.data.work.drop(self._rows)
+
+
+def _is_one_of(nodes: Collection[Node]) -> Expr:
+    ids = sorted(node.id for node in nodes)
+    return q.spelled(lambda dialect, node: f"{node} IN ({dialect.constants(ids)})", NODE)
+
+
+def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node], nowhere: Expr = q.NULL) -> Expr:
+    """Which of `nodes` a row reaches from its anchor."""
+    wanted = set(nodes)
+    descent = replace(encoding.descent(), nowhere=nowhere)
+    if all(anchor in wanted for anchor in anchors):
+        return NODE
+    cases = [
+        (anchor, descent.case(anchor, lambda stop: q.integer(stop.node.id) if stop.node in wanted else None, wanted))
+        for anchor in anchors
+    ]
+    arms = [(q.integer(anchor.id), case) for anchor, case in cases if case is not None]
+    return arms[0][1] if len(anchors) == 1 else q.case(arms, nowhere, on=NODE)
+
+
+def route(
+    encoding: Encoding,
+    rows: Fragment,
+    parents: Sequence[Node],
+    wanted: Collection[Node],
+    *,
+    weighted: bool,
+    spread: bool,
+) -> Fragment:
+    """The rows of `parents`, each moved to its child; those whose child is not `wanted` are dropped."""
+    outcomes = Outcomes(encoding, parents)
+    kept = set(wanted)
+    branches = [
+        (parent.id, parent.split.feature + 1, outcomes.cut(parent.split), outcome, child.id, fraction)
+        for parent in parents
+        if parent.split
+        for outcome, child, fraction in outcomes.branches(parent, spread)
+        if child in kept
+    ]
+    columns = [*(feature.stored for feature in encoding.data.features), *(encoding.residuals or [LABEL])]
+    if spread:
+        columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.own("fraction")), WEIGHT))
+    elif weighted:
+        columns.append(WEIGHT)
+    return bind(
+        "trees/route",
+        branches=q.rows(BRANCH_TYPES, branches),
+        outcome=outcomes.of_row(),
+        rows=rows,
+        columns=columns,
+    )
+
+
+class Outcomes:
+    """A test's result as text: a category, '<=' or '>', a bin's number, or the mark for a missing value."""
+
+    def __init__(self, encoding: Encoding, parents: Sequence[Node]) -> None:
+        self._encoding = encoding
+        self._features = encoding.data.features
+        splits = [parent.split for parent in parents if parent.split]
+        self._tested = sorted({split.feature for split in splits})
+        self._by_bin = {split.feature for split in splits if len(split.cuts) > 1}
+        self.missing = "?"
+        while any(self.missing in self._features[at].levels for at in self._tested):
+            self.missing += "?"
+
+    def of_row(self) -> Expr:
+        """Reads the columns `column_number` and `cut` of the row's test."""
+        arms = [(q.integer(at + 1), self._of_value(at, self._features[at])) for at in self._tested]
+        return q.coalesce(q.case(arms, on=q.own("column_number")), q.text(self.missing))
+
+    def _of_value(self, at: int, feature: Feature) -> Expr:
+        if not feature.numeric:
+            return self._encoding.text(feature.stored)
+        if at in self._by_bin:
+            return q.idiom("text", feature.stored)
+        arms = [(q.gt(feature.stored, q.own("cut")), q.text(">")), (q.not_null(feature.stored), q.text("<="))]
+        return q.case(arms)
+
+    def cut(self, split: Split) -> Constant:
+        return float(self._encoding.stored_cut(self._features[split.feature], split.cuts[0])) if split.cuts else None
+
+    def known(self, split: Split) -> list[tuple[str, int]]:
+        """Each outcome of a known value, with the position of its child."""
+        feature = self._features[split.feature]
+        if not feature.numeric:
+            return [(level, at) for at, group in enumerate(split.groups) for level in group]
+        if split.feature not in self._by_bin:
+            return [("<=", 0), (">", 1)][: len(split.cuts) + 1]
+        cuts = [self._encoding.stored_cut(feature, cut) for cut in split.cuts]
+        codes = range(len(self._encoding.bins[feature.name].edges) + 1)
+        return [(str(code), sum(code > cut for cut in cuts)) for code in codes]
+
+    def branches(self, parent: Node, spread: bool) -> list[tuple[str, Node, float]]:
+        """(outcome, child, the fraction of the row's weight that goes there)."""
+        assert parent.split is not None
+        found = [(outcome, parent.children[at], 1.0) for outcome, at in self.known(parent.split)]
+        if spread and parent.split.saw_missing:
+            found += [(self.missing, child, child.weight / parent.weight) for child in parent.children if child.weight]
+        elif parent.split.missing is not None:
+            found.append((self.missing, parent.children[parent.split.missing], 1.0))
+        return found

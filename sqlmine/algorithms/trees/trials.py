@@ -1,0 +1,85 @@
+"""Trial trees, which grow beside the real one, each without one fold of the rows. Those rows then judge them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlmine.algorithms.trees.counting import node_counts
+from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.grower import Sizes, SplitRule, grow
+from sqlmine.algorithms.trees.routing import NODE, node_case
+from sqlmine.algorithms.trees.tree import Node, smoothed
+from sqlmine.features.copies import split_draws
+from sqlmine.query import nodes as q
+from sqlmine.query.functions import Vector
+from sqlmine.query.templates import Fragment, bind, select, subquery
+
+FOLDS = 5
+# The amounts of smoothing to choose from, in rows.
+SMOOTHINGS: Vector = np.geomspace(0.5, 2048, 13)
+_DEALT_EVENLY = 100_000
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One real tree's trial trees, and the held-out class counts of their leaves, by id."""
+
+    roots: Sequence[Node]
+    held_out: Mapping[int, list[float]]
+
+    def losses(self, alphas: Vector, leaf_loss: float = 0.0, doubt: float = 0.0) -> Vector:
+        """The held-out Brier loss, with a row for each of `SMOOTHINGS` and a column for each price per leaf.
+
+        Each leaf adds `leaf_loss`.
+        """
+
+        def pruned(node: Node, above: Vector, whole: float) -> tuple[Vector, Vector, Vector]:
+            """For each alpha, what the best subtree gains over a leaf, and its loss; and the held-out counts."""
+            shares = smoothed(node.counts, above, SMOOTHINGS[:, None])
+            below = [pruned(child, shares, whole) for child in node.children]
+            seen = sum((counts for *_, counts in below), np.array(self.held_out.get(node.id, [0.0] * len(node.counts))))
+            as_leaf = leaf_loss + seen.sum() * (1 + (shares**2).sum(axis=1)) - 2 * shares @ seen
+            profit = node.gain(doubt) / whole - alphas + sum(child[0] for child in below)
+            keep = (profit > ROUNDING) & bool(below)
+            return profit * keep, np.where(keep, sum(child[1] for child in below), as_leaf[:, None]), seen
+
+        found = (pruned(root, np.array([root.shares]), root.weight)[1] for root in self.roots)
+        return sum(found, np.zeros((len(SMOOTHINGS), len(alphas))))
+
+
+def grow_with_trials(
+    encoding: Encoding, start: Fragment, roots: Sequence[Node], rule: SplitRule, sizes: Sizes, trials: int
+) -> list[Trials]:
+    """Grow `roots`, each with so many trial trees."""
+    data, work = encoding.data, encoding.data.work
+    deal = bind(
+        "cart/deal_evenly" if data.count <= _DEALT_EVENLY else "cart/deal",
+        drawn=split_draws(data, subquery(start, "encoded"), data.seed, within=[NODE]),
+        columns=data.columns,
+        folds=q.integer(FOLDS),
+    )
+    dealt = work.table("dealt", "Deal the rows into folds", deal)
+    numbers = {(root, fold): len(roots) * (fold + 1) + root.id for root in roots for fold in range(trials)}
+    plan = [(root.id, root.id, -1) for root in roots] + [(root.id, at, fold) for (root, fold), at in numbers.items()]
+    trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
+    planting = bind("cart/plant", trees=trees, columns=data.columns, dealt=dealt)
+    rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
+    totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
+    work.note("The first root is the real tree's. The others are trial trees, which only help to judge it.")
+    grown = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
+    grow(encoding, rows, [*roots, *grown.values()], rule, sizes)
+    work.drop(rows)
+
+    reached = node_case(encoding, list(grown.values()), [leaf for trial in grown.values() for leaf in trial.leaves()])
+    placed = bind("cart/held_out", trees=trees, columns=data.columns, dealt=dealt, leaf=reached)
+    held_out = node_counts(encoding, "Send each trial tree's held-out rows to its leaves", placed)
+    return [Trials([trial for (owner, _), trial in grown.items() if owner is root], held_out) for root in roots]
+
+
+def best_smoothing(losses: Vector) -> float:
+    """Given the loss for each of `SMOOTHINGS`. The least wins a tie."""
+    return float(SMOOTHINGS[np.argmax(losses <= losses.min() * (1 + 1e-9))].round(9))

@@ -1,0 +1,1 @@
+"""The scoring plan, the decision rule and explanations."""

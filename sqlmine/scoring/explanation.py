@@ -1,0 +1,92 @@
+"""Why a row got its label: a list of {feature, value, reason, weight}."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmine.features.reading import as_text
+from sqlmine.features.schema import Feature, Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
+from sqlmine.query.nodes import Expr
+from sqlmine.scoring.plan import Stage, Stages
+
+# The number of the predicted class, counted from 1. An explanation's stages can read it.
+CHOICE = q.col("choice")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    stages: Stages
+    reasons: Expr
+
+
+def reason(feature: Expr, value: Expr, why: Expr, weight: Expr) -> Expr:
+    return q.idiom("reason", *(q.idiom("text", part) for part in (feature, value, why)), q.cast(weight, "DOUBLE"))
+
+
+def in_order(reasons: Sequence[Expr]) -> Expr:
+    """The list of these reasons, without those whose `why` is NULL."""
+    return q.idiom("reasons", q.array(reasons))
+
+
+def value_text(feature: Feature, value: Expr | None = None) -> Expr:
+    value = feature.input if value is None else value
+    return as_text(value, Kind.FLOAT) if feature.numeric else value
+
+
+def joined(*parts: Expr | str) -> Expr:
+    return q.call("CONCAT", *(q.text(part) if isinstance(part, str) else part for part in parts))
+
+
+def of_class(per_class: Sequence[Expr], number: Expr = CHOICE) -> Expr:
+    return q.case(((q.integer(at), value) for at, value in enumerate(per_class, 1)), on=number)
+
+
+def rival_stages(scores: Sequence[Expr]) -> list[Stage]:
+    """Gives `rival`, the number of the best class besides the predicted one."""
+    comment = "The strongest class besides the predicted one."
+    if len(scores) == 2:
+        return [Stage("contested", comment, {"rival": q.sub(q.integer(3), CHOICE)})]
+    others = [(q.integer(at), score) for at, score in enumerate(scores, 1)]
+    best = q.greatest(*(q.when(q.ne(CHOICE, at), score, q.double(-1e308)) for at, score in others))
+    rival = q.case((q.all_of(q.ne(CHOICE, at), q.ge(score, q.col("rival_score"))), at) for at, score in others)
+    return [
+        Stage("runner_up", "The score of the runner-up.", {"rival_score": best}),
+        Stage("contested", comment, {"rival": rival}),
+    ]
+
+
+RIVAL = q.col("rival")
+
+
+def against_rival(per_class: Sequence[Expr]) -> Expr:
+    return q.sub(of_class(per_class), of_class(per_class, RIVAL))
+
+
+def by_feature(
+    schema: Schema, stages: Stages, weights: Sequence[Expr], start: tuple[str, Expr] | None = None
+) -> Explanation:
+    """A reason per feature, the strongest first. A weight is for the predicted class and against `RIVAL`.
+
+    `start` names and weighs what counts before any feature does, such as the prior.
+    """
+    sides = {"winner": q.lookup(schema.classes, CHOICE), "loser": q.lookup(schema.classes, RIVAL)}
+    weighed = {f"weight_{feature.alias}": weight for feature, weight in zip(schema.features, weights, strict=True)}
+    entries = [(feature.name, value_text(feature), f"weight_{feature.alias}") for feature in schema.features]
+    if start:
+        weighed["start_weight"] = start[1]
+        entries.append((start[0], q.NULL, "start_weight"))
+
+    def why(weight: Expr) -> Expr:
+        winner, loser, zero = q.col("winner"), q.col("loser"), q.integer(0)
+        arms = [
+            (q.gt(weight, zero), joined("for ", winner, " against ", loser)),
+            (q.lt(weight, zero), joined("for ", loser, " against ", winner)),
+        ]
+        return q.case(arms, q.text("makes no difference"))
+
+    reasons = [reason(q.text(name), value, why(q.col(weight)), q.col(weight)) for name, value, weight in entries]
+    last = Stage("weighed", "What each feature adds for the predicted class against its rival.", sides | weighed)
+    return Explanation([*stages, last], q.idiom("strongest_first", q.array(reasons)))

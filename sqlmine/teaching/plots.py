@@ -1,0 +1,52 @@
+"""Which pictures a model has, by kind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmine.algorithms.trees import tree
+from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.teaching import charts, maps, tree_pictures
+from sqlmine.teaching.picture import Diagram, Picture, check_can_plot
+from sqlmine.teaching.subject import RowChoice, Subject
+
+_SYNONYMS = {"loss": "history", "fitness": "history", "neighbors": "neighbours"}
+
+
+def kinds_of(subject: Subject) -> list[str]:
+    """The most telling one first."""
+    params, name = subject.learnt.params, subject.scoring.classifier.name
+    has = {
+        "tree": "tree" in params,
+        "likelihoods": name == "naive_bayes",
+        "neighbours": name == "knn" and len(subject.schema.features) > 1,
+        "memberships": name == "fuzzy" and any(feature.numeric for feature in subject.schema.features),
+        "regions": len(subject.schema.features) > 1,
+        "history": bool(params.get("history")),
+    }
+    kinds = [kind for kind, applies in has.items() if applies]
+    return [*kinds, "importance", "confusion", "roc", *(["dot", "mermaid"] if has["tree"] else [])]
+
+
+def plot(
+    subject: Subject, kind: str | None, features: Sequence[str] | None = None, row: RowChoice = None
+) -> Picture | Diagram:
+    kinds, learnt, classifier = kinds_of(subject), subject.learnt, subject.scoring.classifier
+    kind = kinds[0] if kind is None else _SYNONYMS.get(str(kind), str(kind))
+    if kind not in kinds:
+        raise SqlmineError(f'This model has no picture "{kind}".{did_you_mean(kind, kinds)}')
+    if kind in ("tree", "dot", "mermaid"):
+        root = tree.from_json(learnt.params["tree"])
+        if kind == "tree":
+            return tree_pictures.picture(root, learnt.schema, "The tree. Each bar shows the class shares of its node")
+        return (tree_pictures.dot if kind == "dot" else tree_pictures.mermaid)(root, learnt.schema)
+    check_can_plot()
+    drawers = {
+        "likelihoods": lambda: charts.likelihoods(learnt, classifier.importance(learnt)),
+        "neighbours": lambda: maps.neighbours(subject, subject.row(row), features),
+        "memberships": lambda: charts.memberships(learnt),
+        "regions": lambda: maps.regions(subject, features),
+        "history": lambda: charts.history(learnt.params["history"]),
+        "importance": lambda: charts.importance(subject.trained.importance()),
+    }
+    return drawers[kind]() if kind in drawers else subject.validate().plot(kind)

@@ -1,0 +1,76 @@
+"""The training steps as a script that replays, and as text with their results."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from sqlmine.query import nodes as q
+from sqlmine.query.dialects import Dialect
+from sqlmine.query.steps import Step, plain_types
+from sqlmine.query.templates import render
+from sqlmine.teaching import tables
+
+ONLY_STORED = "Only the results that decided something are shown, since the others are not stored."
+_MOST_ROWS = 30
+
+
+def _comment(text: str) -> str:
+    return "".join(f"-- {line}".rstrip() + "\n" for line in text.splitlines())
+
+
+def script(steps: Sequence[Step], dialect: Dialect) -> str:
+    """Runs from top to bottom in a client that knows nothing of sqlmine."""
+    parts = []
+    if any("sqlmine_frame_" in step.sql for step in steps):
+        parts.append(
+            _comment("The rows came from Python. Make a view with the name sqlmine_frame_... that is read below.")
+        )
+    for number, step in enumerate(steps, 1):
+        statement = f"{step.sql};\n" + (f"{step.result_sql};\n" if step.result_sql else "")
+        if step.uses_python:
+            statement = _comment(f"This step needs a Python UDF, so its recorded result stands in for it.\n{step.sql}")
+            if step.result is not None:
+                recorded = q.rows(plain_types(step.result), list(tables.rows_of(step.result)))
+                statement += f"{render(recorded, dialect)};\n"
+        parts.append(_comment(f"Step {number}. {step.title}") + statement + _comment(step.note))
+    return "\n".join(parts)
+
+
+def with_results(steps: Sequence[Step]) -> str:
+    parts = []
+    for number, step in enumerate(steps, 1):
+        heading = f"Step {number}. {step.title}"
+        parts += [f"{heading}\n{'=' * len(heading)}", step.sql]
+        if step.result is not None:
+            table, marked = readable(step.result).slice(0, _MOST_ROWS), winners(step.result)
+            if marked:
+                table = table.append_column("", [["<- winner" * (at in marked) for at in range(table.num_rows)]])
+            more = (step.rows or 0) - table.num_rows
+            parts.append(tables.as_text(table) + f"\n... and {more:,} more rows" * (more > 0))
+        parts += [step.note] if step.note else []
+    return "\n\n".join(parts)
+
+
+def readable(result: pa.Table) -> pa.Table:
+    """Without the columns that only put the rows in order or that hold nothing."""
+    named = "attribute" in result.column_names
+    for at, name in reversed(list(enumerate(result.column_names))):
+        empty = result[at].null_count == result.num_rows > 0
+        if name == "chosen" or (named and name == "column_number") or (empty and result.num_columns > 1):
+            result = result.remove_column(at)
+    return result
+
+
+def winners(result: pa.Table) -> set[int]:
+    """The rows that a node chose: those so marked, or the one with its smallest p-value."""
+    rows = result.to_pylist()
+    if "chosen" in result.column_names:
+        return {at for at, row in enumerate(rows) if row["chosen"]}
+    by_node: dict[int, list[tuple[float, int]]] = defaultdict(list)
+    for at, row in enumerate(rows if "log_p" in result.column_names else ()):
+        if row.get("test") != "Levene":
+            by_node[row["node"]].append((row["log_p"] + row.get("log_multiplier", 0), at))
+    return {min(tests)[1] for tests in by_node.values()}

@@ -1,0 +1,177 @@
+"""A model as the subject of a lesson or a picture: what it learnt, and what it says about chosen rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.options import is_whole
+from sqlmine.algorithms.scoring import Scoring
+from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.evaluation.report import Report
+from sqlmine.features.draws import hashed
+from sqlmine.features.preparation import identifier_of
+from sqlmine.features.reading import read
+from sqlmine.features.schema import Feature, Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.engine import Engine, Source
+from sqlmine.query.nodes import Expr
+from sqlmine.query.steps import Step
+from sqlmine.query.templates import Fragment, bind, render, select, subquery
+from sqlmine.query.workspace import Record
+from sqlmine.scoring.explanation import CHOICE
+from sqlmine.scoring.plan import Points
+from sqlmine.store.trained import Trained
+
+# A row's place in the source, counted from 1, or its values by column.
+RowChoice = int | Mapping[str, Any] | None
+# Each feature's input, by its `input_name`.
+Row = dict[str, Any]
+
+_SAMPLE_ROWS = 400
+_MOST_NAMED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Subject:
+    reference: str
+    trained: Trained
+    steps: Sequence[Step]
+    engine: Engine
+    open: Callable[[object], AbstractContextManager[Source]]
+    source: object  # None if the rows cannot be found
+    validate: Callable[[], Report]
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.trained.scoring
+
+    @property
+    def learnt(self) -> Learnt:
+        return self.trained.learnt
+
+    @property
+    def schema(self) -> Schema:
+        return self.learnt.schema
+
+    def fetch(self, query: Fragment) -> pa.Table:
+        return self.engine.fetch(render(query, self.engine.dialect))
+
+    def first_rows(self, count: int) -> pa.Table:
+        """The features and the label. In a small table, its identifier too."""
+        with self.open(self.source) as opened:
+            shown = {opened.column(name) for name in (*self.schema.columns, self.schema.target.column)}
+            identifier = identifier_of(opened, self.trained.notices)
+            if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
+                shown.add(identifier)
+            columns = [q.col(column.name) for column in opened.columns if column in shown]
+            return self.fetch(bind("profile/glance", columns=columns, rows=opened.relation, most=q.integer(count)))
+
+    def usable_rows(self) -> int:
+        """How many of the source's rows training would use now."""
+        with self.open(self.source) as opened:
+            label = read(self.schema.target, opened.column(self.schema.target.column))
+            usable = q.among(label, self.schema.classes)
+            if weight := opened.find(self.trained.options.get("sample_weight", "")):
+                usable = q.all_of(usable, q.gt(read(Feature(weight.name, weight.kind, True), weight), q.integer(0)))
+            counted = select([q.call("COUNT", q.when(usable, q.integer(1)))], opened.relation)
+            return int(self.fetch(counted)[0][0].as_py())
+
+    def sample(self) -> list[Record]:
+        """Some labelled rows, as their inputs and `label`. There are none if the source is gone."""
+        if self.source is None:
+            return []
+        with self.open(self.source) as opened:
+            label = q.named(read(self.schema.target, opened.column(self.schema.target.column)), q.own("label"))
+            inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
+            rows = subquery(select([*inputs, label], opened.relation), "labelled")
+            order = hashed(0, *(feature.input for feature in self.schema.features))
+            query = bind("work/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
+            return [row for row in self.fetch(query).to_pylist() if row["label"] in self.schema.classes]
+
+    def row(self, choice: RowChoice) -> Row:
+        """By default the source's first row or, without a source, one of middling values."""
+        if isinstance(choice, Mapping):
+            return self._first_of(self._as_table(choice), 1)
+        if choice is not None and not (is_whole(choice) and choice >= 1):
+            raise SqlmineError(f"row must be a row's number, counted from 1, or its values by column, not {choice!r}.")
+        if self.source is None and choice is not None:
+            raise SqlmineError("The training rows cannot be found. Pass them as source, or give the row's values.")
+        return self.middling() if self.source is None else self._first_of(self.source, choice or 1)
+
+    def middling(self, sample: Sequence[Record] = ()) -> Row:
+        def middle(feature: Feature) -> Any:
+            seen = sorted(row[feature.input_name] for row in sample if row[feature.input_name] is not None)
+            if feature.numeric:
+                return seen[len(seen) // 2] if seen else feature.low / 2 + feature.high / 2
+            return max(seen or feature.levels, key=seen.count, default=None)
+
+        return {feature.input_name: middle(feature) for feature in self.schema.features}
+
+    def _as_table(self, values: Mapping[str, Any]) -> pa.Table:
+        given = {str(name).lower(): value for name, value in values.items()}
+        for name in given.keys() - {column.lower() for column in (*self.schema.columns, self.schema.target.column)}:
+            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.columns)}')
+        found = {column: given.get(column.lower()) for column in self.schema.columns}
+        return pa.table(
+            {name: pa.array([value], pa.string() if value is None else None) for name, value in found.items()}
+        )
+
+    def _first_of(self, source: object, number: int) -> Row:
+        with self.open(source) as opened:
+            inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
+            query = bind("work/one_row", columns=inputs, source=opened.relation, skipped=q.integer(number - 1))
+            rows: list[Row] = self.fetch(query).to_pylist()
+            if not rows:
+                raise SqlmineError(f"{opened.title} has no row {number:,}.")
+            return rows[0]
+
+    def constant(self, feature: Feature, row: Row) -> Expr:
+        value = row[feature.input_name]
+        if value is None:
+            return q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR")
+        return q.double(value) if feature.numeric else q.text(value)
+
+    def query(self, row: Row, results: Mapping[str, Expr], scoring: Scoring | None = None) -> Fragment:
+        """`results` for one row. They may read the explanation's stages too."""
+        scoring = scoring or self.scoring
+        inputs = {feature.input_name: self.constant(feature, row) for feature in self.schema.features}
+        one = subquery(bind("work/constants", columns=[q.named(q.integer(1), q.own("one"))]), "one_row")
+        return scoring.query(one, inputs, [], results, stages=scoring.explanation.stages)
+
+    def values(self, row: Row, results: Mapping[str, Expr], scoring: Scoring | None = None) -> Record:
+        found: Record = self.fetch(self.query(row, results, scoring)).to_pylist()[0]
+        return found
+
+    def on_grid(
+        self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]]
+    ) -> list[Record]:
+        """The class number, counted from 1, at each point of a grid. The other features are as in `row`."""
+        inputs = {feature.input_name: self.constant(feature, row) for feature in self.schema.features}
+        axes = {}
+        for name, (feature, values) in {"across": across, "up": up}.items():
+            types = {f"{name}_place": "INTEGER", f"{name}_value": "DOUBLE" if feature.numeric else "VARCHAR"}
+            axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.own(f"{name}_value")
+        query = self.scoring.query(
+            bind("scoring/grid", **axes), inputs, ["across_place", "up_place"], {"class": CHOICE}
+        )
+        return list(self.fetch(query).to_pylist())
+
+    def neighbours(self, row: Row, more: int = 0) -> list[Record]:
+        """k-NN's neighbours of a row, the nearest first, and up to `more` beyond them that do not vote."""
+        from sqlmine.algorithms.knn import classifier as knn
+
+        params = self.learnt.params
+        wider = Learnt(self.schema, params | {"k": params["k"] + more, "cuts": [], "full_cells": []}, self.learnt.rows)
+        _, keys = knn.placing(wider)
+        placed = self.query(row, {key: q.col(key) for key in keys}, Scoring(self.scoring.classifier, wider))
+        values = [q.col(f"value_{feature.alias}", "stored") for feature in self.schema.features]
+        found = self.fetch(knn.neighbours(wider, Points(subquery(placed, "placed")), values)).to_pylist()
+        found.sort(key=lambda near: near["distance"])
+        last = max(near["distance"] for near in found if near["rows_nearer"] < params["k"])
+        return [near | {"votes": near["distance"] <= last * (1 + 1e-9)} for near in found]
