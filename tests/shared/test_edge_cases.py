@@ -24,16 +24,21 @@ def test_single_precision_values_keep_their_labels(lab, algorithm):
     assert lab.predict(lab.db.model(model.name), {"x": x}) == ["A", "B"]
 
 
-@pytest.mark.parametrize("x", [[1e308, 1.6e308], [1.0, math.nextafter(1, 2)]], ids=["huge", "adjacent"])
-def test_extreme_doubles(lab, algorithm, x):
-    exact = algorithm in ("id3", "c45", "cart")
-    try:
-        model = lab.fit(algorithm, repeated(wide=x, y=["A", "B"]))
-    except SqlmineError as error:
-        assert not exact and "wide" in str(error)
-        return
-    labels = lab.predict(model, {"wide": x})
-    assert labels == ["A", "B"] or not exact
+def test_adjacent_doubles_keep_their_labels(lab, algorithm):
+    x = [1.0, math.nextafter(1, 2)]
+    assert lab.predict(lab.fit(algorithm, repeated(x=x, y=["A", "B"])), {"x": x}) == ["A", "B"]
+
+
+SQUARES_ITS_INPUTS = ("quest", "naive_bayes", "knn", "logistic", "svm", "neural_net", "fuzzy")
+
+
+def test_huge_doubles_keep_their_labels_unless_they_must_be_squared(lab, algorithm):
+    x = [1e308, 1.6e308]
+    if algorithm in SQUARES_ITS_INPUTS:
+        with pytest.raises(SqlmineError, match=r'"wide" holds 1.6e\+308.* up to 1e\+100'):
+            lab.fit(algorithm, repeated(wide=x, y=["A", "B"]))
+    else:
+        assert lab.predict(lab.fit(algorithm, repeated(wide=x, y=["A", "B"])), {"wide": x}) == ["A", "B"]
 
 
 def test_extreme_values_at_scoring_give_finite_probabilities(lab, algorithm):

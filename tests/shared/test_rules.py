@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pytest
 
 from sqlmine import SqlmineError
+from sqlmine.algorithms import REGISTRY
 from tests.support.data import mixed
 from tests.support.labs import flat, quick
 
@@ -66,11 +67,12 @@ def test_row_order_does_not_matter(lab, algorithm):
     assert flat(lab.proba(one, rows)) == pytest.approx(flat(lab.proba(other, rows)), abs=1e-5)
 
 
+# The forest and the network draw at random, so symmetric rows give them no exact tie.
+@pytest.mark.parametrize("algorithm", [name for name in REGISTRY if name not in ("random_forest", "neural_net")])
 def test_a_tie_goes_to_the_smallest_label(lab, algorithm):
     model = lab.fit(algorithm, {"x": ["p", "p", "q", "q"], "y": [10, 2, 10, 2]})
     labels, shares = lab.score(model, {"x": ["p", "q"]})
-    for label, row in zip(labels, shares, strict=True):
-        assert label == (10 if row[10] > row[2] + 1e-9 else 2)
+    assert labels == [2, 2] and flat(shares) == pytest.approx([0.5] * 4, abs=1e-9)
 
 
 def test_dates_become_calendar_parts(lab, algorithm):
