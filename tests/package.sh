@@ -25,7 +25,7 @@ rows = "read_csv('source/examples/data/penguins.csv', nullstr = 'NA')"
 query = f"SELECT avg((sqlmine_predict('penguins', p) = species)::INT) FROM {rows} p"
 assert duckdb.connect("sqlmine.duckdb").execute(query).fetchall()[0][0] > 0.95
 
-from sqlmine.classifiers import REGISTRY, classifier_named
+from sqlmine.algorithms import REGISTRY, classifier_named
 assert all(map(classifier_named, REGISTRY))
 PYTHON
   echo "Installed and ran $package"
