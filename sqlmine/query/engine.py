@@ -206,13 +206,17 @@ class Engine(ABC):
     def check_can_store_models(self, action: str) -> None:
         self.check_writable(action)
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        try:
-            self.execute("BEGIN")
-            yield
-            self.execute("COMMIT")
-        except BaseException:
-            with suppress(EngineError):  # a failed COMMIT has rolled back already
-                self.execute("ROLLBACK")
-            raise
+    def transaction(self) -> AbstractContextManager[None]:
+        return commit_or_roll_back(self.execute)
+
+
+@contextmanager
+def commit_or_roll_back(execute: Callable[[str], object], begin: str = "BEGIN") -> Iterator[None]:
+    try:
+        execute(begin)
+        yield
+        execute("COMMIT")
+    except BaseException:
+        with suppress(EngineError):  # a failed COMMIT has rolled back already
+            execute("ROLLBACK")
+        raise

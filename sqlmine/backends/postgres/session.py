@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +17,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
+from sqlmine.query.engine import commit_or_roll_back
 
 # JIT makes a deep CASE eight times slower.
 _SETTINGS = ("LOCAL jit = off", "LOCAL work_mem = '128MB'", "LOCAL DateStyle = ISO", "LOCAL extra_float_digits = 1")
@@ -187,16 +188,8 @@ class Session:
         is_open = self._status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
         return self._atomic if self._held else is_open
 
-    @contextmanager
-    def _begun(self, begin: str = _BEGIN) -> Iterator[None]:
-        try:
-            self._control(begin)
-            yield
-            self._control("COMMIT")
-        except BaseException:
-            with suppress(EngineError):  # a failed COMMIT has rolled back already
-                self._control("ROLLBACK")
-            raise
+    def _begun(self, begin: str = _BEGIN) -> AbstractContextManager[None]:
+        return commit_or_roll_back(self._control, begin)
 
     def _chain(self, end: str) -> None:
         if not self.connection.closed:
