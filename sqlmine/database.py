@@ -114,9 +114,9 @@ class Database:
             self._engine.check_can_store_models("train")
             self._catalog.entries()  # refuses a newer catalog before the work, not after
             with self._opened(source, request) as (opened, work):
-                trained = training.train(work, opened, request, classifier, options)
-                entry, stored = self._catalog.publish(name, trained, storable(work.steps), only_new=only_new)
-            return Model(self, self._catalog, entry, stored, source if trained.source is None else None, work.steps)
+                record = training.train(work, opened, request, classifier, options)
+                entry, stored = self._catalog.publish(name, record, storable(work.steps), only_new=only_new)
+            return Model(self, self._catalog, entry, stored, source if record.source is None else None, work.steps)
 
     def validate(
         self,
@@ -180,13 +180,13 @@ class Database:
 
     def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
         """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
-        saved_name, trained, rows = saved.read(path)
+        saved_name, record, rows = saved.read(path)
         check_name(name := saved_name if name is None else name)
         with self._engine.lock, ExitStack() as stack:
             self._engine.check_can_store_models("load a model")
             if rows is not None:
-                trained = trained.with_rows(stack.enter_context(self._engine.open_source(rows)).relation)
-            return Model(self, self._catalog, *self._catalog.publish(name, trained, []))
+                record = record.with_rows(stack.enter_context(self._engine.open_source(rows)).relation)
+            return Model(self, self._catalog, *self._catalog.publish(name, record, []))
 
     def models(self) -> pa.Table:
         """A row per stored version, as in the view `sqlmine_models`."""

@@ -27,7 +27,7 @@ from sqlmine.query.templates import Fragment, With, bind, render
 from sqlmine.scoring.flattening import flattened
 from sqlmine.scoring.plan import Search, names_in, needed
 from sqlmine.store import saved
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 FORMS = ("select", "view", "dbt")
 _SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"
@@ -74,29 +74,29 @@ def absent_table(name: str, schema: Schema, dialect: Dialect) -> Source:
     return replace(source, relation=table, columns=columns)
 
 
-def standalone(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
+def standalone(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
     """The prediction query as one statement, with the model's stored `rows` written into it."""
-    return _statement(_with_rows_inside(trained, source, rows, dialect), dialect, rows)
+    return _statement(_with_rows_inside(record, source, rows, dialect), dialect, rows)
 
 
-def script(name: str, trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
+def script(name: str, record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
     if form == "dbt":
-        return _dbt_model(trained, source, rows, dialect)
+        return _dbt_model(record, source, rows, dialect)
     view = f"{name}_predictions" if form == "view" else None
     try:
-        statements = [_statement(_with_rows_inside(trained, source, rows, dialect), dialect, rows, view)]
+        statements = [_statement(_with_rows_inside(record, source, rows, dialect), dialect, rows, view)]
     except _TooLongError:
         if rows is None:
             raise
-        statements = _with_own_table(trained, source, rows, dialect, view)
-    setting = _SPARK_SETTING if _searches(trained.scoring) and dialect.name == "spark" else ""
+        statements = _with_own_table(record, source, rows, dialect, view)
+    setting = _SPARK_SETTING if _searches(record.scoring) and dialect.name == "spark" else ""
     return setting + ";\n\n".join(statements) + ";"
 
 
-def _dbt_model(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
+def _dbt_model(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
     if not isinstance(source.relation, exp.Table) or not source.relation.name.isidentifier():
         raise SqlmineError("A dbt model reads another one. Pass that model's name as the source.")
-    text = standalone(trained, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
+    text = standalone(record, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
     # Jinja must not read the user's values as its own syntax.
     text = text.replace("{", "{{ '{' }}")
     text = text.replace(f"FROM {_REFERENCE}\n", f"FROM {{{{ ref('{source.relation.name}') }}}}\n", 1)
@@ -104,22 +104,24 @@ def _dbt_model(trained: Trained, source: Source, rows: pa.Table | None, dialect:
     return ("{{ config(materialized='table') }}\n" if too_long_for_view else "") + text
 
 
-def _with_rows_inside(trained: Trained, source: Source, rows: pa.Table | None, dialect: Dialect) -> With:
+def _with_rows_inside(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> With:
     if rows is None:
-        return _prediction(trained, source, dialect)
-    query = _prediction(trained.with_rows(q.table(_STORED)), source, dialect)
-    stored = (_STORED, _about_rows(trained, "query"), q.rows(plain_types(rows), _records(rows)))
+        return _prediction(record, source, dialect)
+    query = _prediction(record.with_rows(q.table(_STORED)), source, dialect)
+    stored = (_STORED, _about_rows(record, "query"), q.rows(plain_types(rows), _records(rows)))
     return With([stored, *query.queries], query.select)
 
 
-def _with_own_table(trained: Trained, source: Source, rows: pa.Table, dialect: Dialect, view: str | None) -> list[str]:
+def _with_own_table(
+    record: ModelRecord, source: Source, rows: pa.Table, dialect: Dialect, view: str | None
+) -> list[str]:
     """Statements that store the model's rows, and then the one that reads them."""
     types, records = plain_types(rows), _records(rows)
     # Named by its content, so that it replaces no other table, and another version's view keeps its own.
     table = q.table(f"sqlmine_export_{hashlib.sha256(repr((types, records)).encode()).hexdigest()[:12]}")
     if dialect.name == "bigquery" and isinstance(source.relation, exp.Table):  # a view's tables need their dataset
         table = exp.Table(**source.relation.args | {"this": table.this})
-    query = _prediction(trained.with_rows(table), source, dialect)
+    query = _prediction(record.with_rows(table), source, dialect)
     complaint = q.text(f"sqlmine: run the whole script again. {table.name} needs {len(records)} rows, and has ")
     failure = q.idiom("fail", q.idiom("concat", complaint, q.idiom("text", q.COUNT)))
     checked = bind(
@@ -131,10 +133,10 @@ def _with_own_table(trained: Trained, source: Source, rows: pa.Table, dialect: D
     )
     last = _statement(With([*query.queries, (_PREDICTED, "", query.select)], checked), dialect, None, view)
     columns = [
-        q.spelled(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
+        q.raw_sql(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
     ]
     opening = (
-        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(trained, 'script')}\n"
+        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(record, 'script')}\n"
     )
     return [
         opening + render(bind("scoring/drop_rows", name=table), dialect),
@@ -176,20 +178,20 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
     return text
 
 
-def _prediction(trained: Trained, source: Source, dialect: Dialect) -> With:
-    scoring = _with_label_that_fits(trained, dialect).scoring
+def _prediction(record: ModelRecord, source: Source, dialect: Dialect) -> With:
+    scoring = _with_label_that_fits(record, dialect).scoring
     _check_limits(scoring, source, dialect)
     if dialect.is_warehouse and _searches(scoring):
         _check_repeatable(source, dialect)
     return scoring.prediction(source, in_order=not dialect.is_warehouse, limits=dialect.limits)
 
 
-def _with_label_that_fits(trained: Trained, dialect: Dialect) -> Trained:
+def _with_label_that_fits(record: ModelRecord, dialect: Dialect) -> ModelRecord:
     """Numbers that the engine would round or refuse become text."""
-    schema = trained.learnt.schema
+    schema = record.fitted.schema
     if all(dialect.holds(Decimal(label)) for label in schema.labels if isinstance(label, int | Decimal)):
-        return trained
-    return replace(trained, learnt=replace(trained.learnt, schema=replace(schema, label_type="VARCHAR")))
+        return record
+    return replace(record, fitted=replace(record.fitted, schema=replace(schema, label_type="VARCHAR")))
 
 
 def _check_limits(scoring: Scoring, source: Source, dialect: Dialect) -> None:
@@ -197,14 +199,14 @@ def _check_limits(scoring: Scoring, source: Source, dialect: Dialect) -> None:
         if most is not None and taken > most:
             raise SqlmineError(f"This model takes {taken:,} {what}, and {dialect.name}'s limit is {most:,}. {_SMALLER}")
 
-    limits, learnt = dialect.limits, scoring.learnt
+    limits, fitted = dialect.limits, scoring.fitted
     if limits.columns is not None:
         stages = flattened(needed(scoring.stages, [scoring.label, scoring.probability]), limits)
-        check(len(source.columns) + len(learnt.schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
+        check(len(source.columns) + len(fitted.schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
     for search in _searches(scoring):
         check(len(search.keys), "values in a join that must compile to 64 kB", limits.joined_features)
         # Each depth of an ensemble is a join, with a stage for each side.
-        check(2 * learnt.params.get("depth", 0) + _OTHER_STAGES, "stages", limits.stages)
+        check(2 * fitted.params.get("depth", 0) + _OTHER_STAGES, "stages", limits.stages)
 
 
 def _check_repeatable(source: Source, dialect: Dialect) -> None:
@@ -226,6 +228,6 @@ def _records(rows: pa.Table) -> list[tuple[Constant, ...]]:
     return list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
 
 
-def _about_rows(trained: Trained, holder: str) -> str:
-    held = trained.scoring.classifier.training_rows_held(trained.learnt)
+def _about_rows(record: ModelRecord, holder: str) -> str:
+    held = record.scoring.classifier.training_rows_held(record.fitted)
     return f"This {holder} contains the model's training data: {held:,} rows." if held else "The model's own table."

@@ -34,7 +34,7 @@ from sqlmine.sources.output import check_output, output_format, whole_file, writ
 from sqlmine.sources.tables import is_file, is_query
 from sqlmine.store import saved
 from sqlmine.store.catalog import Catalog, Entry
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
@@ -58,26 +58,26 @@ class Model:
         database: Database,
         catalog: Catalog,
         entry: Entry,
-        trained: Trained,
+        record: ModelRecord,
         source: object = None,
         steps: list[Step] | None = None,
     ) -> None:
         self._whole_steps = steps  # known only to the call that trained it
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
-        self._database, self._trained = database, trained
-        self._scoring = self._trained.scoring
-        given = trained.source if source is None else source
+        self._database, self._record = database, record
+        self._scoring = self._record.scoring
+        given = record.source if source is None else source
         self._source = File(**given) if isinstance(given, dict) else given
-        schema = self._trained.learnt.schema
+        schema = self._record.fitted.schema
         self.name: str = entry.name
         self.version: int = entry.version
-        self.algorithm: str = self._trained.algorithm
-        self.options: dict[str, Any] = dict(self._trained.options)
+        self.algorithm: str = self._record.algorithm
+        self.options: dict[str, Any] = dict(self._record.options)
         self.target: str = schema.target.column
         self.features: list[str] = schema.columns
         self.classes: list[Any] = list(schema.labels)
-        self.rows: int = self._trained.rows
-        self.notices: list[str] = list(self._trained.notices)
+        self.rows: int = self._record.rows
+        self.notices: list[str] = list(self._record.notices)
 
     @overload
     def predict(
@@ -118,8 +118,8 @@ class Model:
 
     def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
         """Write what `predict` gives to a CSV or Parquet file, whole or not at all."""
-        if isinstance(self._trained.source, dict):
-            check_output(path, [self._trained.source["path"]], "the model's training file")
+        if isinstance(self._record.source, dict):
+            check_output(path, [self._record.source["path"]], "the model's training file")
         with self._opened(source, others_as_typed=output_format(path) == "csv") as opened:
             check_output(path, self._engine.files_read(opened))
             query = self._fetched_exactly(self._scoring.prediction(opened, prefix), opened, prefix)
@@ -139,7 +139,7 @@ class Model:
         return render(prediction, self._engine.dialect)
 
     def _check_missing(self, source: Source) -> list[str]:
-        notices = missing_notices(self._engine, source, self._trained.learnt.schema, self.rows)
+        notices = missing_notices(self._engine, source, self._record.fitted.schema, self.rows)
         for notice in notices:
             log.warning(notice)
         return notices
@@ -153,7 +153,7 @@ class Model:
         with self._opened(source) as opened:
             rows = None if dialect is None else self._stored_rows()
             named = export.in_dialect(opened, self._engine.dialect, spelling)
-            return export.standalone(self._trained, named, rows, spelling)
+            return export.standalone(self._record, named, rows, spelling)
 
     def export(self, source: str | None = None, *, dialect: str | None = None, form: str = "select") -> str:
         """`prediction_sql` as a "select", a "view" or a "dbt" model, for a table that need not be here.
@@ -168,27 +168,27 @@ class Model:
             if is_query(source) or is_file(source) or self._engine.table_exists(self._engine.table_named(source)):
                 named = export.in_dialect(stack.enter_context(self._opened(source)), self._engine.dialect, spelling)
             else:
-                named = export.absent_table(source, self._trained.learnt.schema, spelling)
-            return export.script(self.name, self._trained, named, self._stored_rows(), spelling, form)
+                named = export.absent_table(source, self._record.fitted.schema, spelling)
+            return export.script(self.name, self._record, named, self._stored_rows(), spelling, form)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `Database.load` reads on any engine."""
-        saved.write(path, self.name, self._trained, self._stored_rows())
+        saved.write(path, self.name, self._record, self._stored_rows())
 
     def _stored_rows(self) -> pa.Table | None:
         """The rows that must go wherever the model goes. Says so if training rows are about to leave."""
-        learnt, rows = self._trained.learnt, None
-        if learnt.rows is not None:
+        fitted, rows = self._record.fitted, None
+        if fitted.rows is not None:
             with self._engine.lock:
-                rows = self._engine.fetch(render(select([q.STAR], learnt.rows), self._engine.dialect))
+                rows = self._engine.fetch(render(select([q.STAR], fitted.rows), self._engine.dialect))
             rows = rows.sort_by([(name, "ascending") for name in rows.column_names])
-        if count := self._scoring.classifier.training_rows_held(learnt):
+        if count := self._scoring.classifier.training_rows_held(fitted):
             log.warning(f'The output contains the training data of "{self.name}": {count:,} rows.')
         return rows
 
     def evaluate(self, source: object, *, positive: object = None) -> Report:
         """Measure the model on labelled rows. `positive` changes whose metrics are reported, not any label."""
-        schema = self._trained.learnt.schema
+        schema = self._record.fitted.schema
         if positive is not None:
             chosen = decision_for(schema.target, positive, None, None).positive
             schema = dataclasses.replace(schema, decision=dataclasses.replace(schema.decision, positive=chosen))
@@ -218,38 +218,38 @@ class Model:
     @property
     def parameters(self) -> dict[str, Any]:
         """What was learnt, as plain data."""
-        return deepcopy(self._trained.learnt.params)
+        return dict(deepcopy(self._record.fitted.params))
 
     @property
     def history(self) -> pa.Table:
         """The loss or the fitness after each iteration. It is empty for a method that does not iterate."""
-        curves = self._trained.learnt.params.get("history", {})
+        curves = self._record.fitted.params.get("history", {})
         length = max(map(len, curves.values()), default=0)
         return pa.table({"iteration": pa.array(range(1, length + 1), pa.int64())} | curves)
 
     @property
     def ranking(self) -> pa.Table:
         """The candidates that `auto` compared, the winner first. It is empty for any other algorithm."""
-        return pa.Table.from_pylist(self._trained.learnt.params.get("ranking", []))
+        return pa.Table.from_pylist(self._record.fitted.params.get("ranking", []))
 
     def rules(self, *, simplify: bool = False, source: object = None) -> list[Rule]:
         """An IF-THEN rule per leaf.
 
         For C4.5, `simplify` drops the conditions that do not help on `source`, by default the training rows.
         """
-        classifier, learnt = self._scoring.classifier, self._trained.learnt
+        classifier, fitted = self._scoring.classifier, self._record.fitted
         if simplify:
             with self._opened(self._or_training_source(source)) as opened, workspace(self._engine) as work:
-                rules = classifier.simplified_rules(learnt, self.options, work, opened)
+                rules = classifier.simplified_rules(fitted, self.options, work, opened)
         else:
-            rules = classifier.rules(learnt)
+            rules = classifier.rules(fitted)
         for rule in rules:
             rule.sql = render(rule.where, self._engine.dialect)
         return rules
 
     def importance(self) -> pa.Table:
         """Each column's share of what the model relies on, the largest first."""
-        return self._trained.importance()
+        return self._record.importance()
 
     def validate(self, source: object = None, **splitting: Any) -> Report:
         """`Database.validate` with this model's own settings, by default on its training rows.
@@ -260,7 +260,7 @@ class Model:
             small = self.rows <= _CROSS_VALIDATED_ROWS
             splitting = {"folds": min(5, self.rows)} if small else {"method": "holdout", "test_size": 0.25}
             splitting |= {key: self.options[key] for key in ("group", "time") if self.options.get(key)}
-        settings = training.settings_of(self._trained)
+        settings = training.settings_of(self._record)
         return self._database.validate(self._or_training_source(source), **settings, **splitting)
 
     def training_sql(self) -> str:
@@ -300,7 +300,7 @@ class Model:
                 self._scoring.inputs_from(opened), opened.column(self.target)
                 source = self._source
         reference, validate = self._entry.reference, partial(self.validate, source)
-        return Subject(reference, self._trained, self.steps, self._engine, self._opened, source, validate)
+        return Subject(reference, self._record, self.steps, self._engine, self._opened, source, validate)
 
     def _or_training_source(self, source: object) -> object:
         found = self._source if source is None else source
@@ -310,7 +310,7 @@ class Model:
 
     def describe(self, *, full: bool = False, notices: bool = True) -> str:
         """What `str(model)` gives; with `full`, nothing is cut."""
-        return summary(self._entry.reference, self._trained, None if full else _SHORT_LINES, notices)
+        return summary(self._entry.reference, self._record, None if full else _SHORT_LINES, notices)
 
     def __str__(self) -> str:
         return self.describe()
@@ -323,7 +323,7 @@ class Model:
 
     @contextmanager
     def _opened(self, source: object, *, others_as_typed: bool = False) -> Iterator[Source]:
-        schema = self._trained.learnt.schema
+        schema = self._record.fitted.schema
         features = {feature.column.lower(): feature for feature in (*schema.features, schema.target)}
         expected = Expected(
             {name: f.kind for name, f in features.items()},

@@ -23,8 +23,8 @@ from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.templates import render, select
 from sqlmine.query.workspace import Workspace
+from sqlmine.store.record import ModelRecord
 from sqlmine.store.redaction import lists_rows, shareable
-from sqlmine.store.trained import Trained
 
 log = logging.getLogger("sqlmine")
 
@@ -66,25 +66,25 @@ def unchanged(work: Workspace, source: Source) -> Iterator[None]:
                 )
 
 
-def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> Trained:
+def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> ModelRecord:
     with unchanged(work, source):
         splitting = Splitting(group=options.get("group"), time=options.get("time"))
         data = prepared(work, source, request, splitting.carried(source))
-        learnt = classifier.train(data, options)
-    notices = without_pooled_values(data.notices, data.schema, learnt.schema)
+        fitted = classifier.train(data, options)
+    notices = without_pooled_values(data.notices, data.schema, fitted.schema)
     given = None if lists_rows(source.given) else source.given
-    work.steps = shareable(work.steps, learnt.schema, source.given)
+    work.steps = shareable(work.steps, fitted.schema, source.given)
     recorded = options | _recorded(request)
-    return Trained(classifier.name, recorded, learnt, data.count, data.class_weights, notices, given)
+    return ModelRecord(classifier.name, recorded, fitted, data.count, data.class_weights, notices, given)
 
 
-def train_again(work: Workspace, source: Source, trained: Trained) -> Trained:
+def train_again(work: Workspace, source: Source, record: ModelRecord) -> ModelRecord:
     """Repeats a training, reading only the columns that it ended up with."""
-    settings = _repeating_settings(trained)
+    settings = _repeating_settings(record)
     request, classifier = Request.taken_from(settings), classifier_named(settings.pop("algorithm"))
     data = prepare(work, source, request)
-    learnt = classifier.train(data, resolve(classifier.name, classifier.options, settings))
-    return replace(trained, learnt=learnt, rows=data.count, class_weights=data.class_weights)
+    fitted = classifier.train(data, resolve(classifier.name, classifier.options, settings))
+    return replace(record, fitted=fitted, rows=data.count, class_weights=data.class_weights)
 
 
 def _recorded(request: Request) -> dict[str, Any]:
@@ -104,24 +104,24 @@ def _recorded(request: Request) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def settings_of(trained: Trained) -> dict[str, Any]:
+def settings_of(record: ModelRecord) -> dict[str, Any]:
     """The arguments that train such a model on other rows."""
-    settings = _repeating_settings(trained)
-    if len(trained.learnt.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
+    settings = _repeating_settings(record)
+    if len(record.fitted.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
         settings["max_depth"] = 0
     return settings
 
 
-def _repeating_settings(trained: Trained) -> dict[str, Any]:
-    schema = trained.learnt.schema
-    settings: dict[str, Any] = trained.options | {
+def _repeating_settings(record: ModelRecord) -> dict[str, Any]:
+    schema = record.fitted.schema
+    settings: dict[str, Any] = record.options | {
         "target": schema.target.column,
-        "algorithm": trained.algorithm,
+        "algorithm": record.algorithm,
         "features": schema.columns,
         "categorical": [feature.column for feature in schema.features if not feature.numeric],
     }
-    if winner := trained.learnt.params.get("winner"):  # another round of choosing might choose another
-        own = classifier_named(trained.algorithm).options
+    if winner := record.fitted.params.get("winner"):  # another round of choosing might choose another
+        own = classifier_named(record.algorithm).options
         settings = {name: value for name, value in settings.items() if name not in own} | {"algorithm": winner}
     if settings.get("costs"):
         settings["costs"] = {(actual, predicted): cost for actual, predicted, cost in settings["costs"]}

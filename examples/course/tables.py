@@ -25,4 +25,4 @@ def show(title, result):
 
 def results(model, title):
     """The results of the training steps whose title has these words."""
-    return [step.result for step in model.steps if title in step.title]
+    return [step.result for step in model.replay_steps() if title in step.title]

@@ -5,7 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
 
 from sqlmine.algorithms.options import Option, Options
 from sqlmine.algorithms.rule import Rule
@@ -22,16 +24,18 @@ from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
 Params = dict[str, Any]
+# An algorithm's TypedDict of plain data, which is stored as JSON. Nothing outside the algorithm looks into it.
+P = TypeVar("P", default=Any)
 
 
 @dataclass(frozen=True)
-class Learnt:
+class FittedModel(Generic[P]):
     schema: Schema
-    params: Params  # plain data that JSON can hold
+    params: P
     rows: Expr | None = None  # a table that is part of the model: k-NN's points, an ensemble's nodes
 
 
-class Classifier(ABC):
+class Classifier(ABC, Generic[P]):
     name: ClassVar[str]
     title: ClassVar[str]
     options: ClassVar[Mapping[str, Option]]
@@ -39,24 +43,24 @@ class Classifier(ABC):
     bounded: ClassVar[bool] = False
     pools_categories: ClassVar[bool] = True
 
-    def train(self, data: TrainingSet, options: Options) -> Learnt:
+    def train(self, data: TrainingSet, options: Options) -> FittedModel[P]:
         """`fit`, with what comes before and after it for every algorithm."""
-        learnt = self.fit(with_pooling(data) if self.pools_categories else data, options)
-        if reason := self.why_constant(learnt, options):
+        fitted = self.fit(with_pooling(data) if self.pools_categories else data, options)
+        if reason := self.why_constant(fitted, options):
             data.warn(f"The model gives every row the same answer: {reason}")
-        if held := self.training_rows_held(learnt):
+        if held := self.training_rows_held(fitted):
             data.inform(f"The model keeps {held:,} of its training rows, in a table of its own.")
-        return learnt
+        return fitted
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
+    def why_constant(self, fitted: FittedModel[P], options: Options) -> str:
         """A sentence, if the model reads no feature."""
         return ""
 
     @abstractmethod
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[P]:
         """Run the training queries."""
 
-    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedModel[P]] | None:
         """A model for each fold, if they can share their passes."""
         return None
 
@@ -65,30 +69,30 @@ class Classifier(ABC):
         return None
 
     @abstractmethod
-    def compile(self, learnt: Learnt) -> Plan:
+    def compile(self, fitted: FittedModel[P]) -> Plan:
         """The scoring plan, over each feature's `input`."""
 
     @abstractmethod
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel[P]) -> Explanation:
         """Stages that follow the plan's and can read them, and the reasons.
 
         A lesson quotes the docstring of each override, and that of its module.
         """
 
     @abstractmethod
-    def importance(self, learnt: Learnt) -> list[float]:
+    def importance(self, fitted: FittedModel[P]) -> list[float]:
         """A number of at least 0 for each feature, on any scale."""
 
     @abstractmethod
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel[P], most_lines: int | None) -> list[str]:
         """The model as text. What does not fit is cut, and the text says so."""
 
-    def training_rows_held(self, learnt: Learnt) -> int:
+    def training_rows_held(self, fitted: FittedModel[P]) -> int:
         """How many training rows anyone who has the model can read from it."""
         return 0
 
-    def rules(self, learnt: Learnt) -> list[Rule]:
+    def rules(self, fitted: FittedModel[P]) -> list[Rule]:
         raise SqlmineError(f"{self.title} has no rules. Single trees, genetic and fuzzy have.")
 
-    def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
+    def simplified_rules(self, fitted: FittedModel[P], options: Options, work: Workspace, source: Source) -> list[Rule]:
         raise SqlmineError(f"Only c45 simplifies its rules, and this model is {self.name}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlmine.algorithms import classifier_named
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.query import nodes as q
@@ -28,27 +28,27 @@ class Scoring:
     """Everything that a trained model can say about a row, as expressions over `stages`."""
 
     classifier: Classifier
-    learnt: Learnt
+    fitted: FittedModel
 
     @classmethod
-    def of(cls, classifier: Classifier, learnt: Learnt) -> Scoring:
+    def of(cls, classifier: Classifier, fitted: FittedModel) -> Scoring:
         """An algorithm that only chooses another names it as the `winner`."""
-        return cls(classifier_named(learnt.params["winner"]) if "winner" in learnt.params else classifier, learnt)
+        return cls(classifier_named(fitted.params["winner"]) if "winner" in fitted.params else classifier, fitted)
 
     @cached_property
     def plan(self) -> Plan:
-        plan, decision = self.classifier.compile(self.learnt), self.learnt.schema.decision
+        plan, decision = self.classifier.compile(self.fitted), self.fitted.schema.decision
         if decision.threshold is None and not decision.costs:
             return plan
         return replace(plan, choice=decided(decision, self.probabilities), confidence=None)
 
     @cached_property
     def probabilities(self) -> list[Expr]:
-        return [q.col(name) for name in self.learnt.schema.per_class("p")]
+        return [q.col(name) for name in self.fitted.schema.per_class("p")]
 
     @cached_property
     def stages(self) -> Stages:
-        shares = dict(zip(self.learnt.schema.per_class("p"), self.plan.probabilities, strict=True))
+        shares = dict(zip(self.fitted.schema.per_class("p"), self.plan.probabilities, strict=True))
         choice = self.plan.choice or first_largest(self.probabilities, q.col("best_p"))
         return [
             *self.plan.stages,
@@ -60,12 +60,12 @@ class Scoring:
     @cached_property
     def explanation(self) -> Explanation:
         """With every stage that its reasons need."""
-        own = self.classifier.explain(self.learnt)
+        own = self.classifier.explain(self.fitted)
         return Explanation([*self.stages, *own.stages], own.reasons)
 
     @property
     def label(self) -> Expr:
-        return self.learnt.schema.label_at(CHOICE)
+        return self.fitted.schema.label_at(CHOICE)
 
     @property
     def probability(self) -> Expr:
@@ -77,7 +77,7 @@ class Scoring:
             feature.input_name: read(
                 feature, source.column(feature.column), bounded=self.classifier.bounded, table=table
             )
-            for feature in self.learnt.schema.features
+            for feature in self.fitted.schema.features
         }
 
     def prediction(
@@ -132,5 +132,5 @@ class Scoring:
         outputs += [q.named(value, name) for name, value in results.items()]
         final = select(outputs, last)
         if reordered:
-            final = bind("work/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
+            final = bind("query/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
         return With([opening, *queries], final)

@@ -85,7 +85,7 @@ def with_reports(catalog: Catalog, text: str) -> str:
     engine, replacements = catalog.engine, []
     for call, following in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
         scoring = catalog.load(catalog.find(call.model)).scoring
-        schema = scoring.learnt.schema
+        schema = scoring.fitted.schema
         with engine.open_source(call.alias) as source, workspace(engine) as work:
             report = evaluate(work, scoring, schema, source, call.model)
         if call.function == "evaluate":
@@ -94,7 +94,7 @@ def with_reports(catalog: Catalog, text: str) -> str:
                 q.named(q.cast(q.NULL if (v := getattr(report, name)) is None else q.double(v), kind), name)
                 for name, kind in types.items()
             ]
-            query = bind("work/constants", columns=rows)
+            query = bind("query/constants", columns=rows)
         else:
             cells = [
                 (str(actual), str(predicted), n)
@@ -102,11 +102,12 @@ def with_reports(catalog: Catalog, text: str) -> str:
             ]
             given = q.rows({"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}, cells)
             labels = [
-                q.named(q.cast(q.own(name), schema.label_type), name) for name in ("actual_class", "predicted_class")
+                q.named(q.cast(q.internal(name), schema.label_type), name)
+                for name in ("actual_class", "predicted_class")
             ]
-            query = select([*labels, q.own("count")], subquery(given, "cells"))
+            query = select([*labels, q.internal("count")], subquery(given, "cells"))
         named = following is not None and following.token_type in (TokenType.ALIAS, TokenType.VAR, TokenType.IDENTIFIER)
-        whole = bind("work/brackets", query=query) if named else subquery(query, f"sqlmine_{call.function}")
+        whole = bind("query/brackets", query=query) if named else subquery(query, f"sqlmine_{call.function}")
         replacements.append((call, render(whole, engine.dialect)))
     return _replaced(text, replacements)
 
@@ -176,5 +177,5 @@ def as_arguments(schema: Schema) -> tuple[Source, list[exp.Expr]]:
     """The model's columns as a function's arguments: as something to read, and as declarations."""
     kinds = {f.column: Kind.FLOAT if f.numeric and f.kind.is_number else f.kind for f in schema.features}
     columns = tuple(Column(name, kind, _ARGUMENT_TYPES[kind]) for name, kind in kinds.items())
-    declarations = [q.spelled(lambda _, *both: " ".join(both), q.quoted(c.name), q.type_named(c.type)) for c in columns]
+    declarations = [q.raw_sql(lambda _, *both: " ".join(both), q.quoted(c.name), q.type_named(c.type)) for c in columns]
     return Source(q.NULL, "The call", columns), declarations

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import Any, ClassVar, NoReturn
 
 from sqlmine.algorithms import REGISTRY, classifier_named
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Option, Options, positive, resolve
 from sqlmine.errors import SqlmineError, UnsuitedError
 from sqlmine.evaluation.comparison import MEASURES, SIGNIFICANT, checked_measure, corrected_p_value
@@ -58,16 +58,16 @@ class Auto(Classifier):
     }
     pools_categories = False  # each candidate sees to that
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         with data.work.unrecorded(), data.work.scope():
             ranking, left_out = _ranked(data, options)
         winner = classifier_named(ranking[0]["algorithm"])
         if left_out:
             data.notices.append(f"Not compared: {'; '.join(left_out)}.")
-        learnt = winner.train(data, resolve(winner.name, winner.options, {}))
-        return replace(learnt, params=learnt.params | {"winner": winner.name, "ranking": ranking})
+        fitted = winner.train(data, resolve(winner.name, winner.options, {}))
+        return replace(fitted, params=fitted.params | {"winner": winner.name, "ranking": ranking})
 
-    def compile(self, learnt: Learnt, most_lines: int | None = None) -> NoReturn:
+    def compile(self, fitted: FittedModel, most_lines: int | None = None) -> NoReturn:
         raise SqlmineError("The model is damaged: it does not name the algorithm that was chosen.")
 
     # The winner answers for the model from here on.
@@ -122,7 +122,7 @@ def _sampled(data: TrainingSet, options: Options) -> TrainingSet:
     if data.count <= _COMPARED_ROWS:
         return data
     drawn = subquery(split_draws(data, data.rows, data.seed), "drawn")
-    chosen = q.lt(q.mod(q.own("draw"), q.integer(data.count)), q.integer(_COMPARED_ROWS))
+    chosen = q.lt(q.mod(q.internal("draw"), q.integer(data.count)), q.integer(_COMPARED_ROWS))
     columns = [*data.columns, *([SPLIT_KEY] if options["group"] or options["time"] else [])]
     rows = data.work.table("compared", "Draw the rows to compare on", select(columns, drawn, chosen))
     return replace(data, rows=rows, count=data.work.count(rows))

@@ -22,7 +22,7 @@ from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.query.workspace import Record, Workspace
 from sqlmine.scoring.explanation import CHOICE
 
-ACTUAL = q.own("actual")
+ACTUAL = q.internal("actual")
 # The columns of sqlmine_evaluate.
 SQL_REPORT = ("rows", "accuracy", "precision", "recall", "f1_score", "log_loss", "roc_auc")
 # A message quotes at most this many labels of a set.
@@ -88,7 +88,7 @@ def row_cost(schema: Schema) -> Expr:
         return q.cast(q.NULL, "DOUBLE")
     classes, costs = schema.classes, [cost for row in schema.decision.costs for cost in row]
     row = q.mul(q.sub(q.position(classes, ACTUAL), q.integer(1)), q.integer(len(classes)))
-    return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, q.own("predicted")))), q.double(1))
+    return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, q.internal("predicted")))), q.double(1))
 
 
 def measure(
@@ -107,7 +107,7 @@ def measure(
     ranked = work.table("ranked", "Rank the rows by each class's probability", query)
     query = bind("evaluation/per_class", confusion=confusion, ranked=ranked)
     per_class = work.table("per_class", "The metrics of each class against the rest", query, shown_by="label")
-    chosen = q.TRUE if positive is None else q.eq(q.own("label"), q.text(positive))
+    chosen = q.TRUE if positive is None else q.eq(q.internal("label"), q.text(positive))
     query = bind(
         "evaluation/overall", confusion=confusion, per_class=per_class, chosen=chosen, repeats=q.double(repeats)
     )
@@ -154,7 +154,9 @@ def _scores(scored: exp.Table, schema: Schema, labels: Sequence[str]) -> Fragmen
     shares = dict(zip(schema.classes, map(q.col, schema.per_class("p")), strict=True))
     scores = [shares.get(label, q.double(0)) for label in labels]
     if len(labels) == 1:
-        return select([ACTUAL, q.named(q.text(labels[0]), q.own("label")), q.named(scores[0], q.own("score"))], scored)
+        return select(
+            [ACTUAL, q.named(q.text(labels[0]), q.internal("label")), q.named(scores[0], q.internal("score"))], scored
+        )
     return select([ACTUAL, q.stack(label=list(map(q.text, labels)), score=scores)], scored)
 
 

@@ -25,7 +25,7 @@ _DEFAULT_BOOTSTRAPS = 20
 _MOST_DRAWN = 8
 # Repeats are dealt together, and so can share passes, up to this many rows in all.
 _ROWS_AT_ONCE = 200_000
-SPLIT_KEY, _PLACE = q.own("split_key"), q.own("split_place")
+SPLIT_KEY, _PLACE = q.internal("split_key"), q.internal("split_place")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from itertools import islice
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
@@ -65,18 +65,18 @@ def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
     if (together := trial.classifier.score_left_out(folds, trial.options)) is not None:
         return [work.table("held_out", "Score each row by all the others", together, lasting=True)]
     with work.scope():
-        fitted = _fitted(folds, trial)
-        while batch := list(islice(fitted, _FOLDS_PER_QUERY)):
-            query = union_all(_scored(folds.data, trial.classifier, learnt, fold.testing) for fold, learnt in batch)
+        models = _fitted(folds, trial)
+        while batch := list(islice(models, _FOLDS_PER_QUERY)):
+            query = union_all(_scored(folds.data, trial.classifier, fitted, fold.testing) for fold, fitted in batch)
             with work.unrecorded(bool(tables)):
                 tables.append(
                     work.table("held_out", "Score each fold's unseen rows by its own model", query, lasting=True)
                 )
-            work.drop(*(learnt.rows for _, learnt in batch if learnt.rows is not None))
+            work.drop(*(fitted.rows for _, fitted in batch if fitted.rows is not None))
     return tables
 
 
-def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, Learnt]]:
+def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, FittedModel]]:
     classifier, work = trial.classifier, folds.data.work
     together = classifier.fit_together(folds, trial.options)
     if together is not None:
@@ -85,25 +85,27 @@ def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, Learnt]]:
     for at, fold in enumerate(folds.folds):
         with work.unrecorded(at > 0), work.scope():
             data = folds.training_set(fold, with_moments=classifier.bounded)
-            learnt = classifier.fit(data, trial.options) if len(data.schema.classes) > 1 else Learnt(data.schema, {})
-            work.keep(learnt.rows)
-        yield fold, learnt
+            fitted = (
+                classifier.fit(data, trial.options) if len(data.schema.classes) > 1 else FittedModel(data.schema, {})
+            )
+            work.keep(fitted.rows)
+        yield fold, fitted
 
 
-def _scored(data: TrainingSet, classifier: Classifier, learnt: Learnt, tested: Expr) -> Fragment:
+def _scored(data: TrainingSet, classifier: Classifier, fitted: FittedModel, tested: Expr) -> Fragment:
     """A class that the fold never saw has no probability, and one that it saw alone has all."""
     rows = subquery(select([q.STAR], data.rows, tested), "tested")
     names = dict(zip(data.schema.classes, data.schema.per_class("p"), strict=True))
-    shares = {name: q.double(label in learnt.schema.classes) for label, name in names.items()}
-    if len(learnt.schema.classes) > 1:
-        scoring = Scoring.of(classifier, learnt)
+    shares = {name: q.double(label in fitted.schema.classes) for label, name in names.items()}
+    if len(fitted.schema.classes) > 1:
+        scoring = Scoring.of(classifier, fitted)
         inputs = {
             feature.input_name: finite(feature.stored, bounded=True)
             if feature.numeric and scoring.classifier.bounded
             else feature.pooling(feature.stored)
-            for feature in learnt.schema.features
+            for feature in fitted.schema.features
         }
-        own = {names[label]: share for label, share in zip(learnt.schema.classes, scoring.probabilities, strict=True)}
+        own = {names[label]: share for label, share in zip(fitted.schema.classes, scoring.probabilities, strict=True)}
         rows = subquery(scoring.query(rows, inputs, [PART.name, LABEL.name], own), "scored")
         shares |= {name: q.col(name) for name in own}
     return select([PART, q.named(LABEL, ACTUAL), *(q.named(share, name) for name, share in shares.items())], rows)
@@ -111,7 +113,7 @@ def _scored(data: TrainingSet, classifier: Classifier, learnt: Learnt, tested: E
 
 def _with_predictions(data: TrainingSet, scored: Fragment) -> Fragment:
     choice = decided(data.schema.decision, [q.col(name) for name in data.schema.per_class("p")])
-    predicted = q.named(q.lookup(data.schema.classes, choice), q.own("predicted"))
+    predicted = q.named(q.lookup(data.schema.classes, choice), q.internal("predicted"))
     return select([q.STAR, predicted], subquery(scored, "held_out"))
 
 
@@ -156,10 +158,10 @@ def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[i
 def _resubstitution(data: TrainingSet, trial: Trial) -> float:
     """The accuracy, on its own training rows, of the model that learns from all of them."""
     with data.work.unrecorded():
-        learnt = trial.classifier.train(replace(data, notices=list(data.notices)), trial.options)
+        fitted = trial.classifier.train(replace(data, notices=list(data.notices)), trial.options)
     rows = data.work.view(
         "whole", "All the rows as one part", select([*data.columns, q.named(q.integer(1), PART)], data.rows)
     )
-    scored = _with_predictions(data, _scored(replace(data, rows=rows), trial.classifier, learnt, q.TRUE))
+    scored = _with_predictions(data, _scored(replace(data, rows=rows), trial.classifier, fitted, q.TRUE))
     accuracy: float = fold_results(data, subquery(scored, "scored"))[0]["accuracy"]
     return accuracy

@@ -78,7 +78,9 @@ Quantiles = list[tuple[float, float]]
 def quantiles(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> dict[str, Quantiles]:
     """Up to 1,024 quantiles of each feature, by its name."""
     counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": data.size})
-    table = data.work.fetch_table("Find the quantiles of each numeric column", bind("profile/quantiles", counts=counts))
+    table = data.work.fetch_table(
+        "Find the quantiles of each numeric column", bind("features/quantiles", counts=counts)
+    )
     found: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for name, value, n in zip(*table.to_pydict().values(), strict=True):
         found[name].append((value, n))

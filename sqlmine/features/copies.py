@@ -33,12 +33,12 @@ def split_draws(
     if not most_copies(data):
         return with_draws(rows, by or data.columns, seed, within)
     return bind(
-        "profile/draws_with_copies",
+        "features/draws_with_copies",
         rows=rows,
         row_hash=hashed(seed, *by) if by else _row_hash(data, seed),
-        copies=[*within, q.own("row_hash")],
+        copies=[*within, q.internal("row_hash")],
         most_copies=q.integer(most_copies(data)),
-        draw=hashed(seed, q.own("row_hash"), q.own("copy_number")),
+        draw=hashed(seed, q.internal("row_hash"), q.internal("copy_number")),
     )
 
 
@@ -55,7 +55,7 @@ def _row_hash(data: TrainingSet, seed: int) -> Expr:
 
 
 def _find_copies(data: TrainingSet) -> int:
-    query = bind("profile/repeats", row_hash=_row_hash(data, 0), rows=data.rows)
+    query = bind("features/repeats", row_hash=_row_hash(data, 0), rows=data.rows)
     suspects = _repeating_classes(data.work.fetch("Count the rows that repeat", query))
     if not suspects:
         return 0
@@ -67,7 +67,7 @@ def _find_copies(data: TrainingSet) -> int:
         value_hash=[hashed(0, feature.stored) for feature in data.features],
     )
     query = bind(
-        "profile/copies", row_hash=_row_hash(data, 0), rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL)
+        "features/copies", row_hash=_row_hash(data, 0), rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL)
     )
     found = [row for row in data.work.fetch("Tell copies from chance", query) if 2 * row["copies"] > row["repeats"]]
     if not found:

@@ -58,8 +58,10 @@ def value_counts(
 
     Both `category` and `number` are NULL for a missing value.
     """
-    sums = [q.named(measure, q.own(name)) for name, measure in measures.items()]
-    carried = list(map(q.own, sorted({name for part in [*keys, *measures.values()] for name in q.references(part)})))
+    sums = [q.named(measure, q.internal(name)) for name, measure in measures.items()]
+    carried = list(
+        map(q.internal, sorted({name for part in [*keys, *measures.values()] for name in q.references(part)}))
+    )
     filtered = any(attribute.where is not None for attribute in attributes)
     if work.engine.prefers_single_scan and row_count > _FEW_ROWS and not filtered:
         kinds = [[one for one in attributes if one.feature.numeric == numeric] for numeric in (True, False)]
@@ -73,16 +75,16 @@ def value_counts(
             **({"wanted": [attribute.where or q.TRUE for attribute in attributes]} if filtered else {}),
         )
         return bind(
-            "profile/count_stacked",
+            "features/count_stacked",
             columns=[*carried, stacked],
             rows=rows,
-            where=q.where(q.own("wanted") if filtered else None),
+            where=q.where(q.internal("wanted") if filtered else None),
             results=[*keys, *sums],
-            groups=[*map(q.own, ("column_number", "attribute", "category", "number")), *keys],
+            groups=[*map(q.internal, ("column_number", "attribute", "category", "number")), *keys],
         )
     return union_all(
         bind(
-            "profile/count_one",
+            "features/count_one",
             column_number=q.integer(attribute.number),
             attribute=q.text(attribute.feature.name),
             category=attribute.category,
@@ -107,9 +109,9 @@ def _exploded(
     alike: Sequence[Attribute], rows: Fragment, carried: Sequence[Expr], keys: Sequence[Expr], sums: Sequence[Expr]
 ) -> Fragment:
     """For attributes of one kind. Spark explodes an array of values three times as fast as one of structs."""
-    place, item, numeric = q.add(q.own("place"), q.integer(1)), q.own("item"), alike[0].feature.numeric
+    place, item, numeric = q.add(q.internal("place"), q.integer(1)), q.internal("item"), alike[0].feature.numeric
     return bind(
-        "profile/count_exploded",
+        "features/count_exploded",
         column_number=q.lookup([attribute.number for attribute in alike], place),
         attribute=q.lookup([attribute.feature.name for attribute in alike], place),
         category=_NO_CATEGORY if numeric else item,
@@ -117,7 +119,7 @@ def _exploded(
         results=[*keys, *sums],
         columns=[*carried, q.idiom("exploded", q.array([attribute.value for attribute in alike]))],
         rows=rows,
-        groups=[q.own("place"), item, *keys],
+        groups=[q.internal("place"), item, *keys],
     )
 
 

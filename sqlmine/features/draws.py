@@ -21,12 +21,12 @@ def hashed(seed: int, *values: Expr) -> Expr:
 
 def with_draws(rows: Fragment, used: Sequence[Expr], seed: int, within: Sequence[Expr] = ()) -> Fragment:
     """`rows` and a column `draw`, which differs even between identical rows that agree on `within`."""
-    draw = hashed(seed, q.own("row_hash"), q.own("copy_number"))
+    draw = hashed(seed, q.internal("row_hash"), q.internal("copy_number"))
     return bind(
-        "profile/draws",
+        "features/draws",
         rows=rows,
         row_hash=hashed(seed, *used),
-        copies=[*within, q.own("row_hash")],
+        copies=[*within, q.internal("row_hash")],
         draw=draw,
     )
 
@@ -36,7 +36,7 @@ def sample(data: TrainingSet, about: int = _SAMPLE_ROWS) -> exp.Table:
     if data.count <= 2 * about:
         return data.rows
     draw = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // about))
-    query = bind("profile/sample", columns=data.columns, rows=data.rows, draw=draw)
+    query = bind("features/sample", columns=data.columns, rows=data.rows, draw=draw)
     drawn = data.work.table("sample", "Draw a sample of the rows", query)
     # A table of few distinct rows has few distinct values, so counting all of it is cheap.
     return drawn if data.work.count(drawn) >= about // 8 else data.rows

@@ -22,7 +22,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select
 from sqlmine.query.workspace import Record
 
-PART = q.own("part")
+PART = q.internal("part")
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Folds:
         """For each attribute and category, the parts that have it, each with its number of rows."""
         levels: dict[str, dict[str | None, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
         if self._category_counts is not None:
-            rows = q.own("row_count" if self.data.weighted else "n")
+            rows = q.internal("row_count" if self.data.weighted else "n")
             query = bind("evaluation/part_levels", counts=self._category_counts, rows=rows)
             for row in self.data.work.fetch("List the categories of each part", query):
                 levels[row["attribute"]][row["category"]].append((row["part"], row["n"]))

@@ -85,17 +85,17 @@ def read_labels(
 
 
 def _count_labels(work: Workspace, source: Source, label: Expr, weight: Expr | None) -> list[Record]:
-    columns, sums = [q.named(label, q.own("label"))], [q.named(q.COUNT, q.own("n"))]
+    columns, sums = [q.named(label, q.internal("label"))], [q.named(q.COUNT, q.internal("n"))]
     if weight is not None:
-        given, zero = q.own("weight"), q.integer(0)
+        given, zero = q.internal("weight"), q.integer(0)
         columns.append(q.named(weight, given))
         sums += [
-            q.named(q.total(given), given),
-            q.named(q.call("COUNT", q.when(q.ge(given, zero), given)), q.own("valid")),
-            q.named(q.call("COUNT", q.when(q.gt(given, zero), given)), q.own("used")),
+            q.named(q.sum(given), given),
+            q.named(q.call("COUNT", q.when(q.ge(given, zero), given)), q.internal("valid")),
+            q.named(q.call("COUNT", q.when(q.gt(given, zero), given)), q.internal("used")),
         ]
     most = q.integer(MAX_CLASSES + 2)
-    query = bind("profile/labels", columns=columns, source=source.relation, sums=sums, most=most)
+    query = bind("features/labels", columns=columns, source=source.relation, sums=sums, most=most)
     return work.fetch("Count the rows of each class", query)
 
 

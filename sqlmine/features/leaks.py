@@ -49,7 +49,7 @@ def _numeric_suspects(data: TrainingSet) -> list[Feature]:
     """A leak shows in any rows, so a glance at the first ones clears most columns."""
     if data.count <= _GLANCE_ROWS or not data.numeric:
         return data.numeric
-    first = bind("profile/glance", columns=data.columns, rows=data.rows, most=q.integer(_GLANCE_ROWS))
+    first = bind("features/glance", columns=data.columns, rows=data.rows, most=q.integer(_GLANCE_ROWS))
     cleared = {
         score["attribute"]
         for score in _numeric_mistakes(data, data.numeric, subquery(first, "glance"), _GLANCE_ROWS)
@@ -69,5 +69,5 @@ def _numeric_mistakes(data: TrainingSet, features: Sequence[Feature], rows: Frag
 
 
 def _mistakes(data: TrainingSet, counts: Fragment | exp.Table, rows: str) -> list[Record]:
-    query = bind("profile/leaks", counts=counts, rows=q.own(rows))
+    query = bind("features/leaks", counts=counts, rows=q.internal(rows))
     return data.work.fetch("Look for columns that give the label away", query)

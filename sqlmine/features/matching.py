@@ -82,7 +82,7 @@ def levels_by_moment(feature: Feature, given: Kind) -> dict[str, list[str]]:
 
 def number_position(numbers: Sequence[float], value: Expr) -> Expr:
     """Where `value` stands in `numbers`, counted from 1; NULL if it is not there."""
-    return q.spelled(lambda dialect, found: dialect.number_position(list(map(float, numbers)), found), value)
+    return q.raw_sql(lambda dialect, found: dialect.number_position(list(map(float, numbers)), found), value)
 
 
 def level_with_number(levels: Mapping[float, Sequence[str]], number: Expr, otherwise: Expr) -> Expr:
@@ -92,7 +92,7 @@ def level_with_number(levels: Mapping[float, Sequence[str]], number: Expr, other
 def level_with_moment(levels: Mapping[str, Sequence[str]], kind: Kind, moment: Expr, otherwise: Expr) -> Expr:
     def position(moments: Sequence[str]) -> Expr:
         constants = (q.idiom("to_time" if kind == Kind.TIME else "to_timestamp", q.text(key)) for key in moments)
-        return q.spelled(lambda dialect, found, *items: dialect.place(items, found), moment, *constants)
+        return q.raw_sql(lambda dialect, found, *items: dialect.place(items, found), moment, *constants)
 
     return _sole_level(levels, position, otherwise)
 

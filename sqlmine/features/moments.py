@@ -61,6 +61,6 @@ def moments_query(data: TrainingSet, keys: Sequence[Expr]) -> Fragment:
             mean=[q.call("AVG", value) for value in values],
             variance=[q.call("VAR_POP", value) for value in values],
         )
-        return bind("profile/moments", keys=keys, summary=summary, rows=data.rows)
+        return bind("features/moments", keys=keys, summary=summary, rows=data.rows)
     columns = [*keys, WEIGHT, q.stack(attribute=names, number=values)]
-    return bind("profile/weighted_moments", keys=keys, columns=columns, rows=data.rows)
+    return bind("features/weighted_moments", keys=keys, columns=columns, rows=data.rows)

@@ -55,13 +55,13 @@ def prepare(
 
     decision = decision_for(labels.target, request.positive, request.threshold, request.costs)
     columns = [q.named(read(feature, source.column(feature.column)), feature.alias) for feature in features]
-    columns += [q.named(_exact(column), q.own(name)) for name, column in carried.items()]
+    columns += [q.named(_exact(column), q.internal(name)) for name, column in carried.items()]
     columns.append(q.named(labels.label, LABEL))
     usable = [q.not_null(labels.label if target.kind == Kind.FLOAT else q.col(target.name))]
     if labels.weight is not None:
         columns.append(q.named(labels.weight, WEIGHT))
         usable.append(q.gt(labels.weight, q.integer(0)))
-    query = bind("profile/rows", columns=columns, source=source.relation, usable=q.all_of(*usable))
+    query = bind("features/rows", columns=columns, source=source.relation, usable=q.all_of(*usable))
     data = TrainingSet(
         work,
         work.view("rows", "Read the labelled rows", query),
@@ -79,7 +79,7 @@ def prepare(
     data.schema = replace(data.schema, features=tuple(features), target=_with_tidying(labels.target, source))
     data.pooled_features = pooled_features(data, request)
     for step in work.steps:
-        step.preparing = True
+        step.is_check = True
     return data
 
 

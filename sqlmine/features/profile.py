@@ -53,7 +53,7 @@ def profile_numbers(data: TrainingSet, count_distinct: Collection[Feature]) -> l
             q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in count_distinct else q.NULL
             for feature in features
         ]
-    query = bind("profile/numbers", summary=q.stack(**summary), rows=data.rows)
+    query = bind("features/numbers", summary=q.stack(**summary), rows=data.rows)
     measured = {row["attribute"]: row for row in data.work.fetch("Find the range of each numeric column", query)}
     profiles = []
     for feature in features:
@@ -78,7 +78,9 @@ def count_categories(data: TrainingSet) -> exp.Table | None:
 def profile_categories(data: TrainingSet) -> list[Profile]:
     if data.category_counts is None:
         return []
-    query = bind("profile/categories", counts=data.category_counts, rows=q.own("row_count" if data.weighted else "n"))
+    query = bind(
+        "features/categories", counts=data.category_counts, rows=q.internal("row_count" if data.weighted else "n")
+    )
     measured = {row["attribute"]: row for row in data.work.fetch("Describe each categorical column", query)}
     profiles = []
     for feature in data.categorical:
@@ -94,7 +96,7 @@ def with_levels(data: TrainingSet, features: Sequence[Feature]) -> tuple[Feature
     names = [feature.name for feature in features if not feature.numeric]
     levels: dict[str, list[str]] = defaultdict(list)
     if names and data.category_counts is not None:
-        query = bind("profile/levels", counts=data.category_counts, chosen=q.among(q.own("attribute"), names))
+        query = bind("features/levels", counts=data.category_counts, chosen=q.among(q.internal("attribute"), names))
         for row in data.work.fetch("List the categories of the chosen columns", query):
             levels[row["attribute"]].append(row["category"])
     return tuple(replace(feature, levels=tuple(sorted(levels[feature.name]))) for feature in features)
@@ -103,8 +105,8 @@ def with_levels(data: TrainingSet, features: Sequence[Feature]) -> tuple[Feature
 def category_shares(data: TrainingSet) -> dict[tuple[str, str | None], float]:
     if not data.categorical or data.category_counts is None:
         return {}
-    chosen = q.among(q.own("attribute"), [feature.name for feature in data.categorical])
-    query = bind("profile/category_shares", counts=data.category_counts, chosen=chosen)
+    chosen = q.among(q.internal("attribute"), [feature.name for feature in data.categorical])
+    query = bind("features/category_shares", counts=data.category_counts, chosen=chosen)
     return {
         (row["attribute"], row["category"]): row["share"]
         for row in data.work.fetch("The share of each category", query)

@@ -57,7 +57,7 @@ def _frequent_levels(
 ) -> tuple[dict[str, dict[str, int]], int]:
     """Each column's frequent categories with their rows, and the rows in all."""
     if min_frequency is None and most_copies(data):  # a copy is no further evidence
-        distinct = bind("work/distinct", keys=data.columns, rows=data.rows)
+        distinct = bind("query/distinct", keys=data.columns, rows=data.rows)
         originals = data.work.table("originals", "Count each copied row once", distinct)
         data = replace(data, rows=originals, count=data.work.count(originals))
         data.category_counts = profile.count_categories(data)
@@ -65,17 +65,17 @@ def _frequent_levels(
     fewest = {feature.name: float(min_frequency or 0) for feature in many}
     slots: dict[str, Fragment] = {
         "counts": data.category_counts,
-        "rows": q.own("row_count" if data.weighted else "n"),
-        "chosen": q.among(q.own("attribute"), list(fewest)),
+        "rows": q.internal("row_count" if data.weighted else "n"),
+        "chosen": q.among(q.internal("attribute"), list(fewest)),
     }
     if min_frequency is None:
         enough = _ENOUGH_ROWS / data.minority_share
-        query = bind("profile/category_agreement", thin_below=q.double(enough), **slots)
+        query = bind("features/category_agreement", thin_below=q.double(enough), **slots)
         for row in data.work.fetch("Measure how much the thin categories differ", query):
             fewest[row["attribute"]] = min(_rows_needed(row), enough)
-    needed = q.case(((q.text(name), q.double(rows)) for name, rows in fewest.items()), on=q.own("attribute"))
+    needed = q.case(((q.text(name), q.double(rows)) for name, rows in fewest.items()), on=q.internal("attribute"))
     sizes: dict[str, dict[str, int]] = {name: {} for name in fewest}
-    for row in data.work.fetch("List the frequent categories", bind("profile/category_sizes", fewest=needed, **slots)):
+    for row in data.work.fetch("List the frequent categories", bind("features/category_sizes", fewest=needed, **slots)):
         sizes[row["attribute"]][row["category"]] = row["n"]
     least = 0 if min_frequency else _SMALLEST_SHARE * data.count
     return {name: own if sum(own.values()) >= least else {} for name, own in sizes.items()}, data.count

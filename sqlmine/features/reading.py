@@ -46,7 +46,7 @@ def read(feature: Feature, column: Column, *, bounded: bool = False, table: str 
     """The feature's value from a column whose type is known. `table` is an alias as the user wrote it."""
     if column.problem:
         raise SqlmineError(column.problem)
-    raw = q.col(column.name) if table is None else q.spelled(lambda _, name: f"{table}.{name}", q.quoted(column.name))
+    raw = q.col(column.name) if table is None else q.raw_sql(lambda _, name: f"{table}.{name}", q.quoted(column.name))
     return read_value(feature, raw, column, bounded=bounded)
 
 

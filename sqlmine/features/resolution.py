@@ -75,5 +75,5 @@ def _measure(data: TrainingSet, features: Sequence[Feature], rows: Fragment, cou
             round(row["commonest"] / row["n"], 12),
             row["n"] - row["commonest"],
         )
-        for row in data.work.fetch("Measure how coarse each number is", bind("profile/value_spread", counts=counts))
+        for row in data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts))
     }

@@ -21,9 +21,9 @@ def alike_notices(schema: Schema) -> list[str]:
     return [notice for notice, _, _ in _alike(schema)]
 
 
-def without_pooled_values(notices: Sequence[str], read: Schema, learnt: Schema) -> list[str]:
+def without_pooled_values(notices: Sequence[str], read: Schema, fitted: Schema) -> list[str]:
     """`notices`, quoting none of the categories that were `read` and that the model does not keep."""
-    kept = {feature.column: feature.levels for feature in (*learnt.features, learnt.target)}
+    kept = {feature.column: feature.levels for feature in (*fitted.features, fitted.target)}
     unquoted = {
         notice: f'"{column}" has categories that look like one value typed in two ways.'
         for notice, column, values in _alike(read)

@@ -18,8 +18,8 @@ from sqlmine.query.workspace import Workspace
 if TYPE_CHECKING:
     from sqlmine.features.moments import Moments
 
-LABEL = q.own("label")
-WEIGHT = q.own("weight")
+LABEL = q.internal("label")
+WEIGHT = q.internal("weight")
 _FEWEST_TO_TUNE = 200
 
 
@@ -72,7 +72,7 @@ class TrainingSet:
     @property
     def size(self) -> Expr:
         """The aggregate that weighs a group of rows."""
-        return q.total(WEIGHT) if self.weighted else q.COUNT
+        return q.sum(WEIGHT) if self.weighted else q.COUNT
 
     @property
     def columns(self) -> list[Expr]:

@@ -22,6 +22,7 @@ COUNT = exp.Count(this=STAR)
 
 # DuckDB refuses expressions nested 1,000 deep, and a flat sum nests once per term.
 _LONGEST_CHAIN = 24
+_LOOSE = "sqlmine_formula"
 _TIGHTNESS: dict[type, int] = {
     exp.Or: 1,
     exp.And: 2,
@@ -42,7 +43,7 @@ def col(name: str, table: str | None = None) -> exp.Column:
     return exp.Column(this=quoted(name), table=exp.Identifier(this=table) if table else None)
 
 
-def own(name: str, table: str | None = None) -> exp.Column:
+def internal(name: str, table: str | None = None) -> exp.Column:
     """A column that sqlmine named, and that needs no quotes."""
     return exp.Column(this=exp.Identifier(this=name), table=exp.Identifier(this=table) if table else None)
 
@@ -59,9 +60,12 @@ def named(value: Expr, name: str | exp.Column) -> Expr:
     return exp.Alias(this=value, alias=identifier)
 
 
-def spelled(speller: Speller, *operands: Expr) -> Expr:
-    """A node that each dialect spells its own way: `speller(dialect, *operands as text)`."""
-    node = exp.Anonymous(this="sqlmine_idiom", expressions=list(operands))
+def raw_sql(speller: Speller, *operands: Expr, loose: bool = False) -> Expr:
+    """A node that each dialect spells its own way: `speller(dialect, *operands as text)`.
+
+    A `loose` one gets brackets when it is an operand.
+    """
+    node = exp.Anonymous(this=_LOOSE if loose else "sqlmine_idiom", expressions=list(operands))
     node.meta["speller"] = speller
     return node
 
@@ -72,7 +76,7 @@ def speller_of(node: Expr) -> Speller | None:
 
 def idiom(name: str, *operands: Expr) -> Expr:
     """An entry of the dialects' `idioms` tables."""
-    return spelled(lambda dialect, *texts: dialect.spell(name, *texts), *operands)
+    return raw_sql(lambda dialect, *texts: dialect.spell(name, *texts), *operands)
 
 
 def text(value: str) -> Expr:
@@ -85,7 +89,7 @@ def integer(value: int) -> Expr:
 
 def double(value: float) -> Expr:
     value = float(value)
-    node = spelled(lambda dialect: dialect.double(value))
+    node = raw_sql(lambda dialect: dialect.double(value))
     node.meta["value"] = value
     return node
 
@@ -98,7 +102,7 @@ def constant_value(node: Expr) -> float | None:
 
 
 def array(items: Sequence[Expr]) -> Expr:
-    return spelled(lambda dialect, *texts: dialect.array(texts), *items)
+    return raw_sql(lambda dialect, *texts: dialect.array(texts), *items)
 
 
 def number(value: float) -> Expr:
@@ -109,11 +113,11 @@ def number(value: float) -> Expr:
 
 
 def cast(value: Expr, type_name: str) -> Expr:
-    return spelled(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value)
+    return raw_sql(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value)
 
 
 def type_named(type_name: str) -> Expr:
-    return spelled(lambda dialect: dialect.type_name(type_name))
+    return raw_sql(lambda dialect: dialect.type_name(type_name))
 
 
 def call(function: str, *arguments: Expr) -> Expr:
@@ -122,23 +126,23 @@ def call(function: str, *arguments: Expr) -> Expr:
 
 
 def lookup(values: Sequence[Constant], index: Expr) -> Expr:
-    return spelled(lambda dialect, at: dialect.lookup(values, at), index)
+    return raw_sql(lambda dialect, at: dialect.lookup(values, at), index)
 
 
 def position(levels: Sequence[str], value: Expr) -> Expr:
     return (
-        spelled(lambda dialect, operand: dialect.position(levels, operand), value) if levels else cast(NULL, "INTEGER")
+        raw_sql(lambda dialect, operand: dialect.position(levels, operand), value) if levels else cast(NULL, "INTEGER")
     )
 
 
 def among(value: Expr, levels: Sequence[str]) -> Expr:
     if len(levels) == 1:
         return eq(value, text(levels[0]))
-    return spelled(lambda dialect, operand: dialect.among(levels, operand), value) if levels else FALSE
+    return raw_sql(lambda dialect, operand: dialect.among(levels, operand), value) if levels else FALSE
 
 
 def compact(value: Expr, levels: Sequence[str]) -> Expr:
-    return spelled(lambda dialect, operand: dialect.compact(levels, operand), value)
+    return raw_sql(lambda dialect, operand: dialect.compact(levels, operand), value)
 
 
 def rows(types: Mapping[str, str], records: Sequence[Sequence[Constant]]) -> Expr:
@@ -147,7 +151,7 @@ def rows(types: Mapping[str, str], records: Sequence[Sequence[Constant]]) -> Exp
     def spell(dialect: Dialect) -> str:
         return dialect.rows(types, records)
 
-    return spelled(spell)
+    return raw_sql(spell)
 
 
 def stack(**columns: Sequence[Expr]) -> Expr:
@@ -157,21 +161,21 @@ def stack(**columns: Sequence[Expr]) -> Expr:
     def spell(dialect: Dialect, *items: str) -> str:
         return dialect.stack({name: items[at * length : (at + 1) * length] for at, name in enumerate(columns)})
 
-    return spelled(spell, *(item for items in columns.values() for item in items))
+    return raw_sql(spell, *(item for items in columns.values() for item in items))
 
 
 def packed_values(values: Sequence[Expr]) -> Expr:
     """Select-list items from which `value_at` can pick: one array, or on an engine without arrays the columns."""
-    return spelled(lambda dialect, *texts: dialect.packed(texts), *values)
+    return raw_sql(lambda dialect, *texts: dialect.packed(texts), *values)
 
 
 def row_values(values: Sequence[Expr], table: str) -> Expr:
     """Select-list items that carry `packed_values` on."""
-    return spelled(lambda dialect, *texts: dialect.carried(texts, table), *values)
+    return raw_sql(lambda dialect, *texts: dialect.carried(texts, table), *values)
 
 
 def value_at(values: Sequence[Expr], table: str, place: Expr) -> Expr:
-    return spelled(lambda dialect, at, *texts: dialect.picked(texts, table, at), place, *values)
+    return raw_sql(lambda dialect, at, *texts: dialect.picked(texts, table, at), place, *values)
 
 
 def case(arms: Iterable[tuple[Expr, Expr]], otherwise: Expr | None = None, *, on: Expr | None = None) -> Expr:
@@ -193,7 +197,7 @@ def bracketed(node: Expr) -> Expr:
 def _operand(node: Expr, tightness: int) -> Expr:
     if isinstance(node, exp.Binary | exp.Not | exp.Between) and _TIGHTNESS.get(type(node), 3) < tightness:
         return exp.Paren(this=node)
-    return node
+    return exp.Paren(this=node) if type(node) is exp.Anonymous and node.this == _LOOSE else node
 
 
 def _binary(kind: type[exp.Binary], left: Expr, right: Expr) -> Expr:
@@ -235,7 +239,7 @@ def sub(left: Expr, right: Expr) -> Expr:
 
 def div(left: Expr, right: Expr) -> Expr:
     """`left / right`, where at least one side is a DOUBLE."""
-    return spelled(lambda _, top, bottom: f"({top} / {bottom})", _operand(left, 6), _operand(right, 7))
+    return raw_sql(lambda _, top, bottom: f"({top} / {bottom})", _operand(left, 6), _operand(right, 7))
 
 
 def mod(left: Expr, right: Expr) -> Expr:
@@ -282,25 +286,25 @@ def coalesce(*values: Expr) -> Expr:
     return call("COALESCE", *values)
 
 
-def total(value: Expr) -> Expr:
+def sum(value: Expr) -> Expr:
     return call("SUM", value)
 
 
 def over(aggregate: Expr, window: str) -> Expr:
     """An aggregate over one of the template's named windows."""
-    return spelled(lambda _, operand: f"{operand} OVER {window}", aggregate)
+    return raw_sql(lambda _, operand: f"{operand} OVER {window}", aggregate)
 
 
 def where(condition: Expr | None, keyword: str = "WHERE") -> Expr:
     """A WHERE clause on a line of its own, or nothing."""
-    return spelled(
+    return raw_sql(
         lambda _, *given: "".join(f"\n{keyword} {text}" for text in given), *([] if condition is None else [condition])
     )
 
 
 def ascending(values: Iterable[Expr]) -> list[Expr]:
     """For ORDER BY, whatever the connection's default order."""
-    return [spelled(lambda _, value: f"{value} ASC NULLS LAST", value) for value in values]
+    return [raw_sql(lambda _, value: f"{value} ASC NULLS LAST", value) for value in values]
 
 
 def squared(value: Expr) -> Expr:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -23,16 +24,22 @@ class Step:
     rows: int | None = None
     note: str = ""
     uses_python: bool = False
-    preparing: bool = False  # it reads or profiles the source, as for any algorithm
+    is_check: bool = False  # it reads or profiles the source, and is no part of the method
     result_sql: str = ""  # the SELECT that shows the result, if `sql` only stores it
+    # For a script, where nobody chooses: a name for the result, and statements that stop if a choice would differ.
+    result_name: str = ""
+    guards: list[str] = field(default_factory=list)
+    deciding: Sequence[str] = ()  # patterns for the columns of `result` that the catalog may store
 
 
 def without_decimals(table: pa.Table) -> pa.Table:
     """Engines differ in which sums are decimals."""
-    for at, field in enumerate(table.schema):
-        if pa.types.is_decimal(field.type):
+    for at, column in enumerate(table.schema):
+        if pa.types.is_decimal(column.type):
             table = table.set_column(
-                at, field.name, pa.array([None if v is None else float(v) for v in table[at].to_pylist()], pa.float64())
+                at,
+                column.name,
+                pa.array([None if v is None else float(v) for v in table[at].to_pylist()], pa.float64()),
             )
     return table
 
@@ -45,4 +52,4 @@ def plain_types(rows: pa.Table) -> dict[str, str]:
             return "BIGINT"
         return "DOUBLE" if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "VARCHAR"
 
-    return {field.name: name(field.type) for field in rows.schema}
+    return {column.name: name(column.type) for column in rows.schema}

@@ -1,7 +1,8 @@
 """Loads the statements in sql/ and fills their `$slots`.
 
 A slot takes only sqlglot nodes and other bound templates, never text. The layout and comments of the
-file are kept, since the SQL that runs is the SQL that users read.
+file are kept, since the SQL that runs is the SQL that users read. A line whose slot is None is left out,
+so that a table gets only the SQL that it needs.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ class Bound:
     """A template with a value for each slot."""
 
     name: str
-    slots: Mapping[str, Fragment]
+    slots: Mapping[str, Fragment | None]
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,33 @@ class With:
 Fragment: TypeAlias = "exp.Expr | Bound | UnionAll | Lines | With | Sequence[Fragment]"
 
 
-def bind(template: str, /, **slots: Fragment) -> Bound:
+def bind(template: str, /, **slots: Fragment | None) -> Bound:
     """`sql/<template>.sql`, with exactly its slots filled."""
     expected = _slots_of(template)
     if slots.keys() != expected:
         raise TypeError(f"{template}.sql takes {sorted(expected)}, not {sorted(slots)}")
     for slot, value in slots.items():
-        if not isinstance(value, exp.Expr | Bound | UnionAll | Lines | With | list | tuple):
+        if not isinstance(value, exp.Expr | Bound | UnionAll | Lines | With | list | tuple | None):
             raise TypeError(f"${slot} in {template}.sql takes a node, not {value!r}")
     return Bound(template, slots)
+
+
+def formula(template: str, /, **operands: exp.Expr) -> exp.Expr:
+    """The expression in `sql/<template>.sql`, as a node. Its opening comment is for the reader of the file."""
+    bind(template, **operands)
+    source = _body(template)
+    # An operand for each use, since a scoring plan counts how often a value is read.
+    uses = [
+        operands[slot[1]] if _stands_alone(source, slot) else q.bracketed(operands[slot[1]])
+        for slot in _SLOT.finditer(source)
+        if slot[1]
+    ]
+
+    def spell(dialect: Dialect, *texts: str) -> str:
+        rest = iter(texts)
+        return _SLOT.sub(lambda slot: next(rest) if slot[1] else slot[0], _text(template, dialect)[1])
+
+    return q.raw_sql(spell, *uses, loose=True)
 
 
 def union_all(branches: Iterable[Fragment]) -> UnionAll:
@@ -82,12 +101,12 @@ def lines(statements: Iterable[Fragment]) -> Lines:
 
 def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None = None) -> Bound:
     if where is None:
-        return bind("work/select", columns=columns, source=source)
-    return bind("work/filter", columns=columns, source=source, condition=where)
+        return bind("query/select", columns=columns, source=source)
+    return bind("query/filter", columns=columns, source=source, condition=where)
 
 
 def subquery(query: Fragment, name: str) -> Bound:
-    return bind("work/subquery", query=query, name=exp.Identifier(this=name))
+    return bind("query/subquery", query=query, name=exp.Identifier(this=name))
 
 
 def render(fragment: Fragment, dialect: Dialect) -> str:
@@ -105,15 +124,18 @@ def _slots_of(template: str) -> frozenset[str]:
 
 
 @cache
+def _body(template: str) -> str:
+    return _HEADER.sub("", _source(template), count=1)
+
+
+@cache
 def _text(template: str, dialect: Dialect) -> tuple[str, str]:
     """The opening comment and the statement."""
-    source = _source(template)
-    header = _HEADER.match(source)
-    assert header is not None
-    body = source[header.end() :]
-    if template.startswith("work/"):  # plain enough for every engine, and in no need of a comment
+    body = _body(template)
+    if template.startswith("query/"):  # plain enough for every engine, and in no need of a comment
         return "", body
-    return header[0], body if template.startswith(f"{dialect.name}/") else dialect.transpile(body)
+    header = _source(template).removesuffix(body)
+    return header, body if template.startswith(f"backends/{dialect.name}/") else dialect.transpile(body)
 
 
 class _Renderer:
@@ -140,13 +162,16 @@ class _Renderer:
 
     def _bound(self, bound: Bound, commented: bool) -> str:
         header, body = _text(bound.name, self._dialect)
+        if absent := [slot for slot, value in bound.slots.items() if value is None]:
+            body = re.sub(rf"(?m)^.*\$({'|'.join(absent)})\b.*\n?", "", body)
 
         def fill(match: re.Match[str]) -> str:
             if not match[1]:
                 return match[0]
             value = bound.slots[match[1]]
+            assert value is not None
             before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
-            if isinstance(value, exp.Expr) and not _stands_alone(before, body[match.end() :]):
+            if isinstance(value, exp.Expr) and not _stands_alone(body, match):
                 value = q.bracketed(value)
             margin = " " * (len(before) - len(before.lstrip()))
             return self.fragment(value).replace("\n", "\n" + margin)
@@ -238,8 +263,9 @@ def _indented(text: str) -> str:
     return text.replace("\n", "\n  ")
 
 
-def _stands_alone(before: str, after: str) -> bool:
+def _stands_alone(body: str, slot: re.Match[str]) -> bool:
     """Whether a slot is a whole expression rather than an operand, so that it needs no brackets."""
+    before, after = body[body.rfind("\n", 0, slot.start()) + 1 : slot.start()], body[slot.end() :]
     opens = re.search(r"(^|[(,]|\b(SELECT|WHERE|ON|BY|HAVING|THEN|WHEN|ELSE))\s*$", before)
     closes = re.match(r"\s*($|[),]|(AS|FROM|GROUP|ORDER|WINDOW|THEN|END|ELSE|JOIN|WHERE|ASC|DESC)\b)", after)
     return bool(opens and closes)

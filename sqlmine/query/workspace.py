@@ -10,13 +10,14 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlglot import exp
 
 from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Engine
-from sqlmine.query.steps import KEPT_ROWS, Step, without_decimals
-from sqlmine.query.templates import Fragment, bind, render, select, subquery
+from sqlmine.query.steps import KEPT_ROWS, Step, plain_types, without_decimals
+from sqlmine.query.templates import Fragment, bind, formula, render, select, subquery
 
 if TYPE_CHECKING:
     from sqlmine.query.functions import Vector, VectorFunction
@@ -33,11 +34,13 @@ class OutOfTime(Exception):
 
 
 class Workspace:
-    def __init__(self, engine: Engine, progress: Progress | None) -> None:
+    def __init__(self, engine: Engine, progress: Progress | None, *, showing: bool = False) -> None:
         self.engine = engine
         self.steps: list[Step] = []
         self.recording = True
         self._progress = progress
+        self._showing = showing  # for a lesson, small work tables are fetched too
+        self._last: pa.Table | exp.Table | None = None
         self._taken = {name.lower() for name in engine.visible_tables()}
         self._is_view: dict[str, bool] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
@@ -45,27 +48,28 @@ class Workspace:
         self._kept: set[str] = set()
         self._sizes: dict[str, int | None] = {}
 
-    def fetch_table(self, title: str, query: Fragment) -> pa.Table:
+    def fetch_table(self, title: str, query: Fragment, deciding: str = "") -> pa.Table:
+        """The catalog stores only the `deciding` columns: none may have a row per training row or per number."""
         sql = self._start(title, query)
-        result = without_decimals(self.engine.fetch(sql))
-        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows))
+        self._last = result = without_decimals(self.engine.fetch(sql))
+        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, deciding=deciding.split()))
         return result
 
-    def fetch(self, title: str, query: Fragment) -> list[Record]:
-        records: list[Record] = self.fetch_table(title, query).to_pylist()
+    def fetch(self, title: str, query: Fragment, deciding: str = "") -> list[Record]:
+        records: list[Record] = self.fetch_table(title, query, deciding).to_pylist()
         return records
 
     def fetch_with(self, title: str, query: Fragment, function: VectorFunction) -> list[Record]:
         """The rows of a query over nodes and attributes, each with the result of a Python function."""
-        order = q.ascending([q.own("node"), q.own("column_number")])
+        order = q.ascending([q.internal("node"), q.internal("column_number")])
         with self.engine.python_function(function.name, function.over_arrow, len(function.arguments)) as name:
             if name is None:
                 sql = self._start(title, query)
                 result = self.engine.fetch(sql).sort_by([("node", "ascending"), ("column_number", "ascending")])
                 result = result.append_column(function.result, function.over_arrow(*result.select(function.arguments)))
             else:
-                call = q.named(q.call(name, *map(q.own, function.arguments)), q.own(function.result))
-                sql = self._start(title, bind("work/with_function", call=call, query=query, order=order))
+                call = q.named(q.call(name, *map(q.internal, function.arguments)), q.internal(function.result))
+                sql = self._start(title, bind("query/with_function", call=call, query=query, order=order))
                 result = self.engine.fetch(sql)
         self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, uses_python=name is not None))
         records: list[Record] = result.to_pylist()
@@ -82,13 +86,13 @@ class Workspace:
 
         with self.engine.python_function(name, function, len(columns)) as called:
             if called is None:
-                sql = self._start(title, bind("work/in_order", columns=columns, source=rows, order=q.own("draw")))
+                sql = self._start(title, bind("query/in_order", columns=columns, source=rows, order=q.internal("draw")))
                 with self.engine.stream(sql) as batches:
                     for batch in batches:
                         function(*batch.columns)
                 self._record(Step(title, sql))
             else:
-                sql = self._start(title, bind("duckdb/feed", call=q.call(called, *columns), rows=rows))
+                sql = self._start(title, bind("backends/duckdb/feed", call=q.call(called, *columns), rows=rows))
                 self._record(Step(title, sql, self.engine.fetch(sql), 1, uses_python=True))
 
     def table(
@@ -101,7 +105,7 @@ class Workspace:
         only_those: bool = False,
         lasting: bool = False,
     ) -> exp.Table:
-        """Store a query's rows. A small table becomes the step's result, sorted by the columns `shown_by`.
+        """Store a query's rows. In a lesson a small table is the step's result, sorted by the columns `shown_by`.
 
         With `only_those`, the other columns are not shown. A `lasting` table outlives the scopes that it is made in.
         """
@@ -109,14 +113,14 @@ class Workspace:
         if lasting:
             self.keep(q.table(name))
         statement, rows = self.engine.create_temporary(name, self._start(title, query), view=False)
-        self._sizes[name] = rows
+        self._sizes[name], self._last = rows, q.table(name)
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
             order = [q.col(column) for column in (shown_by.split(", ") if isinstance(shown_by, str) else shown_by)]
             source = subquery(select(order, q.table(name)), "shown") if only_those else q.table(name)
-            first = bind("work/first_rows", source=source, order=q.ascending(order), rows=q.integer(KEPT_ROWS))
+            first = bind("query/first_rows", source=source, order=q.ascending(order), rows=q.integer(KEPT_ROWS))
             step.result_sql = render(first, self.engine.dialect)
-            step.result = self.engine.fetch(step.result_sql)
+            step.result = self.engine.fetch(step.result_sql) if self._showing else None
         self._record(step)
         return q.table(name)
 
@@ -124,6 +128,7 @@ class Workspace:
         name = self._claim(name, view=True)
         statement, _ = self.engine.create_temporary(name, self._start(title, query), view=True)
         self._record(Step(title, statement))
+        self._last = q.table(name)
         return q.table(name)
 
     def is_view(self, rows: Fragment) -> bool:
@@ -140,6 +145,37 @@ class Workspace:
         """Say what Python made of the last step."""
         if self.recording and self.steps:
             self.steps[-1].note = f"{self.steps[-1].note}\n{text}".strip()
+
+    def stop_if(self, wrong: exp.Expr, message: exp.Expr, name: str = "result") -> None:
+        """Makes the script stop with `message` if a row of the last step's result is `wrong`.
+
+        Later steps have Python's choice written into them, and a script may run on other rows.
+        """
+        self.guard(lambda rows: bind("query/stop_if", stop=q.idiom("stop", message), rows=rows, wrong=wrong), name)
+
+    def stop_if_changed(self, choice: str, name: str = "result") -> None:
+        """Makes the script stop if the numbers that were last fetched come out otherwise. `choice` came of them."""
+        if not self.recording or not isinstance(self._last, pa.Table):
+            return
+        numbers = [column for column, kind in plain_types(self._last).items() if kind != "VARCHAR"]
+        expected = sum(pc.sum(pc.sqrt(pc.abs(self._last[c].cast("double", safe=False)))).as_py() or 0 for c in numbers)
+        slots = {
+            "stop": q.idiom("stop", q.text(f"These numbers have changed, so {choice} no longer hold. Train again.")),
+            "checksum": q.add(*(formula("query/checksum", column=q.col(column)) for column in numbers)),
+            "low": q.double(float(f"{expected * (1 - 1e-9):.12g}")),
+            "high": q.double(float(f"{expected * (1 + 1e-9):.12g}")),
+        }
+        self.guard(lambda rows: bind("query/stop_if_changed", rows=rows, **slots), name)
+
+    def guard(self, query: Callable[[exp.Table], Fragment], name: str = "result") -> None:
+        """Adds a statement to the script that reads the last step's result, which it stores as `name` if need be."""
+        if not self.recording or not self.steps:
+            return
+        step = self.steps[-1]
+        if not isinstance(self._last, exp.Table) and not step.result_name:
+            step.result_name = self._free_name(name)
+        rows = self._last if isinstance(self._last, exp.Table) else q.table(step.result_name)
+        step.guards.append(render(query(rows), self.engine.dialect))
 
     def show(self, result: Callable[[], pa.Table | None]) -> None:
         """Replace the last step's result, whose codes would mean nothing to a reader."""
@@ -190,13 +226,16 @@ class Workspace:
             self._deadline = None
 
     def _claim(self, name: str, *, view: bool) -> str:
+        self._is_view[free := self._free_name(name)] = view
+        return free
+
+    def _free_name(self, name: str) -> str:
         candidates = (
             f"sqlmine_{name}" + (f"_{number}" if number > 1 else "") + self.engine.work_suffix
             for number in self._numbers[name]
         )
         free = next(candidate for candidate in candidates if candidate not in self._taken)
         self._taken.add(free)
-        self._is_view[free] = view
         return free
 
     def _start(self, title: str, query: Fragment) -> str:
@@ -212,8 +251,8 @@ class Workspace:
 
 
 @contextmanager
-def workspace(engine: Engine, progress: Progress | None = None) -> Iterator[Workspace]:
+def workspace(engine: Engine, progress: Progress | None = None, *, showing: bool = False) -> Iterator[Workspace]:
     with engine.tuned():
-        work = Workspace(engine, progress)
+        work = Workspace(engine, progress, showing=showing)
         with work.scope(outermost=True):
             yield work

@@ -38,7 +38,7 @@ class Points:
         """A `number` that can be joined on: an engine may evaluate a query anew, in another order, for each use."""
         if self.single:
             return self.number
-        return q.spelled(lambda dialect, *texts: dialect.stable_number(texts), *map(q.col, keys))
+        return q.raw_sql(lambda dialect, *texts: dialect.stable_number(texts), *map(q.col, keys))
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,14 @@ def chained(stages: Stages, source: Fragment, prefix: str = "") -> tuple[list[tu
 
 
 def stage_query(columns: Sequence[Expr], source: Fragment) -> Fragment:
-    return bind("work/stage", columns=columns, source=source, fence=q.idiom("fence"))
+    return bind("query/stage", columns=columns, source=source, fence=q.idiom("fence"))
 
 
 def _joined(search: Search, rows: Fragment) -> Fragment:
     keys = [q.col(key) for key in search.keys]
     return bind(
         "scoring/search",
-        found=search.query(Points(subquery(bind("work/distinct", keys=keys, rows=rows), "points"))),
+        found=search.query(Points(subquery(bind("query/distinct", keys=keys, rows=rows), "points"))),
         outputs=[q.col(name, "found") for name in search.outputs],
         rows=rows,
         same_keys=q.all_of(*(q.eq(q.col(key, "scored"), q.col(key, "found")) for key in search.keys)),

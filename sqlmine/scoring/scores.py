@@ -41,7 +41,7 @@ def decided(decision: Decision, probabilities: Sequence[Expr]) -> Expr:
 def _knocked_out(scores: Sequence[Expr]) -> Expr:
     """`first_largest` in SQL that mentions each score twice, however many there are."""
     rounded = [q.call("FLOOR", q.add(q.mul(score, q.double(1 / TIE)), q.double(0.5))) for score in scores]
-    return q.spelled(lambda dialect, best, *items: dialect.place(items, best), q.greatest(*rounded), *rounded)
+    return q.raw_sql(lambda dialect, best, *items: dialect.place(items, best), q.greatest(*rounded), *rounded)
 
 
 def safe_exp(exponent: Expr, lowest: int = _LOWEST_EXPONENT) -> Expr:

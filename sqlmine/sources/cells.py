@@ -130,8 +130,8 @@ def _tidied(column: str, levels: Collection[str] = ()) -> str:
 
 
 def _query(name: str, **slots: str) -> str:
-    """A statement from sql/files. The slots are names and values that sqlglot has quoted."""
-    return Template(files("sqlmine.sql").joinpath(f"files/{name}.sql").read_text(encoding="utf-8")).substitute(slots)
+    """A statement from sql/sources. The slots are names and values that sqlglot has quoted."""
+    return Template(files("sqlmine.sql").joinpath(f"sources/{name}.sql").read_text(encoding="utf-8")).substitute(slots)
 
 
 def _profiles(engine: DuckDBEngine, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:

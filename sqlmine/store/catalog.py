@@ -25,7 +25,7 @@ from sqlmine.query.templates import Fragment, render
 from sqlmine.store.documents import Documents, step_from_json, step_to_json
 from sqlmine.store.migrations import FORMAT, migrated
 from sqlmine.store.mistakes import reworded
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 log = logging.getLogger("sqlmine")
 
@@ -120,7 +120,7 @@ class Catalog(ABC):
     def _last_version(self, name: str) -> int: ...
 
     @abstractmethod
-    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
+    def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
         """`record` has the listing's columns from `algorithm` on, then `definition` and `steps`."""
 
     @abstractmethod
@@ -146,7 +146,7 @@ class Catalog(ABC):
     def _erase_replaced(self) -> None:
         """After a migration is published, clear what it replaced from storage, where that is cheap."""
 
-    def _create_functions(self, entry: Entry, trained: Trained) -> None:  # noqa: B027
+    def _create_functions(self, entry: Entry, record: ModelRecord) -> None:  # noqa: B027
         """A version's own functions, on an engine that has them."""
 
     def query(self, statement: str) -> pa.Table:
@@ -201,7 +201,7 @@ class Catalog(ABC):
         if documents.moved_rows is not None:
             self._keep_moved_rows(entry, documents.moved_rows)
         self._rewrite(entry, _texts(documents))
-        self._create_functions(entry, Trained.from_json(documents.definition, self.kept_rows(entry)))
+        self._create_functions(entry, ModelRecord.from_json(documents.definition, self.kept_rows(entry)))
 
     def _keep_moved_rows(self, entry: Entry, rows: pa.Table) -> None:
         """Give a table to a version that readers may be using already."""
@@ -219,10 +219,10 @@ class Catalog(ABC):
         hint = did_you_mean(name, (entry.name for entry in entries)) or " Train one first."
         raise SqlmineError(f'There is no model named "{name}".{hint}')
 
-    def load(self, entry: Entry) -> Trained:
+    def load(self, entry: Entry) -> ModelRecord:
         documents = self._read(entry, "definition")
         rows = self.kept_rows(entry) if documents.moved_rows is None else _inline(documents.moved_rows)
-        return Trained.from_json(documents.definition, rows)
+        return ModelRecord.from_json(documents.definition, rows)
 
     def steps(self, entry: Entry) -> list[Step]:
         return [step_from_json(step) for step in self._read(entry, "definition", "steps").steps]
@@ -247,18 +247,18 @@ class Catalog(ABC):
             raise SqlmineError(f'Model "{name}" exists. Use CREATE OR REPLACE MODEL to add a version.')
 
     def publish(
-        self, name: str, trained: Trained, steps: Sequence[Step], *, only_new: bool = False
-    ) -> tuple[Entry, Trained]:
+        self, name: str, record: ModelRecord, steps: Sequence[Step], *, only_new: bool = False
+    ) -> tuple[Entry, ModelRecord]:
         """Add the model as the active version of `name`. Gives it as it is stored."""
         entry = Entry(name, 0, secrets.token_hex(6), active=True)
-        stored, record = trained.with_rows(self.kept_rows(entry)), _record(trained, steps)
+        stored, version_row = record.with_rows(self.kept_rows(entry)), _version_row(record, steps)
 
         def add() -> None:
             nonlocal entry
             if only_new:
                 self.check_free(name)
             entry = replace(entry, version=self._last_version(name) + 1)
-            self._add(entry, record, trained.learnt.rows)
+            self._add(entry, version_row, record.fitted.rows)
             self._set_active(entry)
             self._create_functions(entry, stored)
 
@@ -307,7 +307,7 @@ class Catalog(ABC):
 def _inline(rows: pa.Table) -> q.Expr:
     """Stands for a table that the catalog has yet to make."""
     values = q.rows(plain_types(rows), list(zip(*rows.to_pydict().values(), strict=True)))
-    return q.spelled(lambda _, query: f"({query}) AS unstored", values)
+    return q.raw_sql(lambda _, query: f"({query}) AS unstored", values)
 
 
 def _texts(documents: Documents) -> dict[str, str]:
@@ -319,13 +319,13 @@ def _texts(documents: Documents) -> dict[str, str]:
     }
 
 
-def _record(trained: Trained, steps: Sequence[Step]) -> dict[str, Any]:
-    schema = trained.learnt.schema
+def _version_row(record: ModelRecord, steps: Sequence[Step]) -> dict[str, Any]:
+    schema = record.fitted.schema
     return {
-        "algorithm": trained.algorithm,
+        "algorithm": record.algorithm,
         "target": schema.target.column,
         "features": schema.columns,
-        "rows": trained.rows,
+        "rows": record.rows,
         "trained_at": datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S"),
-        **_texts(Documents(trained.to_json(), [step_to_json(step) for step in steps])),
+        **_texts(Documents(record.to_json(), [step_to_json(step) for step in steps])),
     }

@@ -94,8 +94,10 @@ def step_to_json(step: Step) -> dict[str, Any]:
         "rows": step.rows,
         "note": step.note,
         "uses_python": step.uses_python,
-        "preparing": step.preparing,
+        "preparing": step.is_check,
         "result_sql": step.result_sql,
+        "result_name": step.result_name,
+        "guards": step.guards,
     }
 
 
@@ -107,6 +109,9 @@ def step_from_json(saved: dict[str, Any]) -> Step:
         rows=saved["rows"],
         note=saved["note"],
         uses_python=saved["uses_python"],
-        preparing=saved["preparing"],
+        is_check=saved["preparing"],
         result_sql=saved["result_sql"],
+        result_name=saved["result_name"],
+        guards=saved["guards"],
+        deciding=list(saved["result"] or ()),
     )

@@ -55,9 +55,9 @@ _DECIDING = {
 _COPYING = "Read the source once"
 
 
-def _deciding_columns(title: str, columns: Iterable[str]) -> list[str]:
+def _deciding_columns(title: str, columns: Iterable[str], own: Sequence[str] = ()) -> list[str]:
     """Those of a step's result that may be stored."""
-    patterns = _DECIDING.get(re.sub(r"^\w+ \d+: ", "", title), "").split()
+    patterns = own or _DECIDING.get(re.sub(r"^\w+ \d+: ", "", title), "").split()
     return [column for column in columns if any(fnmatchcase(column, pattern) for pattern in patterns)]
 
 
@@ -85,7 +85,7 @@ def shareable(steps: Sequence[Step], schema: Schema, source: object) -> list[Ste
         result = step.result
         if result is None or "attribute" not in result.column_names:
             return step
-        if step.preparing and _deciding_columns(step.title, result.column_names) == result.column_names:
+        if step.is_check and _deciding_columns(step.title, result.column_names, step.deciding) == result.column_names:
             return step  # it shows why they were left out, by counts alone
         used = [name in features for name in result["attribute"].to_pylist()]
         if all(used):
@@ -102,7 +102,7 @@ def storable(steps: Sequence[Step]) -> list[Step]:
     def reduced(step: Step) -> Step:
         if step.result is None:
             return step
-        columns = _deciding_columns(step.title, step.result.column_names)
+        columns = _deciding_columns(step.title, step.result.column_names, step.deciding)
         return replace(step, result=step.result.select(columns) if columns else None)
 
     return list(map(reduced, steps))

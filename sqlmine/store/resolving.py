@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from sqlmine.errors import SqlmineError
 from sqlmine.store.catalog import Catalog, Entry
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 
-def resolve_model(catalog: Catalog, reference: str) -> tuple[Entry, Trained]:
+def resolve_model(catalog: Catalog, reference: str) -> tuple[Entry, ModelRecord]:
     """The version that `reference` names. If that is dropped between the two reads, the name is looked up again."""
     entry = catalog.find(reference)
     while True:

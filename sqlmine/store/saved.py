@@ -20,7 +20,7 @@ from sqlmine.query.templates import render
 from sqlmine.sources.output import whole_file
 from sqlmine.store.documents import Documents
 from sqlmine.store.migrations import FORMAT, checked_format, migrated
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 _MARK = "sqlmine model"
 _TYPES = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "VARCHAR": pa.string()}
@@ -34,8 +34,8 @@ def _checksum(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def write(path: str | os.PathLike[str], name: str, trained: Trained, rows: pa.Table | None) -> None:
-    content = {"name": name, "model": replace(trained, source=None).to_json(), "table": None}
+def write(path: str | os.PathLike[str], name: str, record: ModelRecord, rows: pa.Table | None) -> None:
+    content = {"name": name, "model": replace(record, source=None).to_json(), "table": None}
     if rows is not None:
         content["table"] = {"types": plain_types(rows), "columns": plain(rows).to_pydict()}
     document = {"kind": _MARK, "format": FORMAT, "sha256": _checksum(content), "content": content}
@@ -52,7 +52,7 @@ def _check_replaceable(file: Path) -> None:
             raise SqlmineError(f'"{file}" exists and is not a saved model. Choose a name that ends in .json.')
 
 
-def read(path: str | os.PathLike[str]) -> tuple[str, Trained, pa.Table | None]:
+def read(path: str | os.PathLike[str]) -> tuple[str, ModelRecord, pa.Table | None]:
     """The model's name, the model, and its stored rows if it has any."""
     what = f'File "{path}"'
     try:
@@ -75,28 +75,28 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Trained, pa.Table | None]:
         raise SqlmineError(f"{what} is damaged: it does not describe a valid model.") from error
 
 
-def _checked(content: dict[str, Any]) -> tuple[str, Trained, pa.Table | None]:
+def _checked(content: dict[str, Any]) -> tuple[str, ModelRecord, pa.Table | None]:
     """Builds everything that the model will ever be asked for, so that a fault shows now."""
     json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
     documents = migrated(Documents(content["model"]))
-    trained = replace(Trained.from_json(documents.definition, q.table("sqlmine_stored")), source=None)
-    scoring, rows = trained.scoring, documents.moved_rows
+    record = replace(ModelRecord.from_json(documents.definition, q.table("sqlmine_stored")), source=None)
+    scoring, rows = record.scoring, documents.moved_rows
     if (stored := content["table"]) is not None:
         rows = pa.table(
             stored["columns"], pa.schema({column: _TYPES[name] for column, name in stored["types"].items()})
         )
     if (
-        (rows is None) != (trained.learnt.rows is None)
-        or not isinstance(trained.rows, int)
-        or trained.rows < 1
-        or not isinstance(trained.options, dict)
+        (rows is None) != (record.fitted.rows is None)
+        or not isinstance(record.rows, int)
+        or record.rows < 1
+        or not isinstance(record.options, dict)
     ):
         raise ValueError("the parts do not fit together")
-    if len(trained.class_weights) != len(scoring.probabilities) or not all(isinstance(n, str) for n in trained.notices):
+    if len(record.class_weights) != len(scoring.probabilities) or not all(isinstance(n, str) for n in record.notices):
         raise ValueError("the summary does not fit the model")
-    sum(trained.class_weights)
+    sum(record.class_weights)
     results = {"label": scoring.label, "reasons": scoring.explanation.reasons}
     render(scoring.query(q.table("t"), {}, [], results, stages=scoring.explanation.stages), dialect_named("duckdb"))
-    scoring.classifier.describe(trained.learnt, None)
-    list(zip(scoring.classifier.importance(trained.learnt), trained.learnt.schema.features, strict=True))
-    return content["name"], trained, rows
+    scoring.classifier.describe(record.fitted, None)
+    list(zip(scoring.classifier.importance(record.fitted), record.fitted.schema.features, strict=True))
+    return content["name"], record, rows

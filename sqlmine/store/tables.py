@@ -38,11 +38,11 @@ class TableCatalog(Catalog):
     def stored_format(self) -> int | None:
         if not self.exists():
             return None
-        formats = self._fetch(select([q.own("format")], self.table("sqlmine_catalog")))
+        formats = self._fetch(select([q.internal("format")], self.table("sqlmine_catalog")))
         return checked_format(formats[0]["format"] if formats else None, "This database's sqlmine catalog")
 
     def entries(self) -> list[Entry]:
-        return self._entries(bind("catalog/entries", versions=self._versions)) if self.stored_format() else []
+        return self._entries(bind("store/entries", versions=self._versions)) if self.stored_format() else []
 
     def _entries(self, query: Fragment) -> list[Entry]:
         return [Entry(row["name"], row["version"], row["id"], row["active"]) for row in self._fetch(query)]
@@ -50,17 +50,17 @@ class TableCatalog(Catalog):
     def _lookup(self, name: str, version: int | None) -> Entry | None:
         if not self.stored_format():
             return None
-        wanted = q.own("active") if version is None else q.eq(q.own("version"), q.integer(version))
-        query = bind("catalog/find", versions=self._versions, name=q.text(name), wanted=wanted)
+        wanted = q.internal("active") if version is None else q.eq(q.internal("version"), q.integer(version))
+        query = bind("store/find", versions=self._versions, name=q.text(name), wanted=wanted)
         return next(iter(self._entries(query)), None)
 
     def _last_active(self, name: str) -> Entry | None:
-        return next(iter(self._entries(bind("catalog/last_active", versions=self._versions, name=q.text(name)))), None)
+        return next(iter(self._entries(bind("store/last_active", versions=self._versions, name=q.text(name)))), None)
 
     def listing(self) -> pa.Table:
         if not self.stored_format():
             return MODELS.empty_table()
-        query = bind("catalog/listing", models=self.table("sqlmine_models"))
+        query = bind("store/listing", models=self.table("sqlmine_models"))
         found = self.engine.fetch(render(query, self.engine.dialect))
         return found.cast(MODELS) if found.num_rows else MODELS.empty_table()
 
@@ -68,7 +68,9 @@ class TableCatalog(Catalog):
         return self.table(entry.rows_table)
 
     def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
-        rows = self._fetch(select(list(map(q.own, names)), self._versions, q.eq(q.own("id"), q.text(entry.id))))
+        rows = self._fetch(
+            select(list(map(q.internal, names)), self._versions, q.eq(q.internal("id"), q.text(entry.id)))
+        )
         return rows[0] if rows else {}
 
     @contextmanager
@@ -77,63 +79,71 @@ class TableCatalog(Catalog):
             self._lock()
             if not self.exists():
                 self._run(
-                    bind("catalog/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)),
-                    bind("catalog/create_versions", versions=self._versions),
-                    bind("catalog/create_models", models=self.table("sqlmine_models"), versions=self._versions),
+                    bind("store/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)),
+                    bind("store/create_versions", versions=self._versions),
+                    bind("store/create_models", models=self.table("sqlmine_models"), versions=self._versions),
                 )
             yield
             self._publish_functions(self.entries(), name)
 
     def _latest(self, name: str) -> dict[str, int]:
-        return self._fetch(bind("catalog/latest", versions=self._versions, name=q.text(name)))[0]
+        return self._fetch(bind("store/latest", versions=self._versions, name=q.text(name)))[0]
 
     def _last_version(self, name: str) -> int:
         return self._latest(name)["version"]
 
     def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
-        self._run(bind("catalog/keep_rows", kept=self.kept_rows(entry), rows=rows))
+        self._run(bind("store/keep_rows", kept=self.kept_rows(entry), rows=rows))
 
-    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
+    def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
         if rows is not None:
             self._keep_rows(entry, rows)
         row = [
             *(q.text(entry.name), q.integer(entry.version), q.text(entry.id), q.FALSE),
-            *(q.text(record["algorithm"]), q.text(record["target"]), q.array(list(map(q.text, record["features"])))),
-            *(q.text(record["options"]), q.integer(record["rows"]), q.cast(q.text(record["trained_at"]), "TIMESTAMP")),
-            *(q.text(record["definition"]), q.text(record["steps"])),
+            *(
+                q.text(version_row["algorithm"]),
+                q.text(version_row["target"]),
+                q.array(list(map(q.text, version_row["features"]))),
+            ),
+            *(
+                q.text(version_row["options"]),
+                q.integer(version_row["rows"]),
+                q.cast(q.text(version_row["trained_at"]), "TIMESTAMP"),
+            ),
+            *(q.text(version_row["definition"]), q.text(version_row["steps"])),
         ]
-        self._run(bind("catalog/insert", versions=self._versions, row=row))
+        self._run(bind("store/insert", versions=self._versions, row=row))
 
     def _set_active(self, entry: Entry) -> None:
         version = {"name": q.text(entry.name), "id": q.text(entry.id)}
         activation = q.integer(self._latest(entry.name)["activation"] + 1)
-        self._run(bind("catalog/activate", versions=self._versions, activation=activation, **version))
+        self._run(bind("store/activate", versions=self._versions, activation=activation, **version))
 
     def _remove(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            self._run(bind("catalog/retire", versions=self._versions, dropped=q.eq(q.own("id"), q.text(entry.id))))
+            self._run(bind("store/retire", versions=self._versions, dropped=q.eq(q.internal("id"), q.text(entry.id))))
             self._drop_functions(entry)
-            self._run(bind("catalog/drop_rows", kept=self.kept_rows(entry)))
+            self._run(bind("store/drop_rows", kept=self.kept_rows(entry)))
 
     def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
         values = {name: q.text(text) for name, text in texts.items()}
-        self._run(bind("catalog/rewrite", versions=self._versions, id=q.text(entry.id), **values))
+        self._run(bind("store/rewrite", versions=self._versions, id=q.text(entry.id), **values))
 
     def _migrate_layout(self, old: int) -> None:
         {1: self._layout_from_format_1}[old]()
-        self._run(bind("catalog/set_format", catalog=self.table("sqlmine_catalog"), format=q.integer(old + 1)))
+        self._run(bind("store/set_format", catalog=self.table("sqlmine_catalog"), format=q.integer(old + 1)))
 
     def _layout_from_format_1(self) -> None:
         self._run(
-            bind("catalog/add_activation", versions=self._versions),
-            bind("catalog/guess_activation", versions=self._versions),
-            bind("catalog/retire", versions=self._versions, dropped=q.is_null(q.own("algorithm"))),
+            bind("store/add_activation", versions=self._versions),
+            bind("store/guess_activation", versions=self._versions),
+            bind("store/retire", versions=self._versions, dropped=q.is_null(q.internal("algorithm"))),
         )
 
     def _erase_replaced(self) -> None:
         erase = {
-            "duckdb": bind("catalog/erase_duckdb"),
-            "postgres": bind("catalog/erase_postgres", versions=self._versions),
+            "duckdb": bind("store/erase_duckdb"),
+            "postgres": bind("store/erase_postgres", versions=self._versions),
         }
         with suppress(EngineError):  # another connection is in the way, and the engine will get to it later
             self._run(erase[self.engine.dialect.name])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.teaching.picture import Picture, colour, new_figure, short
 from sqlmine.teaching.results import confusion_grid
 
@@ -73,13 +73,13 @@ def history(curves: Mapping[str, Sequence[float]]) -> Picture:
     return Picture.of_figure(f"The {measure} during training", figure)
 
 
-def likelihoods(learnt: Learnt, ranking: Sequence[float]) -> Picture:
-    schema = learnt.schema
+def likelihoods(fitted: FittedModel, ranking: Sequence[float]) -> Picture:
+    schema = fitted.schema
     chosen = sorted(np.argsort(np.negative(ranking), kind="stable")[:_MOST_PANELS])
     classes = range(min(len(schema.classes), _MOST_CLASSES))
     with new_figure(8, 4) as figure:
         for axes, at in zip(_panels(figure, len(chosen)), chosen, strict=True):
-            feature, fit = schema.features[at], learnt.params["features"][at]
+            feature, fit = schema.features[at], fitted.params["features"][at]
             axes.set_title(short(feature.name), fontsize=10)
             if feature.numeric:
                 margin = (feature.high - feature.low) / 8 or 1
@@ -102,10 +102,10 @@ def likelihoods(learnt: Learnt, ranking: Sequence[float]) -> Picture:
     return Picture.of_figure(f"P(value | class){cut}", figure)
 
 
-def memberships(learnt: Learnt) -> Picture:
+def memberships(fitted: FittedModel) -> Picture:
     from sqlmine.algorithms.rules.fuzzy import numeric_terms
 
-    shown = numeric_terms(learnt)[:_MOST_PANELS]
+    shown = numeric_terms(fitted)[:_MOST_PANELS]
     with new_figure(8, 4) as figure:
         for axes, terms in zip(_panels(figure, len(shown)), shown, strict=True):
             knots = [end for core in terms.cores for end in core]

@@ -41,7 +41,7 @@ def lesson(subject: Subject, row: RowChoice, whole_steps: Sequence[Step] | None)
 
 def _method(subject: Subject) -> Iterator[Part]:
     """An algorithm's module opens with its idea and its formulas."""
-    for name in dict.fromkeys([subject.trained.algorithm, subject.scoring.classifier.name]):
+    for name in dict.fromkeys([subject.record.algorithm, subject.scoring.classifier.name]):
         for paragraph in (inspect.getdoc(inspect.getmodule(type(classifier_named(name)))) or "").split("\n\n"):
             yield " ".join(paragraph.split()) if paragraph.endswith(".") else Verbatim(paragraph, "formula")
 
@@ -50,21 +50,21 @@ def _data(subject: Subject) -> Iterator[Part]:
     schema = subject.schema
     yield Heading("The data")
     yield (
-        f"{subject.reference} learnt from {text.counted(subject.trained.rows, 'row')} to predict "
+        f"{subject.reference} learnt from {text.counted(subject.record.rows, 'row')} to predict "
         f"{schema.target.column} from {text.listed(schema.columns, 24)[1:-1]}."
     )
-    yield from subject.trained.notices[:12]
+    yield from subject.record.notices[:12]
     if subject.source is None:
         yield "The rows cannot be found now, so they are not shown."
     else:
-        if (count := subject.usable_rows()) != subject.trained.rows:
+        if (count := subject.usable_rows()) != subject.record.rows:
             yield (
                 f"The source has {text.counted(count, 'labelled row')} now, so it is not what the model learnt from. "
                 "The rows below, the pictures and the evaluation use it as it is now; the steps are those of training."
             )
         rows = subject.first_rows(_DATA_ROWS + 1)
         yield Shown(
-            rows, rows=max(rows.num_rows, subject.trained.rows) if rows.num_rows > _DATA_ROWS else None, most=_DATA_ROWS
+            rows, rows=max(rows.num_rows, subject.record.rows) if rows.num_rows > _DATA_ROWS else None, most=_DATA_ROWS
         )
 
 
@@ -79,12 +79,12 @@ def _steps(subject: Subject, steps: Sequence[Step] | None) -> Iterator[Part]:
     if not steps:
         yield "This model was loaded from a file, which holds no training queries."
     numbered = list(enumerate(steps[:_MOST_STEPS], 1))
-    if preparing := [(number, step) for number, step in numbered if step.preparing]:
+    if checks := [(number, step) for number, step in numbered if step.is_check]:
         caption = (
-            f"Steps 1 to {len(preparing)} read the table, count its classes and categories, and choose its columns"
+            f"Steps 1 to {len(checks)} read the table, count its classes and categories, and choose its columns"
         )
-        yield Folded(caption, list(_numbered_steps(preparing)))
-    yield from _numbered_steps(numbered[len(preparing) :])
+        yield Folded(caption, list(_numbered_steps(checks)))
+    yield from _numbered_steps(numbered[len(checks) :])
     if len(steps) > _MOST_STEPS:
         yield f"Cut: {len(steps) - _MOST_STEPS:,} more steps follow. `sqlmine show --steps` prints them all."
 
@@ -122,11 +122,11 @@ def _opening_comment(step: Step) -> Iterator[Part]:
 def _model(subject: Subject) -> Iterator[Part]:
     yield Heading("The model")
     yield from _pictures(subject, ["tree", "likelihoods", "memberships"])
-    yield Verbatim(summary(subject.reference, subject.trained, _MOST_LINES, notices=False))
-    if "tree" in subject.learnt.params:
+    yield Verbatim(summary(subject.reference, subject.record, _MOST_LINES, notices=False))
+    if "tree" in subject.fitted.params:
         yield Heading("Its rules", 3)
         yield Verbatim(
-            "\n".join(text.cut(list(map(str, subject.scoring.classifier.rules(subject.learnt))), _MOST_LINES))
+            "\n".join(text.cut(list(map(str, subject.scoring.classifier.rules(subject.fitted))), _MOST_LINES))
         )
     yield from _pictures(subject, ["regions", "history", "importance"])
     if not can_plot():

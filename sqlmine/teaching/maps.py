@@ -50,7 +50,7 @@ def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature
     """Those named, or the two that matter most, numbers first."""
     features = subject.schema.features
     if names is None:
-        importance = subject.scoring.classifier.importance(subject.learnt)
+        importance = subject.scoring.classifier.importance(subject.fitted)
         ranked = sorted(
             zip(features, importance, strict=True), key=lambda pair: (not (pair[0].numeric and pair[1]), -pair[1])
         )

@@ -15,7 +15,7 @@ _SYNONYMS = {"loss": "history", "fitness": "history", "neighbors": "neighbours"}
 
 def kinds_of(subject: Subject) -> list[str]:
     """The most telling one first."""
-    params, name = subject.learnt.params, subject.scoring.classifier.name
+    params, name = subject.fitted.params, subject.scoring.classifier.name
     has = {
         "tree": "tree" in params,
         "likelihoods": name == "naive_bayes",
@@ -31,22 +31,22 @@ def kinds_of(subject: Subject) -> list[str]:
 def plot(
     subject: Subject, kind: str | None, features: Sequence[str] | None = None, row: RowChoice = None
 ) -> Picture | Diagram:
-    kinds, learnt, classifier = kinds_of(subject), subject.learnt, subject.scoring.classifier
+    kinds, fitted, classifier = kinds_of(subject), subject.fitted, subject.scoring.classifier
     kind = kinds[0] if kind is None else _SYNONYMS.get(str(kind), str(kind))
     if kind not in kinds:
         raise SqlmineError(f'This model has no picture "{kind}".{did_you_mean(kind, kinds)}')
     if kind in ("tree", "dot", "mermaid"):
-        root = tree.from_json(learnt.params["tree"])
+        root = tree.from_json(fitted.params["tree"])
         if kind == "tree":
-            return tree_pictures.picture(root, learnt.schema, "The tree. Each bar shows the class shares of its node")
-        return (tree_pictures.dot if kind == "dot" else tree_pictures.mermaid)(root, learnt.schema)
+            return tree_pictures.picture(root, fitted.schema, "The tree. Each bar shows the class shares of its node")
+        return (tree_pictures.dot if kind == "dot" else tree_pictures.mermaid)(root, fitted.schema)
     check_can_plot()
     drawers = {
-        "likelihoods": lambda: charts.likelihoods(learnt, classifier.importance(learnt)),
+        "likelihoods": lambda: charts.likelihoods(fitted, classifier.importance(fitted)),
         "neighbours": lambda: maps.neighbours(subject, subject.row(row), features),
-        "memberships": lambda: charts.memberships(learnt),
+        "memberships": lambda: charts.memberships(fitted),
         "regions": lambda: maps.regions(subject, features),
-        "history": lambda: charts.history(learnt.params["history"]),
-        "importance": lambda: charts.importance(subject.trained.importance()),
+        "history": lambda: charts.history(fitted.params["history"]),
+        "importance": lambda: charts.importance(subject.record.importance()),
     }
     return drawers[kind]() if kind in drawers else subject.validate().plot(kind)

@@ -12,8 +12,8 @@ from sqlmine import training
 from sqlmine.errors import SqlmineError
 from sqlmine.query.steps import Step
 from sqlmine.query.workspace import workspace
+from sqlmine.store.record import ModelRecord
 from sqlmine.store.redaction import shareable
-from sqlmine.store.trained import Trained
 from sqlmine.teaching.subject import Subject
 
 # Engines add floats in no fixed order, and an optimiser magnifies the difference.
@@ -27,11 +27,11 @@ def replayed_steps(subject: Subject) -> list[Step]:
     if subject.source is None:
         raise SqlmineError("The training rows cannot be found. Pass them as source.")
     subject.engine.check_no_transaction("run the steps again")
-    with subject.open(subject.source) as opened, workspace(subject.engine) as work:
-        again = training.train_again(work, opened, subject.trained)
+    with subject.open(subject.source) as opened, workspace(subject.engine, showing=True) as work:
+        again = training.train_again(work, opened, subject.record)
     stored, fresh = (_by_place(shareable(steps, subject.schema, None)) for steps in (subject.steps, work.steps))
     pairs = [(step, fresh.get(place)) for place, step in stored.items()]
-    if not _is_same_model(subject.trained, again) or not all(_agrees(old, new) for old, new in pairs if new):
+    if not _is_same_model(subject.record, again) or not all(_agrees(old, new) for old, new in pairs if new):
         raise SqlmineError(
             "Training again gives another model: the rows have changed, or an earlier sqlmine trained this one."
         )
@@ -43,30 +43,30 @@ def _by_place(steps: Sequence[Step]) -> dict[tuple[bool, str, int], Step]:
     seen: Counter[tuple[bool, str]] = Counter()
     placed = {}
     for step in steps:
-        seen[step.preparing, step.title] += 1
-        placed[step.preparing, step.title, seen[step.preparing, step.title]] = step
+        seen[step.is_check, step.title] += 1
+        placed[step.is_check, step.title, seen[step.is_check, step.title]] = step
     return placed
 
 
 def _completed(stored: Step, fresh: Step | None) -> Step:
     # A stored profile describes the left-out columns too, which a fresh one does not.
-    if fresh is None or fresh.result is None or (stored.preparing and stored.result is not None):
+    if fresh is None or fresh.result is None or (stored.is_check and stored.result is not None):
         return stored
     return replace(stored, result=fresh.result, rows=fresh.rows)
 
 
-def _is_same_model(stored: Trained, fresh: Trained) -> bool:
-    def essence(trained: Trained) -> list[Any]:
-        schema = trained.learnt.schema
+def _is_same_model(stored: ModelRecord, fresh: ModelRecord) -> bool:
+    def essence(record: ModelRecord) -> list[Any]:
+        schema = record.fitted.schema
         features = [[f.name, f.levels, f.low, f.high] for f in (*schema.features, schema.target)]
-        return [trained.rows, trained.class_weights, features, trained.learnt.params]
+        return [record.rows, record.class_weights, features, record.fitted.params]
 
     return _is_close(essence(stored), essence(fresh))
 
 
 def _agrees(stored: Step, fresh: Step) -> bool:
     """Other rows can lead to the same model by another way. Results are summed, since their order is not fixed."""
-    if stored.preparing:
+    if stored.is_check:
         return True
     if stored.result is None or fresh.result is None or stored.result.num_rows != stored.rows:
         return stored.rows == fresh.rows

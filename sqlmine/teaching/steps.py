@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -23,20 +24,34 @@ def _comment(text: str) -> str:
 
 def script(steps: Sequence[Step], dialect: Dialect) -> str:
     """Runs from top to bottom in a client that knows nothing of sqlmine."""
-    parts = []
+    parts, steps = [], _method(steps)
     if any("sqlmine_frame_" in step.sql for step in steps):
         parts.append(
             _comment("The rows came from Python. Make a view with the name sqlmine_frame_... that is read below.")
         )
     for number, step in enumerate(steps, 1):
         statement = f"{step.sql};\n" + (f"{step.result_sql};\n" if step.result_sql else "")
+        if step.result_name:
+            statement = f"{dialect.spell('replace_table', step.result_name)}\n{statement}"
+            statement += f"SELECT * FROM {step.result_name};\n"
         if step.uses_python:
             statement = _comment(f"This step needs a Python UDF, so its recorded result stands in for it.\n{step.sql}")
             if step.result is not None:
                 recorded = q.rows(plain_types(step.result), list(tables.rows_of(step.result)))
                 statement += f"{render(recorded, dialect)};\n"
-        parts.append(_comment(f"Step {number}. {step.title}") + statement + _comment(step.note))
+        guards = "".join(f"{guard};\n" for guard in step.guards)
+        parts.append(_comment(f"Step {number}. {step.title}") + statement + _comment(step.note) + guards)
     return "\n".join(parts)
+
+
+def _method(steps: Sequence[Step]) -> list[Step]:
+    """The steps without the checks, but for those that make a table which a later step reads."""
+    kept: list[Step] = []
+    for step in reversed(steps):
+        made = re.match(r"CREATE [A-Z ]+ (\w+) AS", step.sql)
+        if not step.is_check or (made and any(re.search(rf"\b{made[1]}\b", later.sql) for later in kept)):
+            kept.append(step)
+    return kept[::-1]
 
 
 def with_results(steps: Sequence[Step]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError, did_you_mean
@@ -26,7 +26,7 @@ from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import Record
 from sqlmine.scoring.explanation import CHOICE
 from sqlmine.scoring.plan import Points
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 # A row's place in the source, counted from 1, or its values by column.
 RowChoice = int | Mapping[str, Any] | None
@@ -40,7 +40,7 @@ _MOST_NAMED_ROWS = 100
 @dataclass(frozen=True)
 class Subject:
     reference: str
-    trained: Trained
+    record: ModelRecord
     steps: Sequence[Step]
     engine: Engine
     open: Callable[[object], AbstractContextManager[Source]]
@@ -49,15 +49,15 @@ class Subject:
 
     @property
     def scoring(self) -> Scoring:
-        return self.trained.scoring
+        return self.record.scoring
 
     @property
-    def learnt(self) -> Learnt:
-        return self.trained.learnt
+    def fitted(self) -> FittedModel:
+        return self.record.fitted
 
     @property
     def schema(self) -> Schema:
-        return self.learnt.schema
+        return self.fitted.schema
 
     def fetch(self, query: Fragment) -> pa.Table:
         return self.engine.fetch(render(query, self.engine.dialect))
@@ -66,18 +66,18 @@ class Subject:
         """The features and the label. In a small table, its identifier too."""
         with self.open(self.source) as opened:
             shown = {opened.column(name) for name in (*self.schema.columns, self.schema.target.column)}
-            identifier = identifier_of(opened, self.trained.notices)
+            identifier = identifier_of(opened, self.record.notices)
             if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
                 shown.add(identifier)
             columns = [q.col(column.name) for column in opened.columns if column in shown]
-            return self.fetch(bind("profile/glance", columns=columns, rows=opened.relation, most=q.integer(count)))
+            return self.fetch(bind("features/glance", columns=columns, rows=opened.relation, most=q.integer(count)))
 
     def usable_rows(self) -> int:
         """How many of the source's rows training would use now."""
         with self.open(self.source) as opened:
             label = read(self.schema.target, opened.column(self.schema.target.column))
             usable = q.among(label, self.schema.classes)
-            if weight := opened.find(self.trained.options.get("sample_weight", "")):
+            if weight := opened.find(self.record.options.get("sample_weight", "")):
                 usable = q.all_of(usable, q.gt(read(Feature(weight.name, weight.kind, True), weight), q.integer(0)))
             counted = select([q.call("COUNT", q.when(usable, q.integer(1)))], opened.relation)
             return int(self.fetch(counted)[0][0].as_py())
@@ -87,11 +87,11 @@ class Subject:
         if self.source is None:
             return []
         with self.open(self.source) as opened:
-            label = q.named(read(self.schema.target, opened.column(self.schema.target.column)), q.own("label"))
+            label = q.named(read(self.schema.target, opened.column(self.schema.target.column)), q.internal("label"))
             inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
             rows = subquery(select([*inputs, label], opened.relation), "labelled")
             order = hashed(0, *(feature.input for feature in self.schema.features))
-            query = bind("work/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
+            query = bind("query/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
             return [row for row in self.fetch(query).to_pylist() if row["label"] in self.schema.classes]
 
     def row(self, choice: RowChoice) -> Row:
@@ -125,7 +125,7 @@ class Subject:
     def _first_of(self, source: object, number: int) -> Row:
         with self.open(source) as opened:
             inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
-            query = bind("work/one_row", columns=inputs, source=opened.relation, skipped=q.integer(number - 1))
+            query = bind("query/one_row", columns=inputs, source=opened.relation, skipped=q.integer(number - 1))
             rows: list[Row] = self.fetch(query).to_pylist()
             if not rows:
                 raise SqlmineError(f"{opened.title} has no row {number:,}.")
@@ -141,7 +141,7 @@ class Subject:
         """`results` for one row. They may read the explanation's stages too."""
         scoring = scoring or self.scoring
         inputs = {feature.input_name: self.constant(feature, row) for feature in self.schema.features}
-        one = subquery(bind("work/constants", columns=[q.named(q.integer(1), q.own("one"))]), "one_row")
+        one = subquery(bind("query/constants", columns=[q.named(q.integer(1), q.internal("one"))]), "one_row")
         return scoring.query(one, inputs, [], results, stages=scoring.explanation.stages)
 
     def values(self, row: Row, results: Mapping[str, Expr], scoring: Scoring | None = None) -> Record:
@@ -156,7 +156,7 @@ class Subject:
         axes = {}
         for name, (feature, values) in {"across": across, "up": up}.items():
             types = {f"{name}_place": "INTEGER", f"{name}_value": "DOUBLE" if feature.numeric else "VARCHAR"}
-            axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.own(f"{name}_value")
+            axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.internal(f"{name}_value")
         query = self.scoring.query(
             bind("scoring/grid", **axes), inputs, ["across_place", "up_place"], {"class": CHOICE}
         )
@@ -166,8 +166,10 @@ class Subject:
         """k-NN's neighbours of a row, the nearest first, and up to `more` beyond them that do not vote."""
         from sqlmine.algorithms.knn import classifier as knn
 
-        params = self.learnt.params
-        wider = Learnt(self.schema, params | {"k": params["k"] + more, "cuts": [], "full_cells": []}, self.learnt.rows)
+        params = self.fitted.params
+        wider = FittedModel(
+            self.schema, params | {"k": params["k"] + more, "cuts": [], "full_cells": []}, self.fitted.rows
+        )
         _, keys = knn.placing(wider)
         placed = self.query(row, {key: q.col(key) for key in keys}, Scoring(self.scoring.classifier, wider))
         values = [q.col(f"value_{feature.alias}", "stored") for feature in self.schema.features]

@@ -8,28 +8,28 @@ from sqlmine.algorithms import text
 from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
-    from sqlmine.store.trained import Trained
+    from sqlmine.store.record import ModelRecord
 
 _MOST_NAMES = 12
 
 
-def summary(reference: str, trained: Trained, most_lines: int | None, notices: bool) -> str:
-    schema, classifier = trained.learnt.schema, trained.scoring.classifier
+def summary(reference: str, record: ModelRecord, most_lines: int | None, notices: bool) -> str:
+    schema, classifier = record.fitted.schema, record.scoring.classifier
     most = _MOST_NAMES if most_lines else None
     classes = [
-        f"{text.shown(label)} {text.amount(n)}" for label, n in zip(schema.classes, trained.class_weights, strict=True)
+        f"{text.shown(label)} {text.amount(n)}" for label, n in zip(schema.classes, record.class_weights, strict=True)
     ]
-    weighted = "class_weight" in trained.options or "sample_weight" in trained.options
+    weighted = "class_weight" in record.options or "sample_weight" in record.options
     lines = [
         f"{reference}: {classifier.title} for {text.shown(schema.target.column)}, "
-        f"from {text.counted(trained.rows, 'row')}",
+        f"from {text.counted(record.rows, 'row')}",
         f"Classes{', by weight' * weighted}: {text.listed(classes, most)[1:-1]}",
         f"Features: {text.listed(schema.columns, most)[1:-1]}",
         *_decision(schema),
-        *text.cut(trained.notices if notices else [], most),
+        *text.cut(record.notices if notices else [], most),
         "",
-        *_ranking(trained.learnt.params.get("ranking")),
-        *classifier.describe(trained.learnt, most_lines),
+        *_ranking(record.fitted.params.get("ranking")),
+        *classifier.describe(record.fitted, most_lines),
     ]
     return "\n".join(lines)
 

@@ -48,7 +48,7 @@ def _reasons(subject: Subject, row: Row) -> list[Part]:
 
 
 def _bayes(subject: Subject, row: Row) -> list[Part]:
-    schema, params = subject.schema, subject.learnt.params
+    schema, params = subject.schema, subject.fitted.params
     fractions = {
         (
             found.get("attribute"),
@@ -116,7 +116,7 @@ def _neighbours(subject: Subject, row: Row) -> list[Part]:
     cast = sorted(((float(n), c) for n, c in zip(votes, schema.classes, strict=True) if n), key=lambda vote: -vote[0])
     tally = " to ".join(f"{n:.4g}" for n, _ in cast) + " to 0" * (len(cast) == 1)
     return [
-        f"The stored rows by their distance from it. The marked ones vote, as k is {subject.learnt.params['k']}.",
+        f"The stored rows by their distance from it. The marked ones vote, as k is {subject.fitted.params['k']}.",
         Shown(table, marked={at for at, point in enumerate(near) if point["votes"]}),
         f"The vote is {tally}: {', '.join(f'{n:.4g} for {c}' for n, c in cast)}.",
     ]

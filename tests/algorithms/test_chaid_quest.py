@@ -56,7 +56,7 @@ MERGES = [
 
 
 def results(model, title):
-    return [row for step in model.steps if title in step.title for row in step.result.to_pylist()]
+    return [row for step in model.replay_steps() if title in step.title for row in step.result.to_pylist()]
 
 
 def train(duck, name, algorithm, **options):

@@ -12,7 +12,7 @@ def train(duck, table, target, algorithm, **options):
 
 
 def result_of(model, title):
-    return next(step.result for step in model.steps if title in step.title).to_pylist()
+    return next(step.result for step in model.replay_steps() if title in step.title).to_pylist()
 
 
 def gains(model, depth):

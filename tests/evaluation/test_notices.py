@@ -80,12 +80,12 @@ def test_fresh_rows_of_the_same_kind_get_no_notice(duck, caplog, training_rows):
 
 def test_the_share_counts_rows_and_not_weights(duck):
     rows = {"a": ["p", None, "q", "q"], "b": [1.0, None, float("nan"), 2.0], "w": [1, 9, 1, 1], "y": list("AABB")}
-    schema = duck.fit("naive_bayes", rows, sample_weight="w")._trained.learnt.schema
+    schema = duck.fit("naive_bayes", rows, sample_weight="w")._record.fitted.schema
     assert [feature.missing_share for feature in schema.features] == [0.25, 0.5]
 
 
 def test_a_model_that_recorded_no_shares_is_checked_too(duck):
-    schema = duck.fit("naive_bayes", customers(400, 0))._trained.learnt.schema
+    schema = duck.fit("naive_bayes", customers(400, 0))._record.fitted.schema
     schema = replace(schema, features=tuple(replace(feature, missing_share=None) for feature in schema.features))
 
     def named(rows):

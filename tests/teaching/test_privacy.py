@@ -63,7 +63,7 @@ def test_no_marked_value_is_stored_saved_or_exported(duck, algorithm, tmp_path):
     replayed = stored.replay_steps(duck.table(PEOPLE.format(120)))
     assert not MARK.findall(str(results_of(replayed)))
     for ran, again in zip(trained.steps, replayed, strict=True):
-        if not ran.preparing:
+        if not ran.is_check:
             assert (ran.result and ran.result.shape) == (again.result and again.result.shape), ran.title
 
 

@@ -53,7 +53,7 @@ def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moment
         if skewed and wide.n and wide.variance > _UNEQUAL_VARIANCES * narrow.variance:
             near = q.le(q.squared(q.sub(feature.stored, q.double(narrow.mean))), q.double(9 * narrow.variance))
             of_wide = q.eq(LABEL, q.text(data.schema.classes[classes.index(wide)]))
-            overlaps[feature] = q.div(q.total(q.when(q.all_of(of_wide, near), data.weight)), q.double(wide.n))
+            overlaps[feature] = q.div(q.sum(q.when(q.all_of(of_wide, near), data.weight)), q.double(wide.n))
     if not overlaps:
         return []
     query = select([q.named(share, feature.alias) for feature, share in overlaps.items()], data.rows)

@@ -10,7 +10,7 @@ import math
 from typing import Any, ClassVar
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.base import Classifier, FittedModel, Params
 from sqlmine.algorithms.bayes.densities import densities
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.errors import SqlmineError
@@ -33,41 +33,41 @@ class NaiveBayes(Classifier):
     options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True), "calibrate": flag(None)}
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         data.check_magnitudes(self.name)
         data.check_terms(len(data.features) * len(data.schema.classes))
         classes = q.rows(
             {"label": "VARCHAR", "n": "DOUBLE"},
             list(zip(data.schema.classes, data.class_weights, strict=True)),
         )
-        rows = data.work.fetch("The prior of each class", bind("naive_bayes/priors", classes=classes))
+        rows = data.work.fetch("The prior of each class", bind("bayes/priors", classes=classes))
         priors = {row["label"]: row["prior"] for row in rows}
-        fitted = _likelihoods(data, classes, options["smoothing"]) | densities(data)
+        fits = _likelihoods(data, classes, options["smoothing"]) | densities(data)
         params = {
             "priors": [priors[label] for label in data.schema.classes],
-            "features": [fitted[feature.name] for feature in data.features],
+            "features": [fits[feature.name] for feature in data.features],
         }
-        learnt, wanted = Learnt(data.schema, params), options["calibrate"]
+        fitted, wanted = FittedModel(data.schema, params), options["calibrate"]
         if wanted and not options["smoothing"]:
             raise SqlmineError("calibrate needs a smoothing above 0, since no factor can temper a probability of 0.")
         if wanted or (wanted is None and options["smoothing"] and data.can_tune):
             from sqlmine.algorithms.bayes.calibration import calibration
 
-            stages = needed(self.compile(learnt).stages, map(q.col, data.schema.per_class("score")))
+            stages = needed(self.compile(fitted).stages, map(q.col, data.schema.per_class("score")))
             if found := calibration(data, stages, always=bool(wanted)):
-                return Learnt(data.schema, params | {"calibration": found})
-        return learnt
+                return FittedModel(data.schema, params | {"calibration": found})
+        return fitted
 
-    def compile(self, learnt: Learnt) -> Plan:
-        schema, params = learnt.schema, learnt.params
+    def compile(self, fitted: FittedModel) -> Plan:
+        schema, params = fitted.schema, fitted.params
         log_priors = _log_priors(params)
-        fitted = list(zip(schema.features, params["features"], strict=True))
+        fits = list(zip(schema.features, params["features"], strict=True))
         scores = {
-            name: q.add(log_priors[at], *_tempered(params, [_log_likelihood(*pair, at) for pair in fitted]))
+            name: q.add(log_priors[at], *_tempered(params, [_log_likelihood(*pair, at) for pair in fits]))
             for at, name in enumerate(schema.per_class("score"))
         }
         stages = [
-            _codes(learnt),
+            _codes(fitted),
             Stage(
                 "scores",
                 "log P(class) + the sum of log P(value | class). A missing value adds nothing.",
@@ -87,27 +87,27 @@ class NaiveBayes(Classifier):
             columns = [q.col(name) for name in fallback]
         return softmax(schema, stages, columns)
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """Log-odds, which add up to those of the predicted class against the runner-up."""
-        schema, classes = learnt.schema, range(len(learnt.schema.classes))
+        schema, classes = fitted.schema, range(len(fitted.schema.classes))
         weights = [
             against_rival([_log_likelihood(feature, fit, at) for at in classes])
-            for feature, fit in zip(schema.features, learnt.params["features"], strict=True)
+            for feature, fit in zip(schema.features, fitted.params["features"], strict=True)
         ]
-        weights = [q.add(*_tempered(learnt.params, [weight])) for weight in weights]
-        prior = against_rival(_log_priors(learnt.params))
+        weights = [q.add(*_tempered(fitted.params, [weight])) for weight in weights]
+        prior = against_rival(_log_priors(fitted.params))
         scores: list[Expr] = [q.col(name) for name in schema.per_class("score")]
         return by_feature(schema, rival_stages(scores), weights, ("(prior)", prior))
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return [_information(learnt.params["priors"], fit) for fit in learnt.params["features"]]
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return [_information(fitted.params["priors"], fit) for fit in fitted.params["features"]]
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
         rows = [
-            ["", *map(text.shown, learnt.schema.classes)],
-            ["prior", *(f"{p:.4f}" for p in learnt.params["priors"])],
+            ["", *map(text.shown, fitted.schema.classes)],
+            ["prior", *(f"{p:.4f}" for p in fitted.params["priors"])],
         ]
-        for feature, fit in zip(learnt.schema.features, learnt.params["features"], strict=True):
+        for feature, fit in zip(fitted.schema.features, fitted.params["features"], strict=True):
             name = text.shown(feature.name)
             if feature.numeric:
                 pairs = zip(fit["means"], fit["variances"], strict=True)
@@ -115,7 +115,7 @@ class NaiveBayes(Classifier):
             for at, level in enumerate(feature.levels):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
         lines = text.cut(text.aligned(rows), most_lines)
-        if found := learnt.params.get("calibration"):
+        if found := fitted.params.get("calibration"):
             lines += [
                 "",
                 f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}.",
@@ -139,9 +139,9 @@ def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict
     if not data.categorical or data.category_counts is None:
         return {}
     query = bind(
-        "naive_bayes/likelihoods",
+        "bayes/likelihoods",
         counts=data.category_counts,
-        chosen=q.among(q.own("attribute"), [feature.name for feature in data.categorical]),
+        chosen=q.among(q.internal("attribute"), [feature.name for feature in data.categorical]),
         classes=classes,
         smoothing=q.number(smoothing),
     )
@@ -157,10 +157,10 @@ def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict
     }
 
 
-def _codes(learnt: Learnt) -> Stage:
+def _codes(fitted: FittedModel) -> Stage:
     codes = {
         f"code_{feature.alias}": q.position(feature.levels, feature.input)
-        for feature in learnt.schema.features
+        for feature in fitted.schema.features
         if not feature.numeric
     }
     return Stage("codes", "Each category's place among those seen in training.", codes)

@@ -15,7 +15,7 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.ensembles import node_table
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
@@ -57,9 +57,9 @@ class _Sequence:
     history: dict[str, list[float]] = field(default_factory=lambda: {"loss": []})
     best: int = 0  # how many trees to keep
 
-    def record(self, learnt: Record, held_out: Record | None) -> bool:
+    def record(self, fitted: Record, held_out: Record | None) -> bool:
         """Note the losses with the trees so far. Returns whether to go on."""
-        self.history["loss"].append(learnt["loss"] / learnt["n"])
+        self.history["loss"].append(fitted["loss"] / fitted["n"])
         if held_out is None:
             self.best = len(self.trees)
             return self.history["loss"][-1] > _LITTLE_LEFT * self.history["loss"][0]
@@ -85,7 +85,7 @@ class Boosting(GrownClassifier):
     def encoding(self, data: TrainingSet, options: Options) -> Encoding:
         return Encoding(data, {}) if data.count <= self.exact_rows else Encoding.for_ensembles(data)
 
-    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedModel] | None:
         """A fold that lacks a class needs fewer outputs than the others."""
         complete = all(all(folds.class_weights(fold)) for fold in folds.folds)
         return super().fit_together(folds, options) if complete else None
@@ -93,7 +93,7 @@ class Boosting(GrownClassifier):
     def grown(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> list[_Sequence]:
         return _Booster(encoding, options).run(start, roots)
 
-    def finished(self, grown: _Sequence, schema: Schema, work: Workspace) -> Learnt:
+    def finished(self, grown: _Sequence, schema: Schema, work: Workspace) -> FittedModel:
         trees = grown.trees[: grown.best] or [Node([1.0])]
         outputs = node_table.output_names(schema, len(grown.start))
         table, params = node_table.stored(
@@ -102,40 +102,40 @@ class Boosting(GrownClassifier):
         decreases = [impurity_decreases(root, len(schema.features), CART.impurity) for root in trees]
         gains = list(map(sum, zip(*decreases, strict=True)))
         history = {name: losses[1:] for name, losses in grown.history.items()}
-        return Learnt(schema, params | {"start": grown.start, "gains": gains, "history": history}, table)
+        return FittedModel(schema, params | {"start": grown.start, "gains": gains, "history": history}, table)
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
-        return "" if learnt.params["depth"] else "no tree has a split that helps."
+    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+        return "" if fitted.params["depth"] else "no tree has a split that helps."
 
-    def compile(self, learnt: Learnt) -> Plan:
-        sums, names = outputs_of(learnt.schema, "sum"), outputs_of(learnt.schema, "margin")
-        search = node_table.sums(learnt, sums, "The sum, over the trees, of the leaf's values.")
+    def compile(self, fitted: FittedModel) -> Plan:
+        sums, names = outputs_of(fitted.schema, "sum"), outputs_of(fitted.schema, "margin")
+        search = node_table.sums(fitted, sums, "The sum, over the trees, of the leaf's values.")
         margins = {
             name: q.add(q.double(start), q.col(total))
-            for name, start, total in zip(names, learnt.params["start"], sums, strict=True)
+            for name, start, total in zip(names, fitted.params["start"], sums, strict=True)
         }
         stages: Stages = [
-            node_table.coded(learnt),
+            node_table.coded(fitted),
             search,
             Stage("margins", "The trees start from the prior log-odds.", margins),
         ]
-        return from_margins(learnt.schema, stages, list(map(q.col, names)))
+        return from_margins(fitted.schema, stages, list(map(q.col, names)))
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """What each feature's tests add to the log-odds of the predicted class against the runner-up."""
-        return node_table.explanation(learnt, per_class(list(map(q.col, outputs_of(learnt.schema, "margin")))))
+        return node_table.explanation(fitted, per_class(list(map(q.col, outputs_of(fitted.schema, "margin")))))
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return list(learnt.params["gains"])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return list(fitted.params["gains"])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        losses = learnt.params["history"].get("held_out_loss")
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        losses = fitted.params["history"].get("held_out_loss")
         stopped = (
             [f"Of {len(losses):,} rounds, that many gave the lowest held-out loss, {min(losses):.4f}."]
             if losses
             else []
         )
-        return [node_table.shape_line(learnt), *stopped]
+        return [node_table.shape_line(fitted), *stopped]
 
 
 class _Booster:
@@ -143,9 +143,9 @@ class _Booster:
 
     def __init__(self, encoding: Encoding, options: Options) -> None:
         data = self._data = encoding.data
-        self._margins = [q.own(f"margin_{at}") for at in range(len(outputs_of(data.schema, "")))]
-        self._residuals = [q.own(f"residual_{at}") for at in range(len(self._margins))]
-        self._curvatures = [q.own(f"curvature_{at}") for at in range(len(self._margins))]
+        self._margins = [q.internal(f"margin_{at}") for at in range(len(outputs_of(data.schema, "")))]
+        self._residuals = [q.internal(f"residual_{at}") for at in range(len(self._margins))]
+        self._curvatures = [q.internal(f"curvature_{at}") for at in range(len(self._margins))]
         self._encoding, self._options = replace(encoding, residuals=tuple(self._residuals)), options
         self._holds_out = options["early_stopping"] and data.count >= _FEWEST_TO_HOLD_OUT
         self._rounds = options["trees"] or (100 if data.count >= _FEWEST_TO_HOLD_OUT else 30)
@@ -179,7 +179,7 @@ class _Booster:
         if self._holds_out:
             rows = subquery(split_draws(self._data, rows, self._data.seed, within=[NODE]), "drawn")
             held_out = q.when(
-                q.eq(q.mod(q.own("draw"), q.integer(_HELD_OUT)), q.integer(0)), q.integer(1), q.integer(0)
+                q.eq(q.mod(q.internal("draw"), q.integer(_HELD_OUT)), q.integer(0)), q.integer(1), q.integer(0)
             )
         margins = [q.lookup([model.start[at] for model in models.values()], NODE) for at in range(len(self._margins))]
         query = self._with_residuals(rows, held_out, margins)
@@ -189,7 +189,7 @@ class _Booster:
         data, kept = self._data, [NODE, *self._data.columns]
         is_class = [q.eq(LABEL, q.text(label)) for label in data.schema.classes[-len(margins) :]]
         stages, loss, slopes = _log_loss(self._margins, is_class)
-        first = select([*kept, q.named(held_out, q.own("held_out")), *map(q.named, margins, self._margins)], rows)
+        first = select([*kept, q.named(held_out, q.internal("held_out")), *map(q.named, margins, self._margins)], rows)
         errors = Stage(
             "errors",
             "The probability, less 1 for the row's own class.",
@@ -211,16 +211,18 @@ class _Booster:
                 q.named(grained(q.mul(size, q.sub(q.double(1), size))), name)
                 for size, name in zip(sizes, self._curvatures, strict=True)
             ),
-            q.named(grained(loss), q.own("loss")),
+            q.named(grained(loss), q.internal("loss")),
         ]
         return With(
             [("margins", "The log-odds so far.", first), *queries],
-            select([*kept, q.own("held_out"), *self._margins, *found], last),
+            select([*kept, q.internal("held_out"), *self._margins, *found], last),
         )
 
     def _sums(self, title: str, placed: Fragment) -> list[Record]:
-        sums = [q.named(q.total(column), column) for column in (*self._residuals, *self._curvatures, q.own("loss"))]
-        return self._data.work.fetch(title, bind("boosting/sums", placed=placed, size=self._data.size, sums=sums))
+        sums = [q.named(q.sum(column), column) for column in (*self._residuals, *self._curvatures, q.internal("loss"))]
+        return self._data.work.fetch(
+            title, bind("ensembles/boosting/sums", placed=placed, size=self._data.size, sums=sums)
+        )
 
     def _round(self, rows: exp.Table, going: dict[int, _Sequence], totals: dict[tuple[int, int], Record]) -> exp.Table:
         """Grows a tree for each model, and gives the rows with their new residuals."""
@@ -230,17 +232,17 @@ class _Booster:
             learning = work.view(
                 "learning",
                 "The rows that are not held out",
-                select([q.STAR], rows, q.all_of(wanted, q.eq(q.own("held_out"), q.integer(0)))),
+                select([q.STAR], rows, q.all_of(wanted, q.eq(q.internal("held_out"), q.integer(0)))),
             )
             grow(self._encoding, learning, roots, Gini(), self._sizes)
         leaves = [leaf for root in roots for leaf in root.leaves()]
         reached = node_case(self._encoding, roots, leaves)
         columns = [
             q.named(reached, NODE),
-            q.own("held_out"),
+            q.internal("held_out"),
             *self._residuals,
             *self._curvatures,
-            q.own("loss"),
+            q.internal("loss"),
             *self._data.columns[len(self._data.features) :],
         ]
         sums = {
@@ -253,12 +255,14 @@ class _Booster:
             going[root.id].trees.append(root)
             self._valued(root, sums, going[root.id].values)
             values |= {leaf.id: going[root.id].values[leaf] for leaf in root.leaves()}
-        placed = subquery(select([q.STAR, q.named(reached, q.own("leaf"))], rows, wanted), "placed")
+        placed = subquery(select([q.STAR, q.named(reached, q.internal("leaf"))], rows, wanted), "placed")
         steps = [
-            q.lookup([values[at][output] if at in values else 0.0 for at in range(1, max(values) + 1)], q.own("leaf"))
+            q.lookup(
+                [values[at][output] if at in values else 0.0 for at in range(1, max(values) + 1)], q.internal("leaf")
+            )
             for output in range(len(self._margins))
         ]
-        query = self._with_residuals(placed, q.own("held_out"), list(map(q.add, self._margins, steps)))
+        query = self._with_residuals(placed, q.internal("held_out"), list(map(q.add, self._margins, steps)))
         return work.table("residuals", "Add each leaf's value to its rows' log-odds, and find the new residuals", query)
 
     def _soft_counts(self, sums: Record) -> list[float]:

@@ -15,7 +15,7 @@ from typing import ClassVar
 import numpy as np
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.ensembles import node_table
 from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.trees.cart import CART, Gini
@@ -61,7 +61,7 @@ class RandomForest(Classifier):
         "max_features": whole(None),
     } | SIZE_OPTIONS
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         work, count = data.work, options["trees"]
         encoding = Encoding.for_ensembles(data)
         encoded = subquery(bind("trees/start", columns=encoding.columns(), rows=data.rows), "encoded")
@@ -93,25 +93,25 @@ class RandomForest(Classifier):
             work, data.schema, roots, outputs, lambda node: ((node.shares + priors) / (len(roots) + 1)).tolist()
         )
         decreases = [impurity_decreases(root, len(data.features), CART.impurity) for root in roots]
-        return Learnt(data.schema, params | {"gains": list(map(sum, zip(*decreases, strict=True)))}, table)
+        return FittedModel(data.schema, params | {"gains": list(map(sum, zip(*decreases, strict=True)))}, table)
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
-        return "" if learnt.params["depth"] else "no tree has a split that helps."
+    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+        return "" if fitted.params["depth"] else "no tree has a split that helps."
 
-    def compile(self, learnt: Learnt) -> Plan:
-        votes = learnt.schema.per_class("votes")
-        search = node_table.sums(learnt, votes, "The mean, over the trees, of the leaf's class shares.")
-        return normalised([node_table.coded(learnt), search], list(map(q.col, votes)))
+    def compile(self, fitted: FittedModel) -> Plan:
+        votes = fitted.schema.per_class("votes")
+        search = node_table.sums(fitted, votes, "The mean, over the trees, of the leaf's class shares.")
+        return normalised([node_table.coded(fitted), search], list(map(q.col, votes)))
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """How far each feature's tests moved the predicted class's probability ahead of the runner-up's."""
-        return node_table.explanation(learnt, list(map(q.col, learnt.schema.per_class("votes"))))
+        return node_table.explanation(fitted, list(map(q.col, fitted.schema.per_class("votes"))))
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return list(learnt.params["gains"])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return list(fitted.params["gains"])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        return [node_table.shape_line(learnt)]
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        return [node_table.shape_line(fitted)]
 
 
 def _sizes(data: TrainingSet, options: Options) -> Sizes:
@@ -126,13 +126,13 @@ def _bootstrapped(data: TrainingSet, rows: exp.Table, trees: range) -> exp.Table
     """Each tree's rows, weighted by how often they were drawn."""
     at_most = [sum(math.exp(-1) / math.factorial(n) for n in range(copies + 1)) for copies in range(_MOST_COPIES)]
     arms = [
-        (q.lt(q.own("luck"), q.integer(round(share * _DRAWS))), q.integer(copies))
+        (q.lt(q.internal("luck"), q.integer(round(share * _DRAWS))), q.integer(copies))
         for copies, share in enumerate(at_most)
     ]
     query = bind(
         "ensembles/bootstrap",
         trees=q.rows({"node": "INTEGER", "tree": "INTEGER"}, list(enumerate(trees, 1))),
-        luck=q.mod(hashed(data.seed, q.own("draw"), q.own("tree")), q.integer(_DRAWS)),
+        luck=q.mod(hashed(data.seed, q.internal("draw"), q.internal("tree")), q.integer(_DRAWS)),
         rows=rows,
         columns=[*(feature.stored for feature in data.features), LABEL],
         copies=q.case(arms[1:], q.integer(_MOST_COPIES)),

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Learnt, Params
+from sqlmine.algorithms.base import FittedModel, Params
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
@@ -72,15 +72,15 @@ def _by_bits(feature: Feature) -> bool:
     return not feature.numeric and len(feature.levels) <= _MOST_BITS
 
 
-def _tested(learnt: Learnt) -> list[Feature]:
-    return [learnt.schema.features[at] for at in learnt.params["tested"]]
+def _tested(fitted: FittedModel) -> list[Feature]:
+    return [fitted.schema.features[at] for at in fitted.params["tested"]]
 
 
 def output_names(schema: Schema, outputs: int) -> list[str]:
     return schema.per_class("value")[-outputs:]
 
 
-def coded(learnt: Learnt) -> Stage:
+def coded(fitted: FittedModel) -> Stage:
     def value(feature: Feature) -> Expr:
         if feature.numeric:  # the lowest double itself moves up a step, to stay apart from the mark
             return q.when(q.eq(feature.input, q.double(_MISSING)), q.double(_MISSING * (1 - 2**-53)), feature.input)
@@ -90,91 +90,93 @@ def coded(learnt: Learnt) -> Stage:
     return Stage(
         "coded",
         "Numbers, and each category's bit or code. The lowest double marks a missing value.",
-        {f"at_{feature.alias}": q.coalesce(value(feature), q.double(_MISSING)) for feature in _tested(learnt)},
+        {f"at_{feature.alias}": q.coalesce(value(feature), q.double(_MISSING)) for feature in _tested(fitted)},
     )
 
 
 def _passes(features: Sequence[Feature]) -> Expr:
     """Whether the value goes to the high child: a term for each kind of test that these features need."""
-    tested, marks, zero = q.own("tested"), q.own("marks"), q.integer(0)
-    terms = [q.gt(tested, q.own("cut"))]
+    tested, marks, zero = q.internal("tested"), q.internal("marks"), q.integer(0)
+    terms = [q.gt(tested, q.internal("cut"))]
     if any(map(_by_bits, features)):
-        terms.append(q.gt(q.idiom("both_bits", q.cast(q.mul(tested, q.own("by_bits")), "BIGINT"), q.own("bits")), zero))
+        terms.append(
+            q.gt(q.idiom("both_bits", q.cast(q.mul(tested, q.internal("by_bits")), "BIGINT"), q.internal("bits")), zero)
+        )
     if any(not feature.numeric and not _by_bits(feature) for feature in features):
         mark = q.call("SUBSTR", marks, q.cast(tested, "INTEGER"), q.integer(1))
         terms.append(q.when(q.is_null(marks), q.FALSE, q.eq(mark, q.text("x"))))
     return q.any_of(*terms)
 
 
-def _walked(learnt: Learnt, points: Points, keys: Sequence[str], noted: Callable[[int], list[Expr]]) -> With:
+def _walked(fitted: FittedModel, points: Points, keys: Sequence[str], noted: Callable[[int], list[Expr]]) -> With:
     """Gives `walk`: (point, node) for each row and tree, with the columns that were `noted` at each depth."""
-    assert learnt.rows is not None
-    axes = [q.col(name) for name in coded(learnt).values]
-    carried: list[Expr] = [q.own("point", "walk"), q.row_values(axes, "walk")]
+    assert fitted.rows is not None
+    axes = [q.col(name) for name in coded(fitted).values]
+    carried: list[Expr] = [q.internal("point", "walk"), q.row_values(axes, "walk")]
     roots = bind(
         "ensembles/roots",
         known=[q.named(q.call("NULLIF", axis, q.double(_MISSING)), axis) for axis in axes],
         values=q.packed_values(axes),
         fence=q.idiom("fence"),
-        nodes=learnt.rows,
-        trees=q.integer(learnt.params["trees"]),
+        nodes=fitted.rows,
+        trees=q.integer(fitted.params["trees"]),
     )
     queries: list[tuple[str, str, Fragment]] = [
         ("points", "", bind("ensembles/points", points=points.rows, row_number=points.stable_number(keys))),
         ("depth_0", "", roots),
     ]
-    for depth in range(learnt.params["depth"]):
+    for depth in range(fitted.params["depth"]):
         query = bind(
             "ensembles/step",
             carried=[*carried, *noted(depth)],
-            passes=_passes(_tested(learnt)),
-            value=q.value_at(axes, "walk", q.own("feature", "nodes")),
+            passes=_passes(_tested(fitted)),
+            value=q.value_at(axes, "walk", q.internal("feature", "nodes")),
             walk=q.table(queries[-1][0]),
-            nodes=learnt.rows,
+            nodes=fitted.rows,
             fence=q.idiom("fence"),
         )
         queries.append((f"depth_{depth + 1}", "", query))
-        carried += [q.own(column.alias, "walk") for column in noted(depth)]
+        carried += [q.internal(column.alias, "walk") for column in noted(depth)]
     return With(queries, q.table(queries[-1][0]))
 
 
-def sums(learnt: Learnt, names: Sequence[str], comment: str) -> Search:
+def sums(fitted: FittedModel, names: Sequence[str], comment: str) -> Search:
     """For each output, its sum over the leaves that a row reaches."""
-    keys, outputs = list(coded(learnt).values), output_names(learnt.schema, len(names))
+    keys, outputs = list(coded(fitted).values), output_names(fitted.schema, len(names))
 
     def query(points: Points) -> Fragment:
-        walk = _walked(learnt, points, keys, lambda _: [])
-        totals = [q.named(q.total(q.col(output)), name) for output, name in zip(outputs, names, strict=True)]
-        assert learnt.rows is not None
-        return With(walk.queries, bind("ensembles/sums", totals=totals, walk=walk.select, nodes=learnt.rows))
+        walk = _walked(fitted, points, keys, lambda _: [])
+        totals = [q.named(q.sum(q.col(output)), name) for output, name in zip(outputs, names, strict=True)]
+        assert fitted.rows is not None
+        return With(walk.queries, bind("ensembles/sums", totals=totals, walk=walk.select, nodes=fitted.rows))
 
     return Search("trees", comment, keys, names, query)
 
 
-def explanation(learnt: Learnt, scores: Sequence[Expr]) -> Explanation:
+def explanation(fitted: FittedModel, scores: Sequence[Expr]) -> Explanation:
     """Each test on each tree's path gives its feature the change in value from the node to its child."""
-    schema, depth = learnt.schema, learnt.params["depth"]
-    keys, outputs = [*coded(learnt).values, CHOICE.name, RIVAL.name], output_names(schema, learnt.params["outputs"])
-    effects: Mapping[str, str] = {feature.alias: f"effect_{feature.alias}" for feature in _tested(learnt)}
+    schema, depth = fitted.schema, fitted.params["depth"]
+    keys, outputs = [*coded(fitted).values, CHOICE.name, RIVAL.name], output_names(schema, fitted.params["outputs"])
+    effects: Mapping[str, str] = {feature.alias: f"effect_{feature.alias}" for feature in _tested(fitted)}
 
     def query(points: Points) -> Fragment:
         def noted(at: int) -> list[Expr]:
-            return [q.named(q.own("node", "walk"), q.own(f"node_{at}"))]
+            return [q.named(q.internal("node", "walk"), q.internal(f"node_{at}"))]
 
-        walk = _walked(learnt, points, keys, noted)
-        path = [*(q.own(f"node_{at}") for at in range(depth)), q.own("node")]
+        walk = _walked(fitted, points, keys, noted)
+        path = [*(q.internal(f"node_{at}") for at in range(depth)), q.internal("node")]
         moves = q.stack(parent=path[:-1] or path, child=path[1:] or path)
         changes = [q.sub(q.col(name, "children"), q.col(name, "parents")) for name in outputs]
         totals = [
-            q.named(q.total(q.when(q.eq(q.own("feature"), q.integer(at)), q.own("change"), q.double(0))), name)
+            q.named(q.sum(q.when(q.eq(q.internal("feature"), q.integer(at)), q.internal("change"), q.double(0))), name)
             for at, name in enumerate(effects.values(), 1)
         ]
-        assert learnt.rows is not None
+        assert fitted.rows is not None
         final = bind(
             "ensembles/effects",
             moves=moves,
             walk=walk.select,
-            nodes=learnt.rows,
+            nodes=fitted.rows,
             change=against_rival(per_class(changes)),
             totals=totals,
         )
@@ -189,6 +191,6 @@ def explanation(learnt: Learnt, scores: Sequence[Expr]) -> Explanation:
     return by_feature(schema, [*rival_stages(scores), search], weights)
 
 
-def shape_line(learnt: Learnt) -> str:
-    params = learnt.params
+def shape_line(fitted: FittedModel) -> str:
+    params = fitted.params
     return f"{params['trees']:,} trees of depth up to {params['depth']}, with {params['nodes']:,} nodes in all."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.query import nodes as q
@@ -15,7 +15,7 @@ from sqlmine.scoring.plan import Plan, Points, Search
 from sqlmine.scoring.scores import from_margins, per_class, safe_exp
 
 _LARGEST_BASE = 1e20
-_MEASURE = q.own("measure")
+_MEASURE = q.internal("measure")
 
 
 def landmark_columns(design: Design, outputs: int) -> list[str]:
@@ -24,12 +24,12 @@ def landmark_columns(design: Design, outputs: int) -> list[str]:
     return [f"{prefix}_{at}" for prefix, count in counts.items() for at in range(1, count + 1)]
 
 
-def _terms(learnt: Learnt, design: Design, *, blank: bool = False) -> list[Expr]:
+def _terms(fitted: FittedModel, design: Design, *, blank: bool = False) -> list[Expr]:
     """Each feature's part of the squared distance or of the inner product; if `blank`, with its value unknown."""
     terms = []
     for feature, axis in zip(design.features, design.space.axes, strict=True):
         here, there = q.double(0) if blank else q.col(axis, "queries"), q.col(axis, "landmarks")
-        if learnt.params["kernel"] != "rbf":
+        if fitted.params["kernel"] != "rbf":
             terms.append(q.mul(here, there) if feature.numeric else q.when(q.eq(here, there), q.double(1), q.double(0)))
         elif feature.numeric:
             terms.append(q.squared(q.sub(here, there)))
@@ -40,32 +40,32 @@ def _terms(learnt: Learnt, design: Design, *, blank: bool = False) -> list[Expr]
     return terms
 
 
-def _kernel(learnt: Learnt, measure: Expr) -> Expr:
-    gamma = float(learnt.params["gamma"])
-    if learnt.params["kernel"] == "rbf":
+def _kernel(fitted: FittedModel, measure: Expr) -> Expr:
+    gamma = float(fitted.params["gamma"])
+    if fitted.params["kernel"] == "rbf":
         return safe_exp(q.least(q.mul(q.double(-gamma), measure), q.integer(0)), -100)
     base = q.add(q.mul(q.double(gamma), measure), q.integer(1))
     capped = q.greatest(q.least(base, q.double(_LARGEST_BASE)), q.double(-_LARGEST_BASE))
-    return q.call("POWER", capped, q.integer(learnt.params["degree"]))
+    return q.call("POWER", capped, q.integer(fitted.params["degree"]))
 
 
 def _summed(
-    learnt: Learnt, name: str, comment: str, keys: Sequence[str], parts: Sequence[Expr], sums: dict[str, Expr]
+    fitted: FittedModel, name: str, comment: str, keys: Sequence[str], parts: Sequence[Expr], sums: dict[str, Expr]
 ) -> Search:
     """`parts` are columns over each pair of a row and a landmark, and `sums` aggregate them."""
-    design, alphas, table = Design.of(learnt), outputs_of(learnt.schema, "alpha"), learnt.rows
+    design, alphas, table = Design.of(fitted), outputs_of(fitted.schema, "alpha"), fitted.rows
     assert table is not None
     names = zip(landmark_columns(design, len(alphas)), [*design.space.axes, *alphas], strict=True)
     stored = [q.named(q.col(column), name) for column, name in names]
 
     def query(points: Points) -> Fragment:
         return bind(
-            "numeric/kernel_sums",
+            "kernel/kernel_sums",
             landmarks=select(stored, table),
             points=points.rows,
             columns=[*(q.col(key, "queries") for key in keys), *parts],
-            measure=q.add(*_terms(learnt, design)),
-            likeness=_kernel(learnt, _MEASURE),
+            measure=q.add(*_terms(fitted, design)),
+            likeness=_kernel(fitted, _MEASURE),
             fence=q.idiom("fence"),
             keys=list(map(q.col, keys)),
             sums=[q.named(value, name) for name, value in sums.items()],
@@ -74,31 +74,31 @@ def _summed(
     return Search(name, comment, keys, list(sums), query)
 
 
-def plan(learnt: Learnt) -> Plan:
-    design, alphas = Design.of(learnt), [q.col(name) for name in outputs_of(learnt.schema, "alpha")]
+def plan(fitted: FittedModel) -> Plan:
+    design, alphas = Design.of(fitted), [q.col(name) for name in outputs_of(fitted.schema, "alpha")]
     sums = {
-        name: q.add(q.double(intercept), q.total(q.mul(alpha, q.own("likeness"))))
+        name: q.add(q.double(intercept), q.sum(q.mul(alpha, q.internal("likeness"))))
         for name, alpha, intercept in zip(
-            outputs_of(learnt.schema, "margin"), alphas, learnt.params["intercepts"], strict=True
+            outputs_of(fitted.schema, "margin"), alphas, fitted.params["intercepts"], strict=True
         )
     }
-    search = _summed(learnt, "margins", "The weighted likeness to the landmarks.", design.space.axes, alphas, sums)
-    return from_margins(learnt.schema, [design.stage, search], list(map(q.col, sums)))
+    search = _summed(fitted, "margins", "The weighted likeness to the landmarks.", design.space.axes, alphas, sums)
+    return from_margins(fitted.schema, [design.stage, search], list(map(q.col, sums)))
 
 
-def explanation(learnt: Learnt) -> Explanation:
-    design = Design.of(learnt)
-    alphas = per_class([q.col(name) for name in outputs_of(learnt.schema, "alpha")])
+def explanation(fitted: FittedModel) -> Explanation:
+    design = Design.of(fitted)
+    alphas = per_class([q.col(name) for name in outputs_of(fitted.schema, "alpha")])
     parts = [q.named(q.sub(of_class(alphas), of_class(alphas, RIVAL)), "alpha")]
     sums = {}
     for feature, known, blank in zip(
-        design.features, _terms(learnt, design), _terms(learnt, design, blank=True), strict=True
+        design.features, _terms(fitted, design), _terms(fitted, design, blank=True), strict=True
     ):
         change = q.col(f"change_{feature.alias}")
         parts.append(q.named(q.sub(blank, known), change.name))
-        without = _kernel(learnt, q.add(_MEASURE, change))
-        sums[f"effect_{feature.alias}"] = q.total(q.mul(q.col("alpha"), q.sub(q.own("likeness"), without)))
+        without = _kernel(fitted, q.add(_MEASURE, change))
+        sums[f"effect_{feature.alias}"] = q.sum(q.mul(q.col("alpha"), q.sub(q.internal("likeness"), without)))
     keys = [*design.space.axes, CHOICE.name, RIVAL.name]
-    search = _summed(learnt, "effects", "The margin, less what it would be without each feature.", keys, parts, sums)
-    scores = per_class(list(map(q.col, outputs_of(learnt.schema, "margin"))))
-    return by_feature(learnt.schema, [*rival_stages(scores), search], list(map(q.col, sums)))
+    search = _summed(fitted, "effects", "The margin, less what it would be without each feature.", keys, parts, sums)
+    scores = per_class(list(map(q.col, outputs_of(fitted.schema, "margin"))))
+    return by_feature(fitted.schema, [*rival_stages(scores), search], list(map(q.col, sums)))

@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.base import Classifier, FittedModel, Params
 from sqlmine.algorithms.kernel import kernel_scoring
 from sqlmine.algorithms.linear import linear
 from sqlmine.algorithms.linear.design import Design
@@ -34,33 +34,33 @@ class SVM(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         data.check_magnitudes(self.name)
         design = Design.learn(data)
         shared = {"design": design.to_json()}
         if options["kernel"] == "linear":
-            return Learnt(data.schema, shared | _fit_linear(data, design, options))
+            return FittedModel(data.schema, shared | _fit_linear(data, design, options))
         from sqlmine.algorithms.kernel.kernel_training import fit_kernel
 
         params, landmarks = fit_kernel(data, design, options)
-        return Learnt(data.schema, shared | params, landmarks)
+        return FittedModel(data.schema, shared | params, landmarks)
 
-    def compile(self, learnt: Learnt) -> Plan:
-        return kernel_scoring.plan(learnt) if _has_kernel(learnt) else linear.linear_plan(learnt)
+    def compile(self, fitted: FittedModel) -> Plan:
+        return kernel_scoring.plan(fitted) if _has_kernel(fitted) else linear.linear_plan(fitted)
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """How much lower the log-odds against the runner-up would be if each feature were unknown."""
-        return kernel_scoring.explanation(learnt) if _has_kernel(learnt) else linear.linear_explanation(learnt)
+        return kernel_scoring.explanation(fitted) if _has_kernel(fitted) else linear.linear_explanation(fitted)
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        if _has_kernel(learnt):
-            return list(learnt.params["reliance"])
-        return Design.of(learnt).spread_of(linear.coefficients_of(learnt)[0])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        if _has_kernel(fitted):
+            return list(fitted.params["reliance"])
+        return Design.of(fitted).spread_of(linear.coefficients_of(fitted)[0])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        if not _has_kernel(learnt):
-            return ["Linear kernel. The margins are scaled to log-odds.", *linear.linear_lines(learnt, most_lines)]
-        params = learnt.params
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        if not _has_kernel(fitted):
+            return ["Linear kernel. The margins are scaled to log-odds.", *linear.linear_lines(fitted, most_lines)]
+        params = fitted.params
         formula = "exp(-gamma * distance^2)" if params["kernel"] == "rbf" else f"(gamma * x.z + 1)^{params['degree']}"
         return [
             f"Kernel: {params['kernel']}, {formula} with gamma = {params['gamma']:.4g}.",
@@ -68,20 +68,20 @@ class SVM(Classifier):
             " They are training rows.",
         ]
 
-    def training_rows_held(self, learnt: Learnt) -> int:
-        return int(learnt.params.get("landmarks", 0))
+    def training_rows_held(self, fitted: FittedModel) -> int:
+        return int(fitted.params.get("landmarks", 0))
 
 
-def _has_kernel(learnt: Learnt) -> bool:
-    return "landmarks" in learnt.params
+def _has_kernel(fitted: FittedModel) -> bool:
+    return "landmarks" in fitted.params
 
 
 def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
     from sqlmine.algorithms.linear.calibration import margin_counts, platt
 
-    fitted = linear.fit_linear(data, design, linear.SQUARED_HINGE, options["C"], options["max_iter"])
-    margins = list(map(design.linear, fitted.weights.T, fitted.intercepts))
-    slope, shifts = platt(*margin_counts(data, fitted.rows, margins), len(data.schema.classes))
+    solution = linear.fit_linear(data, design, linear.SQUARED_HINGE, options["C"], options["max_iter"])
+    margins = list(map(design.linear, solution.weights.T, solution.intercepts))
+    slope, shifts = platt(*margin_counts(data, solution.rows, margins), len(data.schema.classes))
     data.work.note(f"Platt scaling multiplies the margins by {slope:.4g}, which makes them log-odds.")
-    fitted.weights, fitted.intercepts = fitted.weights * slope, fitted.intercepts * slope + shifts
-    return fitted.to_json()
+    solution.weights, solution.intercepts = solution.weights * slope, solution.intercepts * slope + shifts
+    return solution.to_json()

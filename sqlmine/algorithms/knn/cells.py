@@ -40,7 +40,7 @@ def cut_into_cells(
         spread=[q.cast(spread, "DOUBLE") for spread in spreads],
         cut=[q.cast(q.call("AVG", axis), "DOUBLE") for axis in axes],
     )
-    coordinate = q.case(((q.integer(at), axis) for at, axis in enumerate(axes)), on=q.own("axis"))
+    coordinate = q.case(((q.integer(at), axis) for at, axis in enumerate(axes)), on=q.internal("axis"))
     largest = max(_SMALLEST_CELL, 4 * k, count // _ABOUT_CELLS)
     cuts: list[Cut] = []
     for level in range(1, _MOST_LEVELS + 1):

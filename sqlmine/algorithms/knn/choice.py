@@ -26,7 +26,7 @@ def prior_votes(data: TrainingSet) -> list[float]:
 def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
     counts, votes = (data.schema.per_class(prefix) for prefix in ("n", "votes"))
     choices = [k for k in CHOICES if 10 * k <= data.count]
-    total, weight = q.own("all_votes"), q.own("weight")
+    total, weight = q.internal("all_votes"), q.internal("weight")
     shares = [q.div(q.col(name), total) for name in votes]
     errors: list[q.Expr] = [weight]
     errors += [
@@ -43,7 +43,7 @@ def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
         choices=q.rows({"k": "INTEGER"}, [(k,) for k in choices]),
         largest=q.integer(choices[-1]),
         votes=[
-            q.named(q.add(q.total(q.col(count)), q.double(prior)), name)
+            q.named(q.add(q.sum(q.col(count)), q.double(prior)), name)
             for count, prior, name in zip(counts, prior_votes(data), votes, strict=True)
         ],
         squared_error=q.add(*errors),

@@ -13,7 +13,7 @@ from typing import ClassVar
 from sqlglot import exp
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.knn.cells import cut_into_cells, home_stages
 from sqlmine.algorithms.knn.choice import CHOICES, choose_k, prior_votes
 from sqlmine.algorithms.knn.left_out import left_out_votes
@@ -48,20 +48,23 @@ class KNN(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         data.check_magnitudes(self.name)
         if (options["k"] or 0) > data.count:
             raise SqlmineError(f"k is {options['k']:,}, but there are only {data.count:,} rows to learn from.")
         by_class = class_moments(data)
         space, points = _stored_points(data, options, by_class)
         k = choose_k(data, space, points) if _chooses_k(data, options) else options["k"] or min(CHOICES[0], data.count)
-        columns = [*map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]), q.own("n")]
+        columns = [
+            *map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]),
+            q.internal("n"),
+        ]
         points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
         params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
         if _chooses_k(data, options):
             params["prior_votes"] = prior_votes(data)
         params["separation"] = _separation(data, space, by_class)
-        return Learnt(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
+        return FittedModel(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
 
     def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
         data = folds.data
@@ -78,31 +81,31 @@ class KNN(Classifier):
             k = choose_k(data, *_stored_points(data, options, class_moments(data)))
         return left_out_votes(folds, options, k, prior_votes(data))
 
-    def compile(self, learnt: Learnt) -> Plan:
-        votes = learnt.schema.per_class("votes")
-        inverse = learnt.params["vote"] == "distance"
-        strength = [q.own("closeness")] if inverse else []
+    def compile(self, fitted: FittedModel) -> Plan:
+        votes = fitted.schema.per_class("votes")
+        inverse = fitted.params["vote"] == "distance"
+        strength = [q.internal("closeness")] if inverse else []
         sums = [
-            q.named(q.total(q.mul(q.col(count), *strength)), name)
-            for count, name in zip(learnt.schema.per_class("n"), votes, strict=True)
+            q.named(q.sum(q.mul(q.col(count), *strength)), name)
+            for count, name in zip(fitted.schema.per_class("n"), votes, strict=True)
         ]
-        stages, keys = placing(learnt)
+        stages, keys = placing(fitted)
 
         def query(points: Points) -> Fragment:
-            found = neighbours(learnt, points)
+            found = neighbours(fitted, points)
             return bind("knn/votes", neighbours=found, keys=[q.col(key) for key in keys], votes=sums)
 
         search = Search("voted", "The neighbours' votes for each class.", keys, votes, query)
-        if not (priors := learnt.params.get("prior_votes")):
+        if not (priors := fitted.params.get("prior_votes")):
             return normalised([*stages, search], [q.col(name) for name in votes])
-        names = learnt.schema.per_class("smoothed")
+        names = fitted.schema.per_class("smoothed")
         smoothed = {name: q.add(q.col(own), q.double(p)) for name, own, p in zip(names, votes, priors, strict=True)}
         last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
         return normalised([*stages, search, last], [q.col(name) for name in names])
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """The neighbours, the nearest first. A weight is a distance."""
-        schema, (_, keys) = learnt.schema, placing(learnt)
+        schema, (_, keys) = fitted.schema, placing(fitted)
         stored = [q.col(name) for name in _values(schema)]
         pairs = [
             joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
@@ -118,28 +121,28 @@ class KNN(Classifier):
             )
             for label, count in zip(schema.classes, schema.per_class("n"), strict=True)
         ]
-        why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.own("distance")))
-        each = reason(joined("neighbour ", q.own("place")), values, why, q.own("distance"))
+        why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.internal("distance")))
+        each = reason(joined("neighbour ", q.internal("place")), values, why, q.internal("distance"))
 
         def query(points: Points) -> Fragment:
             return bind(
                 "knn/reasons",
-                neighbours=neighbours(learnt, points, [q.col(name, "stored") for name in _values(schema)]),
+                neighbours=neighbours(fitted, points, [q.col(name, "stored") for name in _values(schema)]),
                 values=values,
                 keys=[q.col(key) for key in keys],
-                reasons=q.idiom("gathered", each, q.own("place")),
+                reasons=q.idiom("gathered", each, q.internal("place")),
             )
 
         return Explanation([Search("explained", "The neighbours.", keys, ["reasons"], query)], q.col("reasons"))
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return list(learnt.params["separation"])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return list(fitted.params["separation"])
 
-    def training_rows_held(self, learnt: Learnt) -> int:
-        return int(learnt.params["rows"])
+    def training_rows_held(self, fitted: FittedModel) -> int:
+        return int(fitted.params["rows"])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        params = learnt.params
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        params = fitted.params
         return [
             f"The {params['k']} nearest of {text.counted(params['rows'], 'stored row')} vote"
             f"{', each by 1 / distance' if params['vote'] == 'distance' else ''}.",
@@ -164,27 +167,27 @@ def _stored_points(
     return space, data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
 
 
-def space_of(learnt: Learnt) -> Space:
-    return Space(learnt.schema.features, learnt.params["means"], learnt.params["scales"], learnt.params["metric"])
+def space_of(fitted: FittedModel) -> Space:
+    return Space(fitted.schema.features, fitted.params["means"], fitted.params["scales"], fitted.params["metric"])
 
 
-def placing(learnt: Learnt) -> tuple[list[Stage], list[str]]:
+def placing(fitted: FittedModel) -> tuple[list[Stage], list[str]]:
     """The stages that place a row, and the names of the values that the search needs."""
-    space = space_of(learnt)
-    if not learnt.params["full_cells"]:
+    space = space_of(fitted)
+    if not fitted.params["full_cells"]:
         return space.stages(), space.coordinates
-    housing = home_stages(space, learnt.params["cuts"], learnt.params["full_cells"])
+    housing = home_stages(space, fitted.params["cuts"], fitted.params["full_cells"])
     return [*space.stages(), *housing], [*space.coordinates, "home"]
 
 
-def neighbours(learnt: Learnt, points: Points, more: Sequence[Expr] = ()) -> Fragment:
+def neighbours(fitted: FittedModel, points: Points, more: Sequence[Expr] = ()) -> Fragment:
     """A row per point and neighbour: the point's keys, the neighbour's class counts, and `distance`."""
-    assert learnt.rows is not None
-    space, k = space_of(learnt), q.integer(learnt.params["k"])
-    pruned = bool(learnt.params["full_cells"])
+    assert fitted.rows is not None
+    space, k = space_of(fitted), q.integer(fitted.params["k"])
+    pruned = bool(fitted.params["full_cells"])
     keys = [*space.coordinates, *(["home"] if pruned else [])]
     columns = [*(q.col(key, "queries") for key in keys), *more]
-    columns += [q.col(name, "stored") for name in learnt.schema.per_class("n")]
+    columns += [q.col(name, "stored") for name in fitted.schema.per_class("n")]
     gap = space.gap("queries", "stored")
     noise = q.double(_COSINE_NOISE if space.cosine else 0)
     if pruned:
@@ -196,7 +199,7 @@ def neighbours(learnt: Learnt, points: Points, more: Sequence[Expr] = ()) -> Fra
         pairs = bind(
             "knn/near_pairs",
             points=points.rows,
-            stored=learnt.rows,
+            stored=fitted.rows,
             keys=[q.col(key) for key in keys],
             row_number=points.number,
             columns=columns,
@@ -204,7 +207,7 @@ def neighbours(learnt: Learnt, points: Points, more: Sequence[Expr] = ()) -> Fra
             box=box,
             gap_to_box=space.gap_to_box("queries", "boxes"),
             within_reach=space.within_reach("queries", "boxes"),
-            reach=q.own("bound") if space.metric == "manhattan" else q.call("SQRT", q.own("bound")),
+            reach=q.internal("bound") if space.metric == "manhattan" else q.call("SQRT", q.internal("bound")),
             k=k,
             noise=noise,
         )
@@ -212,12 +215,12 @@ def neighbours(learnt: Learnt, points: Points, more: Sequence[Expr] = ()) -> Fra
         pairs = bind(
             "knn/all_pairs",
             points=points.rows,
-            stored=learnt.rows,
+            stored=fitted.rows,
             columns=columns,
             gap=gap,
             row_number=points.number,
         )
-    return bind("knn/neighbours", pairs=pairs, k=k, noise=noise, distance=space.distance(q.own("gap")))
+    return bind("knn/neighbours", pairs=pairs, k=k, noise=noise, distance=space.distance(q.internal("gap")))
 
 
 def _points(data: TrainingSet, space: Space) -> Fragment:
@@ -225,7 +228,7 @@ def _points(data: TrainingSet, space: Space) -> Fragment:
     start = select([*inputs, LABEL, *([WEIGHT] if data.weighted else [])], data.rows)
     queries, placed = chained(space.stages(), q.table("inputs"))
     counts = [
-        q.named(q.total(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
+        q.named(q.sum(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
         for label, name in zip(data.schema.classes, data.schema.per_class("n"), strict=True)
     ]
     coordinates = [q.col(name) for name in space.coordinates]

@@ -121,7 +121,7 @@ class Space:
     def within_reach(self, query: str, box: str) -> Expr:
         """What `gap_to_box` implies on single axes: plain comparisons, which a join tests far faster."""
         numeric = [axis for axis, feature in zip(self.axes, self.features, strict=True) if feature.numeric]
-        reach = q.own("reach", query)
+        reach = q.internal("reach", query)
         return q.all_of(
             *(
                 test

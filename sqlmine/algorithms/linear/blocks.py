@@ -51,14 +51,14 @@ class Blocks:
 
     def __init__(self, data: TrainingSet, design: Design, function: str) -> None:
         self._work, self._function = data.work, function
-        self._columns = [*design.axes, CLASS_NUMBER, q.own("weight")]
+        self._columns = [*design.axes, CLASS_NUMBER, q.internal("weight")]
         self._size = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self._columns))
         self._whole = data.count <= self._size
         # Codes rather than text, so that the order does not depend on how the categories are spelled.
         used = [f.stored if f.numeric else q.position(f.levels, f.stored) for f in data.features]
         used += [q.position(data.schema.classes, LABEL), data.weight]
         query = bind(
-            "numeric/shuffle",
+            "linear/shuffle",
             drawn=split_draws(data, data.rows, data.seed, by=used),
             columns=design.stored_columns(data),
         )
@@ -70,7 +70,7 @@ class Blocks:
         """A random sample."""
         if self._cached is not None:
             return self._cached[:rows]
-        query = bind("numeric/first_rows", columns=self._columns, rows=self.rows, most=q.integer(min(rows, self._size)))
+        query = bind("linear/first_rows", columns=self._columns, rows=self.rows, most=q.integer(min(rows, self._size)))
         table = self._work.fetch_table("Take a sample of the shuffled rows", query)
         self._work.show(lambda: None)
         return _block(np.column_stack([column.to_numpy().astype(float) for column in table.columns]))

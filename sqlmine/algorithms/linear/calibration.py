@@ -35,7 +35,7 @@ def margin_counts(data: TrainingSet, rows: Fragment, margins: Sequence[Expr]) ->
     ]
     keys = [*map(q.col, names), CLASS_NUMBER]
     order, most = hashed(data.seed, *keys), q.integer(_MOST_CELLS // len(names))
-    query = bind("numeric/margin_counts", margins=cells, keys=keys, rows=rows, order=order, most=most)
+    query = bind("linear/margin_counts", margins=cells, keys=keys, rows=rows, order=order, most=most)
     table = data.work.fetch_table("Count the rows by their margins", query)
     data.work.show(lambda: None)
     counts = np.column_stack([column.to_numpy().astype(float) for column in table.columns])

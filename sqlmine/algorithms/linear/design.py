@@ -13,7 +13,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from sqlmine.algorithms.base import Learnt, Params
+from sqlmine.algorithms.base import FittedModel, Params
 from sqlmine.algorithms.knn.space import SMALLEST_SCALE, Space
 from sqlmine.features.moments import Moments, class_moments, column_moments
 from sqlmine.features.profile import category_shares
@@ -24,7 +24,7 @@ from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.plan import Stage
 
-CLASS_NUMBER = q.own("class_number")
+CLASS_NUMBER = q.internal("class_number")
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Design:
         return cls(data.features, means, scales if scale else None, centre, variances)
 
     @classmethod
-    def of(cls, learnt: Learnt) -> Design:
-        saved = learnt.params["design"]
-        return cls(learnt.schema.features, saved["means"], saved["scales"], saved["centre"], saved["variances"])
+    def of(cls, fitted: FittedModel) -> Design:
+        saved = fitted.params["design"]
+        return cls(fitted.schema.features, saved["means"], saved["scales"], saved["centre"], saved["variances"])
 
     def to_json(self) -> Params:
         return {"means": self.means, "scales": self.scales, "centre": self.centre, "variances": self.variances}
@@ -94,7 +94,7 @@ class Design:
         return [
             *columns,
             q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER),
-            q.named(data.weight, q.own("weight")),
+            q.named(data.weight, q.internal("weight")),
         ]
 
     def term(self, at: int, weights: Vector, *, centred: bool = False) -> Expr:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Learnt, Params
+from sqlmine.algorithms.base import FittedModel, Params
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.features.counting import MANY_COLUMNS, Attribute, value_counts
 from sqlmine.features.schema import Schema
@@ -29,9 +29,9 @@ class Loss:
     tolerance: float  # on the mean loss's gradient, in coordinates of about unit curvature
 
 
-LOGISTIC = Loss("numeric/logistic_loss", 4e-7)
-SOFTMAX = Loss("numeric/softmax_loss", 4e-7)
-SQUARED_HINGE = Loss("numeric/hinge_loss", 2e-4)
+LOGISTIC = Loss("linear/logistic_loss", 4e-7)
+SOFTMAX = Loss("linear/softmax_loss", 4e-7)
+SQUARED_HINGE = Loss("linear/hinge_loss", 2e-4)
 
 
 def outputs_of(schema: Schema, prefix: str) -> list[str]:
@@ -58,7 +58,7 @@ def fit_linear(data: TrainingSet, design: Design, loss: Loss, c: float, max_iter
 
     data.check_terms(len(data.features) * len(data.schema.classes))
     query = bind(
-        "numeric/vectors", row_number=q.idiom("row_number"), columns=design.stored_columns(data), rows=data.rows
+        "linear/vectors", row_number=q.idiom("row_number"), columns=design.stored_columns(data), rows=data.rows
     )
     rows = data.work.table("vectors", "Standardise the numbers, and give each category its code", query)
     penalty = 1 / (c * data.total_weight)
@@ -151,29 +151,29 @@ def _sums(
 def _gradient(
     data: TrainingSet, design: Design, rows: exp.Table, loss: Loss, weights: Vector, intercepts: Vector
 ) -> Fragment:
-    output, slope, classes = q.own("output"), q.own("slope"), len(data.schema.classes)
+    output, slope, classes = q.internal("output"), q.internal("slope"), len(data.schema.classes)
 
     def of_output(values: Vector) -> Expr:
         return q.double(values[0]) if len(values) == 1 else q.lookup(values.tolist(), q.add(output, q.integer(1)))
 
-    terms, numeric, coded = [of_output(intercepts)], {-1: q.total(q.own("loss")), 0: q.total(slope)}, []
+    terms, numeric, coded = [of_output(intercepts)], {-1: q.sum(q.internal("loss")), 0: q.sum(slope)}, []
     for at, (feature, axis, block) in enumerate(zip(design.features, design.axes, design.blocks, strict=True), 1):
         if feature.numeric:
             terms.append(q.mul(of_output(weights[block.start]), axis))
-            numeric[at] = q.total(q.mul(slope, axis))
+            numeric[at] = q.sum(q.mul(slope, axis))
         else:  # the weights of the first output, then of the second, and so on
             place = q.add(q.mul(output, q.integer(len(weights[block]))), axis) if len(intercepts) > 1 else axis
             terms.append(q.lookup(weights[block].T.ravel().tolist(), place))
             coded.append(Attribute(at, replace(feature, numeric=True, alias=axis.name), axis))
     stacked = q.stack(column_number=list(map(q.integer, numeric)), slope=list(numeric.values()))
-    parts = [bind("numeric/number_slopes", stacked=stacked)]
+    parts = [bind("linear/number_slopes", stacked=stacked)]
     if coded:
-        sums, wide = {"slope": q.total(slope)}, len(coded) > MANY_COLUMNS
+        sums, wide = {"slope": q.sum(slope)}, len(coded) > MANY_COLUMNS
         by_code = value_counts(data.work, q.table("slopes"), data.count, coded, [output], sums, in_one_scan=wide)
-        parts.append(bind("numeric/category_slopes", by_code=by_code))
+        parts.append(bind("linear/category_slopes", by_code=by_code))
     own_classes = list(enumerate(range(classes - len(intercepts) + 1, classes + 1)))
     return bind(
-        "numeric/gradient",
+        "linear/gradient",
         outputs=q.rows({"output": "INTEGER", "own_class": "INTEGER"}, own_classes),
         margin=q.add(*terms),
         rows=rows,
@@ -183,30 +183,30 @@ def _gradient(
     )
 
 
-def coefficients_of(learnt: Learnt) -> tuple[Vector, Vector]:
-    return np.array(learnt.params["weights"], float).T, np.array(learnt.params["intercepts"], float)
+def coefficients_of(fitted: FittedModel) -> tuple[Vector, Vector]:
+    return np.array(fitted.params["weights"], float).T, np.array(fitted.params["intercepts"], float)
 
 
-def linear_plan(learnt: Learnt) -> Plan:
-    design = Design.of(learnt)
-    margins = _margins(learnt.schema, design, *coefficients_of(learnt))
-    return from_margins(learnt.schema, [design.stage, margins], list(map(q.col, margins.values)))
+def linear_plan(fitted: FittedModel) -> Plan:
+    design = Design.of(fitted)
+    margins = _margins(fitted.schema, design, *coefficients_of(fitted))
+    return from_margins(fitted.schema, [design.stage, margins], list(map(q.col, margins.values)))
 
 
-def linear_explanation(learnt: Learnt) -> Explanation:
-    design, (weights, intercepts) = Design.of(learnt), coefficients_of(learnt)
+def linear_explanation(fitted: FittedModel) -> Explanation:
+    design, (weights, intercepts) = Design.of(fitted), coefficients_of(fitted)
     terms = [
         against_rival(per_class([design.term(at, column, centred=True) for column in weights.T]))
         for at in range(len(design.features))
     ]
     average = against_rival(per_class(list(map(q.double, intercepts + np.array(design.centre) @ weights))))
-    scores = per_class(list(map(q.col, outputs_of(learnt.schema, "margin"))))
-    return by_feature(learnt.schema, rival_stages(scores), terms, ("(average row)", average))
+    scores = per_class(list(map(q.col, outputs_of(fitted.schema, "margin"))))
+    return by_feature(fitted.schema, rival_stages(scores), terms, ("(average row)", average))
 
 
-def linear_lines(learnt: Learnt, most_lines: int | None) -> list[str]:
-    design, (weights, intercepts) = Design.of(learnt), coefficients_of(learnt)
-    rows = [["", *map(text.shown, learnt.schema.classes[-len(intercepts) :])]]
+def linear_lines(fitted: FittedModel, most_lines: int | None) -> list[str]:
+    design, (weights, intercepts) = Design.of(fitted), coefficients_of(fitted)
+    rows = [["", *map(text.shown, fitted.schema.classes[-len(intercepts) :])]]
     rows += [
         [text.shown(name), *(f"{weight:+.4f}" for weight in own)]
         for name, own in zip(["intercept", *design.names()], [intercepts, *weights], strict=True)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.linear import linear
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
@@ -22,22 +22,22 @@ class Logistic(Classifier):
     options: ClassVar[dict[str, Option]] = {"C": positive(1.0), "scale": flag(True), "max_iter": whole(500)}
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         data.check_magnitudes(self.name)
         design = Design.learn(data, scale=options["scale"])
         loss = linear.LOGISTIC if len(data.schema.classes) == 2 else linear.SOFTMAX
-        fitted = linear.fit_linear(data, design, loss, options["C"], options["max_iter"])
-        return Learnt(data.schema, {"design": design.to_json()} | fitted.to_json())
+        solution = linear.fit_linear(data, design, loss, options["C"], options["max_iter"])
+        return FittedModel(data.schema, {"design": design.to_json()} | solution.to_json())
 
-    def compile(self, learnt: Learnt) -> Plan:
-        return linear.linear_plan(learnt)
+    def compile(self, fitted: FittedModel) -> Plan:
+        return linear.linear_plan(fitted)
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """Log-odds beyond an average row's. They add up to those of the predicted class against the runner-up."""
-        return linear.linear_explanation(learnt)
+        return linear.linear_explanation(fitted)
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return Design.of(learnt).spread_of(linear.coefficients_of(learnt)[0])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return Design.of(fitted).spread_of(linear.coefficients_of(fitted)[0])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        return linear.linear_lines(learnt, most_lines)
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        return linear.linear_lines(fitted, most_lines)

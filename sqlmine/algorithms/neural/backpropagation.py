@@ -106,16 +106,16 @@ class _Training:
         def learn(block: Block) -> None:
             nonlocal passed
             self.first = self.first if passed else block
-            learnt, passed = block[max(self._held_out - passed, 0) :], passed + len(block)
-            learnt = learnt[self._random.permutation(len(learnt))]
-            rows = vectors(self._design, learnt.axes)
-            for start in range(0, len(learnt), self.batch):
+            fitted, passed = block[max(self._held_out - passed, 0) :], passed + len(block)
+            fitted = fitted[self._random.permutation(len(fitted))]
+            rows = vectors(self._design, fitted.axes)
+            for start in range(0, len(fitted), self.batch):
                 batch = slice(start, start + self.batch)
-                loss, slopes = self.network.backward(rows[batch], learnt.labels[batch], learnt.weights[batch])
+                loss, slopes = self.network.backward(rows[batch], fitted.labels[batch], fitted.weights[batch])
                 self._adam(
-                    slopes / (min(self.batch, len(learnt)) * self._mean_weight) + self.decay * self.network.values
+                    slopes / (min(self.batch, len(fitted)) * self._mean_weight) + self.decay * self.network.values
                 )
-                sums[:] += loss, learnt.weights[batch].sum()
+                sums[:] += loss, fitted.weights[batch].sum()
 
         blocks.each("One epoch: backpropagate each batch of rows, and update the weights", learn)
         losses = {"loss": float(sums[0] / sums[1] + self.decay @ self.network.values**2 / 2)}

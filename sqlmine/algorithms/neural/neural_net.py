@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.algorithms.options import Option, Options, flag, is_whole, positive, whole
@@ -59,15 +59,15 @@ class NeuralNet(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         from sqlmine.algorithms.neural.backpropagation import fit_network
 
         data.check_magnitudes(self.name)
         design = Design.learn(data)
-        return Learnt(data.schema, {"design": design.to_json()} | fit_network(data, design, options))
+        return FittedModel(data.schema, {"design": design.to_json()} | fit_network(data, design, options))
 
-    def compile(self, learnt: Learnt) -> Plan:
-        design, layers = Design.of(learnt), _layers(learnt)
+    def compile(self, fitted: FittedModel) -> Plan:
+        design, layers = Design.of(fitted), _layers(fitted)
         stages = [design.stage]
         below: list[Expr] = []
         for depth, (weights, biases) in enumerate(layers, 1):
@@ -84,15 +84,15 @@ class NeuralNet(Classifier):
                     Stage(f"layer_{depth}", "Each unit is max(0, a weighted sum of the layer below).", values)
                 )
             else:
-                values = dict(zip(outputs_of(learnt.schema, "margin"), sums, strict=True))
+                values = dict(zip(outputs_of(fitted.schema, "margin"), sums, strict=True))
                 stages.append(Stage("margins", "The output layer.", values))
             below = list(map(q.col, values))
-        return from_margins(learnt.schema, stages, below)
+        return from_margins(fitted.schema, stages, below)
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """Each feature's distance from the average, times the slope of the log-odds by it at this row."""
-        design, layers = Design.of(learnt), _layers(learnt)
-        stages = rival_stages(per_class(list(map(q.col, outputs_of(learnt.schema, "margin")))))
+        design, layers = Design.of(fitted), _layers(fitted)
+        stages = rival_stages(per_class(list(map(q.col, outputs_of(fitted.schema, "margin")))))
         above: list[Expr] = []
         for depth in range(len(layers) - 1, 0, -1):
             weights = layers[depth][0]
@@ -117,13 +117,13 @@ class NeuralNet(Classifier):
             )
             for at, block in enumerate(design.blocks)
         ]
-        return by_feature(learnt.schema, stages, effects)
+        return by_feature(fitted.schema, stages, effects)
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return list(learnt.params["reliance"])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return list(fitted.params["reliance"])
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        layers, history = _layers(learnt), learnt.params["history"]
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        layers, history = _layers(fitted), fitted.params["history"]
         shape = " -> ".join(str(size) for size in (len(layers[0][0]), *(len(biases) for _, biases in layers)))
         count = sum(weights.size + biases.size for weights, biases in layers)
         judged = "held-out" if "held_out_loss" in history else "training"
@@ -134,8 +134,8 @@ class NeuralNet(Classifier):
         ]
 
 
-def _layers(learnt: Learnt) -> list[tuple[Vector, Vector]]:
-    return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in learnt.params["layers"]]
+def _layers(fitted: FittedModel) -> list[tuple[Vector, Vector]]:
+    return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in fitted.params["layers"]]
 
 
 def _units(depth: int, count: int) -> list[Expr]:

@@ -42,7 +42,7 @@ class Evolution:
     def __init__(self, data: TrainingSet, rows: exp.Table, genes: Genes, options: Options) -> None:
         self._data, self._genes, self._options = data, genes, options
         self._random = random.Random(data.seed)
-        self._words = [q.own(f"passes_{word}") for word in range(0, (len(genes.conditions) - 1) // _BITS + 1)]
+        self._words = [q.internal(f"passes_{word}") for word in range(0, (len(genes.conditions) - 1) // _BITS + 1)]
         self._rows = self._marked(rows)
         # The fitness of a rule list, in rows, that a condition must be worth.
         self._price = options["penalty"] * max(1.0, data.work.count(rows) / 4_000) / data.work.count(rows)
@@ -56,7 +56,9 @@ class Evolution:
             for at, condition in enumerate(self._genes.conditions)
         ]
         words = [q.named(q.add(*bits[at * _BITS : (at + 1) * _BITS]), word) for at, word in enumerate(self._words)]
-        query = bind("genetic/marks", marks=words, words=self._words, weight=self._data.weight, label=LABEL, rows=rows)
+        query = bind(
+            "rules/genetic/marks", marks=words, words=self._words, weight=self._data.weight, label=LABEL, rows=rows
+        )
         return self._data.work.table("marked", "Mark the conditions that each row passes", query)
 
     def run(self) -> tuple[Genome, bool]:
@@ -98,9 +100,9 @@ class Evolution:
             for gene in rule:
                 words[gene // _BITS] |= 1 << gene % _BITS
             masks.append((number, *(words[word] for word in range(len(self._words)))))
-        needs = [q.own(word.name.replace("passes", "needs")) for word in self._words]
+        needs = [q.internal(word.name.replace("passes", "needs")) for word in self._words]
         query = bind(
-            "genetic/generation",
+            "rules/genetic/generation",
             rules=q.rows({"rule_number": "INTEGER"} | {need.name: "BIGINT" for need in needs}, masks),
             lists=q.rows(
                 dict.fromkeys(["individual", "place", "rule_number"], "INTEGER"),

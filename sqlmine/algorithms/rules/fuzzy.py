@@ -15,7 +15,7 @@ from typing import ClassVar
 import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.base import Classifier, FittedModel, Params
 from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.rule import Rule, worded_rule
 from sqlmine.algorithms.rules.refinement import Premise, refine
@@ -44,7 +44,7 @@ class Fuzzy(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         data.check_magnitudes(self.name)
         rows = sample(data)
         terms = learn_terms(data, rows, options["terms"])
@@ -56,33 +56,33 @@ class Fuzzy(Classifier):
             "priors": [weight / data.total_weight for weight in data.class_weights],
             "gains": gains,
         }
-        return Learnt(data.schema, params)
+        return FittedModel(data.schema, params)
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
-        return "" if any(rule["premise"] for rule in learnt.params["rules"]) else "no rule was worth adding."
+    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+        return "" if any(rule["premise"] for rule in fitted.params["rules"]) else "no rule was worth adding."
 
-    def compile(self, learnt: Learnt) -> Plan:
-        rules = learnt.params["rules"]
+    def compile(self, fitted: FittedModel) -> Plan:
+        rules = fitted.params["rules"]
         grades = {
             name: q.add(
-                q.double(_PRIOR_STRENGTH * learnt.params["priors"][at]),
+                q.double(_PRIOR_STRENGTH * fitted.params["priors"][at]),
                 *(
                     q.mul(q.double(share), _strength(number))
                     for number, rule in enumerate(rules)
                     if (share := _shares(rule)[at])
                 ),
             )
-            for at, name in enumerate(learnt.schema.per_class("grade"))
+            for at, name in enumerate(fitted.schema.per_class("grade"))
         }
         graded = Stage("graded", "Each rule's strength, times the class's share of that rule.", grades)
         return normalised(
-            [*_firing(terms_of(learnt), [rule["premise"] for rule in rules]), graded], list(map(q.col, grades))
+            [*_firing(terms_of(fitted), [rule["premise"] for rule in rules]), graded], list(map(q.col, grades))
         )
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """The rules that fire, each with its part of the predicted class's probability."""
-        terms, reasons = terms_of(learnt), []
-        for number, rule in enumerate(learnt.params["rules"]):
+        terms, reasons = terms_of(fitted), []
+        for number, rule in enumerate(fitted.params["rules"]):
             values = [joined(f"{terms[at].feature.name} = ", q.col(f"shown_{at}")) for at, _ in rule["premise"]]
             fires = joined(
                 f"{' AND '.join(_words(terms, rule)) or 'always'}, to degree ", q.idiom("short", _strength(number))
@@ -97,51 +97,51 @@ class Fuzzy(Classifier):
         shown = {f"shown_{at}": q.coalesce(value_text(own.feature), q.text("missing")) for at, own in enumerate(terms)}
         return Explanation([Stage("shown", "The values as text.", shown)], q.idiom("strongest_first", q.array(reasons)))
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        return list(learnt.params["gains"])
+    def importance(self, fitted: FittedModel) -> list[float]:
+        return list(fitted.params["gains"])
 
-    def rules(self, learnt: Learnt) -> list[Rule]:
+    def rules(self, fitted: FittedModel) -> list[Rule]:
         """A rule's weight is its confidence. Its SQL selects the rows in which each of its terms is the strongest."""
-        terms, rules = terms_of(learnt), []
-        total = sum(sum(rule["counts"]) for rule in learnt.params["rules"])
-        for rule in learnt.params["rules"]:
+        terms, rules = terms_of(fitted), []
+        total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
+        for rule in fitted.params["rules"]:
             where = q.all_of(*(terms[at].strongest(term).on_source() for at, term in rule["premise"]))
-            label = learnt.schema.decision.label_of(_shares(rule))
+            label = fitted.schema.decision.label_of(_shares(rule))
             rules.append(
                 worded_rule(
                     _words(terms, rule),
                     where,
-                    learnt.schema,
+                    fitted.schema,
                     label,
                     (sum(rule["counts"]), rule["counts"][label], total),
                 )
             )
         return rules
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
         def core(ends: Sequence[float]) -> str:
             return " to ".join(f"{end:.6g}" for end in dict.fromkeys(ends))
 
         meanings = [
             f"{text.shown(own.feature.name)}: "
             + ", ".join(f"{text.shown(name)} at {core(ends)}" for name, ends in zip(own.names, own.cores, strict=True))
-            for own in numeric_terms(learnt)
+            for own in numeric_terms(fitted)
         ]
-        rules = [f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(learnt), 1)]
+        rules = [f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(fitted), 1)]
         return text.cut([*meanings, *([""] if meanings else []), *rules], most_lines)
 
 
-def terms_of(learnt: Learnt) -> list[Terms]:
+def terms_of(fitted: FittedModel) -> list[Terms]:
     return [
         Terms(feature, saved["names"], saved["cores"])
-        for feature, saved in zip(learnt.schema.features, learnt.params["terms"], strict=True)
+        for feature, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)
     ]
 
 
-def numeric_terms(learnt: Learnt) -> list[Terms]:
+def numeric_terms(fitted: FittedModel) -> list[Terms]:
     """Those of the numeric features that a rule mentions or, if none does, of them all."""
-    used = {at for rule in learnt.params["rules"] for at, _ in rule["premise"]}
-    numeric = [(at, own) for at, own in enumerate(terms_of(learnt)) if own.feature.numeric]
+    used = {at for rule in fitted.params["rules"] for at, _ in rule["premise"]}
+    numeric = [(at, own) for at, own in enumerate(terms_of(fitted)) if own.feature.numeric]
     return [own for at, own in numeric if at in used] or [own for _, own in numeric]
 
 
@@ -184,9 +184,9 @@ def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premi
     queries, last = chained(needed(_firing(terms, premises), strengths), q.table("inputs"))
     sums = q.stack(
         rule_number=[q.integer(at) for at in range(1, len(premises) + 1)],
-        n=[q.total(q.mul(strength, WEIGHT) if data.weighted else strength) for strength in strengths],
+        n=[q.sum(q.mul(strength, WEIGHT) if data.weighted else strength) for strength in strengths],
     )
-    query = With([("inputs", "", start), *queries], bind("fuzzy/weights", sums=sums, fired=last))
+    query = With([("inputs", "", start), *queries], bind("rules/fuzzy/weights", sums=sums, fired=last))
     found = {
         (row["rule_number"], row["label"]): row["n"]
         for row in data.work.fetch("Weigh each rule by all the rows", query)

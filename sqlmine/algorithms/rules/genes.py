@@ -39,10 +39,10 @@ def gene_pool(data: TrainingSet, rows: exp.Table) -> Genes:
     )
     names = data.schema.per_class("n")
     query = bind(
-        "genetic/slices",
+        "rules/genetic/slices",
         by_label=counts,
         class_counts=class_sums(data.schema),
-        class_sums=[q.named(q.total(q.col(name)), name) for name in names],
+        class_sums=[q.named(q.sum(q.col(name)), name) for name in names],
         slices=q.integer(_SLICES),
     )
     by_feature: dict[int, list[Record]] = defaultdict(list)

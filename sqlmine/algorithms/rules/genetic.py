@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, Learnt, Params
+from sqlmine.algorithms.base import Classifier, FittedModel, Params
 from sqlmine.algorithms.options import Option, Options, positive, whole
 from sqlmine.algorithms.rule import Condition, Rule, make_rule, merged
 from sqlmine.algorithms.trees.counting import class_sums
@@ -40,7 +40,7 @@ class Genetic(Classifier):
         "max_rules": whole(60, 1, 500),
     }
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         from sqlmine.algorithms.rules.evolution import Evolution
         from sqlmine.algorithms.rules.genes import gene_pool
 
@@ -55,13 +55,13 @@ class Genetic(Classifier):
             data.work.note(f"That is the first of {len(history['best_fitness'])} generations.")
             if not settled:
                 data.warn_unconverged(options["generations"], "generations")
-        return Learnt(data.schema, {"rules": _counted(data, rules), "history": history})
+        return FittedModel(data.schema, {"rules": _counted(data, rules), "history": history})
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
-        return "" if len(learnt.params["rules"]) > 1 else "no rule was worth adding."
+    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+        return "" if len(fitted.params["rules"]) > 1 else "no rule was worth adding."
 
-    def compile(self, learnt: Learnt) -> Plan:
-        rules, features = _conditions(learnt), learnt.schema.features
+    def compile(self, fitted: FittedModel) -> Plan:
+        rules, features = _conditions(fitted), fitted.schema.features
         seen = {
             _seen(feature).name: q.when(q.among(feature.input, feature.levels), feature.input)
             for feature in features
@@ -72,14 +72,14 @@ class Genetic(Classifier):
             Stage("seen", "A category that training never saw counts as missing.", seen),
             Stage("rules", "The first rule that the row passes.", {_RULE.name: first}),
         ]
-        return Plan(stages, [q.lookup(column, _RULE) for column in zip(*_shares(learnt), strict=True)])
+        return Plan(stages, [q.lookup(column, _RULE) for column in zip(*_shares(fitted), strict=True)])
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """The conditions of the rule that decided. They share what it adds to the predicted class's prior."""
         rules, shares, counts = (
-            _conditions(learnt),
-            _shares(learnt),
-            [rule["counts"] for rule in learnt.params["rules"]],
+            _conditions(fitted),
+            _shares(fitted),
+            [rule["counts"] for rule in fitted.params["rules"]],
         )
         priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
         gains = [
@@ -99,39 +99,39 @@ class Genetic(Classifier):
             reasons.append(reason(names, q.case(values, on=_RULE), why, q.col("gain")))
         return Explanation([Stage("gains", "What the rule adds, per condition.", {"gain": weight})], in_order(reasons))
 
-    def importance(self, learnt: Learnt) -> list[float]:
+    def importance(self, fitted: FittedModel) -> list[float]:
         """Each rule shares the impurity that it removes among its conditions."""
         amounts, saved = (
-            dict.fromkeys((feature.alias for feature in learnt.schema.features), 0.0),
-            learnt.params["rules"],
+            dict.fromkeys((feature.alias for feature in fitted.schema.features), 0.0),
+            fitted.params["rules"],
         )
 
         def purity(rules: Sequence[Params]) -> float:
             counts = [sum(column) for column in zip(*(rule["counts"] for rule in rules), strict=True)]
             return float(sum(n * n for n in counts) / (sum(counts) or 1))
 
-        for at, rule in enumerate(_conditions(learnt)[:-1]):
+        for at, rule in enumerate(_conditions(fitted)[:-1]):
             gain = max(purity(saved[at : at + 1]) + purity(saved[at + 1 :]) - purity(saved[at:]), 0.0)
             for condition in rule:
                 amounts[condition.feature.alias] += gain / len(rule)
         return list(amounts.values())
 
-    def rules(self, learnt: Learnt) -> list[Rule]:
+    def rules(self, fitted: FittedModel) -> list[Rule]:
         """In order. A rule's SQL leaves out the rows that an earlier one takes."""
         rules: list[Rule] = []
         earlier: list[Expr] = []
-        total = sum(sum(rule["counts"]) for rule in learnt.params["rules"])
-        for conditions, shares, saved in zip(_conditions(learnt), _shares(learnt), learnt.params["rules"], strict=True):
-            label = learnt.schema.decision.label_of(shares)
-            rule = make_rule(conditions, learnt.schema, label, sum(saved["counts"]), saved["counts"][label], total)
+        total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
+        for conditions, shares, saved in zip(_conditions(fitted), _shares(fitted), fitted.params["rules"], strict=True):
+            label = fitted.schema.decision.label_of(shares)
+            rule = make_rule(conditions, fitted.schema, label, sum(saved["counts"]), saved["counts"][label], total)
             rule.where, own = q.all_of(rule.where, *earlier), rule.where
             earlier.append(q.negated(q.coalesce(own, q.FALSE)))
             rules.append(rule)
         return rules
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        lines = text.cut([f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(learnt), 1)], most_lines)
-        fitness = learnt.params["history"].get("best_fitness")
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        lines = text.cut([f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(fitted), 1)], most_lines)
+        fitness = fitted.params["history"].get("best_fitness")
         progress = (
             f" Fitness rose from {fitness[0]:.3f} to {fitness[-1]:.3f} in {text.counted(len(fitness), 'generation')}."
             if fitness
@@ -154,7 +154,7 @@ def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[Params]:
     """The rules and the closing one for all other rows, with their class counts in the whole table."""
     rules = [*rules, []]
     columns = [
-        q.named(_first_passed(rules, lambda feature: feature.stored), q.own("node")),
+        q.named(_first_passed(rules, lambda feature: feature.stored), q.internal("node")),
         LABEL,
         *([WEIGHT] if data.weighted else []),
     ]
@@ -184,11 +184,11 @@ def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[Params]:
     ]
 
 
-def _conditions(learnt: Learnt) -> list[list[Condition]]:
+def _conditions(fitted: FittedModel) -> list[list[Condition]]:
     return [
         [
             Condition(
-                learnt.schema.features[test["feature"]],
+                fitted.schema.features[test["feature"]],
                 -math.inf if test["above"] is None else test["above"],
                 math.inf if test["up_to"] is None else test["up_to"],
                 None if test["levels"] is None else frozenset(test["levels"]),
@@ -197,12 +197,12 @@ def _conditions(learnt: Learnt) -> list[list[Condition]]:
             )
             for test in rule["conditions"]
         ]
-        for rule in learnt.params["rules"]
+        for rule in fitted.params["rules"]
     ]
 
 
-def _shares(learnt: Learnt) -> list[list[float]]:
+def _shares(fitted: FittedModel) -> list[list[float]]:
     """Each rule's class shares, as if it had also decided one average row."""
-    counts = [rule["counts"] for rule in learnt.params["rules"]]
+    counts = [rule["counts"] for rule in fitted.params["rules"]]
     priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
     return [[(n + prior) / (sum(own) + 1) for n, prior in zip(own, priors, strict=True)] for own in counts]

@@ -43,7 +43,7 @@ def refine(
     """The premises, and the information that each feature gave."""
     work, positions = data.work, [own.feature.stored for own in terms]
     columns = [q.named(own.position(own.feature.stored), own.feature.alias) for own in terms]
-    query = bind("fuzzy/positions", positions=columns, weight=data.weight, rows=rows)
+    query = bind("rules/fuzzy/positions", positions=columns, weight=data.weight, rows=rows)
     members = work.table("members_0", "Place each value among its terms. Every row fully fires the empty rule", query)
     root = _Rule(())
     growing = [root]
@@ -53,7 +53,7 @@ def refine(
             attribute=[q.text(own.feature.name) for own in terms],
             place=positions,
         )
-        query = bind("fuzzy/memberships", stacked=stacked, members=members, class_counts=class_sums(data.schema))
+        query = bind("rules/fuzzy/memberships", stacked=stacked, members=members, class_counts=class_sums(data.schema))
         tables: dict[tuple[int, int], dict[int, list[float]]] = defaultdict(dict)
         found = work.fetch(f"Condition {length}: sum each class's membership of each term, within each rule", query)
         for row in found:
@@ -65,15 +65,15 @@ def refine(
             break
         place = q.case(
             ((q.integer(at), positions[at - 1]) for at in sorted({move[1] for move in moves})),
-            on=q.own("column_number"),
+            on=q.internal("column_number"),
         )
         query = bind(
-            "fuzzy/refine",
+            "rules/fuzzy/refine",
             moves=q.rows(
                 dict.fromkeys(["rule_number", "column_number", "term", "refined"], "INTEGER") | {"share": "DOUBLE"},
                 moves,
             ),
-            degree=membership(place, q.own("term")),
+            degree=membership(place, q.internal("term")),
             columns=[*positions, LABEL],
             members=members,
         )

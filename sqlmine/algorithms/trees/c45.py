@@ -15,7 +15,7 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.trees import pessimistic, tree
@@ -55,18 +55,20 @@ class GainRatio(SplitRule):
         smallest = q.number(level.sizes.leaf)
         branches = branches_of(
             level,
-            lambda cuts: bind("c45/admissible", cuts=cuts, nodes=nodes, attributes=self._attributes, smallest=smallest),
+            lambda cuts: bind(
+                "trees/c45/admissible", cuts=cuts, nodes=nodes, attributes=self._attributes, smallest=smallest
+            ),
             tie=_TOLERANCE,
         )
         query = bind(
-            "c45/gain_ratios",
+            "trees/c45/gain_ratios",
             branches=branches,
             nodes=nodes,
             attributes=self._attributes,
-            branch_entropy=entropy(level.columns(), q.own("n")),
-            class_totals=[q.named(q.total(column), column.name) for column in level.columns()],
-            known_entropy=entropy(level.columns(), q.own("known")),
-            cuts_tried=q.own("cuts_tried") if level.data.numeric else q.cast(q.NULL, "BIGINT"),
+            branch_entropy=entropy(level.columns(), q.internal("n")),
+            class_totals=[q.named(q.sum(column), column.name) for column in level.columns()],
+            known_entropy=entropy(level.columns(), q.internal("known")),
+            cuts_tried=q.internal("cuts_tried") if level.data.numeric else q.cast(q.NULL, "BIGINT"),
             smallest=smallest,
         )
         ratios = level.table("ratios", "the gain ratio of each attribute", query)
@@ -106,7 +108,7 @@ class C45(TreeClassifier):
         attributes = work.table(
             "attributes",
             "What C4.5 needs to know of each attribute in the whole table",
-            bind("c45/attributes", values=values),
+            bind("trees/c45/attributes", values=values),
             shown_by="tree, column_number",
         )
         grow(encoding, rows, roots, GainRatio(attributes, roots), self.sizes(data, options))
@@ -116,13 +118,13 @@ class C45(TreeClassifier):
         if options["prune"]:
             pessimistic.prune(encoding, rows, roots, options["confidence"])
 
-    def finished(self, grown: Node, schema: Schema, work: Workspace) -> Learnt:
+    def finished(self, grown: Node, schema: Schema, work: Workspace) -> FittedModel:
         _add_empty_leaves(grown, schema)
         return super().finished(grown, schema, work)
 
-    def simplified_rules(self, learnt: Learnt, options: Options, work: Workspace, source: Source) -> list[Rule]:
-        root = tree.from_json(learnt.params["tree"])
-        return simplified_rules(root, learnt.schema, options["confidence"], work, source)
+    def simplified_rules(self, fitted: FittedModel, options: Options, work: Workspace, source: Source) -> list[Rule]:
+        root = tree.from_json(fitted.params["tree"])
+        return simplified_rules(root, fitted.schema, options["confidence"], work, source)
 
 
 def _lower_thresholds(encoding: Encoding, roots: Sequence[Node], values: exp.Table) -> None:
@@ -132,7 +134,7 @@ def _lower_thresholds(encoding: Encoding, roots: Sequence[Node], values: exp.Tab
         return
     types = {"node": "INTEGER", "tree": "INTEGER", "column_number": "INTEGER", "midpoint": "DOUBLE"}
     given = q.rows(types, [(node.id, node.tree, split.feature + 1, split.cuts[0]) for node, split in cuts.values()])
-    query = bind("c45/thresholds", cuts=given, values=values)
+    query = bind("trees/c45/thresholds", cuts=given, values=values)
     for row in encoding.data.work.fetch("Lower each threshold to a value in the table", query):
         node, split = cuts[row["node"]]
         node.split = replace(split, cuts=(row["threshold"],))

@@ -35,13 +35,13 @@ class Gini(SplitRule):
             categories = level.table("ordered", title, along_categories(level), "node, column_number, sorted_by, place")
         low, high = level.columns("low"), level.columns("high")
         query = bind(
-            "cart/gains",
+            "trees/cart/gains",
             cuts=two_way_cuts(level, categories),
             smallest_leaf=q.number(level.sizes.leaf),
-            node_gini=gini(list(map(q.add, low, high)), q.add(q.own("low"), q.own("high"))),
-            low_gini=gini(low, q.own("low")),
-            high_gini=gini(high, q.own("high")),
-            discount=bind("cart/discount", doubt=q.number(self.doubt)) if self.doubt else q.where(None),
+            node_gini=gini(list(map(q.add, low, high)), q.add(q.internal("low"), q.internal("high"))),
+            low_gini=gini(low, q.internal("low")),
+            high_gini=gini(high, q.internal("high")),
+            discount=bind("trees/cart/discount", doubt=q.number(self.doubt)) if self.doubt else q.where(None),
             sides=[*low, *high],
         )
         gains = level.table("gains", "the best cut of each attribute, by Gini", query)

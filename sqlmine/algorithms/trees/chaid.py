@@ -82,7 +82,7 @@ class ChiSquare(SplitRule):
 
     def _merged(self, level: Level) -> dict[tuple[int, int], _Grouping]:
         """By node and column number, where two groups or more are left."""
-        query = bind("chaid/categories", counts=level.counts, class_counts=level.columns())
+        query = bind("trees/chaid/categories", counts=level.counts, class_counts=level.columns())
         table = level.work.fetch_table(f"Depth {level.depth}: fetch the counts, to merge categories", query)
         columns, found = table["column_number"].to_numpy(), {}
         for number, feature in enumerate(level.data.features, 1):

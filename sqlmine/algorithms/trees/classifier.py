@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.trees import printing, tree
@@ -57,38 +57,38 @@ class TreeClassifier(GrownClassifier):
         self.grow(encoding, start, roots, options)
         return roots
 
-    def finished(self, grown: Node, schema: Schema, work: Workspace) -> Learnt:
-        return Learnt(schema, {"tree": tree.to_json(grown)})
+    def finished(self, grown: Node, schema: Schema, work: Workspace) -> FittedModel:
+        return FittedModel(schema, {"tree": tree.to_json(grown)})
 
-    def why_constant(self, learnt: Learnt, options: Options) -> str:
-        if len(learnt.params["tree"]) > 1:
+    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+        if len(fitted.params["tree"]) > 1:
             return ""
         pruned = options.get("prune") and options["max_depth"] != 0
         return "the tree is a single leaf." + " No split was worth keeping; prune=False shows them all." * bool(pruned)
 
-    def compile(self, learnt: Learnt) -> Plan:
-        return self._scoring(learnt).plan()
+    def compile(self, fitted: FittedModel) -> Plan:
+        return self._scoring(fitted).plan()
 
-    def explain(self, learnt: Learnt) -> Explanation:
+    def explain(self, fitted: FittedModel) -> Explanation:
         """Each test on the path, weighted by how much it changed the predicted class's probability."""
-        return self._scoring(learnt).explanation()
+        return self._scoring(fitted).explanation()
 
-    def _scoring(self, learnt: Learnt) -> TreeScoring:
-        return TreeScoring(tree.from_json(learnt.params["tree"]), learnt.schema, self.missing)
+    def _scoring(self, fitted: FittedModel) -> TreeScoring:
+        return TreeScoring(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
 
-    def importance(self, learnt: Learnt) -> list[float]:
-        root = tree.from_json(learnt.params["tree"])
-        return tree.impurity_decreases(root, len(learnt.schema.features), self.impurity)
+    def importance(self, fitted: FittedModel) -> list[float]:
+        root = tree.from_json(fitted.params["tree"])
+        return tree.impurity_decreases(root, len(fitted.schema.features), self.impurity)
 
     @staticmethod
     def impurity(shares: list[float]) -> float:
         return -sum(share * math.log2(share) for share in shares if share > 0)
 
-    def describe(self, learnt: Learnt, most_lines: int | None) -> list[str]:
-        return printing.outline(tree.from_json(learnt.params["tree"]), learnt.schema, most_lines)
+    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+        return printing.outline(tree.from_json(fitted.params["tree"]), fitted.schema, most_lines)
 
-    def rules(self, learnt: Learnt) -> list[Rule]:
-        return printing.leaf_rules(tree.from_json(learnt.params["tree"]), learnt.schema, self.missing)
+    def rules(self, fitted: FittedModel) -> list[Rule]:
+        return printing.leaf_rules(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
 
 
 def planted(encoding: Encoding, start: Fragment) -> exp.Table:

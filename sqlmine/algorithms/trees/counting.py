@@ -28,7 +28,7 @@ _BITS = 60
 def class_sums(schema: Schema) -> list[Expr]:
     """Turns rows of (label, n) into a column per class."""
     return [
-        q.named(q.cast(q.total(q.when(q.eq(LABEL, q.text(label)), q.own("n"), q.integer(0))), "DOUBLE"), name)
+        q.named(q.cast(q.sum(q.when(q.eq(LABEL, q.text(label)), q.internal("n"), q.integer(0))), "DOUBLE"), name)
         for label, name in zip(schema.classes, schema.per_class("n"), strict=True)
     ]
 
@@ -93,7 +93,7 @@ class Counter:
             counted=self._counted(counted, rows, None),
             above=self._above,
             terms=q.rows(dict.fromkeys(["source", "target", "factor"], "INTEGER"), terms),
-            sums=[q.named(q.total(q.mul(q.own("factor"), q.col(name))), name) for name in names],
+            sums=[q.named(q.sum(q.mul(q.internal("factor"), q.col(name))), name) for name in names],
         )
 
     def _counted(self, nodes: Sequence[Node], rows: float, drawn: Drawn | None) -> Fragment:
@@ -105,16 +105,18 @@ class Counter:
         if len(attributes) > MANY_COLUMNS:
             title = f"Depth {nodes[0].depth}: find each row's node"
             source, with_placed = data.work.table("placed", title, placed), q.where(None)
-        size = q.total(WEIGHT) if self._frontier.weighted else q.COUNT
+        size = q.sum(WEIGHT) if self._frontier.weighted else q.COUNT
         if not self._encoding.residuals:
             by_label = self._encoding.value_counts(source, rows, attributes, [NODE, LABEL], {"n": size})
             return bind(
                 "trees/counts", with_placed=with_placed, by_label=by_label, class_counts=class_sums(data.schema)
             )
-        sums = {f"sum_{at}": q.total(residual) for at, residual in enumerate(self._encoding.residuals)}
+        sums = {f"sum_{at}": q.sum(residual) for at, residual in enumerate(self._encoding.residuals)}
         by_value = self._encoding.value_counts(source, rows, attributes, [NODE], {"n": size} | sums)
-        counts = list(map(q.named, soft_counts(q.own("n"), list(map(q.own, sums))), data.schema.per_class("n")))
-        return bind("boosting/counts", with_placed=with_placed, by_value=by_value, class_counts=counts)
+        counts = list(
+            map(q.named, soft_counts(q.internal("n"), list(map(q.internal, sums))), data.schema.per_class("n"))
+        )
+        return bind("ensembles/boosting/counts", with_placed=with_placed, by_value=by_value, class_counts=counts)
 
 
 def _with_draws(placed: Fragment, attributes: Sequence[Attribute], drawn: Drawn) -> tuple[Fragment, list[Attribute]]:
@@ -122,7 +124,7 @@ def _with_draws(placed: Fragment, attributes: Sequence[Attribute], drawn: Drawn)
 
     The rows of other nodes have no bits.
     """
-    first, words = min(drawn) - 1, [q.own(f"drawn_{word}") for word in range((len(attributes) - 1) // _BITS + 1)]
+    first, words = min(drawn) - 1, [q.internal(f"drawn_{word}") for word in range((len(attributes) - 1) // _BITS + 1)]
     masks = [[0] * (max(drawn) - first + 1) for _ in words]
     for node, features in drawn.items():
         for at in features:

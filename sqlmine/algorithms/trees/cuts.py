@@ -27,7 +27,7 @@ def along_categories(level: Level) -> Fragment:
         present = sorted((at for at, n in enumerate(node.counts) if n > 0), key=lambda at: -round(node.counts[at], 6))
         tried = [min(present)] if len(present) <= 2 else present[:_MOST_ORDERINGS]
         orderings += [(node.id, classes[at]) for at in tried]
-    count = q.case(zip(map(q.text, classes), level.columns(), strict=True), on=q.own("sorted_by"))
+    count = q.case(zip(map(q.text, classes), level.columns(), strict=True), on=q.internal("sorted_by"))
     return bind(
         "trees/order_categories",
         class_counts=level.columns(),
@@ -41,8 +41,8 @@ def cuts_along(level: Level, lines: Sequence[Fragment]) -> Fragment:
     """A row per cut, with the known rows' `low_<class>` and `high_<class>` on its two sides."""
     sides = []
     for count, low, high in zip(level.columns(), *map(level.schema.per_class, ("low", "high")), strict=True):
-        so_far = q.over(q.total(count), "so_far")
-        sides += [q.named(so_far, low), q.named(q.sub(q.over(q.total(count), "whole"), so_far), high)]
+        so_far = q.over(q.sum(count), "so_far")
+        sides += [q.named(so_far, low), q.named(q.sub(q.over(q.sum(count), "whole"), so_far), high)]
     return bind("trees/cuts", lines=union_all(lines), sides=sides)
 
 
@@ -61,7 +61,7 @@ def two_way_cuts(level: Level, categories: Fragment | None) -> Fragment:
 
 
 def _is_side(side: str) -> Expr:
-    return q.eq(q.own("missing_side"), q.text(side))
+    return q.eq(q.internal("missing_side"), q.text(side))
 
 
 def two_way_branchings(level: Level, winners: list[Record], categories: Fragment | None) -> dict[int, Branching]:
@@ -79,15 +79,15 @@ def two_way_branchings(level: Level, winners: list[Record], categories: Fragment
 
 def _branching(level: Level, row: Record, members: list[Record]) -> Branching:
     feature, counts = level.feature(row), [level.class_counts(row, "low"), level.class_counts(row, "high")]
-    learnt = row["missing_side"] is not None
-    missing = ("low", "high").index(row["missing_side"]) if learnt else int(row["high"] > row["low"] * (1 + 1e-10))
+    fitted = row["missing_side"] is not None
+    missing = ("low", "high").index(row["missing_side"]) if fitted else int(row["high"] > row["low"] * (1 + 1e-10))
     at = row["column_number"] - 1
     if feature.numeric:
         last = row["next_place"] is None
         cuts = () if last else (level.encoding.threshold(feature, row["place"], row["next_place"]),)
-        return Branching(Split(at, cuts=cuts, missing=missing, saw_missing=learnt), counts)
+        return Branching(Split(at, cuts=cuts, missing=missing, saw_missing=fitted), counts)
     groups = tuple(
         tuple(sorted(member["category"] for member in members if (member["place"] > row["place"]) == high))
         for high in (False, True)
     )
-    return Branching(Split(at, groups=groups, missing=missing, saw_missing=learnt), counts)
+    return Branching(Split(at, groups=groups, missing=missing, saw_missing=fitted), counts)

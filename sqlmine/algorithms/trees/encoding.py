@@ -83,7 +83,7 @@ class Encoding:
         counts = value_counts(self.data.work, rows, row_count, attributes, keys, measures)
         if self.edges is None:
             return counts
-        return bind("trees/bin_edges", counts=counts, bins=self.edges, results=[*keys, *map(q.own, measures)])
+        return bind("trees/bin_edges", counts=counts, bins=self.edges, results=[*keys, *map(q.internal, measures)])
 
     def threshold(self, feature: Feature, last_low: float, first_high: float, *, exact: bool = False) -> float:
         """The cut between two neighbouring numbers in the counts."""

@@ -28,25 +28,25 @@ def branches_of(level: Level, admissible: Callable[[Fragment], Fragment], tie: f
     Gives the columns of `counts` with `outcome` for the value, which is NULL for missing ones, and a
     number's `cut`, `next_number` and `cuts_tried`. `admissible` filters the cuts, and entropies within `tie` are equal.
     """
-    sums = [q.named(q.total(column), column.name) for column in level.columns()]
-    query: Fragment = bind("id3/category_branches", counts=level.counts, class_counts=level.columns())
+    sums = [q.named(q.sum(column), column.name) for column in level.columns()]
+    query: Fragment = bind("trees/id3/category_branches", counts=level.counts, class_counts=level.columns())
     if level.data.numeric:
         best = bind(
-            "id3/best_cuts",
+            "trees/id3/best_cuts",
             cuts=admissible(cuts_along(level, [along_numbers(level)])),
             tie=q.double(tie),
-            low_entropy=entropy(level.columns("low"), q.own("low")),
-            high_entropy=entropy(level.columns("high"), q.own("high")),
+            low_entropy=entropy(level.columns("low"), q.internal("low")),
+            high_entropy=entropy(level.columns("high"), q.internal("high")),
         )
         cuts = level.table("cuts", "the cut of each numeric attribute that leaves the least entropy", best)
-        query = bind("id3/branches", counts=level.counts, cuts=cuts, class_counts=sums)
+        query = bind("trees/id3/branches", counts=level.counts, cuts=cuts, class_counts=sums)
     return level.table("branches", "the branches that each attribute would make", query, "node, column_number, outcome")
 
 
 def winning_branches(level: Level, branches: exp.Table, scores: exp.Table) -> dict[int, list[Record]]:
     """The branches of each node's chosen attribute, in order, the one for missing values last."""
     found: dict[int, list[Record]] = defaultdict(list)
-    for row in level.fetch("the branches of the winners", bind("id3/winners", branches=branches, scores=scores)):
+    for row in level.fetch("the branches of the winners", bind("trees/id3/winners", branches=branches, scores=scores)):
         found[row["node"]].append(row)
     for rows in found.values():
         rows.sort(key=lambda row: (row["outcome"] is None, row["outcome"] or ""))

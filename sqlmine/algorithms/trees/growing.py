@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlmine.algorithms.base import Classifier, Learnt
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.algorithms.trees.routing import NODE
@@ -35,19 +35,19 @@ class GrownClassifier(Classifier):
         """What each root grows into. `start` selects their encoded rows, each with its root as `node`."""
 
     @abstractmethod
-    def finished(self, grown: Any, schema: Schema, work: Workspace) -> Learnt: ...
+    def finished(self, grown: Any, schema: Schema, work: Workspace) -> FittedModel: ...
 
-    def fit(self, data: TrainingSet, options: Options) -> Learnt:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         encoding = self.encoding(data, options)
         start = bind("trees/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
         (grown,) = self.grown(encoding, start, [Node(list(data.class_weights), id=1)], options)
         return self.finished(grown, data.schema, data.work)
 
-    def fit_together(self, folds: Folds, options: Options) -> Iterator[Learnt] | None:
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedModel] | None:
         """Bins are learnt inside each fold, so only trees without them can share their passes."""
         return None if folds.data.count > self.exact_rows else self._grown_together(folds, options)
 
-    def _grown_together(self, folds: Folds, options: Options) -> Iterator[Learnt]:
+    def _grown_together(self, folds: Folds, options: Options) -> Iterator[FittedModel]:
         whole, at_once = folds.data, max(1, _ROWS_TOGETHER // folds.data.count)
         # Default sizes follow the rows that there are, so only folds of about one size go together.
         batches: list[list[Fold]] = []

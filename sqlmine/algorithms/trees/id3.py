@@ -23,14 +23,14 @@ from sqlmine.query.workspace import Record
 class InformationGain(SplitRule):
     def choose(self, level: Level) -> dict[int, Branching]:
         smallest = q.number(level.sizes.leaf)
-        large_enough = q.ge(q.least(q.own("low"), q.own("high")), smallest)
+        large_enough = q.ge(q.least(q.internal("low"), q.internal("high")), smallest)
         branches = branches_of(level, lambda cuts: select([q.STAR], subquery(cuts, "all_cuts"), large_enough))
         query = bind(
-            "id3/gains",
+            "trees/id3/gains",
             branches=branches,
-            branch_entropy=entropy(level.columns(), q.own("n")),
-            class_totals=[q.named(q.total(column), column.name) for column in level.columns()],
-            node_entropy=entropy(level.columns(), q.own("n")),
+            branch_entropy=entropy(level.columns(), q.internal("n")),
+            class_totals=[q.named(q.sum(column), column.name) for column in level.columns()],
+            node_entropy=entropy(level.columns(), q.internal("n")),
             smallest_leaf=smallest,
         )
         gains = level.table("gains", "the information gain of each attribute", query)

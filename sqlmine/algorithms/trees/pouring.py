@@ -83,7 +83,7 @@ class _Tally:
             "label": self._encoding.text(LABEL),
             "size": data.size,
         }
-        query = bind("c45/pour", **slots) if not any(feature.has_missing for feature in features) else None
+        query = bind("trees/c45/pour", **slots) if not any(feature.has_missing for feature in features) else None
         onward = [
             (node.id, outcome, node.children[at].id)
             for node, split in splits
@@ -92,7 +92,7 @@ class _Tally:
         ]
         if query is None:
             branches = q.rows({"node": "INTEGER", "outcome": "VARCHAR", "child": "INTEGER"}, onward)
-            query = bind("c45/pour_shared", branches=branches, missing=q.text(outcomes.missing), **slots)
+            query = bind("trees/c45/pour_shared", branches=branches, missing=q.text(outcomes.missing), **slots)
         for row in data.work.fetch("Send each node's rows through its heaviest branch", query):
             self._stopped[row["node"]].append(row)
 

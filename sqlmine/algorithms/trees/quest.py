@@ -33,7 +33,7 @@ class Discriminant(SplitRule):
         self._alpha = alpha
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        query = bind("quest/candidates", counts=level.counts, smallest_leaf=q.number(level.sizes.leaf))
+        query = bind("trees/quest/candidates", counts=level.counts, smallest_leaf=q.number(level.sizes.leaf))
         known = subquery(query, "known")
         moments = _moments(level, known) if level.data.numeric else None
         columns = self._attributes(level, known, moments)
@@ -42,8 +42,8 @@ class Discriminant(SplitRule):
         winners = q.rows({"node": "INTEGER", "column_number": "INTEGER"}, list(columns.items()))
         cuts: dict[int, float] = {}
         if moments is not None and any(level.data.features[number - 1].numeric for number in columns.values()):
-            cuts = _numeric_cuts(level, bind("quest/of_winners", winners=winners, rows=moments))
-        query = bind("quest/of_winners", winners=winners, rows=level.counts)
+            cuts = _numeric_cuts(level, bind("trees/quest/of_winners", winners=winners, rows=moments))
+        query = bind("trees/quest/of_winners", winners=winners, rows=level.counts)
         level = replace(level, counts=level.table("winners", "the counts of each node's attribute", query, shown_by=""))
         ordered = _order_categories(level, cuts) if len(cuts) < len(columns) else None
         return _nearest_splits(level, cuts, ordered)
@@ -53,9 +53,9 @@ class Discriminant(SplitRule):
         rows: list[Record] = []
         if moments is not None:
             title = f"Depth {level.depth}: test the numeric attributes"
-            rows += level.work.fetch_with(title, bind("quest/f_tests", moments=moments), tails.F)
+            rows += level.work.fetch_with(title, bind("trees/quest/f_tests", moments=moments), tails.F)
         if level.data.categorical:
-            categories = subquery(select([q.STAR], known, q.not_null(q.own("category"))), "categories")
+            categories = subquery(select([q.STAR], known, q.not_null(q.internal("category"))), "categories")
             title = f"Depth {level.depth}: test the categorical attributes"
             rows += level.work.fetch_with(title, chi_square(level, categories), tails.CHI_SQUARE)
         tests: dict[tuple[int, bool], list[Record]] = defaultdict(list)
@@ -78,7 +78,7 @@ class Discriminant(SplitRule):
 
 def _moments(level: Level, known: Fragment) -> Fragment:
     by_class = q.stack(label=list(map(q.text, level.schema.classes)), n=level.columns())
-    query = bind("quest/moments", known=known, by_class=by_class)
+    query = bind("trees/quest/moments", known=known, by_class=by_class)
     return level.table("moments", "the moments of each number in each class", query, "node, column_number, label")
 
 
@@ -97,7 +97,7 @@ def _numeric_cuts(level: Level, moments: Fragment) -> dict[int, float]:
 def _order_categories(level: Level, cuts: dict[int, float]) -> Fragment:
     """Places the categories along their CRIMCOORD, and adds the cuts along it to `cuts`."""
     by_node: dict[int, list[Record]] = defaultdict(list)
-    query = select([q.STAR], level.counts, q.not_null(q.own("category")))
+    query = select([q.STAR], level.counts, q.not_null(q.internal("category")))
     for row in level.fetch("the counts of the chosen categories", query):
         by_node[row["node"]].append(row)
     places = []
@@ -107,19 +107,19 @@ def _order_categories(level: Level, cuts: dict[int, float]) -> Fragment:
         cuts[node] = low + 0.5
         places += [(node, rows[at]["category"], float(place)) for place, at in enumerate(order, 1)]
     given = q.rows({"node": "INTEGER", "category": "VARCHAR", "place": "DOUBLE"}, places)
-    query = bind("quest/order_categories", places=given, counts=level.counts, class_counts=level.columns())
+    query = bind("trees/quest/order_categories", places=given, counts=level.counts, class_counts=level.columns())
     return level.table("ordered", "order the categories by their CRIMCOORD", query, "node, place")
 
 
 def _nearest_splits(level: Level, cuts: dict[int, float], ordered: Fragment | None) -> dict[int, Branching]:
     low, high = level.columns("low"), level.columns("high")
     query = bind(
-        "quest/sides",
+        "trees/quest/sides",
         wanted=q.rows({"node": "INTEGER", "wanted_cut": "DOUBLE"}, sorted(cuts.items())),
         cuts=two_way_cuts(level, ordered),
         smallest_leaf=q.number(level.sizes.leaf),
-        low_gini=gini(low, q.own("low")),
-        high_gini=gini(high, q.own("high")),
+        low_gini=gini(low, q.internal("low")),
+        high_gini=gini(high, q.internal("high")),
     )
     rows = level.fetch("the rows on each side of the discriminant's cut", query)
     branchings = two_way_branchings(level, rows, ordered)

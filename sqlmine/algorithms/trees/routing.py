@@ -16,7 +16,7 @@ from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select
 
-NODE = q.own("node")
+NODE = q.internal("node")
 # A CASE costs nothing to store, but is written and planned again at each level.
 _MOST_CASE_SPLITS = 300
 BRANCH_TYPES = {
@@ -72,7 +72,7 @@ class Frontier:
             splits = sum(len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split)
             if splits <= _MOST_CASE_SPLITS and not fractional:
                 return
-        placed = bind("work/brackets", query=self.placed(parents)) if self.by_case else self._rows
+        placed = bind("query/brackets", query=self.placed(parents)) if self.by_case else self._rows
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
         routed = work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
         self.close()
@@ -86,7 +86,7 @@ class Frontier:
 
 def _is_one_of(nodes: Collection[Node]) -> Expr:
     ids = sorted(node.id for node in nodes)
-    return q.spelled(lambda dialect, node: f"{node} IN ({dialect.constants(ids)})", NODE)
+    return q.raw_sql(lambda dialect, node: f"{node} IN ({dialect.constants(ids)})", NODE)
 
 
 def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node], nowhere: Expr = q.NULL) -> Expr:
@@ -124,7 +124,7 @@ def route(
     ]
     columns = [*(feature.stored for feature in encoding.data.features), *(encoding.residuals or [LABEL])]
     if spread:
-        columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.own("fraction")), WEIGHT))
+        columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.internal("fraction")), WEIGHT))
     elif weighted:
         columns.append(WEIGHT)
     return bind(
@@ -152,14 +152,14 @@ class Outcomes:
     def of_row(self) -> Expr:
         """Reads the columns `column_number` and `cut` of the row's test."""
         arms = [(q.integer(at + 1), self._of_value(at, self._features[at])) for at in self._tested]
-        return q.coalesce(q.case(arms, on=q.own("column_number")), q.text(self.missing))
+        return q.coalesce(q.case(arms, on=q.internal("column_number")), q.text(self.missing))
 
     def _of_value(self, at: int, feature: Feature) -> Expr:
         if not feature.numeric:
             return self._encoding.text(feature.stored)
         if at in self._by_bin:
             return q.idiom("text", feature.stored)
-        arms = [(q.gt(feature.stored, q.own("cut")), q.text(">")), (q.not_null(feature.stored), q.text("<="))]
+        arms = [(q.gt(feature.stored, q.internal("cut")), q.text(">")), (q.not_null(feature.stored), q.text("<="))]
         return q.case(arms)
 
     def cut(self, split: Split) -> Constant:

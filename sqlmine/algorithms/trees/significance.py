@@ -18,10 +18,10 @@ def chi_square(level: Level, groups: Fragment, carried: Sequence[str] = ()) -> F
         "trees/chi_square",
         groups=groups,
         group_size=q.add(*counts),
-        class_totals=[q.named(q.over(q.total(count), "whole"), total.name) for count, total in pairs],
+        class_totals=[q.named(q.over(q.sum(count), "whole"), total.name) for count, total in pairs],
         squares=q.add(*(q.when(q.gt(count, zero), q.div(q.squared(count), total), zero) for count, total in pairs)),
         classes=q.add(*(q.when(q.gt(total, zero), q.integer(1), zero) for total in totals)),
-        keys=[q.own(name) for name in ("node", "column_number", "attribute", *carried)],
+        keys=[q.internal(name) for name in ("node", "column_number", "attribute", *carried)],
     )
 
 

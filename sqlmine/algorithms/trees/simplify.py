@@ -66,7 +66,7 @@ def _failures(drafts: Sequence[tuple[list[Condition], int]], schema: Schema, sou
         concluded=[q.text(schema.classes[label]) for _, label in drafts],
         failed=[failed(conditions) for conditions, _ in drafts],
     )
-    return bind("c45/failed_conditions", columns=columns, source=source.relation, rules=stacked)
+    return bind("trees/c45/failed_conditions", columns=columns, source=source.relation, rules=stacked)
 
 
 def _error_rate(rows: float, right: float, confidence: float) -> float:

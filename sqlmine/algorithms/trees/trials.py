@@ -57,7 +57,7 @@ def grow_with_trials(
     """Grow `roots`, each with so many trial trees."""
     data, work = encoding.data, encoding.data.work
     deal = bind(
-        "cart/deal_evenly" if data.count <= _DEALT_EVENLY else "cart/deal",
+        "trees/cart/deal_evenly" if data.count <= _DEALT_EVENLY else "trees/cart/deal",
         drawn=split_draws(data, subquery(start, "encoded"), data.seed, within=[NODE]),
         columns=data.columns,
         folds=q.integer(FOLDS),
@@ -66,7 +66,7 @@ def grow_with_trials(
     numbers = {(root, fold): len(roots) * (fold + 1) + root.id for root in roots for fold in range(trials)}
     plan = [(root.id, root.id, -1) for root in roots] + [(root.id, at, fold) for (root, fold), at in numbers.items()]
     trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
-    planting = bind("cart/plant", trees=trees, columns=data.columns, dealt=dealt)
+    planting = bind("trees/cart/plant", trees=trees, columns=data.columns, dealt=dealt)
     rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
     totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
     work.note("The first root is the real tree's. The others are trial trees, which only help to judge it.")
@@ -75,7 +75,7 @@ def grow_with_trials(
     work.drop(rows)
 
     reached = node_case(encoding, list(grown.values()), [leaf for trial in grown.values() for leaf in trial.leaves()])
-    placed = bind("cart/held_out", trees=trees, columns=data.columns, dealt=dealt, leaf=reached)
+    placed = bind("trees/cart/held_out", trees=trees, columns=data.columns, dealt=dealt, leaf=reached)
     held_out = node_counts(encoding, "Send each trial tree's held-out rows to its leaves", placed)
     return [Trials([trial for (owner, _), trial in grown.items() if owner is root], held_out) for root in roots]
 

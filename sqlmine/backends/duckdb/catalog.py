@@ -14,8 +14,8 @@ from sqlmine.backends.duckdb.macros import DIALECT, PARTS, macro_bodies
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind, render
 from sqlmine.store.catalog import Entry
+from sqlmine.store.record import ModelRecord
 from sqlmine.store.tables import TableCatalog
-from sqlmine.store.trained import Trained
 
 # All of a file's writers are in this process, so they can queue. One that only retried could lose every time.
 _TURNS: dict[str | None, threading.RLock] = {}
@@ -28,7 +28,7 @@ class DuckDBCatalog(TableCatalog):
         return dispatch.in_main(name)
 
     def exists(self) -> bool:
-        return bool(self._fetch(bind("duckdb/has_catalog")))
+        return bool(self._fetch(bind("backends/duckdb/has_catalog")))
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
@@ -39,11 +39,11 @@ class DuckDBCatalog(TableCatalog):
             with super()._changing(name):
                 yield
 
-    def _create_functions(self, entry: Entry, trained: Trained) -> None:
+    def _create_functions(self, entry: Entry, record: ModelRecord) -> None:
         self._changed_ids.add(entry.id)
-        bodies = macro_bodies(trained.with_rows(q.table(entry.rows_table)).scoring, entry.function)
+        bodies = macro_bodies(record.with_rows(q.table(entry.rows_table)).scoring, entry.function)
         for part in PARTS:
-            macro = bind("duckdb/model_macro", name=self.table(entry.function(part)), body=bodies[part])
+            macro = bind("backends/duckdb/model_macro", name=self.table(entry.function(part)), body=bodies[part])
             self.engine.execute(render(macro, DIALECT))
 
     def _drop_functions(self, entry: Entry) -> None:

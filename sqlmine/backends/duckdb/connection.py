@@ -110,7 +110,7 @@ class DuckDBEngine(Engine):
         return {name for (name,) in self.records("SHOW TABLES")}
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
-        statement = f"CREATE TEMP {'VIEW' if view else 'TABLE'} {name} AS\n{query}"
+        statement = f"CREATE OR REPLACE TEMP {'VIEW' if view else 'TABLE'} {name} AS\n{query}"
         counts = self.records(statement)
         return statement, counts[0][0] if counts and not view else None
 

@@ -48,39 +48,48 @@ def typed_dispatchers(entries: Sequence[Entry], changed: Collection[str] | None)
         versions = {entry.id: entry.function(_PICKS_CALL) for entry in entries if entry.id[0] == digit}
         yield _dispatcher(f"sqlmine_b_{digit}", versions, "call")
     yield _dispatcher(ROOT, {entry.id[0]: f"sqlmine_b_{entry.id[0]}" for entry in entries}, "id", "call")
-    yield bind("duckdb/with_id", name=in_main(_WITH_ID)) if entries else _drop(_WITH_ID)
+    yield bind("backends/duckdb/with_id", name=in_main(_WITH_ID)) if entries else _drop(_WITH_ID)
 
 
 def public_macros(entries: Sequence[Entry], *, typed: bool) -> Iterator[Fragment]:
     here = q.table(_signpost(entries[0] if entries else None))
     yield _drop(_signpost(None))
-    yield bind("duckdb/model_macro", name=in_main(here.name), body=q.own("r"))
+    yield bind("backends/duckdb/model_macro", name=in_main(here.name), body=q.internal("r"))
     named = [(entry.reference, entry) for entry in entries] + [(entry.name, entry) for entry in entries if entry.active]
     # Each public macro holds the ids itself, so that an attached file's never runs this file's model.
     directory = "".join(f" {name.encode().hex().upper()}:{entry.id}" for name, entry in named)
-    found = bind("duckdb/model_id", directory=q.text(directory))
+    found = bind("backends/duckdb/model_id", directory=q.text(directory))
     for call, name in CALLS.items():
         if not entries:
-            yield bind("duckdb/no_models", name=in_main(name))
+            yield bind("backends/duckdb/no_models", name=in_main(name))
         else:
-            template = "duckdb/by_token" if typed else "duckdb/by_query"
+            template = "backends/duckdb/by_token" if typed else "backends/duckdb/by_query"
             yield bind(template, name=in_main(name), here=here, id=found, call=q.text(call))
     yield from report_macros(in_main, here)
 
 
 def _drop(name: str) -> Fragment:
-    return bind("duckdb/drop_macro", name=in_main(name))
+    return bind("backends/duckdb/drop_macro", name=in_main(name))
 
 
 def _dispatcher(name: str, macros: Mapping[str, str], *keys: str) -> Fragment:
     """A macro that calls the one of `macros` that its token names. The first of its `keys` becomes the next token."""
-    parameters = [*map(q.own, keys), q.own("r")]
-    arguments: list[Fragment] = [bind("duckdb/token", key=parameters[0]) if keys else parameters[0], *parameters[1:]]
+    parameters = [*map(q.internal, keys), q.internal("r")]
+    arguments: list[Fragment] = [
+        bind("backends/duckdb/token", key=parameters[0]) if keys else parameters[0],
+        *parameters[1:],
+    ]
     overloads = [
-        bind("duckdb/overload", token=q.own(f"m{key}"), parameters=parameters, macro=q.own(macro), arguments=arguments)
+        bind(
+            "backends/duckdb/overload",
+            token=q.internal(f"m{key}"),
+            parameters=parameters,
+            macro=q.internal(macro),
+            arguments=arguments,
+        )
         for key, macro in macros.items()
     ]
-    return bind("duckdb/dispatcher", name=in_main(name), overloads=overloads) if overloads else _drop(name)
+    return bind("backends/duckdb/dispatcher", name=in_main(name), overloads=overloads) if overloads else _drop(name)
 
 
 def _signpost(entry: Entry | None) -> str:

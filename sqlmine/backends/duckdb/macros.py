@@ -44,7 +44,7 @@ _FEW_MENTIONS = 100
 
 def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, Fragment]:
     """The body of each of a version's `PARTS`, whose macros `name_of` names."""
-    schema = scoring.learnt.schema
+    schema = scoring.fitted.schema
     wide = len(schema.features) > _WIDE
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
     read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
@@ -63,7 +63,7 @@ def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, F
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
     }
     passed = q.call(name_of("check"), _ROW)
-    checked = {call: bind("duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
+    checked = {call: bind("backends/duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
     return {"": read, "check": check, **checked, "truth": _truth(schema, labels)}
 
 
@@ -157,7 +157,8 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     stages = needed(stages, [result])
     if any(isinstance(stage, Search) for stage in stages):
         return bind(
-            "work/brackets", query=for_one_row(stages, bind("duckdb/one_row", inputs=q.own(packed.name)), result)
+            "query/brackets",
+            query=for_one_row(stages, bind("backends/duckdb/one_row", inputs=q.internal(packed.name)), result),
         )
     layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
     if direct is None:

@@ -56,7 +56,7 @@ def _tables(steps: list[dict[str, Any]] | None) -> set[str]:
 
 
 def _definitions(engine: DuckDBEngine) -> list[tuple[str, str]]:
-    return engine.records(render(bind("duckdb/definitions"), engine.dialect))
+    return engine.records(render(bind("backends/duckdb/definitions"), engine.dialect))
 
 
 def _texts_behind(source: Source, definitions: list[tuple[str, str]]) -> list[str]:

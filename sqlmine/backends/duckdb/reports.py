@@ -15,29 +15,29 @@ def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fr
     scored, confusion, ranked, per_class = (
         q.table(f"sqlmine_{name}") for name in ("scored", "cells", "ranked", "per_class")
     )
-    matrix = bind("evaluation/confusion", scored=scored, share=q.own("share"), cost=q.cast(q.NULL, "DOUBLE"))
+    matrix = bind("evaluation/confusion", scored=scored, share=q.internal("share"), cost=q.cast(q.NULL, "DOUBLE"))
     overall = bind(
         "evaluation/overall",
         confusion=confusion,
         per_class=per_class,
-        chosen=bind("duckdb/is_positive", scored=scored),
+        chosen=bind("backends/duckdb/is_positive", scored=scored),
         repeats=q.double(1),
     )
     evaluation = With(
         [
-            (scored.name, "", bind("duckdb/scored", here=here)),
+            (scored.name, "", bind("backends/duckdb/scored", here=here)),
             (confusion.name, "", matrix),
-            (ranked.name, "", bind("evaluation/ranked", scores=bind("duckdb/scores", scored=scored))),
+            (ranked.name, "", bind("evaluation/ranked", scores=bind("backends/duckdb/scores", scored=scored))),
             (per_class.name, "", bind("evaluation/per_class", confusion=confusion, ranked=ranked)),
         ],
-        bind("duckdb/evaluation", overall=overall, labels_match=_labels_match(scored)),
+        bind("backends/duckdb/evaluation", overall=overall, labels_match=_labels_match(scored)),
     )
-    labelled = subquery(bind("duckdb/labelled", here=here), "labelled")
-    cells = bind("duckdb/confusion", here=here, labels_match=_labels_match(labelled))
+    labelled = subquery(bind("backends/duckdb/labelled", here=here), "labelled")
+    cells = bind("backends/duckdb/confusion", here=here, labels_match=_labels_match(labelled))
     bodies: dict[str, Fragment] = {"sqlmine_evaluate": evaluation, "sqlmine_confusion": cells}
-    return [bind("duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]
+    return [bind("backends/duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]
 
 
 def _labels_match(labelled: Fragment) -> Fragment:
     mismatch = bind("evaluation/label_mismatch", actual=q.table("sqlmine_labels"), classes=q.table("sqlmine_classes"))
-    return bind("duckdb/labels_match", labelled=labelled, mismatch=mismatch, shown=q.integer(LABELS_SHOWN))
+    return bind("backends/duckdb/labels_match", labelled=labelled, mismatch=mismatch, shown=q.integer(LABELS_SHOWN))

@@ -20,9 +20,9 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import DamagedError, Entry
+from sqlmine.store.record import ModelRecord
 from sqlmine.store.resolving import resolve_model
 from sqlmine.store.tables import TableCatalog
-from sqlmine.store.trained import Trained
 
 _TABLES = ("catalog", "versions", "models", "access", "definitions")
 # Such a function takes only arrays of built-in types, so no code of the caller's runs as the owner.
@@ -59,7 +59,7 @@ class PostgresCatalog(TableCatalog):
         words = {"arguments": arguments, "returns": self.engine.dialect.type_name(returns), "options": options}
         spelled = {slot: exp.Var(this=text) for slot, text in words.items()}
         text = q.text(render(body, self.engine.dialect))
-        self._run(bind("postgres/function", name=self.table(name), body=text, **spelled))
+        self._run(bind("backends/postgres/function", name=self.table(name), body=text, **spelled))
 
     def upgrade(self) -> bool:
         if self.stored_format() and not self.entries():  # dropped versions may have left objects
@@ -101,10 +101,10 @@ class PostgresCatalog(TableCatalog):
     def _create_own_objects(self, new_tables: Sequence[str]) -> None:
         catalog, versions, models, access, definitions = (self.table(f"sqlmine_{name}") for name in _TABLES)
         shared = {"versions": versions, "definitions": definitions}
-        self._run(bind("postgres/create_access", access=access, prefix=self.function_prefix(), **shared))
+        self._run(bind("backends/postgres/create_access", access=access, prefix=self.function_prefix(), **shared))
         for name in new_tables:
             self.privileges.make_private(f"sqlmine_{name}")
-        self._run(bind("postgres/grant_listing", catalog=catalog, models=models, **shared))
+        self._run(bind("backends/postgres/grant_listing", catalog=catalog, models=models, **shared))
         dispatch.write_public_functions(self)
 
     def _migrate_version(self, entry: Entry) -> None:
@@ -119,19 +119,19 @@ class PostgresCatalog(TableCatalog):
         super()._keep_rows(entry, rows)
         self.privileges.make_private(entry.rows_table)
         if self.engine.describe(self.kept_rows(entry))[0].name == "node":
-            self._run(bind("postgres/index_nodes", nodes=self.kept_rows(entry)))
+            self._run(bind("backends/postgres/index_nodes", nodes=self.kept_rows(entry)))
 
     def _keep_moved_rows(self, entry: Entry, rows: pa.Table) -> None:
         super()._keep_moved_rows(entry, rows)
         refill_frozen(self.engine, self.kept_rows(entry), rows)
 
-    def _create_functions(self, entry: Entry, trained: Trained) -> None:
-        scoring = trained.scoring
-        holds_rows = scoring.classifier.training_rows_held(trained.learnt) > 0
+    def _create_functions(self, entry: Entry, record: ModelRecord) -> None:
+        scoring = record.scoring
+        holds_rows = scoring.classifier.training_rows_held(record.fitted) > 0
         with self.privileges.carried_to(entry, holds_rows):
             for part, (returns, body) in reading_bodies(scoring).items():
                 self.define(entry.function(part), "r ANYELEMENT", returns, body)
-            for call, returns in (RETURNS | {"predict": trained.learnt.schema.label_type}).items():
+            for call, returns in (RETURNS | {"predict": record.fitted.schema.label_type}).items():
                 body = scoring_body(self.engine, scoring, call)
                 options = _AS_OWNER if holds_rows else ""
                 self.define(entry.function(call), "numbers FLOAT8[], texts TEXT[]", returns, body, options)
@@ -163,31 +163,31 @@ class PostgresCatalog(TableCatalog):
         """A reader with an older snapshot still needs their objects, so those stay until `_clear_dropped`."""
         for entry in entries:
             table, functions = q.text(self.kept_rows(entry).sql("postgres")), name_array(functions_of(entry))
-            if found := self.engine.rows(bind("postgres/dependents", table=table, functions=functions)):
+            if found := self.engine.rows(bind("backends/postgres/dependents", table=table, functions=functions)):
                 user = found[0][0].removeprefix("rule _RETURN on ")
                 raise SqlmineError(f'Model "{entry.reference}" cannot be dropped, because {user} needs it.')
-            self._run(bind("catalog/retire", versions=self._versions, dropped=q.eq(q.own("id"), q.text(entry.id))))
+            self._run(bind("store/retire", versions=self._versions, dropped=q.eq(q.internal("id"), q.text(entry.id))))
 
     def _drop_functions(self, entry: Entry) -> None:
-        self._run(bind("postgres/drop_functions", names=list(map(self.table, functions_of(entry)))))
+        self._run(bind("backends/postgres/drop_functions", names=list(map(self.table, functions_of(entry)))))
 
     def _clear_dropped(self) -> None:
-        query = bind("postgres/unseen_versions", versions=self._versions, prefix=self.function_prefix())
+        query = bind("backends/postgres/unseen_versions", versions=self._versions, prefix=self.function_prefix())
         for entry in self._entries(query):
             # An open transaction that has read the table still holds its lock.
             with suppress(EngineError), self.engine.transaction():
                 self._lock()
                 self.engine.execute("SET LOCAL lock_timeout = '20ms'")
                 self._drop_functions(entry)
-                self._run(bind("catalog/drop_rows", kept=self.kept_rows(entry)))
+                self._run(bind("store/drop_rows", kept=self.kept_rows(entry)))
 
     def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
         if not self.engine.is_unreadable(self._versions) or self.stored_format() == 1:
             return super()._documents(entry, names)
         if "steps" in names:
             raise SqlmineError(f'Only the owner of the catalog can read the training steps of "{entry.reference}".')
-        view, this = self.table("sqlmine_definitions"), q.eq(q.own("id"), q.text(entry.id))
-        if rows := self._fetch(select([q.own("definition")], view, this)):
+        view, this = self.table("sqlmine_definitions"), q.eq(q.internal("id"), q.text(entry.id))
+        if rows := self._fetch(select([q.internal("definition")], view, this)):
             return rows[0]
         if self._lookup(entry.name, entry.version) is None:
             return {}
@@ -195,14 +195,14 @@ class PostgresCatalog(TableCatalog):
             f'This role may not call "{entry.reference}". Its owner can allow that with db.grant or sqlmine grant.'
         )
 
-    def load(self, entry: Entry) -> Trained:
-        trained = super().load(entry)
-        if trained.learnt.rows is None or not self.engine.is_unreadable(self.kept_rows(entry)):
-            return trained
-        return delegated(trained, lambda call, arrays: self.scored(entry, call, arrays))
+    def load(self, entry: Entry) -> ModelRecord:
+        record = super().load(entry)
+        if record.fitted.rows is None or not self.engine.is_unreadable(self.kept_rows(entry)):
+            return record
+        return delegated(record, lambda call, arrays: self.scored(entry, call, arrays))
 
     def scored(self, entry: Entry, call: str, arrays: Sequence[Expr]) -> Expr:
-        return q.spelled(
+        return q.raw_sql(
             lambda _, name, *given: f"{name}({', '.join(given)})", self.table(entry.function(call)), *arrays
         )
 
@@ -221,8 +221,8 @@ class PostgresCatalog(TableCatalog):
         models = {name: resolve_model(self, name) for name in dict.fromkeys(call.model for call in found.calls)}
 
         def written_out(call: calls.Call) -> Expr:
-            entry, trained = models[call.model]
-            scoring, schema = trained.scoring, trained.learnt.schema
+            entry, record = models[call.model]
+            scoring, schema = record.scoring, record.fitted.schema
             if found.defines_view:  # it follows the active version, so it goes through the public function
                 result = q.call(f"sqlmine_{call.function}", q.text(call.model), exp.Var(this=call.alias))
                 result = q.cast(result, schema.label_type) if call.function == "predict" else result

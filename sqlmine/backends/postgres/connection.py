@@ -210,7 +210,7 @@ class PostgresEngine(Engine):
         return schema
 
     def catalog_owner(self) -> str:
-        return str(self.rows(bind("postgres/owner"))[0][0])
+        return str(self.rows(bind("backends/postgres/owner"))[0][0])
 
     def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
         table = self.table_named(name)
@@ -247,7 +247,7 @@ class PostgresEngine(Engine):
             raise SqlmineError(
                 f'Cannot {action}: the role "{role}" {where}. Models are stored in the first schema of search_path.'
             )
-        ((owner, is_member),) = self.rows(bind("postgres/owner"))
+        ((owner, is_member),) = self.rows(bind("backends/postgres/owner"))
         if not is_member:
             raise SqlmineError(
                 f'Cannot {action}: the models in the schema "{schema}" belong to the role "{owner}", and "{role}" '

@@ -11,7 +11,7 @@ from sqlmine.backends.postgres.functions import packed, share
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.plan import Plan, Stage
-from sqlmine.store.trained import Trained
+from sqlmine.store.record import ModelRecord
 
 # From "predict" or "proba" and the packed features to a call of that function.
 Call = Callable[[str, Sequence[Expr]], Expr]
@@ -23,7 +23,7 @@ class _DelegatedScoring(Scoring):
 
     @cached_property
     def plan(self) -> Plan:
-        schema = self.learnt.schema
+        schema = self.fitted.schema
         arrays = packed(schema, {feature.input_name: feature.input for feature in schema.features})
         called = {"called_label": self.call("predict", arrays), "called_shares": self.call("proba", arrays)}
         numbers = [q.integer(at) for at in range(1, len(schema.classes) + 1)]
@@ -35,14 +35,14 @@ class _DelegatedScoring(Scoring):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Delegated(Trained):
+class _Delegated(ModelRecord):
     call: Call
 
     @cached_property
     def scoring(self) -> Scoring:
         own = super().scoring
-        return _DelegatedScoring(own.classifier, own.learnt, self.call)
+        return _DelegatedScoring(own.classifier, own.fitted, self.call)
 
 
-def delegated(trained: Trained, call: Call) -> Trained:
-    return _Delegated(call=call, **{field.name: getattr(trained, field.name) for field in fields(trained)})
+def delegated(record: ModelRecord, call: Call) -> ModelRecord:
+    return _Delegated(call=call, **{field.name: getattr(record, field.name) for field in fields(record)})

@@ -43,31 +43,35 @@ def _digit_function(digit: str) -> str:
 def write_public_functions(catalog: PostgresCatalog) -> None:
     """They name no version, so publishing leaves them alone."""
     versions = catalog.table("sqlmine_versions")
-    catalog.run(bind("postgres/index_versions", versions=versions))
-    route = bind("postgres/route", versions=versions)
+    catalog.run(bind("backends/postgres/index_versions", versions=versions))
+    route = bind("backends/postgres/route", versions=versions)
     catalog.define("sqlmine_route", "model TEXT", "TEXT", route, _BY_INDEX)
     for call, returns in RETURNS.items():
         branches = lines(
             bind(
-                "postgres/digit_branch",
+                "backends/postgres/digit_branch",
                 digit=q.text(digit),
                 function=catalog.table(_digit_function(digit)),
                 call=q.text(call),
             )
             for digit in DIGITS
         )
-        body = bind("postgres/dispatch", route=catalog.table("sqlmine_route"), branches=branches)
+        body = bind("backends/postgres/dispatch", route=catalog.table("sqlmine_route"), branches=branches)
         catalog.define(f"sqlmine_{call}", "model TEXT, r ANYELEMENT", returns, body)
 
 
 def write_digit_function(catalog: PostgresCatalog, digit: str, entries: Sequence[Entry]) -> None:
     """The function that runs the versions whose id starts with this digit."""
     branches = lines(
-        bind("postgres/branch", id=q.text(entry.id), **{part: catalog.table(entry.function(part)) for part in PARTS})
+        bind(
+            "backends/postgres/branch",
+            id=q.text(entry.id),
+            **{part: catalog.table(entry.function(part)) for part in PARTS},
+        )
         for entry in entries
         if entry.id.startswith(digit)
     )
-    body = bind("postgres/dispatch_digit", branches=branches, prefix=catalog.function_prefix())
+    body = bind("backends/postgres/dispatch_digit", branches=branches, prefix=catalog.function_prefix())
     catalog.define(_digit_function(digit), "id TEXT, wanted TEXT, r ANYELEMENT", "TEXT", body)
 
 
@@ -75,17 +79,17 @@ def write_named_function(catalog: PostgresCatalog, name: str, active: Entry | No
     """`sqlmine_predict_<name>(column => value, ...)`, where PostgreSQL's limits allow it."""
     if (function := named_function(name)) is None:
         return
-    trained = None if active is None else catalog.load(active)
-    if active is None or trained is None or len(trained.learnt.schema.columns) > _MOST_ARGUMENTS:
+    record = None if active is None else catalog.load(active)
+    if active is None or record is None or len(record.fitted.schema.columns) > _MOST_ARGUMENTS:
         _drop(catalog, function)
         return
-    schema, engine = trained.learnt.schema, catalog.engine
+    schema, engine = record.fitted.schema, catalog.engine
     source, arguments = calls.as_arguments(schema)
     # By position, since PL/pgSQL has variables of its own, such as `found`.
     given: dict[str, q.Expr] = {column.name: exp.Var(this=f"${at}") for at, column in enumerate(source.columns, 1)}
-    inputs = {key: q.substitute(value, given) for key, value in trained.scoring.inputs_from(source).items()}
+    inputs = {key: q.substitute(value, given) for key, value in record.scoring.inputs_from(source).items()}
     body = bind(
-        "postgres/named_body",
+        "backends/postgres/named_body",
         route=catalog.table("sqlmine_route"),
         predict=catalog.table("sqlmine_predict"),
         model=q.text(name),
@@ -112,7 +116,7 @@ def write_named_function(catalog: PostgresCatalog, name: str, active: Entry | No
 
 def _drop(catalog: PostgresCatalog, function: str) -> None:
     try:
-        catalog.run(bind("postgres/drop_functions", names=[catalog.table(function)]))
+        catalog.run(bind("backends/postgres/drop_functions", names=[catalog.table(function)]))
     except EngineError as error:
         if isinstance(error.__cause__, errors.DependentObjectsStillExist):
             raise EngineError(f"A view calls {function}, which this change would break. Drop it first.") from error

@@ -50,19 +50,19 @@ def packed(schema: Schema, inputs: Mapping[str, Expr]) -> list[Expr]:
 
 def share(shares: Expr, label: str) -> Expr:
     """One class's probability, out of what "proba" returns."""
-    return q.cast(q.spelled(lambda _, *both: " ->> ".join(both), shares, q.text(label)), "DOUBLE")
+    return q.cast(q.raw_sql(lambda _, *both: " ->> ".join(both), shares, q.text(label)), "DOUBLE")
 
 
 def reading_bodies(scoring: Scoring) -> dict[str, tuple[str, Fragment]]:
     """The return type and the body of the functions that give `numbers` and `texts` from the row r."""
-    schema = scoring.learnt.schema
+    schema = scoring.fitted.schema
     inputs = {feature.input_name: _read(feature, scoring.classifier.bounded) for feature in schema.features}
     # PostgreSQL quotes the whole expression in which a column is missing, so a short one meets each column first.
-    probes = lines(bind("postgres/probe", column=q.col(name, "r")) for name in schema.columns)
+    probes = lines(bind("backends/postgres/probe", column=q.col(name, "r")) for name in schema.columns)
     numbers, texts = packed(schema, inputs)
     return {
-        "numbers": ("FLOAT8[]", bind("postgres/body", variables=lines([]), steps=probes, result=numbers)),
-        "texts": ("TEXT[]", bind("postgres/body", variables=lines([]), steps=lines([]), result=texts)),
+        "numbers": ("FLOAT8[]", bind("backends/postgres/body", variables=lines([]), steps=probes, result=numbers)),
+        "texts": ("TEXT[]", bind("backends/postgres/body", variables=lines([]), steps=lines([]), result=texts)),
     }
 
 
@@ -77,7 +77,7 @@ def _read(feature: Feature, bounded: bool) -> Expr:
 
     arms = [
         (
-            q.spelled(lambda _, found, names=names: f"{found} = ANY(CAST(ARRAY[{names}] AS REGTYPE[]))", kind),
+            q.raw_sql(lambda _, found, names=names: f"{found} = ANY(CAST(ARRAY[{names}] AS REGTYPE[]))", kind),
             value(q.cast(text, type_name), given, type_name),
         )
         for names, (given, type_name) in _TYPES.items()
@@ -86,11 +86,11 @@ def _read(feature: Feature, bounded: bool) -> Expr:
 
 
 def scoring_body(engine: PostgresEngine, scoring: Scoring, call: str) -> Fragment:
-    schema = scoring.learnt.schema
+    schema = scoring.fitted.schema
     stages, result = scoring.stages, scoring.label
     if call == "proba":
         shares = q.array(scoring.probabilities), q.array(list(map(q.text, schema.classes)))
-        result = q.spelled(
+        result = q.raw_sql(
             lambda _, *both: "(SELECT JSONB_OBJECT_AGG(label, p) FROM UNNEST({}, {}) AS shares(p, label))".format(
                 *both
             ),
@@ -108,19 +108,28 @@ def scoring_body(engine: PostgresEngine, scoring: Scoring, call: str) -> Fragmen
         names = list(stage.outputs if isinstance(stage, Search) else stage.values)
         own = {name: exp.Var(this=f"sqlmine_{len(variables) + at}") for at, name in enumerate(names)}
         if isinstance(stage, Search):
-            point = bind("work/constants", columns=[q.named(variables[key], key) for key in stage.keys])
+            point = bind("query/constants", columns=[q.named(variables[key], key) for key in stage.keys])
             found = stage.query(Points(subquery(point, "sqlmine_point"), single=True))
             steps.append(
-                bind("postgres/search", outputs=list(map(q.col, names)), variables=list(own.values()), found=found)
+                bind(
+                    "backends/postgres/search",
+                    outputs=list(map(q.col, names)),
+                    variables=list(own.values()),
+                    found=found,
+                )
             )
         else:
             steps += [
-                bind("postgres/assign", variable=own[name], value=q.substitute(stage.values[name], variables))
+                bind("backends/postgres/assign", variable=own[name], value=q.substitute(stage.values[name], variables))
                 for name in names
             ]
-        declared += [bind("postgres/declare", variable=own[name], type=exp.Var(this=types[name])) for name in names]
+        declared += [
+            bind("backends/postgres/declare", variable=own[name], type=exp.Var(this=types[name])) for name in names
+        ]
         variables |= own
-    return bind("postgres/body", variables=lines(declared), steps=lines(steps), result=q.substitute(result, variables))
+    return bind(
+        "backends/postgres/body", variables=lines(declared), steps=lines(steps), result=q.substitute(result, variables)
+    )
 
 
 def _types(engine: PostgresEngine, schema: Schema, stages: Stages) -> dict[str, str]:
@@ -132,7 +141,9 @@ def _types(engine: PostgresEngine, schema: Schema, stages: Stages) -> dict[str, 
             if isinstance(stage, Search)
             else {name for value in stage.values.values() for name in q.references(value)}
         )
-        given = bind("work/constants", columns=[q.TRUE, *(q.named(q.cast(q.NULL, types[name]), name) for name in read)])
+        given = bind(
+            "query/constants", columns=[q.TRUE, *(q.named(q.cast(q.NULL, types[name]), name) for name in read)]
+        )
         queries, last = chained([stage], q.table("given"), "sqlmine_")
         names = list(stage.outputs if isinstance(stage, Search) else stage.values)
         query = With([("given", "", given), *queries], select(list(map(q.col, names)), last, q.FALSE))

@@ -52,13 +52,13 @@ class Privileges:
     def hand_over(self, owner: str, tables: Collection[str], functions: Collection[str]) -> None:
         """Give these objects to the catalog's owner, so that any of its members can replace them."""
         names = {"tables": name_array(tables), "functions": name_array(functions)}
-        objects = self._engine.rows(bind("postgres/not_handed_over", owner=q.text(owner), **names))
+        objects = self._engine.rows(bind("backends/postgres/not_handed_over", owner=q.text(owner), **names))
         if objects:
             role = self._engine.dialect.identifier(owner)
             self._engine.execute("; ".join(f"ALTER {found} OWNER TO {role}" for (found,) in objects))
 
     def callers(self, functions: Collection[str]) -> Callers:
-        found = self._engine.rows(bind("postgres/function_grantees", names=name_array(functions)))
+        found = self._engine.rows(bind("backends/postgres/function_grantees", names=name_array(functions)))
         return {function: set(roles) for function, roles in found}
 
     def set_callers(self, wanted: Callers) -> None:
@@ -137,7 +137,7 @@ class Privileges:
 
     def forget(self, name: str) -> None:
         """A model's grants go with its last version, as a table's do."""
-        self._catalog.run(bind("postgres/forget_access", access=self._access, name=q.text(name)))
+        self._catalog.run(bind("backends/postgres/forget_access", access=self._access, name=q.text(name)))
 
     def may_call(self, entry: Entry, role: str) -> bool:
         function = f"{self._spelled(entry.function('predict'))}(FLOAT8[], TEXT[])"
@@ -161,19 +161,23 @@ class Privileges:
         raise SqlmineError(f'There is no role "{role}". Spell it as pg_roles does, or say "public" for every role.')
 
     def _built(self, name: str) -> list[Built]:
-        query = bind("postgres/built_versions", versions=self._catalog.table("sqlmine_versions"), name=q.text(name))
+        query = bind(
+            "backends/postgres/built_versions", versions=self._catalog.table("sqlmine_versions"), name=q.text(name)
+        )
         return [Built(Entry(name, *row[:3]), *row[3:]) for row in self._engine.rows(query)]
 
     def _everyone(self, name: str) -> bool | None:
-        found = self._engine.rows(select([q.own("everyone")], self._access, q.eq(q.own("name"), q.text(name))))
+        found = self._engine.rows(
+            select([q.internal("everyone")], self._access, q.eq(q.internal("name"), q.text(name)))
+        )
         return bool(found[0][0]) if found else None
 
     def _set_everyone(self, name: str, everyone: bool) -> None:
         values = {"name": q.text(name), "everyone": q.TRUE if everyone else q.FALSE}
-        self._catalog.run(bind("postgres/set_everyone", access=self._access, **values))
+        self._catalog.run(bind("backends/postgres/set_everyone", access=self._access, **values))
 
     def _table_privileges(self, table: str) -> list[tuple[str, str]]:
-        return self._engine.rows(bind("postgres/table_grantees", table=q.text(self._spelled(table))))
+        return self._engine.rows(bind("backends/postgres/table_grantees", table=q.text(self._spelled(table))))
 
     def _spelled(self, name: str) -> str:
         return self._catalog.table(name).sql("postgres")

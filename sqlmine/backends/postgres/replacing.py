@@ -25,7 +25,7 @@ def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str
     target = table.sql("postgres")
 
     def check_unread() -> None:
-        if engine.rows(bind("postgres/is_read", table=q.text(target)))[0][0]:
+        if engine.rows(bind("backends/postgres/is_read", table=q.text(target)))[0][0]:
             raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
 
     with engine.transaction():
@@ -33,7 +33,7 @@ def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str
         check_unread()
         if not allowed:
             raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
-        if obstacle := engine.rows(bind("postgres/why_irreplaceable", table=q.text(target)))[0][0]:
+        if obstacle := engine.rows(bind("backends/postgres/why_irreplaceable", table=q.text(target)))[0][0]:
             raise SqlmineError(f'"{name}" cannot be replaced: {obstacle}. Write the predictions to another table.')
         # A function locks a table only when it runs, and a parallel worker's locks would not be seen.
         engine.execute("SET LOCAL max_parallel_workers_per_gather = 0")

@@ -157,14 +157,16 @@ class SparkCatalog(Catalog):
     def _last_version(self, name: str) -> int:
         return max((row["version"] for row in self._versions(name)), default=0)
 
-    def _add(self, entry: Entry, record: dict[str, Any], rows: Fragment | None) -> None:
+    def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
         folder = self._folder / "models" / entry.id
         for name in _DOCUMENTS:
-            folder.write(_file(name), record[name])
+            folder.write(_file(name), version_row[name])
         if rows is not None:
             self._write_rows(folder, rows)
         row = {"name": entry.name, "version": entry.version, "id": entry.id, "active": False}
-        self._present()["versions"].append(row | {name: record[name] for name in record if name not in _DOCUMENTS})
+        self._present()["versions"].append(
+            row | {name: version_row[name] for name in version_row if name not in _DOCUMENTS}
+        )
 
     def _write_rows(self, folder: Folder, rows: Fragment) -> None:
         with translated_errors():
@@ -220,7 +222,7 @@ class SparkCatalog(Catalog):
     def _name_function(self, name: str) -> None:
         """`sqlmine_predict_<name>(column => value, ...)`, where Spark can express it."""
         if function := spark_functions.function_for(name):
-            self._run(bind("spark/drop_function", name=function))
+            self._run(bind("backends/spark/drop_function", name=function))
             active = [entry for entry in self.entries() if entry.name == name and entry.active]
             if active and (statement := spark_functions.named_function(function, self.load(active[0]).scoring)):
                 self._run(statement)

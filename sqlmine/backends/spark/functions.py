@@ -33,7 +33,7 @@ def function_for(name: str) -> exp.Table | None:
 
 def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
     """None for k-NN, kernel machines and ensembles, whose join Spark cannot run inside a function."""
-    schema = scoring.learnt.schema
+    schema = scoring.fitted.schema
     if any(isinstance(stage, Search) for stage in scoring.stages):
         return None
     source, arguments = calls.as_arguments(schema)
@@ -43,7 +43,9 @@ def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
     body = q.substitute(result, inputs)
     if layers:
         body = bound_in_turn(struct(inputs), with_carried(layers, result), result)
-    return bind("spark/function", name=name, arguments=arguments, returns=q.type_named(schema.label_type), body=body)
+    return bind(
+        "backends/spark/function", name=name, arguments=arguments, returns=q.type_named(schema.label_type), body=body
+    )
 
 
 def with_plain_quotes(text: str) -> str:
@@ -98,7 +100,7 @@ def with_scored_relations(statement: calls.Statement, scoring_of: Callable[[str]
 
 def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) -> tuple[Fragment, list[str]]:
     """The rows with the call's result and, if some may not be readable, the reason why; and the new columns."""
-    schema = scoring.learnt.schema
+    schema = scoring.fitted.schema
     result = scoring.label
     if call.function == "explain":
         result = scoring.explanation.reasons
@@ -118,7 +120,7 @@ def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) 
 def _inputs(scoring: Scoring, source: Source) -> tuple[dict[str, Expr], list[tuple[Expr, Expr]]]:
     """The features, read without failing; and each condition under which one is wrong, with its message."""
     inputs, complaints = {}, []
-    for feature in scoring.learnt.schema.features:
+    for feature in scoring.fitted.schema.features:
         column = source.column(feature.column)
         found = unchecked(feature, raw := q.col(column.name), column, bounded=scoring.classifier.bounded)
         inputs[feature.input_name] = found.value if feature.numeric else q.idiom("bytewise", found.value)

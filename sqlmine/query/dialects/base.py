@@ -97,6 +97,7 @@ class Dialect:
         "both_bits": "({0} & {1})",
         "concat": "CONCAT({0}, {1})",
         "fence": "",
+        "replace_table": "CREATE OR REPLACE TEMP TABLE {0} AS",
         "least": "LEAST({all})",
     }
 

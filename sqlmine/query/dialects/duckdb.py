@@ -42,6 +42,7 @@ class DuckDBDialect(Dialect):
         "gathered": "LIST({0} ORDER BY {1} ASC)",
         # ERROR is volatile, and so cannot stand in a window's ORDER BY or be reused by its alias. A failed cast can.
         "fail": "CAST({0} AS DOUBLE)",
+        "stop": "ERROR({0})",
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
 

@@ -30,6 +30,9 @@ class PostgresDialect(Dialect):
         "utc": "(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')",
         "matches": "({0} ~ {1})",
         # A failed cast is the only error that a plain query can raise. Its message quotes the text.
+        "replace_table": "DROP TABLE IF EXISTS pg_temp.{0};\nCREATE TEMP TABLE {0} AS",
+        # RANDOM keeps the planner from raising the error before it has seen a row.
+        "stop": "CAST({0} || LEFT('', CAST(RANDOM() AS INTEGER)) AS INTEGER)",
         "fail": "CAST({0} AS INTEGER)",
         "hash": "(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW({all}), 0), 1) & 1152921504606846975)",
         # Keeps the planner from copying each stage's expressions into every later use.

@@ -23,6 +23,8 @@ class SparkDialect(Dialect):
         "utc": "TIMESTAMPADD(MICROSECOND, UNIX_MICROS(TRY_CAST({0} AS TIMESTAMP)), TIMESTAMP_NTZ'1970-01-01')",
         "weekday": "EXTRACT(DOW_ISO FROM {0})",
         "matches": "({0} RLIKE {1})",
+        "replace_table": "CREATE OR REPLACE TEMP VIEW {0} AS",
+        "stop": "RAISE_ERROR({0})",
         "fail": "RAISE_ERROR({0})",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",

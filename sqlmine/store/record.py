@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.algorithms import classifier_named
-from sqlmine.algorithms.base import Learnt
+from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.query.nodes import Expr
 from sqlmine.store.documents import schema_from_json, schema_to_json
@@ -17,10 +17,10 @@ from sqlmine.store.migrations import FORMAT
 
 
 @dataclass(frozen=True)
-class Trained:
+class ModelRecord:
     algorithm: str
     options: dict[str, Any]  # as resolved, with the seed and the weights
-    learnt: Learnt
+    fitted: FittedModel
     rows: int
     class_weights: list[float]
     notices: list[str]
@@ -28,28 +28,28 @@ class Trained:
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring.of(classifier_named(self.algorithm), self.learnt)
+        return Scoring.of(classifier_named(self.algorithm), self.fitted)
 
     def importance(self) -> pa.Table:
-        learnt, by_column = self.learnt, dict.fromkeys(self.learnt.schema.columns, 0.0)
-        for feature, amount in zip(learnt.schema.features, self.scoring.classifier.importance(learnt), strict=True):
+        fitted, by_column = self.fitted, dict.fromkeys(self.fitted.schema.columns, 0.0)
+        for feature, amount in zip(fitted.schema.features, self.scoring.classifier.importance(fitted), strict=True):
             by_column[feature.column] += amount
         whole = sum(by_column.values()) or 1.0
         ranked = sorted(by_column, key=lambda column: -by_column[column])
         return pa.table({"feature": ranked, "importance": [by_column[column] / whole for column in ranked]})
 
-    def with_rows(self, rows: Expr) -> Trained:
+    def with_rows(self, rows: Expr) -> ModelRecord:
         """The model with its training rows, if it keeps any, in another table."""
-        return self if self.learnt.rows is None else replace(self, learnt=replace(self.learnt, rows=rows))
+        return self if self.fitted.rows is None else replace(self, fitted=replace(self.fitted, rows=rows))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "algorithm": self.algorithm,
             "options": self.options,
-            "schema": schema_to_json(self.learnt.schema),
-            "params": self.learnt.params,
-            "keeps_rows": self.learnt.rows is not None,
+            "schema": schema_to_json(self.fitted.schema),
+            "params": self.fitted.params,
+            "keeps_rows": self.fitted.rows is not None,
             "rows": self.rows,
             "class_weights": self.class_weights,
             "notices": self.notices,
@@ -57,13 +57,15 @@ class Trained:
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> Trained:
+    def from_json(cls, saved: dict[str, Any], kept_rows: Expr) -> ModelRecord:
         """Reads today's format. `kept_rows` is where the training rows are, if the model keeps them."""
-        learnt = Learnt(schema_from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None)
+        fitted = FittedModel(
+            schema_from_json(saved["schema"]), saved["params"], kept_rows if saved["keeps_rows"] else None
+        )
         return cls(
             algorithm=saved["algorithm"],
             options=saved["options"],
-            learnt=learnt,
+            fitted=fitted,
             rows=saved["rows"],
             class_weights=saved["class_weights"],
             notices=saved["notices"],

@@ -1,0 +1,3 @@
+SELECT $stop
+FROM $rows
+WHERE $wrong
