@@ -2,7 +2,7 @@
 WITH learnt AS (
   SELECT
     queries.part,
-    $learnt
+    $fitted
   FROM $rows AS queries
   JOIN $rows AS stored ON stored.part <> queries.part
   GROUP BY queries.part

@@ -55,15 +55,17 @@ def test_no_marked_value_is_stored_saved_or_exported(duck, algorithm, tmp_path):
     texts = [text_of(tmp_path), stored.export(), trained.training_sql(), str(results_of(trained.steps))]
     assert not MARK.findall("\n".join(texts))
     assert not SALARY.findall(str(results_of(stored.steps)))
-    assert SALARY.findall(str(results_of(trained.steps)))
     assert sum("training rows" in notice for notice in stored.notices) == (algorithm in ("knn", "svm"))
     if algorithm in ("knn", "svm"):  # their rows are standardised, so they have no mark
         assert not any("VALUES" in step.sql for step in stored.steps)
 
     replayed = stored.replay_steps(duck.table(PEOPLE.format(120)))
     assert not MARK.findall(str(results_of(replayed)))
+    assert SALARY.findall(str(results_of(replayed)))
     for ran, again in zip(trained.steps, replayed, strict=True):
-        if not ran.is_check:
+        if ran.result_sql:  # a work table, which only a replay reads
+            assert ran.result is None and (ran.is_check or again.result is not None), ran.title
+        elif not ran.is_check:
             assert (ran.result and ran.result.shape) == (again.result and again.result.shape), ran.title
 
 
