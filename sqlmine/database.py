@@ -27,6 +27,7 @@ from sqlmine.model import Model
 from sqlmine.query.engine import Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.workspace import Progress, Workspace, workspace
+from sqlmine.sources.opening import open_source
 from sqlmine.store import saved
 from sqlmine.store.catalog import check_name
 from sqlmine.store.redaction import storable
@@ -116,7 +117,9 @@ class Database:
             with self._opened(source, request) as (opened, work):
                 record = training.train(work, opened, request, classifier, options)
                 entry, stored = self._catalog.publish(name, record, storable(work.steps), only_new=only_new)
-            return Model(self, self._catalog, entry, stored, source if record.source is None else None, work.steps)
+            return Model(
+                self.validate, self._catalog, entry, stored, source if record.source is None else None, work.steps
+            )
 
     def validate(
         self,
@@ -170,13 +173,13 @@ class Database:
     def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
         as_text = {str(name).lower(): Kind.TEXT for name in names(request.categorical, "categorical")}
         expected = Expected(as_text, target=str(request.target).lower())
-        with self._engine.open_source(source, expected) as opened, workspace(self._engine, self.progress) as work:
+        with open_source(self._engine, source, expected) as opened, workspace(self._engine, self.progress) as work:
             yield opened, work
 
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""
         with self._engine.lock:
-            return Model(self, self._catalog, *resolve_model(self._catalog, name))
+            return Model(self.validate, self._catalog, *resolve_model(self._catalog, name))
 
     def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
         """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
@@ -185,8 +188,8 @@ class Database:
         with self._engine.lock, ExitStack() as stack:
             self._engine.check_can_store_models("load a model")
             if rows is not None:
-                record = record.with_rows(stack.enter_context(self._engine.open_source(rows)).relation)
-            return Model(self, self._catalog, *self._catalog.publish(name, record, []))
+                record = record.with_rows(stack.enter_context(open_source(self._engine, rows)).relation)
+            return Model(self.validate, self._catalog, *self._catalog.publish(name, record, []))
 
     def models(self) -> pa.Table:
         """A row per stored version, as in the view `sqlmine_models`."""

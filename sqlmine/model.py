@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from functools import cached_property, partial
@@ -30,6 +30,7 @@ from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.sources.files import File
+from sqlmine.sources.opening import open_source
 from sqlmine.sources.output import check_output, output_format, whole_file, write_rows
 from sqlmine.sources.tables import is_file, is_query
 from sqlmine.store import saved
@@ -38,8 +39,7 @@ from sqlmine.store.record import ModelRecord
 from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
-    from sqlmine.database import Database
-    from sqlmine.teaching.picture import Diagram, Picture
+    from sqlmine.display.picture import Diagram, Picture
     from sqlmine.teaching.subject import RowChoice, Subject
 
 log = logging.getLogger("sqlmine")
@@ -55,7 +55,7 @@ class Model:
 
     def __init__(
         self,
-        database: Database,
+        validate: Callable[..., Report],
         catalog: Catalog,
         entry: Entry,
         record: ModelRecord,
@@ -64,7 +64,7 @@ class Model:
     ) -> None:
         self._whole_steps = steps  # known only to the call that trained it
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
-        self._database, self._record = database, record
+        self._validate, self._record = validate, record
         self._scoring = self._record.scoring
         given = record.source if source is None else source
         self._source = File(**given) if isinstance(given, dict) else given
@@ -261,7 +261,7 @@ class Model:
             splitting = {"folds": min(5, self.rows)} if small else {"method": "holdout", "test_size": 0.25}
             splitting |= {key: self.options[key] for key in ("group", "time") if self.options.get(key)}
         settings = training.settings_of(self._record)
-        return self._database.validate(self._or_training_source(source), **settings, **splitting)
+        return self._validate(self._or_training_source(source), **settings, **splitting)
 
     def training_sql(self) -> str:
         """The steps as a script that runs in a client without sqlmine."""
@@ -330,5 +330,5 @@ class Model:
             {name: f.levels for name, f in features.items()},
             others_as_typed=others_as_typed,
         )
-        with self._engine.lock, self._engine.open_source(source, expected) as opened:
+        with self._engine.lock, open_source(self._engine, source, expected) as opened:
             yield opened

@@ -20,6 +20,7 @@ from sqlmine.query.engine import Column, Engine, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import bind, render, select, subquery
 from sqlmine.query.workspace import workspace
+from sqlmine.sources.opening import open_source
 from sqlmine.store.catalog import Catalog
 
 _ARGUMENT_TYPES = {
@@ -86,7 +87,7 @@ def with_reports(catalog: Catalog, text: str) -> str:
     for call, following in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
         scoring = catalog.load(catalog.find(call.model)).scoring
         schema = scoring.fitted.schema
-        with engine.open_source(call.alias) as source, workspace(engine) as work:
+        with open_source(engine, call.alias) as source, workspace(engine) as work:
             report = evaluate(work, scoring, schema, source, call.model)
         if call.function == "evaluate":
             types = {name: "BIGINT" if name == "rows" else "DOUBLE" for name in SQL_REPORT}

@@ -56,7 +56,7 @@ def train(
 
 
 def _estimate(model: Model) -> str:
-    from sqlmine.teaching.results import headline
+    from sqlmine.evaluation.printing import headline
 
     try:
         report = model.validate()

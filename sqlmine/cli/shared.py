@@ -130,18 +130,19 @@ def notify(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    from sqlmine.teaching.tables import plain
+    from sqlmine.sources.values import plain
 
     print(json.dumps(plain(value), ensure_ascii=False, indent=2))
 
 
 def print_table(table: pa.Table, as_csv: bool, as_json: bool) -> None:
-    from sqlmine.teaching import tables
+    from sqlmine.display import tables
+    from sqlmine.sources.output import print_csv
 
     if as_json:
         print_json(table)
     elif as_csv:
-        tables.write_csv(table, sys.stdout)
+        print_csv(table, sys.stdout)
     elif table.num_columns:
         print(tables.as_text(table, _TERMINAL_ROWS if sys.stdout.isatty() else None))
 

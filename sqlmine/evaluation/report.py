@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
+from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import charts, printing
 from sqlmine.evaluation.verdict import verdict
 from sqlmine.query.steps import Step
-
-if TYPE_CHECKING:
-    from sqlmine.teaching.picture import Picture
 
 
 @dataclass(repr=False)
@@ -70,8 +69,6 @@ class Report:
         return verdict(self)
 
     def plot(self, kind: str = "confusion") -> Picture:
-        from sqlmine.teaching import charts
-
         if kind not in ("confusion", "roc"):
             raise SqlmineError(f"A report's picture is 'confusion' or 'roc', not {kind!r}.")
         return charts.roc(self) if kind == "roc" else charts.confusion(self)
@@ -80,16 +77,12 @@ class Report:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
 
     def __str__(self) -> str:
-        from sqlmine.teaching import results
-
-        return results.as_text(results.of_report(self))
+        return printing.as_text(printing.of_report(self))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from sqlmine.teaching import results
-
-        return results.as_html(results.of_report(self))
+        return printing.as_html(printing.of_report(self))
 
 
 @dataclass(repr=False)
@@ -114,13 +107,9 @@ class Ranking:
         return len(self.table)
 
     def __str__(self) -> str:
-        from sqlmine.teaching import results
-
-        return results.as_text(results.of_ranking(self))
+        return printing.as_text(printing.of_ranking(self))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from sqlmine.teaching import results
-
-        return results.as_html(results.of_ranking(self))
+        return printing.as_html(printing.of_ranking(self))

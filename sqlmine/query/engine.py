@@ -108,8 +108,11 @@ class Engine(ABC):
         """A result in batches of about `BATCH_ROWS`. No other query may run until it is closed."""
 
     @abstractmethod
-    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
-        """Name the rows of a table, query, file or frame."""
+    def open_table(self, name: str, visible: set[str]) -> Source: ...
+
+    @abstractmethod
+    def open_local(self, source: object, expected: Expected) -> AbstractContextManager[Source]:
+        """Name the rows of a file or a frame."""
 
     @abstractmethod
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]: ...

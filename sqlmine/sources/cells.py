@@ -10,16 +10,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlglot import exp
 
 from sqlmine.query.engine import Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.sources.files import File
-
-if TYPE_CHECKING:
-    from sqlmine.backends.duckdb.connection import DuckDBEngine
+from sqlmine.sources.reader import Reader
 
 _MARKS = ("NA", "N/A", "n/a", "#N/A", "?", "NULL", "null", "NaN", "nan", "None", "-")
 _DIGITS, _EXPONENT = "(0|[1-9][0-9]*)", "([eE][+-]?[0-9]+)?"
@@ -70,7 +68,7 @@ class _Reading:
     notice: str = ""
 
 
-def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
+def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
     names = [column.name for column in source.columns]
     trimmed = ",\n      ".join(
@@ -78,9 +76,9 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
     )
     rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
-    profiles = _profiles(engine, source, marks)
-    reader = _Reader(engine, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)
-    readings = [reader.reading(name, profile) for name, profile in zip(names, profiles, strict=True)]
+    profiles = _profiles(reader, source, marks)
+    typing = _Typing(reader, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)
+    readings = [typing.reading(name, profile) for name, profile in zip(names, profiles, strict=True)]
     notices = [found.notice for found in readings if found.notice]
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
     used = {
@@ -91,7 +89,7 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
     }
     columns = []
     for name, found, profile in zip(names, readings, profiles, strict=True):
-        missing = [] if reader.keeps_as_typed(name) else sorted(profile["marks"])
+        missing = [] if typing.keeps_as_typed(name) else sorted(profile["marks"])
         if found.is_text and file.missing_marks is None:
             levels = expected.levels.get(name.lower(), ())
             missing = [mark for mark in missing if mark in used and mark not in levels and not profile["empty"]]
@@ -117,7 +115,7 @@ def typed(engine: DuckDBEngine, source: Source, file: File, expected: Expected, 
             padded=column.kind == Kind.TEXT and profile["padded"],
             respelled=tuple(map(tuple, profile["respelled"])) if column.kind == Kind.TEXT else (),
         )
-        for column, found, profile in zip(engine.describe(relation), readings, profiles, strict=True)
+        for column, found, profile in zip(reader.describe(relation), readings, profiles, strict=True)
     ]
     return Source(relation, source.title, tuple(described), notices=tuple(notices))
 
@@ -134,7 +132,7 @@ def _query(name: str, **slots: str) -> str:
     return Template(files("sqlmine.sql").joinpath(f"sources/{name}.sql").read_text(encoding="utf-8")).substitute(slots)
 
 
-def _profiles(engine: DuckDBEngine, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:
+def _profiles(reader: Reader, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:
     """For each column: how many cells have each shape, and some that lack one."""
     names = [_quoted(column.name) for column in source.columns]
     query = _query(
@@ -152,7 +150,7 @@ def _profiles(engine: DuckDBEngine, source: Source, marks: Sequence[str]) -> lis
         counts=", ".join(f"COALESCE(SUM(n) FILTER (known AND is_{name}), 0)::BIGINT AS {name}" for name in _SHAPES),
     )
     no_cells = dict.fromkeys(["known", *_SHAPES], 0) | {"marks": [], "empty": True, "padded": False, "respelled": []}
-    return list(engine.fetch(query).to_pylist()) or [no_cells] * len(names)
+    return list(reader.fetch(query).to_pylist()) or [no_cells] * len(names)
 
 
 def _decimal_sign(file: File, profiles: Sequence[Mapping[str, Any]], delimiter: str) -> str | None:
@@ -170,8 +168,8 @@ def _decimal_sign(file: File, profiles: Sequence[Mapping[str, Any]], delimiter: 
 
 
 @dataclass(frozen=True)
-class _Reader:
-    engine: DuckDBEngine
+class _Typing:
+    reader: Reader
     rows: str
     file: File
     expected: Expected
@@ -229,7 +227,7 @@ class _Reader:
 
     def _date(self, name: str, profile: Mapping[str, Any]) -> _Reading:
         values = _query("known_cells", column=_quoted(name), rows=self.rows, marks=_list(self.marks))
-        ((not_iso, timed, zoned),) = self.engine.records(_query("iso_dates", values=values))
+        ((not_iso, timed, zoned),) = self.reader.records(_query("iso_dates", values=values))
         type_name = "TIMESTAMPTZ" if zoned else "TIMESTAMP" if timed else "DATE"
         if not_iso is None:
             return _Reading(f"CAST({{cell}} AS {type_name})", is_text=False)
@@ -242,7 +240,7 @@ class _Reader:
             f"LIST(CASE WHEN YEAR({p}) > 999 THEN {p} END::VARCHAR ORDER BY cell)"
             for p in (p.replace("{cell}", "cell") for p in parsers)
         )
-        cells, *read = self.engine.records(f"SELECT LIST(cell ORDER BY cell), {lists} FROM ({values})")[0]
+        cells, *read = self.reader.records(f"SELECT LIST(cell ORDER BY cell), {lists} FROM ({values})")[0]
         complete = {tuple(dates): parser for dates, parser in zip(read, parsers, strict=True) if None not in dates}
         if len(complete) == 1:
             (parser,) = complete.values()

@@ -1,23 +1,27 @@
-"""Writes results to files: whole or not at all, and never over their own input."""
+"""Writes results as CSV or Parquet. A file is written whole or not at all, and never over its input."""
 
 from __future__ import annotations
 
+import csv
 import glob
+import json
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
+from typing import Any, TextIO
 
 import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.backends.duckdb.connection import translated_errors
 from sqlmine.errors import SqlmineError
 from sqlmine.sources.cells import literal
-from sqlmine.sources.values import has_interval
+from sqlmine.sources.duckdb_errors import translated_errors
+from sqlmine.sources.values import exact_text, has_interval, plain, rows_of
 
 _FORMATS = {".csv": "csv", ".csv.gz": "csv", ".parquet": "parquet"}
 # A spreadsheet runs a cell that starts like this, unless it is a plain number, an infinity or an interval.
@@ -67,7 +71,22 @@ def write_rows(rows: pa.RecordBatchReader | pa.Table, path: str | os.PathLike[st
         writer.execute(f"COPY (SELECT {columns} FROM result) TO {literal(str(draft))} (FORMAT {kind})")
 
 
-def inert_text(text: str) -> str:
+def print_csv(table: pa.Table, out: TextIO) -> None:
+    """For a pipe, which DuckDB cannot write to on every system. Lists and structs become JSON."""
+
+    def field(value: Any) -> Any:
+        if isinstance(value, dict | list):
+            return json.dumps(plain(value), ensure_ascii=False)
+        if isinstance(value, bool | bytes | Decimal):
+            return exact_text(value)
+        return _inert_text(value) if isinstance(value, str) else value
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(field, table.column_names))
+    writer.writerows(map(field, row) for row in rows_of(table))
+
+
+def _inert_text(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
     return "'" + text if re.match(_FORMULA, text) and not re.match(_PLAIN_VALUE, text) else text
 
@@ -79,7 +98,9 @@ def _for_parquet(field: pa.Field) -> str:
 
 
 def _inert(field: pa.Field) -> str:
-    column, name = (exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, inert_text(field.name)))
+    column, name = (
+        exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, _inert_text(field.name))
+    )
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
         return f"{column} AS {name}"

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from sqlglot import exp
@@ -20,37 +19,35 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.engine import Expected, Source
 from sqlmine.sources import cells, frames
 from sqlmine.sources.files import File
-
-if TYPE_CHECKING:
-    from sqlmine.backends.duckdb.connection import DuckDBEngine
+from sqlmine.sources.reader import Reader
 
 _MOST_TITLE_ROWS = 12
 _OWN_ENCODINGS = ("utf-8", "utf-16", "latin-1")
 
 
 @contextmanager
-def open_file(engine: DuckDBEngine, file: File, expected: Expected) -> Iterator[Source]:
+def open_file(reader: Reader, file: File, expected: Expected) -> Iterator[Source]:
     path = os.fspath(file)
     title, suffix = f'File "{file.path}"', Path(path).suffix.lower()
     settings = {name: value for name, value in asdict(file).items() if value is not None}
     given = settings | {"path": path if "://" in path else str(Path(path).absolute())}
     if suffix in frames.WORKBOOKS or suffix == ".arff":
         table = frames.arff_table(path) if suffix == ".arff" else frames.workbook_table(path, file.sheet)
-        with engine.registered(table) as name:
-            source = Source(name, title, engine.describe(name), rescannable=True)
+        with reader.registered(table) as name:
+            source = Source(name, title, reader.describe(name), rescannable=True)
             if suffix != ".arff":  # which declares its types
-                source = cells.typed(engine, source, file, expected, delimiter=",")
+                source = cells.typed(reader, source, file, expected, delimiter=",")
             yield replace(source, given=given, uploaded=True)
         return
     with ExitStack() as stack:
         try:
             if suffix == ".parquet":
                 relation = exp.Var(this=f"read_parquet({cells.literal(path)}, union_by_name = true)")
-                source = Source(relation, title, engine.describe(relation), rescannable=True)
+                source = Source(relation, title, reader.describe(relation), rescannable=True)
             elif (file.encoding or "utf-8").lower() in _OWN_ENCODINGS:
-                source = _csv(engine, file, title, expected)
+                source = _csv(reader, file, title, expected)
             else:
-                source = replace(_csv(engine, stack.enter_context(_in_utf8(file)), title, expected), uploaded=True)
+                source = replace(_csv(reader, stack.enter_context(_in_utf8(file)), title, expected), uploaded=True)
         except EngineError as error:
             raise SqlmineError(_explained(error, file, title)) from error
         yield replace(source, given=given)
@@ -69,35 +66,35 @@ def _in_utf8(file: File) -> Iterator[File]:
         yield replace(file, path=copy, encoding=None)
 
 
-def _csv(engine: DuckDBEngine, file: File, title: str, expected: Expected) -> Source:
+def _csv(reader: Reader, file: File, title: str, expected: Expected) -> Source:
     """Every cell is read as text. DuckDB's own types would turn yes into true, and guess at 01/02/2024."""
     settings = {"delim": "\t" if file.delimiter == "tab" else file.delimiter, "encoding": file.encoding}
     given = "".join(f", {name} = {cells.literal(value)}" for name, value in settings.items() if value)
     arguments = (
         f"{cells.literal(os.fspath(file))}, header = true, all_varchar = true, quote = '\"', comment = ''{given}"
     )
-    first = engine.records("SELECT MIN(file) FROM GLOB(?)", os.fspath(file))[0][0] or os.fspath(file)
+    first = reader.records("SELECT MIN(file) FROM GLOB(?)", os.fspath(file))[0][0] or os.fspath(file)
     sniffed = arguments.replace(cells.literal(os.fspath(file)), cells.literal(first), 1)
-    ((delimiter, skipped, columns),) = engine.records(f"SELECT Delimiter, SkipRows, Columns FROM SNIFF_CSV({sniffed})")
+    ((delimiter, skipped, columns),) = reader.records(f"SELECT Delimiter, SkipRows, Columns FROM SNIFF_CSV({sniffed})")
     if len(columns) == 1 and not file.delimiter and (found := re.search("[,;\t]", columns[0]["name"])):
-        _refuse_ragged(engine, sniffed, found[0], columns[0]["name"], skipped)
+        _refuse_ragged(reader, sniffed, found[0], columns[0]["name"], skipped)
     arguments += "" if file.delimiter else f", delim = {cells.literal(delimiter)}"
 
     def below(title_rows: int) -> Source:
         relation = exp.Var(this=f"read_csv({arguments}, skip = {title_rows}, union_by_name = true)")
-        return Source(relation, title, engine.describe(relation))
+        return Source(relation, title, reader.describe(relation))
 
     # A spreadsheet pads a title with delimiters, and DuckDB then takes it for a header with gaps.
     sources = map(below, range(skipped, skipped + _MOST_TITLE_ROWS))
     named = (s for s in sources if frames.is_header([not re.fullmatch(r"column\d+", c.name) for c in s.columns]))
-    return cells.typed(engine, next(named, None) or below(skipped), file, expected, delimiter)
+    return cells.typed(reader, next(named, None) or below(skipped), file, expected, delimiter)
 
 
-def _refuse_ragged(engine: DuckDBEngine, arguments: str, delimiter: str, header: str, skipped: int) -> None:
+def _refuse_ragged(reader: Reader, arguments: str, delimiter: str, header: str, skipped: int) -> None:
     """The sniffer falls back to one column if a row has too few or too many cells. The reader names the row."""
     columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(header.count(delimiter) + 1))
     options = f"auto_detect = false, delim = {cells.literal(delimiter)}, skip = {skipped}, columns = {{{columns}}}"
-    engine.execute(f"SELECT MAX(COLUMNS(*)) FROM read_csv({arguments}, {options})")
+    reader.execute(f"SELECT MAX(COLUMNS(*)) FROM read_csv({arguments}, {options})")
 
 
 def _explained(error: EngineError, file: File, title: str) -> str:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +14,6 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.query.engine import Column, Expected, Source
-from sqlmine.query.kinds import Kind
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
 
@@ -48,37 +44,9 @@ def is_file(text: str) -> bool:
     return bool(_FILE.search(text)) or "/" in text
 
 
-def is_local(source: object, tables: Collection[str]) -> bool:
-    """Whether the rows are in a file or a frame on this machine."""
-    return not isinstance(source, str) or (source not in tables and is_file(source))
-
-
 def unknown_table(name: str, visible: Collection[str]) -> SqlmineError:
     own = sorted(known for known in visible if not known.startswith("sqlmine_"))
     return SqlmineError(f'There is no table or view "{name}".{did_you_mean(name, own)}')
-
-
-@contextmanager
-def local_rows(source: object, expected: Expected | None) -> Iterator[tuple[Source, pa.RecordBatchReader]]:
-    """A file's or a frame's rows, read by DuckDB, for another engine to take."""
-    from sqlmine.backends.duckdb.connection import DuckDBEngine
-
-    with closing(DuckDBEngine.open(None, read_only=False)) as reader, reader.open_source(source, expected) as local:
-        columns = ", ".join(
-            f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT or reader.fetches_as_text(column) else name
-            for column in local.columns
-            for name in [exp.to_identifier(column.name, quoted=True).sql("duckdb")]
-        )
-        with reader.stream(f"SELECT {columns} FROM {local.relation.sql('duckdb')}") as rows:
-            yield local, rows
-
-
-def as_uploaded(uploaded: Sequence[Column], local: Source) -> tuple[Column, ...]:
-    """The `local` columns, with the names and types that the engine gave them."""
-    return tuple(
-        replace(own, name=column.name, kind=column.kind, type=column.type)
-        for column, own in zip(uploaded, local.columns, strict=True)
-    )
 
 
 def _is_pandas(frame: Any) -> bool:

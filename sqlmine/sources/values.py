@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import duckdb
@@ -32,3 +35,30 @@ def _is_beyond_python_time(values: pa.Array) -> bool:
     if not pa.types.is_time64(values.type):
         return False
     return bool(values.type.unit == "ns" or pc.max(values.cast(pa.int64())).as_py() == _MICROSECONDS_A_DAY)
+
+
+def rows_of(table: pa.Table) -> Iterator[list[Any]]:
+    for batch in table.to_batches(max_chunksize=10_000):
+        columns = map(python_values, batch.columns)
+        yield from map(list, zip(*columns, strict=True))
+
+
+def exact_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, bytes):  # as DuckDB reads it back
+        return "".join(f"\\x{byte:02X}" for byte in value)
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON can hold it."""
+    if isinstance(value, pa.Table):
+        return [dict(zip(value.column_names, map(plain, row), strict=True)) for row in rows_of(value)]
+    if isinstance(value, dict):
+        return {exact_text(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else exact_text(value)

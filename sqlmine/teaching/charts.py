@@ -10,13 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.algorithms.base import FittedModel
-from sqlmine.teaching.picture import Picture, colour, new_figure, short
-from sqlmine.teaching.results import confusion_grid
+from sqlmine.display.picture import Picture, colour, new_figure, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from sqlmine.evaluation.report import Report
 
 _MOST_PANELS = 6
 _MOST_BARS = 15
@@ -117,41 +115,3 @@ def memberships(fitted: FittedModel) -> Picture:
                 axes.annotate(short(name, 14), (sum(core) / 2, 1.04), ha="center", color=colour(at), fontsize=9)
             axes.set(xlabel=short(terms.feature.name), ylabel="membership", ylim=(-0.02, 1.2), yticks=[0, 0.5, 1])
     return Picture.of_figure("The linguistic terms", figure)
-
-
-def confusion(report: Report) -> Picture:
-    grid = confusion_grid(report)
-    counts = np.column_stack([column.to_numpy() for column in grid.columns[1:]])
-    names, side = [short(name, 16) for name in grid.column_names[1:]], min(2.2 + 0.45 * len(counts), 9)
-    with new_figure(side + 0.6, side) as figure:
-        axes = figure.subplots()
-        axes.imshow(counts, cmap="Blues", vmin=0)
-        axes.set(xlabel="predicted", ylabel="actual")
-        if len(names) <= _MOST_CLASSES:
-            slanted: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(names)) > 20 else {}
-            axes.set_xticks(range(len(names)), names, **slanted)
-            axes.set_yticks(range(len(names)), names)
-            for (row, column), n in np.ndenumerate(counts):
-                axes.text(
-                    column, row, f"{n:,}", ha="center", va="center", color="white" if n > counts.max() / 2 else "black"
-                )
-    return Picture.of_figure("The confusion matrix", figure)
-
-
-def roc(report: Report) -> Picture:
-    points, labels = report.roc.to_pylist(), report.per_class["label"].to_pylist()
-    areas = dict(zip(labels, report.per_class["roc_auc"].to_pylist(), strict=True))
-    with new_figure(4.4, 3.8) as figure:
-        axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], ":", color="#999999")
-        lines, names = [], []
-        for label in [label for label in labels if areas[label] is not None][:8]:
-            x, y = (
-                [0, *(p[rate] for p in points if p["label"] == label)]
-                for rate in ("false_positive_rate", "true_positive_rate")
-            )
-            lines += axes.plot(x, y, color=colour(labels.index(label)))
-            names.append(f"{short(label, 20)}: AUC {areas[label]:.3f}")
-        axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
-        axes.legend(lines, names, loc="lower right", fontsize=9)
-    return Picture.of_figure("The ROC curve", figure)

@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sqlmine.algorithms import classifier_named, text
+from sqlmine.display.picture import Picture, can_plot
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import printing
 from sqlmine.query.steps import Step
-from sqlmine.teaching import plots, results
+from sqlmine.teaching import plots
 from sqlmine.teaching.page import Folded, Heading, Part, Shown, Sql, Verbatim, page
-from sqlmine.teaching.picture import Picture, can_plot
 from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.steps import ONLY_STORED, readable, winners
 from sqlmine.teaching.subject import RowChoice, Subject
@@ -80,9 +81,7 @@ def _steps(subject: Subject, steps: Sequence[Step] | None) -> Iterator[Part]:
         yield "This model was loaded from a file, which holds no training queries."
     numbered = list(enumerate(steps[:_MOST_STEPS], 1))
     if checks := [(number, step) for number, step in numbered if step.is_check]:
-        caption = (
-            f"Steps 1 to {len(checks)} read the table, count its classes and categories, and choose its columns"
-        )
+        caption = f"Steps 1 to {len(checks)} read the table, count its classes and categories, and choose its columns"
         yield Folded(caption, list(_numbered_steps(checks)))
     yield from _numbered_steps(numbered[len(checks) :])
     if len(steps) > _MOST_STEPS:
@@ -147,7 +146,7 @@ def _evaluation(subject: Subject) -> Iterator[Part]:
         yield f"There is no estimate on held-out rows. {error}"
         return
     yield "A model must be judged on rows that it has not seen. So the method learns again, with some rows held out."
-    for block in results.of_report(report):
+    for block in printing.of_report(report):
         yield from block.splitlines() if isinstance(block, str) else [Shown(block)]
     if can_plot():
         yield [report.plot("confusion"), report.plot("roc")]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
 from sqlmine.teaching.charts import class_legend
-from sqlmine.teaching.picture import Picture, colour, new_figure, short
 from sqlmine.teaching.subject import Row, Subject
 
 _GRID = 90

@@ -14,8 +14,8 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.sql import PostgresLexer
 
-from sqlmine.teaching import tables
-from sqlmine.teaching.picture import Picture
+from sqlmine.display import tables
+from sqlmine.display.picture import Picture
 
 _MOST_SQL_LINES = 160
 _LONGEST_SQL_LINE = 400

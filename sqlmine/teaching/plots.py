@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sqlmine.algorithms.trees import tree
+from sqlmine.display.picture import Diagram, Picture, check_can_plot
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.teaching import charts, maps, tree_pictures
-from sqlmine.teaching.picture import Diagram, Picture, check_can_plot
 from sqlmine.teaching.subject import RowChoice, Subject
 
 _SYNONYMS = {"loss": "history", "fitness": "history", "neighbors": "neighbours"}

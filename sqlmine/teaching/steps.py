@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from sqlmine.display import tables
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import render
-from sqlmine.teaching import tables
+from sqlmine.sources.values import rows_of
 
 ONLY_STORED = "Only the results that decided something are shown, since the others are not stored."
 _MOST_ROWS = 30
@@ -37,7 +38,7 @@ def script(steps: Sequence[Step], dialect: Dialect) -> str:
         if step.uses_python:
             statement = _comment(f"This step needs a Python UDF, so its recorded result stands in for it.\n{step.sql}")
             if step.result is not None:
-                recorded = q.rows(plain_types(step.result), list(tables.rows_of(step.result)))
+                recorded = q.rows(plain_types(step.result), list(rows_of(step.result)))
                 statement += f"{render(recorded, dialect)};\n"
         guards = "".join(f"{guard};\n" for guard in step.guards)
         parts.append(_comment(f"Step {number}. {step.title}") + statement + _comment(step.note) + guards)

@@ -9,8 +9,8 @@ from html import escape
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.tree import Node
+from sqlmine.display.picture import Diagram, Picture, check_can_plot, colour, short
 from sqlmine.features.schema import Schema
-from sqlmine.teaching.picture import Diagram, Picture, check_can_plot, colour, short
 
 _MOST_LEAVES = 14
 _MOST_BRANCHES = 12

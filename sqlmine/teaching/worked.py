@@ -8,12 +8,12 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from sqlmine.algorithms import text
+from sqlmine.display.tables import cell
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import render
 from sqlmine.scoring.explanation import CHOICE
 from sqlmine.teaching.page import Part, Shown, Sql
 from sqlmine.teaching.subject import Row, Subject
-from sqlmine.teaching.tables import cell
 
 _FURTHER_ROWS = 5
 

@@ -13,6 +13,7 @@ from sqlmine.algorithms.neural.backpropagation import Network
 from sqlmine.features.candidates import Request
 from sqlmine.features.preparation import prepare
 from sqlmine.query.workspace import workspace
+from sqlmine.sources.opening import open_source
 from tests.support.data import mixed
 
 
@@ -50,7 +51,7 @@ def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
 )
 def test_sql_gradients_equal_finite_differences(duck, loss, classes):
     engine, outputs = duck.db._engine, 1 if classes == 2 else classes
-    with engine.open_source(duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:
+    with open_source(engine, duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:
         data = prepare(work, source, Request("y", sample_weight="w"))
         design = Design.learn(data)
         rows = linear.fit_linear(data, design, loss, 1.0, 1).rows

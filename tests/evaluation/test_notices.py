@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from sqlmine.evaluation.missing import missing_notices
+from sqlmine.sources.opening import open_source
 
 
 @pytest.mark.parametrize("every", [2, 5, 25])
@@ -89,7 +90,7 @@ def test_a_model_that_recorded_no_shares_is_checked_too(duck):
     schema = replace(schema, features=tuple(replace(feature, missing_share=None) for feature in schema.features))
 
     def named(rows):
-        with duck.db._engine.open_source(pa.table(rows)) as source:
+        with open_source(duck.db._engine, pa.table(rows)) as source:
             return [notice.split('"')[1] for notice in missing_notices(duck.db._engine, source, schema, 400)]
 
     assert named(customers(400, 1)) == []

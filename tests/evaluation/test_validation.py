@@ -10,6 +10,7 @@ from sqlmine.evaluation.splits import Splitting, split
 from sqlmine.features.candidates import Request
 from sqlmine.features.preparation import prepare
 from sqlmine.query.workspace import workspace
+from sqlmine.sources.opening import open_source
 from tests.support.data import mixed
 from tests.support.labs import close_fit
 
@@ -22,7 +23,7 @@ ROWS = pa.table(
 def dealt(lab, source, seed=0, **arguments):
     """Each fold's training and test values of x."""
     splitting, engine = Splitting(**arguments), lab.db._engine
-    with engine.open_source(source) as opened, workspace(engine) as work:
+    with open_source(engine, source) as opened, workspace(engine) as work:
         data = prepare(work, opened, Request("y", features=["x"], seed=seed), splitting.carried(opened))
         found = []
         for folds in split(data, splitting):

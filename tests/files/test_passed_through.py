@@ -10,7 +10,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from sqlmine.teaching import tables
+from sqlmine.sources.output import print_csv
 
 ROWS = {"x": [1, 2], "y": ["A", "B"]}
 # Each value as its engine prints it, with its type.
@@ -64,7 +64,7 @@ def test_by_every_route(lab, tmp_path):
     )
     source = f"SELECT 1 AS x, {', '.join(f'{value} AS c{at}' for at, value in enumerate(values.values()))}"
     printed = io.StringIO()
-    tables.write_csv(model.predict(source), printed)
+    print_csv(model.predict(source), printed)
     for name in ("out.csv", "out.parquet"):
         model.predict_to_file(source, tmp_path / name)
     with duckdb.connect() as reader:

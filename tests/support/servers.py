@@ -14,6 +14,7 @@ import pyarrow as pa
 from psycopg.conninfo import conninfo_to_dict
 
 import sqlmine
+from sqlmine.sources.opening import open_source
 from tests.support.labs import Lab
 
 
@@ -134,7 +135,7 @@ class PostgresLab(Lab):
         return set(self.column("SELECT id FROM sqlmine_versions WHERE algorithm IS NOT NULL"))
 
     def store(self, name, rows):
-        with self.db._engine.open_source(rows) as uploaded:
+        with open_source(self.db._engine, rows) as uploaded:
             self.db.sql(f"CREATE TABLE {name} AS SELECT * FROM {uploaded.relation.name}")
 
     def score(self, model, rows):

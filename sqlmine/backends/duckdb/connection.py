@@ -15,24 +15,23 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.backends.duckdb.reads import paths_read, scans_table
-from sqlmine.backends.duckdb.sources import columns_of, open_source
-from sqlmine.errors import ConflictError, EngineError, SqlmineError, own_message
+from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
-from sqlmine.query.kinds import Kind
-from sqlmine.sources.tables import arrow_table
+from sqlmine.query.engine import Engine, Expected, Source
+from sqlmine.sources.duckdb_errors import translated_errors
+from sqlmine.sources.opening import open_local
+from sqlmine.sources.reader import Reader, columns_of
+from sqlmine.sources.tables import unknown_table
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
 STORAGE_VERSION = "v1.4.0"
-_WITHOUT_ARROW_TYPE = re.compile(r"\b(UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM|VARINT|VARIANT|GEOMETRY)\b")
 
 
-class DuckDBEngine(Engine):
+class DuckDBEngine(Reader, Engine):
     dialect = dialect_named("duckdb")
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool, read_only: bool = False) -> None:
-        super().__init__()
-        self.connection = connection
+        super().__init__(connection)
         self._owned, self._read_only = owned, read_only
 
     @classmethod
@@ -52,51 +51,20 @@ class DuckDBEngine(Engine):
             connection.execute("SET enable_progress_bar = false")
         return cls(connection, owned=True, read_only=read_only)
 
-    def execute(self, sql: str) -> None:
-        self.records(sql)
+    def open_local(self, source: object, expected: Expected) -> AbstractContextManager[Source]:
+        return open_local(self, source, expected)
 
-    def records(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with translated_errors():
-            return self.connection.execute(sql, parameters or None).fetchall()
-
-    def fetch(self, sql: str) -> pa.Table:
-        with translated_errors():
-            result = self.connection.sql(sql)
-            return pa.table({}) if result is None else result.to_arrow_table()
-
-    @contextmanager
-    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
-        with translated_errors():
-            reader = self.connection.sql(sql).to_arrow_reader(BATCH_ROWS)
-            try:
-                yield reader
-            except (OSError, pa.ArrowException) as error:  # a failure midway comes through Arrow
-                raise EngineError(own_message(str(error)) or str(error).splitlines()[0]) from error
-            finally:
-                reader.close()
-
-    def open_source(self, source: object, expected: Expected | None = None) -> AbstractContextManager[Source]:
-        return open_source(self, source, expected or Expected())
-
-    def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
-        return columns_of(self.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})"))
-
-    @contextmanager
-    def registered(self, frame: object) -> Iterator[exp.Table]:
-        name = self.upload_name()
-        if isinstance(frame, duckdb.DuckDBPyRelation):
-            try:
-                self.connection.register(name, frame)
-            except duckdb.Error:  # it belongs to another connection
-                self.connection.register(name, frame.to_arrow_table())
-        else:
-            with translated_errors():
-                self.connection.register(name, arrow_table(frame))
-        try:
-            yield exp.table_(name)
-        finally:
-            with suppress(duckdb.Error):
-                self.connection.unregister(name)
+    def open_table(self, name: str, visible: set[str]) -> Source:
+        table = self.table_named(name, visible)
+        # Checked first, because a failed statement would abort the caller's transaction.
+        if not table.db and table.name.lower() not in {known.lower() for known in visible}:
+            raise unknown_table(name, visible)
+        described = self.records(f"DESCRIBE {table.sql('duckdb')}")
+        columns = columns_of(described)
+        keys = [column for column, _, _, key, *_ in described if key == "PRI"]
+        unique = [column for column, _, _, key, *_ in described if key == "UNI"]
+        stored = self.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
+        return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
 
     def interrupt(self) -> None:
         with suppress(duckdb.Error):
@@ -207,9 +175,6 @@ class DuckDBEngine(Engine):
             with suppress(duckdb.Error):
                 self.connection.remove_function(name)
 
-    def fetches_as_text(self, column: Column) -> bool:
-        return column.kind != Kind.TEXT and bool(_WITHOUT_ARROW_TYPE.search(column.type))
-
     def has_compact_text(self) -> bool:
         return not self.records("SELECT current_setting('default_collation')")[0][0]
 
@@ -246,37 +211,3 @@ def _attach_with_typed_macros(path: str) -> None:
         # Only a write makes the new version last.
         helper.execute("BEGIN; CREATE TABLE stored.sqlmine_touch (x INT); COMMIT")
         helper.execute("DROP TABLE stored.sqlmine_touch; CHECKPOINT stored")
-
-
-@contextmanager
-def translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error as error:
-        text = str(error)
-        if "KeyboardInterrupt" in text:  # it struck inside a Python function
-            raise KeyboardInterrupt from None
-        if locked := re.search(r'Could not set lock on file (".*?")(?:.*(PID \d+))?', text):
-            raise EngineError(
-                f"{locked[1]} is open in another process ({locked[2] or 'unknown'}). Close it there first."
-            ) from error
-        if "max_temp_directory_size" in text:
-            raise EngineError(
-                "DuckDB's memory and temp directory are full. "
-                "Raise memory_limit or max_temp_directory_size, or free some disk."
-            ) from error
-        if re.search(r"Table with name \W?sqlmine_rows_[0-9a-f]{12}\W? does not exist", text):
-            raise EngineError(
-                "This version of the model has been dropped, or is in another database. "
-                "Get it again with db.model(name), or USE its database."
-            ) from error
-        if own := own_message(text.partition("\nLINE ")[0]):
-            raise EngineError(own) from error
-        message = " ".join(re.split(r"\n\n|\nLINE ", text)[0].split("\n")[:2])
-        raise (ConflictError if "conflict" in text.lower() else EngineError)(message) from error
-    except RuntimeError as error:
-        if "interrupted" in str(error).lower():
-            raise KeyboardInterrupt from None
-        raise

@@ -15,7 +15,6 @@ from sqlglot import exp
 
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
-from sqlmine.backends.duckdb.sources import TYPE_PATTERNS
 from sqlmine.features.reading import complaint, convert, finite
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
@@ -24,6 +23,7 @@ from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render
 from sqlmine.scoring.plan import Search, Stage, Stages, for_one_row, needed
+from sqlmine.sources.reader import TYPE_PATTERNS
 
 # Each call's own name for its macro. "truth" reads a row's actual label for the report macros, which sort after it.
 CALLS = {

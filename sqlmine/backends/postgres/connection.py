@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -19,7 +18,8 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import Fragment, bind, render
-from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
+from sqlmine.sources.opening import open_uploaded
+from sqlmine.sources.tables import unknown_table
 
 _VISIBLE = """
     SELECT relname FROM pg_class
@@ -88,30 +88,18 @@ class PostgresEngine(Engine):
         return [column.type_display for column in self.session.send(query).description or []]
 
     @contextmanager
-    def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
-        visible = self.visible_tables()
-        if is_local(source, visible):
-            with local_rows(source, expected) as (local, rows), self._working(), self._uploaded(local, rows) as table:
-                yield replace(
-                    local,
-                    relation=table,
-                    columns=as_uploaded(self.describe(table), local),
-                    rescannable=True,
-                    uploaded=True,
-                )
-            return
-        assert isinstance(source, str)
-        if source not in visible and is_query(source):
-            relation = subquery(source, "postgres")
-            yield Source(relation, "The query", self.describe(relation), given=source)
-            return
-        table = self.table_named(source, visible)
+    def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
+        with self._working(), open_uploaded(self, source, expected, self._uploaded) as uploaded:
+            yield uploaded
+
+    def open_table(self, name: str, visible: set[str]) -> Source:
+        table = self.table_named(name, visible)
         spelled = table.sql("postgres")
         kinds = self.records("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", spelled)
         if not kinds:
-            raise unknown_table(source, visible)
-        keys = frozenset(name for (name,) in self.records(_KEYS, spelled))
-        yield Source(table, f'Table "{source}"', self.describe(table), keys, kinds[0][0] in "rpm", source)
+            raise unknown_table(name, visible)
+        keys = frozenset(key for (key,) in self.records(_KEYS, spelled))
+        return Source(table, f'Table "{name}"', self.describe(table), keys, kinds[0][0] in "rpm", name)
 
     @contextmanager
     def _uploaded(self, local: Source, rows: pa.RecordBatchReader) -> Iterator[exp.Table]:

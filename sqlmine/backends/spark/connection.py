@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,8 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.table_names import parse_table
-from sqlmine.sources.tables import as_uploaded, is_local, is_query, local_rows, subquery, unknown_table
+from sqlmine.sources.opening import open_uploaded
+from sqlmine.sources.tables import unknown_table
 
 _TYPES = {
     "tinyint": (Kind.INTEGER, "TINYINT"),
@@ -103,32 +103,25 @@ class SparkEngine(Engine):
         return tuple(_column(field.name, field.dataType.simpleString()) for field in fields)
 
     @contextmanager
-    def open_source(self, source: object, expected: Expected | None = None) -> Iterator[Source]:
-        visible = self.visible_tables()
+    def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
         if isinstance(source, DataFrame):
             with self._named(source) as view:
                 yield Source(view, "The DataFrame", self.describe(view))
-        elif isinstance(source, str) and source.lower().endswith(".parquet") and not is_query(source):
+        elif isinstance(source, str) and source.lower().endswith(".parquet"):
             table = exp.table_(source, db="parquet", quoted=True)
             yield Source(table, f'File "{source}"', self.describe(table), rescannable=True, given=source)
-        elif is_local(source, visible):
-            with local_rows(source, expected) as (local, rows), self._named(self.frame_of(rows.read_all())) as view:
-                yield replace(
-                    local,
-                    relation=view,
-                    columns=as_uploaded(self.describe(view), local),
-                    rescannable=True,
-                    uploaded=True,
-                )
-        elif isinstance(source, str) and source not in visible and is_query(source):
-            relation = subquery(source, "spark")
-            yield Source(relation, "The query", self.describe(relation), given=source)
         else:
-            table = self.table_named(str(source), visible)
-            if not self.table_exists(table):
-                raise unknown_table(str(source), visible)
-            stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
-            yield Source(table, f'Table "{source}"', self.describe(table), rescannable=stored, given=str(source))
+            with open_uploaded(
+                self, source, expected, lambda _, rows: self._named(self.frame_of(rows.read_all()))
+            ) as copy:
+                yield copy
+
+    def open_table(self, name: str, visible: set[str]) -> Source:
+        table = self.table_named(name, visible)
+        if not self.table_exists(table):
+            raise unknown_table(name, visible)
+        stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
+        return Source(table, f'Table "{name}"', self.describe(table), rescannable=stored, given=name)
 
     def fetches_as_text(self, column: Column) -> bool:
         return bool(_WITHOUT_PYTHON_TYPE.search(column.type))

@@ -1,49 +1,30 @@
-"""Result tables as aligned text, CSV and JSON."""
+"""Result tables as aligned text and as HTML."""
 
 from __future__ import annotations
 
-import csv
-import json
-import math
-from collections.abc import Container, Iterator
-from decimal import Decimal
+from collections.abc import Container
 from html import escape
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 from rich.cells import cell_len
 
-from sqlmine.sources.output import inert_text
-from sqlmine.sources.values import python_values
+from sqlmine.sources.values import exact_text, rows_of
 
 _NULL_CLASS = ' class="null"'
-
-
-def rows_of(table: pa.Table) -> Iterator[list[Any]]:
-    for batch in table.to_batches(max_chunksize=10_000):
-        columns = map(python_values, batch.columns)
-        yield from map(list, zip(*columns, strict=True))
 
 
 def cell(value: Any, digits: int = 6) -> str:
     if value is None:
         return "NULL"
-    if isinstance(value, bool):
-        return str(value).lower()
     if isinstance(value, float):
         return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{cell(key)}: {cell(item, digits)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(cell(item, digits) for item in value) + "]"
-    text = _text(value)
+    text = exact_text(value)
     return text if text.isprintable() else repr(text)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bytes):  # as DuckDB reads it back
-        return "".join(f"\\x{byte:02X}" for byte in value)
-    return f"{value:f}" if isinstance(value, Decimal) else str(value)
 
 
 def is_numeric(field: pa.Field) -> bool:
@@ -85,29 +66,3 @@ def as_html(table: pa.Table, most_rows: int, digits: int = 6, marked: Container[
     body = "\n".join(row("td", values, at in marked) for at, values in enumerate(rows_of(table.slice(0, most_rows))))
     more = f"<p>... and {table.num_rows - most_rows:,} more rows</p>" if table.num_rows > most_rows else ""
     return f"<table><thead>{row('th', table.column_names)}</thead><tbody>\n{body}</tbody></table>{more}"
-
-
-def write_csv(table: pa.Table, out: TextIO) -> None:
-    def field(value: Any) -> Any:
-        if isinstance(value, dict | list):
-            return json.dumps(plain(value), ensure_ascii=False)
-        if isinstance(value, bool | bytes | Decimal):
-            return cell(value)
-        return inert_text(value) if isinstance(value, str) else value
-
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(field, table.column_names))
-    writer.writerows(map(field, row) for row in rows_of(table))
-
-
-def plain(value: Any) -> Any:
-    """`value` as JSON can hold it."""
-    if isinstance(value, pa.Table):
-        return [dict(zip(value.column_names, map(plain, row), strict=True)) for row in rows_of(value)]
-    if isinstance(value, dict):
-        return {key if isinstance(key, str) else cell(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else _text(value)

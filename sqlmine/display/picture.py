@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError
 from sqlmine.sources.output import whole_file
 
@@ -38,8 +39,6 @@ def colour(at: int) -> str:
 
 
 def short(label: object, longest: int = _LONGEST_LABEL) -> str:
-    from sqlmine.teaching.tables import cell
-
     text = cell(label) or "''"
     return text if len(text) <= longest else text[: longest - 1] + "…"
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
-from sqlmine.teaching import tables
+from sqlmine.display import tables
+from sqlmine.sources.values import rows_of
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Ranking, Report
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 # A paragraph or a table.
 Block: TypeAlias = "str | pa.Table"
 
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 _DIGITS = 4
 _PER_CLASS = ["label", "support", "precision", "recall", "specificity", "f1_score", "roc_auc"]
 _METRICS = {
@@ -59,7 +60,7 @@ def of_report(report: Report) -> list[Block]:
         cells = ", ".join(f"{name.upper()} {getattr(report, name) or 0:,}" for name in ("tp", "fp", "fn", "tn"))
         scope = f"Positive class {tables.cell(report.positive)}: {cells}."
     blocks: list[Block] = ["\n".join(filter(None, opening)), f"{scope}\n{figures(_METRICS)}\n{figures(_OVERALL)}"]
-    if report.per_class.num_rows <= _MOST_CLASSES:
+    if report.per_class.num_rows <= MOST_CLASSES:
         blocks.append(confusion_grid(report))
     # With two classes there is one ROC AUC, which stands above.
     shown = [name for name in _PER_CLASS if name != "roc_auc" or report.positive is None]
@@ -69,7 +70,7 @@ def of_report(report: Report) -> list[Block]:
 def confusion_grid(report: Report) -> pa.Table:
     """A row per actual class and a column per predicted one."""
     labels = report.per_class["label"].to_pylist()
-    counts = {(actual, predicted): n for actual, predicted, n in tables.rows_of(report.confusion)}
+    counts = {(actual, predicted): n for actual, predicted, n in rows_of(report.confusion)}
     columns = [[counts.get((actual, predicted), 0) for actual in labels] for predicted in labels]
     names = list(map(tables.cell, labels))
     return pa.table([names, *columns], names=["actual \\ predicted", *names])
@@ -81,7 +82,7 @@ def of_ranking(ranking: Ranking) -> list[Block]:
 
 
 def as_text(blocks: Sequence[Block]) -> str:
-    texts = (block if isinstance(block, str) else tables.as_text(block, 2 * _MOST_CLASSES, _DIGITS) for block in blocks)
+    texts = (block if isinstance(block, str) else tables.as_text(block, 2 * MOST_CLASSES, _DIGITS) for block in blocks)
     return "\n\n".join(filter(None, texts))
 
 
@@ -89,6 +90,6 @@ def as_html(blocks: Sequence[Block]) -> str:
     return "\n".join(
         f"<p>{'<br>'.join(map(escape, block.splitlines()))}</p>"
         if isinstance(block, str)
-        else tables.as_html(block, 2 * _MOST_CLASSES, _DIGITS)
+        else tables.as_html(block, 2 * MOST_CLASSES, _DIGITS)
         for block in blocks
     )

@@ -1,0 +1,1 @@
+"""Tables and pictures, for a terminal, a notebook and a page."""

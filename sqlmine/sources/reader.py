@@ -1,0 +1,94 @@
+"""A DuckDB connection as the reader of files and frames, which it is for every engine."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.errors import EngineError, own_message
+from sqlmine.query.engine import BATCH_ROWS, Column
+from sqlmine.query.kinds import Kind
+from sqlmine.sources.duckdb_errors import translated_errors
+from sqlmine.sources.tables import arrow_table
+
+_WITHOUT_ARROW_TYPE = re.compile(r"\b(UHUGEINT|TIME WITH TIME ZONE|BIT|BIGNUM|VARINT|VARIANT|GEOMETRY)\b")
+# The stored macros match typeof() against these too.
+TYPE_PATTERNS = {
+    Kind.INTEGER: r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(\d+,0\)",
+    Kind.FLOAT: r"FLOAT|DOUBLE|DECIMAL\(\d+,[1-9]\d*\)",
+    Kind.TEXT: r"VARCHAR|UUID|(?s:ENUM\(.*\))",
+    Kind.BOOLEAN: r"BOOLEAN",
+    Kind.DATE: r"DATE",
+    Kind.TIMESTAMP: r"TIMESTAMP(_[A-Z]+)?",
+    Kind.INSTANT: r"TIMESTAMP WITH TIME ZONE",
+    Kind.TIME: r"TIME(_NS)?",
+}
+
+
+class Reader:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        super().__init__()
+        self.connection = connection
+
+    def execute(self, sql: str) -> None:
+        self.records(sql)
+
+    def records(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with translated_errors():
+            return self.connection.execute(sql, parameters or None).fetchall()
+
+    def fetch(self, sql: str) -> pa.Table:
+        with translated_errors():
+            result = self.connection.sql(sql)
+            return pa.table({}) if result is None else result.to_arrow_table()
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+        with translated_errors():
+            reader = self.connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+            try:
+                yield reader
+            except (OSError, pa.ArrowException) as error:  # a failure midway comes through Arrow
+                raise EngineError(own_message(str(error)) or str(error).splitlines()[0]) from error
+            finally:
+                reader.close()
+
+    def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
+        return columns_of(self.records(f"DESCRIBE SELECT * FROM (SELECT * FROM {relation.sql('duckdb')})"))
+
+    @contextmanager
+    def registered(self, frame: object) -> Iterator[exp.Table]:
+        name = f"sqlmine_frame_{secrets.token_hex(4)}"
+        if isinstance(frame, duckdb.DuckDBPyRelation):
+            try:
+                self.connection.register(name, frame)
+            except duckdb.Error:  # it belongs to another connection
+                self.connection.register(name, frame.to_arrow_table())
+        else:
+            with translated_errors():
+                self.connection.register(name, arrow_table(frame))
+        try:
+            yield exp.table_(name)
+        finally:
+            with suppress(duckdb.Error):
+                self.connection.unregister(name)
+
+    def fetches_as_text(self, column: Column) -> bool:
+        return column.kind != Kind.TEXT and bool(_WITHOUT_ARROW_TYPE.search(column.type))
+
+
+def columns_of(described: Sequence[Sequence[str]]) -> tuple[Column, ...]:
+    """From the rows that DESCRIBE gives."""
+    return tuple(Column(name, _kind(type_name), type_name) for name, type_name, *_ in described)
+
+
+def _kind(type_name: str) -> Kind:
+    kinds = (kind for kind, pattern in TYPE_PATTERNS.items() if re.fullmatch(pattern, type_name))
+    return next(kinds, Kind.OTHER)
