@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.query.dialects.base import Constant, Dialect
+from sqlmine.query.dialects.base import Constant, Dialect, is_short
 
 Expr = exp.Expr
 Speller = Callable[..., str]
@@ -107,9 +107,9 @@ def array(items: Sequence[Expr]) -> Expr:
 
 def number(value: float) -> Expr:
     """A number to compare or combine with a DOUBLE, written plainly where that is exact."""
-    digits = repr(float(value)).removesuffix(".0")
-    plain = len(digits) <= 15 and digits.lstrip("-").replace(".", "").isdigit()
-    return exp.Literal(this=digits, is_string=False) if plain else double(value)
+    return (
+        exp.Literal(this=repr(float(value)).removesuffix(".0"), is_string=False) if is_short(value) else double(value)
+    )
 
 
 def cast(value: Expr, type_name: str) -> Expr:
@@ -239,7 +239,12 @@ def sub(left: Expr, right: Expr) -> Expr:
 
 def div(left: Expr, right: Expr) -> Expr:
     """`left / right`, where at least one side is a DOUBLE."""
-    return raw_sql(lambda _, top, bottom: f"({top} / {bottom})", _operand(left, 6), _operand(right, 7))
+    return _binary(exp.Div, left, right)
+
+
+def fraction(numerator: float, denominator: float) -> Expr:
+    """A DOUBLE that shows its counts, such as 3.0 / 12."""
+    return div(raw_sql(lambda dialect: dialect.dividend(numerator)), number(denominator))
 
 
 def mod(left: Expr, right: Expr) -> Expr:

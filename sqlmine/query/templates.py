@@ -26,7 +26,7 @@ _LONGEST_UNION = 50
 _LONGEST_SUM = 80
 _LONGEST_CASE = 90
 # The commonest nodes skip sqlglot's generator, which is slow. Their operands are bracketed already.
-_OPERATORS: dict[type, str] = {exp.Mul: "*", exp.Sub: "-", exp.LTE: "<=", exp.GT: ">", exp.EQ: "="}
+_OPERATORS: dict[type, str] = {exp.Mul: "*", exp.Div: "/", exp.Sub: "-", exp.LTE: "<=", exp.GT: ">", exp.EQ: "="}
 _FORMS = (exp.Case, exp.Paren, exp.Alias)
 
 

@@ -72,6 +72,8 @@ class Dialect:
     limits: ClassVar[Limits] = NO_LIMITS
     # A table has no order, and a CTE may be evaluated anew for each use.
     is_warehouse: ClassVar[bool] = False
+    # 3.0 / 12 is a DOUBLE, and not a rounded DECIMAL.
+    divides_as_double: ClassVar[bool] = False
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "bytewise": "{0}",
@@ -142,6 +144,10 @@ class Dialect:
             raise ValueError(f"{value} has no literal")
         digits = repr(float(value)).removesuffix(".0")
         return digits if "e" in digits else digits + "e0"
+
+    def dividend(self, value: float) -> str:
+        """A number whose quotient is a DOUBLE."""
+        return repr(float(value)) if self.divides_as_double and is_short(value) else self.double(value)
 
     def constant(self, value: Constant) -> str:
         if value is None:
@@ -243,6 +249,12 @@ class Dialect:
 def _quoted(dialect: Dialect, text: str, *, is_name: bool) -> str:
     node = exp.Identifier(this=text, quoted=True) if is_name else exp.Literal(this=text, is_string=True)
     return dialect.generate(node).replace("\n", KEPT_BREAK)
+
+
+def is_short(value: float) -> bool:
+    """Whether its plain digits, read as a DECIMAL, convert to the same DOUBLE on every engine."""
+    digits = repr(float(value)).removesuffix(".0")
+    return len(digits) <= 15 and digits.lstrip("-").replace(".", "").isdigit()
 
 
 def item_type(values: Sequence[Constant]) -> str:

@@ -17,6 +17,7 @@ _GIVEN = "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reas
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
+    divides_as_double = True
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "bytewise": '{0} COLLATE "C"',
         "trim": "TRIM({0}, ' ')",

@@ -31,6 +31,7 @@ class SQLiteDialect(_FewArguments):
     """Needs SQLite 3.35 or later, built with its mathematical functions."""
 
     name = "sqlite"
+    divides_as_double = True
     # Before 3.46 the parser's stack holds 100 symbols, and each CASE inside another takes six.
     limits = Limits(statement_bytes=1_000_000_000, columns=2_000, nesting=6)
     types: ClassVar[dict[str, str]] = (
@@ -82,6 +83,7 @@ class SQLiteDialect(_FewArguments):
 
 class BigQueryDialect(Dialect):
     name = "bigquery"
+    divides_as_double = True
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS", "INTEGER": "INT64"}
     limits = Limits(statement_bytes=1_000_000, view_bytes=256_000, columns=10_000)
     is_warehouse = True
