@@ -37,6 +37,7 @@ test-soak: $(READY)
 
 test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
 	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST) tests/shared tests/duck tests/stored tests/files tests/api tests/evaluation/test_metrics.py
+	PYTHONPATH=$(abspath $(OLD_DUCKDB)) $(PYTEST) -m old_duckdb
 
 test-package:
 	PYTHON=$(PYTHON) tests/package.sh

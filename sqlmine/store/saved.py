@@ -12,9 +12,12 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.errors import SqlmineError
+from sqlmine.features.reading import read as read_feature
+from sqlmine.features.schema import Schema
 from sqlmine.limits import MAX_MODEL_FILE_BYTES
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
+from sqlmine.query.engine import Column
 from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import render
 from sqlmine.sources.output import whole_file
@@ -75,6 +78,17 @@ def read(path: str | os.PathLike[str]) -> tuple[str, ModelRecord, pa.Table | Non
         raise SqlmineError(f"{what} is damaged: it does not describe a valid model.") from error
 
 
+def _check_schema(schema: Schema) -> None:
+    """Reads a column for each feature and for the target, as scoring and evaluating will."""
+    for feature in (*schema.features, schema.target):
+        if not isinstance(feature.column, str):
+            raise TypeError("a column is named by text")
+        column = Column(feature.column, feature.kind, "VARCHAR")
+        render(read_feature(feature, column), dialect_named("duckdb"))
+    if schema.decision.positive not in (None, *range(len(schema.classes))):
+        raise ValueError("the positive class is no class")
+
+
 def _checked(content: dict[str, Any]) -> tuple[str, ModelRecord, pa.Table | None]:
     """Builds everything that the model will ever be asked for, so that a fault shows now."""
     json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
@@ -88,13 +102,14 @@ def _checked(content: dict[str, Any]) -> tuple[str, ModelRecord, pa.Table | None
     if (
         (rows is None) != (record.fitted.rows is None)
         or not isinstance(record.rows, int)
-        or record.rows < 1
+        or not 1 <= record.rows < 2**63
         or not isinstance(record.options, dict)
     ):
         raise ValueError("the parts do not fit together")
     if len(record.class_weights) != len(scoring.probabilities) or not all(isinstance(n, str) for n in record.notices):
         raise ValueError("the summary does not fit the model")
     sum(record.class_weights)
+    _check_schema(record.fitted.schema)
     results = {"label": scoring.label, "reasons": scoring.explanation.reasons}
     render(scoring.query(q.table("t"), {}, [], results, stages=scoring.explanation.stages), dialect_named("duckdb"))
     scoring.classifier.describe(record.fitted, None)

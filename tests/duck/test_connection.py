@@ -1,5 +1,6 @@
 """The caller's connection: its settings neither change nor matter."""
 
+from importlib import import_module
 from pathlib import Path
 
 import duckdb
@@ -102,12 +103,11 @@ def test_read_only_holds_on_a_given_connection(duck):
         sqlmine.connect(duck.connection, read_only=True).train("m", duck.table(mixed(20)), target="y")
 
 
+@pytest.mark.old_duckdb
 @pytest.mark.parametrize(("extension", "kind"), [("ducklake", "ducklake"), ("sqlite_scanner", "sqlite")])
 def test_another_kind_of_catalog_is_a_source_but_holds_no_models(duck, tmp_path, extension, kind):
-    package = pytest.importorskip(f"duckdb_extension_{extension}")
+    package = import_module(f"duckdb_extension_{extension}")
     file = Path(package.__file__).parent / f"extensions/v{duckdb.__version__}/{extension}.duckdb_extension"
-    if not file.exists():
-        pytest.skip("The extension was built for another version of DuckDB.")
     duck.connection.execute(f"""
         LOAD '{file}'; ATTACH '{kind}:{tmp_path}/w.db' AS w; USE w;
         CREATE TABLE t AS SELECT i % 2 AS x, i % 2 AS y FROM range(40) r(i)""")

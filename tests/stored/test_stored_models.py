@@ -3,11 +3,13 @@
 import json
 import lzma
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +19,7 @@ from sqlmine import SqlmineError
 from sqlmine.algorithms import REGISTRY
 from sqlmine.statements import split
 from sqlmine.store.saved import _checksum
-from tests.support.data import ROOT, mixed
+from tests.support.data import ROOT
 
 FORMATS = sorted(Path(__file__).parent.glob("format_*"))
 FIRST = "(FROM things ORDER BY rowid LIMIT 12)"
@@ -66,10 +68,10 @@ def test_export_and_import_database(folder, path, tmp_path):
         assert sqlmine.connect(connection).model("cart").predict(FIRST).num_rows == 12
 
 
+@pytest.mark.old_duckdb
 def test_a_file_moves_between_duckdb_versions(tmp_path):
     old = ROOT / ".cache" / "duckdb-1.5"
-    if not old.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("make .cache/duckdb-1.5 installs the older DuckDB")
+    assert old.exists()
     code = """
 import sys, sqlmine
 with sqlmine.connect(sys.argv[1]) as db:
@@ -129,10 +131,14 @@ def test_a_tampered_file_with_a_mended_checksum_loads_as_data_or_is_refused(duck
     (tmp_path / "m.json").write_text(json.dumps(document | {"sha256": _checksum(document["content"])}))
     try:
         model = duck.db.load(tmp_path / "m.json", name="m")
-        assert str(model) and model.predict(mixed(5)).num_rows == 5
-        duck.db.drop("m")
     except SqlmineError as error:
-        assert str(error)
+        assert re.search(r'm.json" is damaged', str(error)) and not duck.db.models().num_rows
+    else:  # then it is some other model, and a whole one
+        blank = duck.table({"seq": [1]} | {column: pa.nulls(1) for column in model.features})
+        (scored,) = model.predict(blank).to_pylist()
+        assert scored["prediction"] in model.classes and 0 <= scored["probability"] <= 1 + 1e-9
+        assert duck.column(f"SELECT sqlmine_predict('m', t) FROM {blank} t") == [scored["prediction"]]
+        duck.db.drop("m")
     assert "hacked" not in duck.column("SHOW TABLES")
 
 
