@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -49,6 +50,8 @@ def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
     """The source as another engine would name it."""
     if source.in_memory or source.uploaded:
         raise SqlmineError("SQL cannot name rows that Python holds. Pass a table or a SELECT.")
+    if dialect is not written_in:  # the table may have a collation there
+        source = replace(source, columns=tuple(replace(column, bytewise=False) for column in source.columns))
     if isinstance(source.relation, exp.Table) or dialect is written_in:
         return source
     if source.files:
@@ -99,7 +102,7 @@ def _dbt_model(record: ModelRecord, source: Source, rows: pa.Table | None, diale
     text = standalone(record, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
     # Jinja must not read the user's values as its own syntax.
     text = text.replace("{", "{{ '{' }}")
-    text = text.replace(f"FROM {_REFERENCE}\n", f"FROM {{{{ ref('{source.relation.name}') }}}}\n", 1)
+    text = re.sub(f"(?m)FROM {_REFERENCE}$", f"FROM {{{{ ref('{source.relation.name}') }}}}", text, count=1)
     too_long_for_view = len(text.encode()) >= (dialect.limits.view_bytes or float("inf"))
     return ("{{ config(materialized='table') }}\n" if too_long_for_view else "") + text
 
@@ -109,7 +112,7 @@ def _with_rows_inside(record: ModelRecord, source: Source, rows: pa.Table | None
         return _prediction(record, source, dialect)
     query = _prediction(record.with_rows(q.table(_STORED)), source, dialect)
     stored = (_STORED, _about_rows(record, "query"), q.rows(plain_types(rows), _records(rows)))
-    return With([stored, *query.queries], query.select)
+    return replace(query, queries=[stored, *query.queries])
 
 
 def _with_own_table(
@@ -131,7 +134,7 @@ def _with_own_table(
         failure=failure,
         stored=table,
     )
-    last = _statement(With([*query.queries, (_PREDICTED, "", query.select)], checked), dialect, None, view)
+    last = _statement(With([*query.queries, (_PREDICTED, query.comment, query.select)], checked), dialect, None, view)
     columns = [
         q.raw_sql(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
     ]

@@ -1,3 +1,2 @@
 -- One row of values.
-SELECT
-  $columns
+SELECT $columns

@@ -1,4 +1,3 @@
 -- Identical rows are looked up once.
-SELECT DISTINCT
-  $keys
+SELECT DISTINCT $keys
 FROM $rows

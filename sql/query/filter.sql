@@ -1,5 +1,4 @@
 -- Chosen columns of chosen rows.
-SELECT
-  $columns
+SELECT $columns
 FROM $source
 WHERE $condition

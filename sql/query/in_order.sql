@@ -1,5 +1,4 @@
 -- Chosen columns of every row, in a fixed order.
-SELECT
-  $columns
+SELECT $columns
 FROM $source
 ORDER BY $order ASC

@@ -1,5 +1,4 @@
 -- One row, by its place.
-SELECT
-  $columns
+SELECT $columns
 FROM $source
 LIMIT 1 OFFSET $skipped

@@ -1,4 +1,3 @@
 -- Chosen columns of every row.
-SELECT
-  $columns
+SELECT $columns
 FROM $source

@@ -1,5 +1,4 @@
 -- The rows so far, with more values.
-SELECT
-  $columns
+SELECT $columns
 FROM $source
 $fence

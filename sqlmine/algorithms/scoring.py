@@ -14,13 +14,11 @@ from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import NO_LIMITS, Limits
 from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, select
+from sqlmine.query.templates import Fragment, With
 from sqlmine.scoring.explanation import CHOICE, Explanation, of_class
-from sqlmine.scoring.flattening import flattened
-from sqlmine.scoring.plan import Plan, Search, Stage, Stages, chained, names_in, needed, read_by, stage_query
-from sqlmine.scoring.scores import decided, first_largest
-
-_ROW_NUMBER = "source_row"
+from sqlmine.scoring.plan import Plan, Stage, Stages
+from sqlmine.scoring.scores import class_constants, decided, first_largest, picked, typed_label
+from sqlmine.scoring.selecting import Rows, plan_query
 
 
 @dataclass(frozen=True)
@@ -38,23 +36,27 @@ class Scoring:
     @cached_property
     def plan(self) -> Plan:
         plan, decision = self.classifier.compile(self.fitted), self.fitted.schema.decision
-        if decision.threshold is None and not decision.costs:
+        if decision.is_by_probability:
             return plan
-        return replace(plan, choice=decided(decision, self.probabilities), confidence=None)
+        confidence = plan.label and plan.confidence
+        return replace(plan, choice=decided(decision, self.probabilities), confidence=confidence)
 
     @cached_property
     def probabilities(self) -> list[Expr]:
         return [q.col(name) for name in self.fitted.schema.per_class("p")]
 
     @cached_property
+    def _choice(self) -> Expr:
+        return self.plan.choice or first_largest(self.probabilities, q.col("best_p"))
+
+    @cached_property
     def stages(self) -> Stages:
         shares = dict(zip(self.fitted.schema.per_class("p"), self.plan.probabilities, strict=True))
-        choice = self.plan.choice or first_largest(self.probabilities, q.col("best_p"))
         return [
             *self.plan.stages,
             Stage("probabilities", "The probability of each class.", shares),
             Stage("likeliest", "The largest of them.", {"best_p": q.greatest(*self.probabilities)}),
-            Stage("decided", "The number of the predicted class; the first wins a tie.", {CHOICE.name: choice}),
+            Stage("decided", "The number of the predicted class; the first wins a tie.", {CHOICE.name: self._choice}),
         ]
 
     @cached_property
@@ -65,12 +67,18 @@ class Scoring:
 
     @property
     def label(self) -> Expr:
-        return self.fitted.schema.label_at(CHOICE)
+        schema = self.fitted.schema
+        label = self.plan.label or picked(self._choice, class_constants(schema))
+        return typed_label(schema, label) if label else schema.label_at(CHOICE)
 
     @property
     def probability(self) -> Expr:
         """The predicted label's probability."""
-        return self.plan.confidence or of_class(self.probabilities)
+        if self.plan.confidence:
+            return self.plan.confidence
+        if self.fitted.schema.decision.is_by_probability:
+            return q.greatest(*self.probabilities)
+        return picked(self._choice, self.probabilities) or of_class(self.probabilities)
 
     def inputs_from(self, source: Source, table: str | None = None) -> dict[str, Expr]:
         return {
@@ -92,13 +100,9 @@ class Scoring:
                     "Pass a prefix for the new columns, such as prefix='new_'."
                 )
         kept = [column.name for column in source.columns]
-        stages: Stages = needed(self.stages, results.values())
-        if limits.nodes:  # the results must fit too
-            values = dict(zip(("chosen_label", "chosen_p"), results.values(), strict=True))
-            stages = [*stages, Stage("chosen", "The label and its probability.", values)]
-            results = dict(zip(results, map(q.col, values), strict=True))
-        stages = flattened(stages, limits)
-        return self.query(source.relation, self.inputs_from(source), kept, results, in_order=in_order, stages=stages)
+        # Rows that have no name here may have more columns than are known.
+        rows = Rows(source.relation, self.inputs_from(source), kept, keeps_all=not source.in_memory)
+        return plan_query(rows, self.stages, results, in_order=in_order, limits=limits)
 
     def query(
         self,
@@ -107,30 +111,7 @@ class Scoring:
         kept: Sequence[str],
         results: Mapping[str, Expr],
         *,
-        in_order: bool = False,
         stages: Stages | None = None,
     ) -> With:
         """A SELECT of the columns `kept` from `rows`, and of `results`."""
-        stages = needed(self.stages if stages is None else stages, results.values())
-        wanted = read_by(stages, results.values())
-        values = {name: value for name, value in inputs.items() if name in wanted}
-        reordered = in_order and any(isinstance(stage, Search) for stage in stages)
-        if reordered:
-            values[_ROW_NUMBER] = q.idiom("row_number")
-        # The kept columns travel beside the plan's values, under other names if they would clash.
-        taken = {name.casefold() for name in [*values, *names_in(stages)]}
-        travelling = {name: f"kept_{at}_" if name.casefold() in taken else name for at, name in enumerate(kept)}
-        columns = [q.named(q.col(name), alias) for name, alias in travelling.items()]
-        columns += [q.named(value, name) for name, value in values.items()]
-        queries, last = chained(stages, q.table("sqlmine_inputs"), "sqlmine_")
-        opening = (
-            "sqlmine_inputs",
-            "The features, with NULL for a missing value.",
-            stage_query(columns or [q.TRUE], rows),
-        )
-        outputs = [q.named(q.col(alias), name) for name, alias in travelling.items()]
-        outputs += [q.named(value, name) for name, value in results.items()]
-        final = select(outputs, last)
-        if reordered:
-            final = bind("query/in_order", columns=outputs, source=last, order=q.col(_ROW_NUMBER))
-        return With([opening, *queries], final)
+        return plan_query(Rows(rows, inputs, kept), self.stages if stages is None else stages, results)

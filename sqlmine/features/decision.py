@@ -24,6 +24,11 @@ class Decision:
     threshold: float | None = None
     costs: Sequence[Sequence[float]] | None = None  # by actual, then predicted class
 
+    @property
+    def is_by_probability(self) -> bool:
+        """Whether the likeliest class is predicted."""
+        return self.threshold is None and not self.costs
+
     def label_of(self, shares: Sequence[float]) -> int:
         """The class that a printed leaf or rule with these shares predicts."""
         if self.threshold is not None and self.positive is not None:

@@ -55,7 +55,19 @@ def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) ->
     value = conversion.value
     if conversion.lossy is not None:
         value = q.when(conversion.lossy, failure(feature, raw), value)
-    return value if feature.numeric else q.idiom("bytewise", value)
+    return q.known_double(value) if feature.numeric else _comparable(value, raw, column)
+
+
+def _comparable(category: Expr, raw: Expr, column: Column) -> Expr:
+    """`category` as text that compares bytewise, without the casts and collations that this column does not need."""
+    if not column.bytewise:
+        return q.idiom("bytewise", category)
+
+    def plain(part: Expr) -> Expr | None:
+        is_text = q.name_of(part) == "text" and part.expressions[0] is raw and column.type == "VARCHAR"
+        return q.rewrite(part.expressions[0], plain) if is_text or q.name_of(part) == "bytewise" else None
+
+    return q.rewrite(category, plain)
 
 
 def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Conversion:

@@ -31,6 +31,7 @@ class Column:
     padded: bool = False  # a file had spaces around its text
     respelled: tuple[tuple[str, str], ...] = ()  # other text that was tidied: as typed, and as read
     categorical: bool = False  # a data frame declares it so
+    bytewise: bool = False  # it is known to have no collation, nor the connection a default one
 
 
 @dataclass(frozen=True)

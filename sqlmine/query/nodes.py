@@ -5,7 +5,8 @@ Nodes are never changed once built, so they can be shared without copying.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -22,16 +23,19 @@ COUNT = exp.Count(this=STAR)
 
 # DuckDB refuses expressions nested 1,000 deep, and a flat sum nests once per term.
 _LONGEST_CHAIN = 24
-_LOOSE = "sqlmine_formula"
-_TIGHTNESS: dict[type, int] = {
-    exp.Or: 1,
-    exp.And: 2,
-    exp.Add: 5,
-    exp.Sub: 5,
-    exp.Mul: 6,
-    exp.Div: 6,
-    exp.Mod: 6,
-}
+# How tightly each operator binds. An operand that binds less tightly needs brackets.
+OR, AND, COMPARISON, SUM, PRODUCT, TIGHTEST = 1, 2, 4, 5, 6, 9
+_TIGHTNESS: dict[type, int] = {exp.Or: OR, exp.And: AND, exp.Not: 3, exp.Between: 3, exp.Add: SUM, exp.Sub: SUM}
+_TIGHTNESS |= dict.fromkeys([exp.Mul, exp.Div, exp.Mod], PRODUCT)
+
+
+class Spelling(NamedTuple):
+    """How to write a `raw_sql` node."""
+
+    write: Speller
+    tightness: int
+    beside: Sequence[int] | None  # the tightness that each operand needs, where that is known
+    name: str  # of an idiom or a formula
 
 
 def quoted(name: str) -> exp.Identifier:
@@ -55,28 +59,33 @@ def table(name: str) -> exp.Table:
 
 def named(value: Expr, name: str | exp.Column) -> Expr:
     identifier = quoted(name) if isinstance(name, str) else name.this
-    if isinstance(value, exp.Column) and value.name == identifier.name:
+    if type(value) is exp.Column and value.name == identifier.name:
         return value
     return exp.Alias(this=value, alias=identifier)
 
 
-def raw_sql(speller: Speller, *operands: Expr, loose: bool = False) -> Expr:
-    """A node that each dialect spells its own way: `speller(dialect, *operands as text)`.
-
-    A `loose` one gets brackets when it is an operand.
-    """
-    node = exp.Anonymous(this=_LOOSE if loose else "sqlmine_idiom", expressions=list(operands))
-    node.meta["speller"] = speller
+def raw_sql(
+    speller: Speller, *operands: Expr, tightness: int = TIGHTEST, beside: Sequence[int] | None = None, name: str = ""
+) -> Expr:
+    """A node that each dialect spells its own way: `speller(dialect, *operands as text)`."""
+    node = exp.Anonymous(this="sqlmine_raw", expressions=list(operands))
+    node.meta["spelling"] = Spelling(speller, tightness, beside, name)
     return node
 
 
-def speller_of(node: Expr) -> Speller | None:
-    return node.meta.get("speller") if type(node) is exp.Anonymous else None
+def spelling_of(node: Expr) -> Spelling | None:
+    return node.meta.get("spelling") if type(node) is exp.Anonymous else None
+
+
+def name_of(node: Expr) -> str:
+    """The name of the idiom or the formula that `node` is, if any."""
+    return spelling.name if (spelling := spelling_of(node)) else ""
 
 
 def idiom(name: str, *operands: Expr) -> Expr:
     """An entry of the dialects' `idioms` tables."""
-    return raw_sql(lambda dialect, *texts: dialect.spell(name, *texts), *operands)
+    beside = [0] * len(operands) if name in ("greatest", "least") else None
+    return raw_sql(lambda dialect, *texts: dialect.spell(name, *texts), *operands, beside=beside, name=name)
 
 
 def text(value: str) -> Expr:
@@ -91,7 +100,29 @@ def double(value: float) -> Expr:
     value = float(value)
     node = raw_sql(lambda dialect: dialect.double(value))
     node.meta["value"] = value
+    return known_double(node)
+
+
+def known_double(node: Expr) -> Expr:
+    """Records that `node` is a DOUBLE, so that the constants beside it can be written plainly."""
+    node.meta["double"] = True
     return node
+
+
+def is_double(node: Expr) -> bool:
+    """Whether it certainly is one."""
+    if "double" not in node.meta:
+        parts: Iterable[Expr] = ()
+        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Paren):
+            parts = node.iter_expressions(reverse=True)
+        elif type(node) is exp.Case or (type(node) is exp.Anonymous and node.name == "COALESCE"):
+            parts = node.expressions or results_of(node)
+        node.meta["double"] = any(map(is_double, parts))
+    return bool(node.meta["double"])
+
+
+def constant(value: Constant) -> Expr:
+    return raw_sql(lambda dialect: dialect.constant(value))
 
 
 def constant_value(node: Expr) -> float | None:
@@ -107,13 +138,13 @@ def array(items: Sequence[Expr]) -> Expr:
 
 def number(value: float) -> Expr:
     """A number to compare or combine with a DOUBLE, written plainly where that is exact."""
-    return (
-        exp.Literal(this=repr(float(value)).removesuffix(".0"), is_string=False) if is_short(value) else double(value)
-    )
+    digits = repr(float(value)).removesuffix(".0")
+    return exp.Literal(this=digits, is_string=False) if is_short(value) else double(value)
 
 
 def cast(value: Expr, type_name: str) -> Expr:
-    return raw_sql(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value)
+    node = raw_sql(lambda dialect, operand: f"CAST({operand} AS {dialect.type_name(type_name)})", value, beside=[0])
+    return known_double(node) if type_name == "DOUBLE" else node
 
 
 def type_named(type_name: str) -> Expr:
@@ -126,6 +157,9 @@ def call(function: str, *arguments: Expr) -> Expr:
 
 
 def lookup(values: Sequence[Constant], index: Expr) -> Expr:
+    """`values[index]`, counted from 1."""
+    if type(index) is exp.Literal and values[int(index.name) - 1] is not None:
+        return constant(values[int(index.name) - 1])
     return raw_sql(lambda dialect, at: dialect.lookup(values, at), index)
 
 
@@ -185,23 +219,32 @@ def case(arms: Iterable[tuple[Expr, Expr]], otherwise: Expr | None = None, *, on
     return exp.Case(this=on, ifs=ifs, default=otherwise)
 
 
+def results_of(case: Expr) -> list[Expr]:
+    """What each arm of a CASE gives, and last what ELSE gives."""
+    return [*(arm.args["true"] for arm in case.args["ifs"]), case.args.get("default") or NULL]
+
+
 def when(condition: Expr, value: Expr, otherwise: Expr | None = None) -> Expr:
     return case([(condition, value)], otherwise)
 
 
 def bracketed(node: Expr) -> Expr:
     """`node`, safe to use as an operand of anything."""
-    return _operand(node, 9)
+    return _operand(node, TIGHTEST)
+
+
+def tightness_of(node: Expr) -> int:
+    if spelling := spelling_of(node):
+        return spelling.tightness
+    return _TIGHTNESS.get(type(node), COMPARISON if isinstance(node, exp.Binary) else TIGHTEST)
 
 
 def _operand(node: Expr, tightness: int) -> Expr:
-    if isinstance(node, exp.Binary | exp.Not | exp.Between) and _TIGHTNESS.get(type(node), 3) < tightness:
-        return exp.Paren(this=node)
-    return exp.Paren(this=node) if type(node) is exp.Anonymous and node.this == _LOOSE else node
+    return exp.Paren(this=node) if tightness_of(node) < tightness else node
 
 
 def _binary(kind: type[exp.Binary], left: Expr, right: Expr) -> Expr:
-    tightness = _TIGHTNESS.get(kind, 4)
+    tightness = _TIGHTNESS.get(kind, COMPARISON)
     node = kind(this=_operand(left, tightness), expression=_operand(right, tightness + 1))
     assert isinstance(node, Expr)
     return node
@@ -244,7 +287,7 @@ def div(left: Expr, right: Expr) -> Expr:
 
 def fraction(numerator: float, denominator: float) -> Expr:
     """A DOUBLE that shows its counts, such as 3.0 / 12."""
-    return div(raw_sql(lambda dialect: dialect.dividend(numerator)), number(denominator))
+    return known_double(div(raw_sql(lambda dialect: dialect.dividend(numerator)), number(denominator)))
 
 
 def mod(left: Expr, right: Expr) -> Expr:
@@ -343,8 +386,8 @@ def rewrite(node: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
 def with_args(node: Expr, changed: Mapping[str, object]) -> Expr:
     """A node like `node`, with other operands."""
     rebuilt = type(node)(**(node.args | dict(changed)))
-    if speller := speller_of(node):
-        rebuilt.meta["speller"] = speller
+    if spelling := spelling_of(node):
+        rebuilt.meta["spelling"] = spelling
     return rebuilt
 
 
@@ -354,11 +397,17 @@ def substitute(node: Expr, values: Mapping[str, Expr]) -> Expr:
     def change(part: Expr) -> Expr | None:
         if type(part) is not exp.Column:
             return None
-        return bracketed(values[part.name]) if part.name in values else part
+        return bracketed(values[part.name]) if part.name in values and not part.table else part
 
     return rewrite(node, change)
 
 
-def references(node: Expr) -> Iterator[str]:
-    """The name of every column in `node`, once per use."""
-    return (part.name for part in node.dfs(prune=lambda part: type(part) is exp.Column) if type(part) is exp.Column)
+def references(node: Expr) -> list[str]:
+    """The name of every column in `node` that names no table, once per use."""
+    names, waiting = [], [node]
+    while waiting:
+        if type(part := waiting.pop()) is not exp.Column:
+            waiting += part.iter_expressions(reverse=True)
+        elif not part.args.get("table"):
+            names.append(part.this.this)
+    return names

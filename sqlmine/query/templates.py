@@ -12,22 +12,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import TypeAlias
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
 
 from sqlglot import exp
 
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import KEPT_BREAK, Dialect
+from sqlmine.query.expressions import indented, spell
+from sqlmine.query.layout import wrap_lines
 
 _SLOT = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\$([a-z_]+)", re.DOTALL)
 _HEADER = re.compile(r"(?:--[^\n]*\n)*")
 # Engines nest a set operation per branch, so long unions are bracketed in groups.
 _LONGEST_UNION = 50
-_LONGEST_SUM = 80
-_LONGEST_CASE = 90
-# The commonest nodes skip sqlglot's generator, which is slow. Their operands are bracketed already.
-_OPERATORS: dict[type, str] = {exp.Mul: "*", exp.Div: "/", exp.Sub: "-", exp.LTE: "<=", exp.GT: ">", exp.EQ: "="}
-_FORMS = (exp.Case, exp.Paren, exp.Alias)
+_SHORT_ITEM = 24
+# What may stand before and after a slot, and how tightly its value must then bind. Anything else needs brackets.
+_BEFORE = {r"^|[(,]|\b(SELECT|WHERE|ON|BY|HAVING|CASE|THEN|WHEN|ELSE)": 0, r"\bOR": q.AND, r"\bAND": q.AND + 1}
+_BEFORE |= {" (<|<=|=|<>|>=|>)": q.SUM, "[-+] ": q.PRODUCT, "[*/] ": q.PRODUCT + 1}
+_AFTER = {r"$|[),]|(AS|FROM|GROUP|ORDER|WINDOW|WHEN|THEN|END|ELSE|JOIN|WHERE|ASC|DESC|OR)\b": 0, r"AND\b": q.AND}
+_AFTER |= {"(<|<=|=|<>|>=|>|[-+]) ": q.SUM, "[*/] ": q.PRODUCT}
+_ENCLOSED = re.compile(r"--.*|'[^']*'|\([^()]*\)|\bCASE\b(?:(?!\bCASE\b)[\s\S])*?\bEND\b")
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class With:
 
     queries: Sequence[tuple[str, str, Fragment]]
     select: Fragment
+    comment: str = ""  # on the SELECT
 
 
 # A sequence is written with commas between its items.
@@ -76,19 +82,15 @@ def bind(template: str, /, **slots: Fragment | None) -> Bound:
 def formula(template: str, /, **operands: exp.Expr) -> exp.Expr:
     """The expression in `sql/<template>.sql`, as a node. Its opening comment is for the reader of the file."""
     bind(template, **operands)
-    source = _body(template)
     # An operand for each use, since a scoring plan counts how often a value is read.
-    uses = [
-        operands[slot[1]] if _stands_alone(source, slot) else q.bracketed(operands[slot[1]])
-        for slot in _SLOT.finditer(source)
-        if slot[1]
-    ]
+    uses = _slots_in(_body(template))[0]
 
-    def spell(dialect: Dialect, *texts: str) -> str:
-        rest = iter(texts)
-        return _SLOT.sub(lambda slot: next(rest) if slot[1] else slot[0], _text(template, dialect)[1])
+    def write(dialect: Dialect, *texts: str) -> str:
+        slots, end = _slots_in(_text(template, dialect)[1])
+        return "".join(slot.filled(text) for slot, text in zip(slots, texts, strict=True)) + end
 
-    return q.raw_sql(spell, *uses, loose=True)
+    values, beside = [operands[use.name] for use in uses], [use.tightness for use in uses]
+    return q.raw_sql(write, *values, tightness=_tightness(template), beside=beside, name=template)
 
 
 def union_all(branches: Iterable[Fragment]) -> UnionAll:
@@ -110,7 +112,12 @@ def subquery(query: Fragment, name: str) -> Bound:
 
 
 def render(fragment: Fragment, dialect: Dialect) -> str:
-    return _Renderer(dialect).fragment(fragment).replace(KEPT_BREAK, "\n")
+    return wrap_lines(_written(fragment, dialect)).replace(KEPT_BREAK, "\n")
+
+
+def has_subquery(node: exp.Expr) -> bool:
+    """Whether a formula in `node` is a query, in which a table's column would hide one of the same name."""
+    return any("SELECT" in _body(name) for name in set(map(q.name_of, node.dfs())) if "/" in name)
 
 
 @cache
@@ -138,134 +145,99 @@ def _text(template: str, dialect: Dialect) -> tuple[str, str]:
     return header, body if template.startswith(f"backends/{dialect.name}/") else dialect.transpile(body)
 
 
-class _Renderer:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
-        self._generator = dialect.generator()
-
-    def fragment(self, fragment: Fragment, *, commented: bool = True) -> str:
-        if isinstance(fragment, exp.Expr):
-            return self._node(fragment)
-        if isinstance(fragment, Bound):
-            return self._bound(fragment, commented)
-        if isinstance(fragment, UnionAll):
-            return self._union(fragment.branches, commented)
-        if isinstance(fragment, Lines):
-            return "\n".join(map(self.fragment, fragment.statements))
-        if isinstance(fragment, With):
-            return self._with(fragment)
-        if not isinstance(fragment, list | tuple) or not fragment:
-            raise TypeError(f"a slot takes one or more nodes, not {fragment!r}")
-        items = [self.fragment(item) for item in fragment]
-        fits = sum(len(item) + 2 for item in items) < 70 and not any("\n" in item for item in items)
-        return (", " if fits else ",\n").join(items)
-
-    def _bound(self, bound: Bound, commented: bool) -> str:
-        header, body = _text(bound.name, self._dialect)
-        if absent := [slot for slot, value in bound.slots.items() if value is None]:
-            body = re.sub(rf"(?m)^.*\$({'|'.join(absent)})\b.*\n?", "", body)
-
-        def fill(match: re.Match[str]) -> str:
-            if not match[1]:
-                return match[0]
-            value = bound.slots[match[1]]
-            assert value is not None
-            before = body[body.rfind("\n", 0, match.start()) + 1 : match.start()]
-            if isinstance(value, exp.Expr) and not _stands_alone(body, match):
-                value = q.bracketed(value)
-            margin = " " * (len(before) - len(before.lstrip()))
-            return self.fragment(value).replace("\n", "\n" + margin)
-
-        return (header if commented else "") + _SLOT.sub(fill, body).rstrip()
-
-    def _union(self, branches: Sequence[Fragment], commented: bool) -> str:
-        if len(branches) > _LONGEST_UNION:
-            groups = [branches[at : at + _LONGEST_UNION] for at in range(0, len(branches), _LONGEST_UNION)]
-            texts = [f"({self._union(group, commented and at == 0)})" for at, group in enumerate(groups)]
-        else:
-            texts = [self.fragment(branch, commented=commented and at == 0) for at, branch in enumerate(branches)]
-        return "\nUNION ALL\n".join(texts)
-
-    def _with(self, query: With) -> str:
-        def body(comment: str, fragment: Fragment) -> str:
-            return ((f"-- {comment}\n" if comment else "") + self.fragment(fragment)).replace("\n", "\n  ")
-
-        named = ", ".join(f"{name} AS (\n  {body(*rest)}\n)" for name, *rest in query.queries)  # type: ignore[arg-type]
-        return (f"WITH {named}\n" if named else "") + self.fragment(query.select)
-
-    def _node(self, node: exp.Expr) -> str:
-        # Nodes never change, and many are shared, so each is spelled once.
-        texts: dict[type, str] = node.meta.setdefault("texts", {})
-        if (text := texts.get(type(self._dialect))) is None:
-            text = texts[type(self._dialect)] = self._spelled(node)
-        return text
-
-    def _spelled(self, node: exp.Expr) -> str:
-        if speller := q.speller_of(node):
-            return speller(self._dialect, *map(self._node, node.expressions))
-        if type(node) is exp.Literal:
-            return self._dialect.string(node.name) if node.is_string else node.name
-        if type(node) is exp.Column and not node.table:
-            return self._name(node.this)
-        if type(node) is exp.Case:
-            return self._case(node)
-        if type(node) is exp.Paren:
-            inside = self._node(node.this)
-            return f"(\n  {_indented(inside)}\n)" if "\n" in inside else f"({inside})"
-        if type(node) is exp.Alias:
-            return f"{self._node(node.this)} AS {self._name(node.args['alias'])}"
-        if type(node) in _OPERATORS:
-            return f"{self._node(node.this)} {_OPERATORS[type(node)]} {self._node(node.expression)}"
-        return self._generator.generate(q.rewrite(node, self._spell), copy=False)
-
-    def _name(self, name: exp.Identifier) -> str:
-        return self._dialect.identifier(name.name) if name.quoted else name.name
-
-    def _is_respelled(self, name: exp.Expr) -> bool:
-        folded = bool(name.args.get("quoted")) and self._dialect.folded(name.name) != name.name
-        return folded or "\n" in name.name or "$" in name.name
-
-    def _case(self, node: exp.Case) -> str:
-        """A line per arm, unless all fit on one."""
-        start = "CASE" if node.this is None else f"CASE {self._node(node.this)}"
-        arms = [f"WHEN {self._node(arm.this)} THEN {self._node(arm.args['true'])}" for arm in node.args["ifs"]]
-        if (otherwise := node.args.get("default")) is not None:
-            arms.append(f"ELSE {self._node(otherwise)}")
-        line = " ".join([start, *arms, "END"])
-        if len(line) <= _LONGEST_CASE and "\n" not in line:
-            return line
-        return _indented("\n".join([start, *arms])) + "\nEND"
-
-    def _sum(self, node: exp.Expr) -> str:
-        """A long sum gets a line per term."""
-        terms = []
-        while type(node) is exp.Add:
-            terms.append(self._node(node.expression))
-            node = node.this
-        terms.append(self._node(node))
-        return (" + " if sum(map(len, terms)) < _LONGEST_SUM else "\n+ ").join(reversed(terms))
-
-    def _spell(self, node: exp.Expr) -> exp.Expr | None:
-        kind = type(node)
-        if kind is exp.Literal:
-            return exp.Var(this=self._dialect.string(node.name)) if node.is_string else node
-        if kind is exp.Identifier:
-            return exp.Var(this=self._dialect.identifier(node.name)) if self._is_respelled(node) else node
-        if kind is exp.Add:
-            return exp.Var(this=self._sum(node))
-        if kind is exp.Var:  # the user's own query
-            return exp.Var(this=node.name.replace("\n", KEPT_BREAK))
-        return exp.Var(this=self._node(node)) if kind in _OPERATORS or kind in _FORMS or q.speller_of(node) else None
+@cache
+def _tightness(template: str) -> int:
+    """That of a formula's loosest operator."""
+    outside, found = _body(template), 1
+    while found:
+        outside, found = _ENCLOSED.subn("x", outside)
+    operators = set(outside.split()[1::2])
+    if outside.startswith("-") or operators & {"+", "-"}:
+        return q.SUM if operators <= {"+", "-", "*", "/"} else 0
+    return q.TIGHTEST if not operators else q.PRODUCT if operators <= {"*", "/"} else 0
 
 
-def _indented(text: str) -> str:
-    """All but the first line."""
-    return text.replace("\n", "\n  ")
+class _Slot(NamedTuple):
+    before: str  # the text since the slot before it
+    name: str
+    margin: str
+    tightness: int
+
+    def filled(self, text: str) -> str:
+        if self.before.endswith("-") and text.startswith("-"):  # two would start a comment
+            text = f"({text})"
+        return (self.before.rstrip(" ") if text.startswith("\n") else self.before) + text.replace("\n", self.margin)
 
 
-def _stands_alone(body: str, slot: re.Match[str]) -> bool:
-    """Whether a slot is a whole expression rather than an operand, so that it needs no brackets."""
-    before, after = body[body.rfind("\n", 0, slot.start()) + 1 : slot.start()], body[slot.end() :]
-    opens = re.search(r"(^|[(,]|\b(SELECT|WHERE|ON|BY|HAVING|THEN|WHEN|ELSE))\s*$", before)
-    closes = re.match(r"\s*($|[),]|(AS|FROM|GROUP|ORDER|WINDOW|THEN|END|ELSE|JOIN|WHERE|ASC|DESC)\b)", after)
-    return bool(opens and closes)
+@cache
+def _slots_in(body: str, absent: tuple[str, ...] = ()) -> tuple[list[_Slot], str]:
+    """The slots, and the text after the last. The lines of the `absent` ones are left out."""
+    if absent:
+        body = re.sub(rf"(?m)^.*\$({'|'.join(absent)})\b.*\n?", "", body)
+    slots, end = [], 0
+    for match in (match for match in _SLOT.finditer(body) if match[1]):
+        line, after = body[body.rfind("\n", 0, match.start()) + 1 : match.start()], body[match.end() :].lstrip()
+        left = next((at for pattern, at in _BEFORE.items() if re.search(f"({pattern}) *$", line)), q.TIGHTEST)
+        right = next((at for pattern, at in _AFTER.items() if re.match(pattern, after)), q.TIGHTEST)
+        margin = "\n" + " " * (len(line) - len(line.lstrip()))
+        slots.append(_Slot(body[end : match.start()], match[1], margin, max(left, right)))
+        end = match.end()
+    return slots, body[end:]
+
+
+def _written(fragment: Fragment, dialect: Dialect, *, commented: bool = True) -> str:
+    if isinstance(fragment, exp.Expr):
+        return spell(fragment, dialect)
+    if isinstance(fragment, Bound):
+        return _bound(fragment, dialect, commented)
+    if isinstance(fragment, UnionAll):
+        return _union(fragment.branches, dialect, commented)
+    if isinstance(fragment, Lines):
+        return "\n".join(_written(statement, dialect) for statement in fragment.statements)
+    if isinstance(fragment, With):
+        named = ", ".join(
+            f"{name} AS (\n  {indented(_comment(comment) + _written(query, dialect))}\n)"
+            for name, comment, query in fragment.queries
+        )
+        return (f"WITH {named}\n" if named else "") + _comment(fragment.comment) + _written(fragment.select, dialect)
+    return _list(fragment, dialect)
+
+
+def _comment(text: str) -> str:
+    return "".join(f"-- {line}\n" for line in text.splitlines())
+
+
+def _list(items: Sequence[Fragment], dialect: Dialect, *, follows_word: bool = False) -> str:
+    """Names and other short items share lines. Each longer one has its own, unless all fit on one."""
+    if not isinstance(items, list | tuple) or not items:
+        raise TypeError(f"a slot takes one or more nodes, not {items!r}")
+    texts = [_written(item, dialect) for item in items]
+    if len(line := ", ".join(texts)) <= 80 and "\n" not in line:
+        return line
+    short = [type(item) is exp.Column or len(text) <= _SHORT_ITEM for item, text in zip(items, texts, strict=True)]
+    runs = groupby(zip(short, texts, strict=True), key=lambda pair: pair[0])
+    text = ",\n".join((", " if shared else ",\n").join(text for _, text in run) for shared, run in runs)
+    return indented(text if short[0] else "\n" + text) if follows_word else text
+
+
+def _bound(bound: Bound, dialect: Dialect, commented: bool) -> str:
+    header, body = _text(bound.name, dialect)
+    slots, end = _slots_in(body, tuple(slot for slot, value in bound.slots.items() if value is None))
+
+    def text_of(slot: _Slot) -> str:
+        value = bound.slots[slot.name]
+        assert value is not None
+        if isinstance(value, list | tuple):
+            return _list(value, dialect, follows_word=bool(slot.before.rpartition("\n")[2].strip()))
+        return spell(value, dialect, slot.tightness) if isinstance(value, exp.Expr) else _written(value, dialect)
+
+    return (header if commented else "") + ("".join(slot.filled(text_of(slot)) for slot in slots) + end).rstrip()
+
+
+def _union(branches: Sequence[Fragment], dialect: Dialect, commented: bool) -> str:
+    if len(branches) > _LONGEST_UNION:
+        groups = [branches[at : at + _LONGEST_UNION] for at in range(0, len(branches), _LONGEST_UNION)]
+        texts = [f"({_union(group, dialect, commented and at == 0)})" for at, group in enumerate(groups)]
+    else:
+        texts = [_written(branch, dialect, commented=commented and at == 0) for at, branch in enumerate(branches)]
+    return "\nUNION ALL\n".join(texts)

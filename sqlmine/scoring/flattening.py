@@ -16,7 +16,7 @@ from sqlglot import exp
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Limits
 from sqlmine.query.nodes import Expr
-from sqlmine.scoring.plan import Search, Stage, Stages
+from sqlmine.scoring.plan import Search, Stage, Stages, own_column, read_by
 
 _NESTING = (exp.Case, exp.Anonymous, exp.Paren)
 _MOST_ARMS = 100
@@ -37,8 +37,7 @@ def flattened(stages: Stages, limits: Limits) -> Stages:
     """Stages that give the same values, each within the limits on an expression."""
     if limits.nesting is None and limits.nodes is None:
         return stages
-    values = (value for stage in stages if isinstance(stage, Stage) for value in stage.values.values())
-    cutter = _Cutter(limits, Counter(name for value in values for name in q.references(value)))
+    cutter = _Cutter(limits, read_by(stages, []))
     result: list[Stage | Search] = []
     for stage in stages:
         result += cutter.stages(stage) if isinstance(stage, Stage) else [stage]
@@ -87,7 +86,7 @@ class _Cutter:
         if type(part.node) is not exp.Column:
             name = f"part_{next(self._numbers)}"
             self._parts[part.level][name] = part.node
-            part = _Measured(q.col(name), level=part.level + 1)
+            part = _Measured(own_column(name), level=part.level + 1)
         if self._nodes == math.inf:
             return part
         # Used twice, it is not written back in.

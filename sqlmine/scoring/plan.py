@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+
+from sqlglot import Tokenizer, exp
 
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, select, subquery
+from sqlmine.query.templates import Fragment, With, bind, select
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Points:
 class Search:
     """A stage that needs a query.
 
-    `query` takes points with the columns `keys`, and gives one row for each, with the keys and the `outputs`.
+    `query` takes points with the columns `keys`, and gives one row for each, with only the keys and the `outputs`.
     """
 
     name: str
@@ -67,6 +71,8 @@ class Plan:
     confidence: Expr | None = None
     # The first stage is a tree: it mentions inputs often, and evaluates few of them for any one row.
     branching: bool = False
+    # A shortcut to the predicted class as one of `class_constants`. It and `confidence` obey a threshold or costs.
+    label: Expr | None = None
 
 
 def needed(stages: Stages, results: Iterable[Expr]) -> list[Stage | Search]:
@@ -84,9 +90,11 @@ def needed(stages: Stages, results: Iterable[Expr]) -> list[Stage | Search]:
     return kept[::-1]
 
 
-def read_by(stages: Stages, results: Iterable[Expr]) -> set[str]:
+def read_by(stages: Stages, results: Iterable[Expr]) -> Counter[str]:
+    """How often each name is read."""
     values = [*results, *(value for stage in stages if isinstance(stage, Stage) for value in stage.values.values())]
-    return {name for value in values for name in q.references(value)}
+    keys = [key for stage in stages if isinstance(stage, Search) for key in stage.keys]
+    return Counter(chain(keys, *map(q.references, values)))
 
 
 def names_in(stages: Stages) -> list[str]:
@@ -95,33 +103,35 @@ def names_in(stages: Stages) -> list[str]:
 
 def chained(stages: Stages, source: Fragment, prefix: str = "") -> tuple[list[tuple[str, str, Fragment]], Expr]:
     """A named query per stage, each adding its values to the rows before it; and the last one's name."""
+    ends_in_search = stages and isinstance(stages[-1], Search)
+    queries, last = stage_queries([*stages, *([Stage("found", "", {})] if ends_in_search else [])], source, prefix)
+    assert isinstance(last, Expr)
+    return queries, last
+
+
+def stage_queries(
+    stages: Stages, rows: Fragment, prefix: str, carried: Sequence[Expr] = (q.STAR,)
+) -> tuple[list[tuple[str, str, Fragment]], Fragment]:
+    """A named query per stage, and the rows with all their values. The first stage keeps the `carried` columns."""
     queries: list[tuple[str, str, Fragment]] = []
-    previous = source
     for stage in stages:
-        query: Fragment
+        table = q.table(prefix + stage.name)
         if isinstance(stage, Search):
-            query = _joined(stage, previous)
+            keys = list(map(own_column, stage.keys))
+            query = stage.query(Points(bind("scoring/points", keys=keys, rows=rows)))
+            rows = bind("scoring/search", rows=rows, found=table, keys=keys)
         else:
-            query = stage_query([q.STAR, *(q.named(value, name) for name, value in stage.values.items())], previous)
-        queries.append((prefix + stage.name, stage.comment, query))
-        previous = q.table(prefix + stage.name)
-    assert isinstance(previous, Expr)
-    return queries, previous
+            values = [q.named(value, own_column(name)) for name, value in stage.values.items()]
+            query = bind("query/stage", columns=[*carried, *values], source=rows, fence=q.idiom("fence"))
+            rows = table
+        queries.append((table.name, stage.comment, query))
+        carried = [q.STAR]
+    return queries, rows
 
 
-def stage_query(columns: Sequence[Expr], source: Fragment) -> Fragment:
-    return bind("query/stage", columns=columns, source=source, fence=q.idiom("fence"))
-
-
-def _joined(search: Search, rows: Fragment) -> Fragment:
-    keys = [q.col(key) for key in search.keys]
-    return bind(
-        "scoring/search",
-        found=search.query(Points(subquery(bind("query/distinct", keys=keys, rows=rows), "points"))),
-        outputs=[q.col(name, "found") for name in search.outputs],
-        rows=rows,
-        same_keys=q.all_of(*(q.eq(q.col(key, "scored"), q.col(key, "found")) for key in search.keys)),
-    )
+def own_column(name: str) -> exp.Column:
+    """A value of a plan, without quotes unless its name is a keyword."""
+    return q.col(name) if name.upper() in Tokenizer.KEYWORDS or not name.isidentifier() else q.internal(name)
 
 
 def for_one_row(stages: Stages, first: Fragment, result: Expr) -> With:

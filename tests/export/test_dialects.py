@@ -111,7 +111,7 @@ def test_a_label_gets_a_type_that_the_engine_knows(duck, type_name, values):
         str(row[1]) for row in on_sqlite(model.export("things", dialect="sqlite"), pa.table({"x": [0, 1]}))
     ] == values
     for dialect, known in KNOWN_TYPES.items():
-        casts = re.findall(r"END AS (\w+)", model.export("things", dialect=dialect).rpartition("SELECT")[2])
+        casts = re.findall(r"END\s+AS ([A-Z]\w+)", model.export("things", dialect=dialect).rpartition("SELECT")[2])
         assert set(casts) <= set(known.split())
 
 

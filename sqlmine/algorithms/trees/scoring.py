@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.descent import Descent, Stop, lookup_or_case
 from sqlmine.algorithms.trees.tree import Missing, Node
+from sqlmine.features.decision import Decision
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.explanation import CHOICE, Explanation, in_order, of_class, reason, value_text
 from sqlmine.scoring.plan import Plan, Stage
+from sqlmine.scoring.scores import class_constants, decided, picked
 
-_LEAF = q.col("leaf")
+_LEAF, _ZERO, _ONE = q.col("leaf"), q.integer(0), q.integer(1)
+# A larger tree is not read, and is quicker to descend once, to a leaf's number.
+_READABLE_STOPS = 32
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,14 @@ class TreeScoring:
         self._parents = {child: node for node in root.walk() for child in node.children}
         self._stops: list[Stop] = []
         self._texts: dict[Node, str] = {}
-        reached = Descent(schema.features, policy).case(root, self._numbered)
-        assert reached is not None
+        reached = self._descend(self._numbered)
+        self._is_readable = len(self._stops) <= _READABLE_STOPS
         self._tree = Stage("tree", "The tree. It gives the number of the leaf that the row reaches.", {"leaf": reached})
+
+    def _descend(self, answer: Callable[[Stop], Expr]) -> Expr:
+        case = Descent(self._schema.features, self._policy).case(self._root, answer)
+        assert case is not None
+        return case
 
     def _numbered(self, stop: Stop) -> Expr:
         self._stops.append(stop)
@@ -49,53 +61,80 @@ class TreeScoring:
         return node if node.weight else self._parents[node]
 
     def plan(self) -> Plan:
-        nodes = [self._answering(stop.node) for stop in self._stops]
-        spread = [stop.spreads for stop in self._stops]
-        shares = [
-            [None if mixes else share for share in node.probabilities]
-            for node, mixes in zip(nodes, spread, strict=True)
-        ]
-        probabilities = [q.lookup(column, _LEAF) for column in zip(*shares, strict=True)]
-        if any(spread):
+        answers = [self._answer(stop) for stop in self._stops]
+        classes = range(len(self._schema.classes))
+        probabilities = [q.lookup([answer[at] if answer else None for answer in answers], _LEAF) for at in classes]
+        if all(answers):
+            known = list(filter(None, answers))
+            likeliest = [Decision().label_of(answer) for answer in known]
+            choice = q.lookup([at + 1 for at in likeliest], _LEAF)
+            plan = Plan([self._tree], probabilities, choice, q.lookup(list(map(max, known)), _LEAF), branching=True)
+        else:
             mixed = [q.coalesce(share, self._mixture(self._root, at)) for at, share in enumerate(probabilities)]
-            return Plan([self._tree], mixed, branching=True)
-        return Plan(
-            [self._tree],
-            probabilities,
-            choice=q.lookup([node.likeliest + 1 for node in nodes], _LEAF),
-            confidence=q.lookup([node.probabilities[node.likeliest] for node in nodes], _LEAF),
-            branching=True,
-        )
+            plan = Plan([self._tree], mixed, branching=True)
+        return self._with_labels(plan, mixes=not all(answers)) if self._is_readable else plan
+
+    def _answer(self, stop: Stop) -> list[float] | None:
+        """The probabilities of a row that stops here; None if they depend on its other values."""
+        if not stop.spreads:
+            return self._answering(stop.node).probabilities
+        return None if any(child.split for child in stop.node.children) else stop.node.shares
+
+    def _with_labels(self, plan: Plan, *, mixes: bool) -> Plan:
+        """The tree as it is drawn, with the labels in its leaves, and again with their probabilities."""
+        decision, labels = self._schema.decision, class_constants(self._schema)
+
+        def label_at(stop: Stop) -> Expr:
+            return labels[decision.label_of(shares)] if (shares := self._answer(stop)) else q.NULL
+
+        def share_at(stop: Stop) -> Expr:
+            if not (shares := self._answer(stop)):
+                return q.NULL
+            node, at = self._answering(stop.node), decision.label_of(shares)
+            return q.fraction(node.counts[at], node.weight) if shares == node.shares else q.double(shares[at])
+
+        label, share = (_plainest(self._descend(answer)) for answer in (label_at, share_at))
+        if not mixes:
+            return replace(plan, label=label, confidence=share)
+        own_label, own_share = q.col("leaf_label"), q.col("leaf_share")
+        names = self._schema.per_class("mixed")
+        mixed = {name: q.when(q.is_null(own_label), self._mixture(self._root, at)) for at, name in enumerate(names)}
+        values = {**self._tree.values, own_label.name: label, own_share.name: share}
+        stages = [
+            Stage("tree", "The tree. It gives NULL where a row needs more than one leaf.", values),
+            Stage("mixed", "A missing value goes down every branch, by the branch's share of the rows.", mixed),
+        ]
+        shares = list(map(q.col, names))
+        choice = decided(decision, shares)
+        label, share = (picked(choice, values) or of_class(values, choice) for values in (labels, shares))
+        return replace(plan, stages=stages, label=q.coalesce(own_label, label), confidence=q.coalesce(own_share, share))
 
     def _mixture(self, node: Node, at: int) -> Expr:
         """One class's probability when a missing value sends the row down every branch, by weight."""
         if node.split is None or not node.counts[at]:
             return q.double(node.probabilities[at])
-        feature, zero = self._schema.features[node.split.feature], q.double(0)
+        feature, deeper = self._schema.features[node.split.feature], []
+        known = q.not_null(feature.input) if feature.numeric else q.among(feature.input, feature.levels)
         tests = [condition.test(feature.input) for condition in node.split.conditions(feature)]
-        unknown = q.is_null(feature.input if feature.numeric else q.position(feature.levels, feature.input))
-        deeper = [
-            q.when(
-                q.any_of(test, unknown),
-                q.mul(q.when(unknown, q.double(child.weight / node.weight), q.double(1)), self._mixture(child, at)),
-                zero,
-            )
-            for test, child in zip(tests, node.children, strict=True)
-            if child.split and child.counts[at]
-        ]
+        for test, child in zip(tests, node.children, strict=True):
+            if child.split and child.counts[at]:
+                weight = q.case([(test, _ONE), (known, _ZERO)], q.fraction(child.weight, node.weight))
+                term = q.mul(weight, self._mixture(child, at))
+                # In a large tree, a row skips the branches that it does not take.
+                deeper.append(term if self._is_readable else q.when(q.gt(weight, _ZERO), term, _ZERO))
         # The leaves need no test of their own for a missing value: what they add up to is a constant.
         direct = [0.0 if child.split else self._answering(child).probabilities[at] for child in node.children]
-        spread = sum(child.counts[at] for child in node.children if not child.split) / node.weight
+        spread = q.fraction(sum(child.counts[at] for child in node.children if not child.split), node.weight)
         if feature.numeric:
-            leaves = q.case(zip(tests, map(q.double, direct), strict=True), q.double(spread))
+            leaves = q.case(zip(tests, map(q.double, direct), strict=True), spread)
         else:
             by_level = dict.fromkeys(feature.levels, node.probabilities[at])
             by_level |= {
                 level: share for group, share in zip(node.split.groups, direct, strict=True) for level in group
             }
             arms = [((level,), q.double(share)) for level, share in by_level.items()]
-            leaves = lookup_or_case(feature.input, arms, q.double(spread))
-        return q.add(leaves, *deeper)
+            leaves = lookup_or_case(feature.input, arms, spread)
+        return q.add(_plainest(leaves), *deeper)
 
     def explanation(self) -> Explanation:
         paths = [self._path(stop) for stop in self._stops]
@@ -162,3 +201,19 @@ class TreeScoring:
             tests = parent.split.conditions(self._feature(parent), self._policy, with_default=True)
             self._texts |= {node: test.text() for node, test in zip(parent.children, tests, strict=True)}
         return self._texts[child]
+
+
+def _plainest(node: Expr) -> Expr:
+    """A nested CASE without the arms that say what ELSE says, and as CASE x WHEN ... where it tests one category."""
+    if type(node) is not exp.Case:
+        return node
+    otherwise = node.args["default"] and _plainest(node.args["default"])
+    arms = [(arm.this, _plainest(arm.args["true"])) for arm in node.args["ifs"]]
+    equalities = all(type(test) is exp.EQ for test, _ in arms)
+    # Categories exclude each other, but an interval's test relies on those before it.
+    arms = [
+        arm for at, arm in enumerate(arms) if any(r is not otherwise for _, r in ([arm] if equalities else arms[at:]))
+    ]
+    if equalities and arms:
+        return q.case([(test.expression, result) for test, result in arms], otherwise, on=arms[0][0].this)
+    return q.case(arms, otherwise)

@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -25,6 +26,10 @@ from sqlmine.sources.tables import unknown_table
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
 STORAGE_VERSION = "v1.4.0"
+# A row for each table of this name: whether its text compares bytewise. Only its definition shows a collation.
+_DEFINITIONS = """SELECT sql NOT ILIKE '%collate%' AND current_setting('default_collation') = ''
+  AND NOT EXISTS (FROM duckdb_views() WHERE LOWER(view_name) = LOWER(?))
+FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)"""
 
 
 class DuckDBEngine(Reader, Engine):
@@ -51,8 +56,12 @@ class DuckDBEngine(Reader, Engine):
             connection.execute("SET enable_progress_bar = false")
         return cls(connection, owned=True, read_only=read_only)
 
-    def open_local(self, source: object, expected: Expected) -> AbstractContextManager[Source]:
-        return open_local(self, source, expected)
+    @contextmanager
+    def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
+        with open_local(self, source, expected) as local:
+            # Files and frames have no collation of their own.
+            plain = not isinstance(source, duckdb.DuckDBPyRelation) and self.has_compact_text()
+            yield replace(local, columns=tuple(replace(column, bytewise=plain) for column in local.columns))
 
     def open_table(self, name: str, visible: set[str]) -> Source:
         table = self.table_named(name, visible)
@@ -63,7 +72,9 @@ class DuckDBEngine(Reader, Engine):
         columns = columns_of(described)
         keys = [column for column, _, _, key, *_ in described if key == "PRI"]
         unique = [column for column, _, _, key, *_ in described if key == "UNI"]
-        stored = self.records("SELECT 1 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)", table.name)
+        stored = self.records(_DEFINITIONS, table.name, table.name)
+        if stored and all(plain for (plain,) in stored):
+            columns = tuple(replace(column, bytewise=True) for column in columns)
         return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
 
     def interrupt(self) -> None:

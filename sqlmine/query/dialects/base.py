@@ -12,7 +12,6 @@ from typing import ClassVar
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.generator import Generator
 
 from sqlmine.errors import SqlmineError
 
@@ -21,7 +20,8 @@ Constant = str | float | int | bool | None
 # Stands for a line break inside a name or value until the statement is laid out, so that
 # indenting cannot change the user's text.
 KEPT_BREAK = "\0"
-
+# The longest line of SQL, wherever a line can be broken.
+WIDTH = 100
 
 # From this size on, a constant binds faster as one string than as a literal per item.
 LONG = 64
@@ -107,11 +107,8 @@ class Dialect:
     def _grammar(self) -> sqlglot.Dialect:
         return sqlglot.Dialect.get_or_raise(self.name)
 
-    def generator(self) -> Generator:
-        return self._grammar.generator(pretty=True, max_text_width=100)
-
     def generate(self, node: exp.Expr) -> str:
-        return self.generator().generate(node, copy=False)
+        return self._grammar.generator().generate(node, copy=False)
 
     def spell(self, idiom: str, *operands: str) -> str:
         if idiom not in self.idioms and idiom in _PATTERNS:
@@ -267,7 +264,7 @@ def item_type(values: Sequence[Constant]) -> str:
     return "DOUBLE"
 
 
-def wrapped(items: Sequence[str], width: int = 90) -> str:
+def wrapped(items: Sequence[str], width: int = 84) -> str:
     """Items with commas between them, on one line if they fit and on filled lines if not."""
     if sum(len(item) + 2 for item in items) <= width and not any("\n" in item for item in items):
         return ", ".join(items)

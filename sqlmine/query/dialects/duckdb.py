@@ -47,6 +47,10 @@ class DuckDBDialect(Dialect):
         "hash": "CAST(HASH(HASH({all})) >> 4 AS BIGINT)",
     }
 
+    def column_name(self, name: str) -> str:
+        """DuckDB takes any letter without quotes, and keeps its case."""
+        return name if name.isidentifier() else self.identifier(name)
+
     def array(self, items: Sequence[str]) -> str:
         return f"[{wrapped(items)}]"
 

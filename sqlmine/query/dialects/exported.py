@@ -39,6 +39,7 @@ class SQLiteDialect(_FewArguments):
         | dict.fromkeys(["FLOAT", "DOUBLE"], "REAL")
         | dict.fromkeys(["VARCHAR", "DATE", "UUID"], "TEXT")
     )
+    words: ClassVar[dict[str, str]] = {"GREATEST": "MAX", "LEAST": "MIN"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "text": "CAST({0} AS TEXT)",
         "bytewise": "({0} COLLATE BINARY)",
