@@ -1,7 +1,6 @@
 -- P(class) = rows of the class / all rows. Priors are never smoothed.
-WITH classes AS (
-  $classes
-)
-SELECT label, n AS numerator, SUM(n) OVER () AS denominator, n / SUM(n) OVER () AS prior
-FROM classes
+SELECT label, $n AS numerator, SUM($n) OVER () AS denominator,
+  CAST($n AS DOUBLE) / SUM($n) OVER () AS prior
+FROM $rows
+GROUP BY label
 ORDER BY label ASC

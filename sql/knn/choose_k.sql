@@ -1,19 +1,19 @@
 -- The Brier score of each k, when a sample of the stored points is judged by the others.
 WITH stored AS (
-  SELECT *, ROW_NUMBER() OVER (ORDER BY draw ASC) AS point
-  FROM (SELECT *, $draw AS draw FROM $points ORDER BY draw ASC LIMIT $stored) AS drawn
+  SELECT *, ROW_NUMBER() OVER (ORDER BY random_key ASC) AS point
+  FROM (SELECT *, $random_key AS random_key FROM $points ORDER BY random_key ASC LIMIT $stored) AS drawn
 ), pairs AS (
   SELECT
     queries.point, stored.point AS neighbour, stored.n,
     $counts,
-    CAST($gap AS REAL) AS gap
+    CAST($reduced AS REAL) AS reduced
   FROM stored AS queries
   JOIN stored ON stored.point <> queries.point
   WHERE queries.point <= $queries
 ), ranked AS (
   SELECT
     *,
-    SUM(n) OVER (PARTITION BY point ORDER BY gap ASC, neighbour ASC ROWS UNBOUNDED PRECEDING) - n AS rows_nearer
+    SUM(n) OVER (PARTITION BY point ORDER BY reduced ASC, neighbour ASC ROWS UNBOUNDED PRECEDING) - n AS rows_nearer
   FROM pairs
 ), choices AS (
   $choices

@@ -1,10 +1,9 @@
--- Identical rows are stored once. All start in cell 1.
+-- k-NN learns nothing but the rows themselves. Identical ones are stored once.
 SELECT
-  1 AS cell,
+  $cell AS cell,
   $values,
   $coordinates,
   $counts,
   COUNT(*) AS n
 FROM $rows
-GROUP BY
-  $groups
+GROUP BY $features

@@ -1,13 +1,11 @@
 -- The neighbours, the nearest first.
-WITH neighbours AS (
-  $neighbours
-), placed AS (
-  SELECT *, ROW_NUMBER() OVER (PARTITION BY point ORDER BY distance ASC, $values ASC) AS place
-  FROM neighbours
-)
 SELECT
   $keys,
   $reasons AS reasons
-FROM placed
+FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY point ORDER BY distance ASC, $values ASC) AS neighbour
+  FROM $sorted
+  WHERE $is_neighbour
+) AS neighbours
 GROUP BY
   $keys

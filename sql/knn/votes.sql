@@ -1,10 +1,5 @@
--- Each neighbour votes for its class.
-WITH neighbours AS (
-  $neighbours
-)
-SELECT
-  $keys,
-  $votes
-FROM neighbours
-GROUP BY
-  $keys
+-- Keep the k nearest, with any that tie with the k-th, and count their votes.
+SELECT $keys, $votes
+FROM $sorted
+WHERE $is_neighbour
+GROUP BY $keys

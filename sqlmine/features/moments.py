@@ -34,7 +34,9 @@ def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
     """For each numeric feature, by name, its moments in each class."""
     if data.moments is not None or not data.numeric:
         return data.moments or {}
-    rows = data.work.fetch("The mean and variance of each numeric column in each class", moments_query(data, [LABEL]))
+    rows = data.work.fetch(
+        "The mean and variance of each numeric column in each class", moments_query(data, [LABEL]), deciding="*"
+    )
     found = {
         (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"]) for row in rows if row["n"]
     }

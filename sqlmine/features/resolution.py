@@ -18,7 +18,7 @@ from sqlmine.query.templates import Fragment, bind
 # A column with more values counts as continuous, unless one of them is common.
 _FEW_VALUES = 1_000
 _COMMON = 0.1
-_SAMPLE_ROWS = 4_000
+SAMPLE_ROWS = 4_000
 # Rounding to a step of 1 adds this variance.
 _ROUNDING = 1 / 12
 
@@ -54,8 +54,8 @@ def coarse_features(data: TrainingSet) -> set[str]:
     """The numeric features whose values are worth counting. On a large table, a sample rules the others out."""
     if data.coarse is None:
         with data.work.unrecorded(), data.work.scope():
-            rows = sample(data, _SAMPLE_ROWS) if data.numeric else data.rows
-            found = {} if rows is data.rows else _measure(data, data.numeric, rows, _SAMPLE_ROWS)
+            rows = sample(data, SAMPLE_ROWS) if data.numeric else data.rows
+            found = {} if rows is data.rows else _measure(data, data.numeric, rows, SAMPLE_ROWS)
         continuous = {name for name, own in found.items() if own.values > _FEW_VALUES and own.commonest < _COMMON}
         data.coarse = {feature.name for feature in data.numeric} - continuous
     return data.coarse

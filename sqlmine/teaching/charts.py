@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.bayes import params as bayes
 from sqlmine.display.picture import Picture, colour, new_figure, short
 
 if TYPE_CHECKING:
@@ -77,17 +78,16 @@ def likelihoods(fitted: FittedModel, ranking: Sequence[float]) -> Picture:
     classes = range(min(len(schema.classes), _MOST_CLASSES))
     with new_figure(8, 4) as figure:
         for axes, at in zip(_panels(figure, len(chosen)), chosen, strict=True):
-            feature, fit = schema.features[at], fitted.params["features"][at]
+            feature = schema.features[at]
             axes.set_title(short(feature.name), fontsize=10)
             if feature.numeric:
                 margin = (feature.high - feature.low) / 8 or 1
                 x = np.linspace(feature.low - margin, feature.high + margin, 300)
-                for c in classes:
-                    density = np.exp(-((x - fit["means"][c]) ** 2) / (2 * fit["variances"][c]))
-                    axes.plot(x, density / math.sqrt(2 * math.pi * fit["variances"][c]), color=colour(c))
+                for c, normal in zip(classes, bayes.normals(fitted.params, at), strict=False):
+                    axes.plot(x, list(map(normal.density, x)), color=colour(c))
                 axes.set(yticks=[], ylabel="density")
             else:
-                table = np.array(fit["likelihoods"])
+                table = np.array([[share.value for share in row] for row in bayes.likelihoods(fitted.params, at)])
                 levels, width = np.sort(np.argsort(-table.max(axis=0), kind="stable")[:6]), 0.8 / len(classes)
                 for c in classes:
                     axes.barh(

@@ -96,27 +96,25 @@ def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
 
 def neighbours(subject: Subject, row: Row, names: Sequence[str] | None) -> Picture:
     features, schema = two_features(subject, names), subject.schema
+    nearest = subject.neighbours(row, more=150)[:400]
     points = [
-        {feature.input_name: near[f"value_{feature.alias}"] for feature in features}
-        | {"label": max(zip(schema.per_class("n"), schema.classes, strict=True), key=lambda pair: near[pair[0]])[1]}
-        | {"votes": near["votes"], "distance": near["distance"]}
-        for near in subject.neighbours(row, more=150)[:400]
+        dict(zip((feature.input_name for feature in schema.features), near.values, strict=True))
+        | {"label": schema.classes[near.counts.index(max(near.counts))]}
+        for near in nearest
     ]
     sides = [_Axis(feature, [point[feature.input_name] for point in (*points, row)]) for feature in features]
     with new_figure(6.6, 4.2) as figure:
         axes = figure.subplots()
-        _scatter(axes, subject, sides, points, s=[90 if point["votes"] else 30 for point in points], zorder=2)
+        _scatter(axes, subject, sides, points, s=[90 if near.votes else 30 for near in nearest], zorder=2)
         x, y = (
             side.of([point[side.feature.input_name] for point in (*points, row)], seed)
             for seed, side in enumerate(sides)
         )
-        for at, point in enumerate(points):
-            if point["votes"]:
+        for at, near in enumerate(nearest):
+            if near.votes:
                 axes.plot([x[-1], x[at]], [y[-1], y[at]], color="#888888", linewidth=1, zorder=1)
             if len(points) <= 12:
-                axes.annotate(
-                    f"{point['distance']:.4g}", (x[at], y[at]), (7, 5), textcoords="offset points", fontsize=9
-                )
+                axes.annotate(f"{near.distance:.4g}", (x[at], y[at]), (7, 5), textcoords="offset points", fontsize=9)
         axes.scatter(x[-1], y[-1], marker="*", s=220, c="black", zorder=3)
         axes.margins(0.1)
         class_legend(figure, schema.classes, schema.target.column)

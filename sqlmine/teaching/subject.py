@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.knn.search import Neighbour, neighbours_of
 from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError, did_you_mean
@@ -25,7 +26,6 @@ from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import Record
 from sqlmine.scoring.explanation import CHOICE
-from sqlmine.scoring.plan import Points
 from sqlmine.store.record import ModelRecord
 
 # A row's place in the source, counted from 1, or its values by column.
@@ -131,29 +131,28 @@ class Subject:
                 raise SqlmineError(f"{opened.title} has no row {number:,}.")
             return rows[0]
 
-    def constant(self, feature: Feature, row: Row) -> Expr:
-        value = row[feature.input_name]
-        if value is None:
-            return q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR")
-        return q.double(value) if feature.numeric else q.text(value)
+    def inputs(self, row: Row) -> dict[str, Expr]:
+        def constant(feature: Feature) -> Expr:
+            if (value := row[feature.input_name]) is None:
+                return q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR")
+            return q.double(value) if feature.numeric else q.text(value)
 
-    def query(self, row: Row, results: Mapping[str, Expr], scoring: Scoring | None = None) -> Fragment:
+        return {feature.input_name: constant(feature) for feature in self.schema.features}
+
+    def query(self, row: Row, results: Mapping[str, Expr]) -> Fragment:
         """`results` for one row. They may read the explanation's stages too."""
-        scoring = scoring or self.scoring
-        inputs = {feature.input_name: self.constant(feature, row) for feature in self.schema.features}
         one = subquery(bind("query/constants", columns=[q.named(q.integer(1), q.internal("one"))]), "one_row")
-        return scoring.query(one, inputs, [], results, stages=scoring.explanation.stages)
+        return self.scoring.query(one, self.inputs(row), [], results, stages=self.scoring.explanation.stages)
 
-    def values(self, row: Row, results: Mapping[str, Expr], scoring: Scoring | None = None) -> Record:
-        found: Record = self.fetch(self.query(row, results, scoring)).to_pylist()[0]
+    def values(self, row: Row, results: Mapping[str, Expr]) -> Record:
+        found: Record = self.fetch(self.query(row, results)).to_pylist()[0]
         return found
 
     def on_grid(
         self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]]
     ) -> list[Record]:
         """The class number, counted from 1, at each point of a grid. The other features are as in `row`."""
-        inputs = {feature.input_name: self.constant(feature, row) for feature in self.schema.features}
-        axes = {}
+        inputs, axes = self.inputs(row), {}
         for name, (feature, values) in {"across": across, "up": up}.items():
             types = {f"{name}_place": "INTEGER", f"{name}_value": "DOUBLE" if feature.numeric else "VARCHAR"}
             axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.internal(f"{name}_value")
@@ -162,18 +161,5 @@ class Subject:
         )
         return list(self.fetch(query).to_pylist())
 
-    def neighbours(self, row: Row, more: int = 0) -> list[Record]:
-        """k-NN's neighbours of a row, the nearest first, and up to `more` beyond them that do not vote."""
-        from sqlmine.algorithms.knn import classifier as knn
-
-        params = self.fitted.params
-        wider = FittedModel(
-            self.schema, params | {"k": params["k"] + more, "cuts": [], "full_cells": []}, self.fitted.rows
-        )
-        _, keys = knn.placing(wider)
-        placed = self.query(row, {key: q.col(key) for key in keys}, Scoring(self.scoring.classifier, wider))
-        values = [q.col(f"value_{feature.alias}", "stored") for feature in self.schema.features]
-        found = self.fetch(knn.neighbours(wider, Points(subquery(placed, "placed")), values)).to_pylist()
-        found.sort(key=lambda near: near["distance"])
-        last = max(near["distance"] for near in found if near["rows_nearer"] < params["k"])
-        return [near | {"votes": near["distance"] <= last * (1 + 1e-9)} for near in found]
+    def neighbours(self, row: Row, more: int = 0) -> list[Neighbour]:
+        return neighbours_of(self.fitted, self.inputs(row), more, lambda query: self.fetch(query).to_pylist())

@@ -8,6 +8,9 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.bayes import params as bayes
+from sqlmine.algorithms.bayes.posterior import log_likelihoods
+from sqlmine.algorithms.knn.search import k_of
 from sqlmine.display.tables import cell
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import render
@@ -49,44 +52,28 @@ def _reasons(subject: Subject, row: Row) -> list[Part]:
 
 def _bayes(subject: Subject, row: Row) -> list[Part]:
     schema, params = subject.schema, subject.fitted.params
-    fractions = {
-        (
-            found.get("attribute"),
-            found.get("category"),
-            found["label"],
-        ): f"{cell(found['numerator'])}/{cell(found['denominator'])} = "
-        for step in subject.steps
-        if step.result is not None and "denominator" in step.result.column_names
-        for found in step.result.to_pylist()
-    }
     lines = []
-    for feature, fit in zip(schema.features, params["features"], strict=True):
+    for at, feature in enumerate(schema.features):
         value = row[feature.input_name]
         if value is None or not (feature.numeric or value in feature.levels):
             lines.append([f"{feature.name} is missing or unseen", *["left out"] * len(schema.classes)])
         elif feature.numeric:
-            bells = zip(fit["means"], fit["variances"], strict=True)
-            densities = [f"normal({m:.4g}, {math.sqrt(v):.3g}) gives {_density(value, m, v):.3g}" for m, v in bells]
+            densities = [
+                f"normal({own.mean:.4g}, {math.sqrt(own.variance):.3g}) gives {own.density(value):.3g}"
+                for own in bayes.normals(params, at)
+            ]
             lines.append([f"density({feature.name} = {value:g} | class)", *densities])
         else:
-            own = [shares[feature.levels.index(value)] for shares in fit["likelihoods"]]
-            cells = [
-                f"{fractions.get((feature.name, value, c), '')}{p:.3f}"
-                for c, p in zip(schema.classes, own, strict=True)
-            ]
-            lines.append([f"P({feature.name} = {value} | class)", *cells])
-    scores = subject.values(row, {name: q.col(name) for name in schema.per_class("score")})
-    joint, priors = [math.exp(min(score, 700)) for score in scores.values()], params["priors"]
-    lines.append(["their product", *(_small(p / prior) for p, prior in zip(joint, priors, strict=True))])
-    lines.append(
-        [
-            "P(class)",
-            *(f"{fractions.get((None, None, c), '')}{p:.3f}" for c, p in zip(schema.classes, priors, strict=True)),
-        ]
-    )
-    lines.append(["product × P(class)", *map(_small, joint)])
+            shares = [_share(by_level[feature.levels.index(value)]) for by_level in bayes.likelihoods(params, at)]
+            lines.append([f"P({feature.name} = {value} | class)", *shares])
+    sums = dict(zip(schema.per_class("sum"), map(q.add, *log_likelihoods(subject.fitted)), strict=True))
+    products, priors = [math.exp(min(log, 700)) for log in subject.values(row, sums).values()], bayes.priors(params)
+    lines.append(["their product", *map(_small, products)])
+    lines.append(["P(class)", *map(_share, priors)])
+    lines.append(["product × P(class)", *(_small(p * prior.value) for p, prior in zip(products, priors, strict=True))])
     return [
-        "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities.",
+        "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities."
+        + " This model then tempers them, as it is calibrated." * bayes.is_calibrated(params),
         Shown(
             pa.table(list(map(list, zip(*lines, strict=True))), names=["", *schema.classes]),
             marked={len(lines) - 1},
@@ -95,8 +82,8 @@ def _bayes(subject: Subject, row: Row) -> list[Part]:
     ]
 
 
-def _density(value: float, mean: float, variance: float) -> float:
-    return math.exp(-((value - mean) ** 2) / (2 * variance)) / math.sqrt(2 * math.pi * variance)
+def _share(share: bayes.Share) -> str:
+    return (f"{'/'.join(map(cell, share.fraction))} = " if share.fraction else "") + f"{share.value:.3f}"
 
 
 def _small(value: float) -> str:
@@ -105,19 +92,20 @@ def _small(value: float) -> str:
 
 def _neighbours(subject: Subject, row: Row) -> list[Part]:
     schema, near = subject.schema, subject.neighbours(row, more=_FURTHER_ROWS)
-    counts = list(zip(schema.classes, schema.per_class("n"), strict=True))
-    labels = [", ".join(c if point[n] == 1 else f"{c} × {point[n]:g}" for c, n in counts if point[n]) for point in near]
-    columns = [[point[f"value_{feature.alias}"] for point in near] for feature in schema.features]
+    labels = [
+        ", ".join(c if n == 1 else f"{c} × {n:g}" for c, n in zip(schema.classes, point.counts, strict=True) if n)
+        for point in near
+    ]
     table = pa.table(
-        [[point["distance"] for point in near], labels, *columns],
+        [[point.distance for point in near], labels, *map(list, zip(*(point.values for point in near), strict=True))],
         names=["distance", schema.target.column, *(feature.name for feature in schema.features)],
     )
     votes = subject.values(row, {name: q.col(name) for name in schema.per_class("votes")}).values()
     cast = sorted(((float(n), c) for n, c in zip(votes, schema.classes, strict=True) if n), key=lambda vote: -vote[0])
     tally = " to ".join(f"{n:.4g}" for n, _ in cast) + " to 0" * (len(cast) == 1)
     return [
-        f"The stored rows by their distance from it. The marked ones vote, as k is {subject.fitted.params['k']}.",
-        Shown(table, marked={at for at, point in enumerate(near) if point["votes"]}),
+        f"The stored rows by their distance from it. The marked ones vote, as k is {k_of(subject.fitted)}.",
+        Shown(table, marked={at for at, point in enumerate(near) if point.votes}),
         f"The vote is {tally}: {', '.join(f'{n:.4g} for {c}' for n, c in cast)}.",
     ]
 

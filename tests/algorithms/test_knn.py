@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
@@ -56,3 +57,27 @@ def test_the_model_keeps_its_own_rows_and_drop_deletes_them(duck):
     assert duck.predict(model, {"x": [2, 8]}) == ["A", "B"]
     duck.db.drop("m")
     assert not [name for name in duck.column("SHOW TABLES") if name.startswith("sqlmine_rows")]
+
+
+@pytest.mark.parametrize("stored", [[0.1, 0.3, 5], [0.1, 0.3, 5, 5]], ids=["distinct", "with repeats"])
+def test_rounding_does_not_break_a_tie(duck, stored):
+    model = duck.fit("knn", {"x": stored, "y": list("ABBB")[: len(stored)]}, k=1, scale=False)
+    assert duck.proba(model, {"x": [0.2]}) == [{"A": 0.5, "B": 0.5}]
+
+
+def test_repeated_rows_in_cells_each_count_towards_k(duck):
+    rows = "SELECT i % 300 AS x, i % 300 = 100 AS y FROM range(900) t(i)"
+    model = duck.fit("knn", rows, k=4, scale=False)
+    assert duck.proba(model, {"x": [100.1]}) == [{False: 0.5, True: 0.5}]
+
+
+@pytest.mark.parametrize("edit", ["x = NULL", "colour = 'green'", "y = 'C'"])
+def test_the_script_stops_at_a_row_that_it_cannot_place(duck, edit):
+    table = duck.table({"x": [1, 2, 3, 4], "colour": ["red", "red", "blue", "blue"], "y": list("AABB")})
+    script = duck.db.train("m", table, target="y", algorithm="knn", k=1, scale=False).training_sql()
+    duck.db.sql(f"UPDATE {table} SET x = 9 WHERE x = 4")
+    duck.connection.execute(script).fetchall()
+    assert sorted(duck.column("SELECT at_x FROM sqlmine_points")) == [1, 2, 3, 9]
+    duck.db.sql(f"UPDATE {table} SET {edit} WHERE x = 1")
+    with pytest.raises(duckdb.Error, match="is new"):
+        duck.connection.execute(script).fetchall()

@@ -44,3 +44,15 @@ def test_a_far_value_has_finite_probabilities(duck):
 def test_the_priors_answer_when_every_class_is_ruled_out(duck):
     model = duck.fit("naive_bayes", {"a": list("ppq"), "b": list("ppq"), "y": list("AAB")}, smoothing=0)
     assert duck.proba(model, {"a": ["p"], "b": ["q"]}) == [pytest.approx({"A": 2 / 3, "B": 1 / 3})]
+
+
+def test_a_product_that_would_underflow_becomes_a_sum(duck):
+    rows = dict.fromkeys("abcde", ("p", "q")) | {"y": ["A", "B"]}
+    model = duck.fit("naive_bayes", {name: list(values) for name, values in rows.items()}, smoothing=1e-200)
+    row = {name: [value] for name, value in zip("abcde", "qqqpp", strict=True)}
+    assert duck.proba(model, row) == [pytest.approx({"A": 0, "B": 1})]
+
+
+def test_a_class_without_any_value_finds_each_category_equally_likely(duck):
+    model = duck.fit("naive_bayes", {"x": ["p", "p", "p", "q", None], "y": list("AAAAB")}, smoothing=0)
+    assert duck.proba(model, {"x": ["q"]})[0]["B"] == pytest.approx(0.2 * 0.5 / (0.2 * 0.5 + 0.8 * 0.25))

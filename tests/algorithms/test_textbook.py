@@ -61,7 +61,8 @@ def test_buys_computer_bayes(duck):
     assert priors == {"yes": (9, 14), "no": (5, 14)}
     likelihoods = [r for r in result_of(model, "likelihood") if row[r["attribute"]] == r["category"]]
     for label, expected in {"yes": [(2, 9), (4, 9), (6, 9), (6, 9)], "no": [(3, 5), (2, 5), (1, 5), (2, 5)]}.items():
-        assert [(r["numerator"], r["denominator"]) for r in likelihoods if r["label"] == label] == expected
+        found = {r["attribute"]: (r["numerator"], r["denominator"]) for r in likelihoods if r["label"] == label}
+        assert [found[attribute] for attribute in row] == expected
     labels, shares = duck.score(model, {name: [value] for name, value in row.items()})
     assert (labels, round(shares[0]["yes"], 4)) == (["yes"], 0.8045)
 

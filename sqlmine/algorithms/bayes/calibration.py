@@ -5,18 +5,23 @@ Features that repeat each other count the same evidence many times. A factor bel
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from sqlmine.algorithms.base import Params
+from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.bayes.params import BayesParams, Calibration
+from sqlmine.algorithms.bayes.posterior import by_logarithms
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts, platt
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
+from sqlmine.features import resolution
 from sqlmine.features.draws import hashed
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import With, select, subquery
-from sqlmine.scoring.plan import Stages, chained
+from sqlmine.query.templates import Fragment, With, select, subquery
+from sqlmine.scoring.plan import chained, needed
 
 _SAMPLE_ROWS = 20_000
 # The training rows flatter a model, so it must beat the class shares on them by a margin.
@@ -25,19 +30,35 @@ _LEAST_FACTOR = 1e-4
 _LARGEST_MARGIN = 1e9
 
 
-def calibration(data: TrainingSet, stages: Stages, *, always: bool) -> Params | None:
-    """The `factor` for the scores that `stages` give, and a shift for each class; None if they need neither."""
-    sampled = not always and data.count > 2 * _SAMPLE_ROWS
-    draw = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // _SAMPLE_ROWS))
-    with data.work.unrecorded(not always):
-        margins, labels, weights = _margins(data, stages, q.eq(draw, q.integer(0)) if sampled else None)
-    if not always:
-        given = np.maximum(softmax_of(margins)[np.arange(len(labels)), labels], np.finfo(float).eps)
-        priors = np.array(data.class_weights)[labels] / data.total_weight
-        if -weights @ np.log(given) <= -weights @ np.log(priors) * _TOO_SURE:
-            return None
-        if sampled or data.work.recording:
-            margins, labels, weights = _margins(data, stages, None)
+def draw_sample(data: TrainingSet) -> Fragment:
+    """Rows to judge the model by. The same scan draws the sample that tells which numbers are coarse."""
+    if data.count <= 2 * _SAMPLE_ROWS:
+        return data.rows
+
+    def drawn(rows: int) -> Expr:
+        return q.eq(q.mod(q.internal("row_hash"), q.integer(data.count // rows)), q.integer(0))
+
+    row_hash = q.named(hashed(data.seed, *data.columns), q.internal("row_hash"))
+    rows: Fragment = subquery(select([*data.columns, row_hash], data.rows), "hashed")
+    if data.numeric and data.coarse is None:
+        with data.work.unrecorded():
+            both = select([q.STAR], rows, q.any_of(drawn(_SAMPLE_ROWS), drawn(resolution.SAMPLE_ROWS)))
+            rows = data.work.table("samples", "Draw a sample of the rows", both)
+        data.coarse = resolution.coarse_features(replace(data, rows=rows))
+    return subquery(select(data.columns, rows, drawn(_SAMPLE_ROWS)), "drawn")
+
+
+def is_too_sure(data: TrainingSet, params: BayesParams, sample: Fragment) -> bool:
+    with data.work.unrecorded():
+        margins, labels, weights = _margins(data, params, sample)
+    given = np.maximum(softmax_of(margins)[np.arange(len(labels)), labels], np.finfo(float).eps)
+    return bool(-weights @ np.log(given) > -weights @ np.log(np.array(params["priors"])[labels]) * _TOO_SURE)
+
+
+def calibration(data: TrainingSet, params: BayesParams) -> Calibration:
+    """The `factor` for the model's scores, and a shift for each class."""
+    margins, labels, weights = _margins(data, params, data.rows)
+    data.work.stop_if_changed("the likelihoods written into this step", "margins")
     classes = len(data.schema.classes)
     # A factor alone changes no label. Shifts do, so they are only for labels that are worse than guessing.
     right = weights @ (softmax_of(margins).argmax(axis=1) == labels)
@@ -47,12 +68,12 @@ def calibration(data: TrainingSet, stages: Stages, *, always: bool) -> Params | 
     return {"factor": round(factor, 8), "shifts": [0.0, *shifts.round(8).tolist()][-classes:]}
 
 
-def _margins(data: TrainingSet, stages: Stages, chosen: Expr | None) -> MarginCounts:
+def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCounts:
     inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
     inputs += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), q.named(data.weight, WEIGHT)]
-    queries, last = chained(stages, q.table("inputs"))
-    scored = With([("inputs", "", select(inputs, data.rows, chosen)), *queries], select([q.STAR], last))
     scores = [q.col(name) for name in data.schema.per_class("score")]
+    queries, last = chained(needed(by_logarithms(FittedModel(data.schema, params)).stages, scores), q.table("inputs"))
+    scored = With([("inputs", "", select(inputs, rows)), *queries], select([q.STAR], last))
     margins = [q.sub(scores[1], scores[0])] if len(scores) == 2 else [q.sub(s, q.greatest(*scores)) for s in scores]
     capped = [q.greatest(q.least(margin, q.double(_LARGEST_MARGIN)), q.double(-_LARGEST_MARGIN)) for margin in margins]
     return margin_counts(data, subquery(scored, "scored"), capped)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from sqlmine.algorithms.base import Params
+from sqlmine.algorithms.bayes.params import Distributions
 from sqlmine.features.moments import Moments, class_moments, pooled
 from sqlmine.features.resolution import Resolution, resolutions
 from sqlmine.features.schema import Feature
@@ -20,7 +20,7 @@ _UNEQUAL_VARIANCES = 25
 _ALIKE = 0.25
 
 
-def densities(data: TrainingSet) -> dict[str, Params]:
+def densities(data: TrainingSet) -> dict[str, Distributions]:
     """For each numeric feature, by name, the mean and the variance of each class."""
     steps, moments = resolutions(data), class_moments(data)
     floored = {feature: _floored(moments[feature.name], steps[feature.name]) for feature in data.numeric}

@@ -1,108 +1,69 @@
 """Naive Bayes: P(class | row) is proportional to P(class) times the product of P(value | class).
 
 A category's likelihood is (count + smoothing) / (class count + smoothing * categories). A number's is a
-normal density with the class's mean and variance. Scoring adds logarithms, so that nothing underflows.
+normal density with the class's mean and variance. Where a product could underflow, scoring adds logarithms.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, FittedModel, Params
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.bayes.densities import densities
+from sqlmine.algorithms.bayes.params import BayesParams, Distributions
+from sqlmine.algorithms.bayes.posterior import Bayes, log_likelihoods, log_priors, posterior, tempered
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.errors import SqlmineError
-from sqlmine.features.schema import Feature
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import bind, select, subquery
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
-from sqlmine.scoring.plan import Plan, Stage, needed
-from sqlmine.scoring.scores import softmax
+from sqlmine.scoring.plan import Plan, names_in
 
-# Stands for the logarithm of zero. It is below any real score, and still finite when added up.
-_IMPOSSIBLE = -1e300
+# On more rows, a GROUP BY per column is faster than one over the stacked columns.
+_FEW_ROWS = 3_000
 
 
-class NaiveBayes(Classifier):
+class NaiveBayes(Classifier[BayesParams]):
     name = "naive_bayes"
     title = "Naive Bayes"
     options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True), "calibrate": flag(None)}
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
+    def fit(self, data: TrainingSet, options: Options) -> Bayes:
         data.check_magnitudes(self.name)
         data.check_terms(len(data.features) * len(data.schema.classes))
-        classes = q.rows(
-            {"label": "VARCHAR", "n": "DOUBLE"},
-            list(zip(data.schema.classes, data.class_weights, strict=True)),
-        )
-        rows = data.work.fetch("The prior of each class", bind("bayes/priors", classes=classes))
-        priors = {row["label"]: row["prior"] for row in rows}
-        fits = _likelihoods(data, classes, options["smoothing"]) | densities(data)
-        params = {
-            "priors": [priors[label] for label in data.schema.classes],
-            "features": [fits[feature.name] for feature in data.features],
-        }
-        fitted, wanted = FittedModel(data.schema, params), options["calibrate"]
-        if wanted and not options["smoothing"]:
+        smoothing, calibrate = options["smoothing"], options["calibrate"]
+        if calibrate and not smoothing:
             raise SqlmineError("calibrate needs a smoothing above 0, since no factor can temper a probability of 0.")
-        if wanted or (wanted is None and options["smoothing"] and data.can_tune):
-            from sqlmine.algorithms.bayes.calibration import calibration
+        from sqlmine.algorithms.bayes.calibration import calibration, draw_sample, is_too_sure
 
-            stages = needed(self.compile(fitted).stages, map(q.col, data.schema.per_class("score")))
-            if found := calibration(data, stages, always=bool(wanted)):
-                return FittedModel(data.schema, params | {"calibration": found})
-        return fitted
+        sample = draw_sample(data) if calibrate is None and smoothing and data.can_tune else None
+        priors, total = _priors(data)
+        fits = _likelihoods(data, smoothing) | densities(data)
+        params = BayesParams(priors=priors, total=total, features=[fits[feature.name] for feature in data.features])
+        if calibrate or (sample is not None and is_too_sure(data, params, sample)):
+            params["calibration"] = calibration(data, params)
+        return FittedModel(data.schema, params)
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        schema, params = fitted.schema, fitted.params
-        log_priors = _log_priors(params)
-        fits = list(zip(schema.features, params["features"], strict=True))
-        scores = {
-            name: q.add(log_priors[at], *_tempered(params, [_log_likelihood(*pair, at) for pair in fits]))
-            for at, name in enumerate(schema.per_class("score"))
-        }
-        stages = [
-            _codes(fitted),
-            Stage(
-                "scores",
-                "log P(class) + the sum of log P(value | class). A missing value adds nothing.",
-                scores,
-            ),
-        ]
-        columns: list[Expr] = [q.col(name) for name in scores]
-        if any(0 in row for fit in params["features"] for row in fit.get("likelihoods", ())):
-            hopeless = q.col("ruled_out")
-            fallback = {
-                name: q.when(hopeless, log_prior, score)
-                for name, log_prior, score in zip(schema.per_class("final"), log_priors, columns, strict=True)
-            }
-            none_left = q.lt(q.greatest(*columns), q.double(_IMPOSSIBLE / 2))
-            stages.append(Stage("zeros", "Whether every class has a zero likelihood.", {hopeless.name: none_left}))
-            stages.append(Stage("fallback", "If so, the priors answer.", fallback))
-            columns = [q.col(name) for name in fallback]
-        return softmax(schema, stages, columns)
+    def compile(self, fitted: Bayes) -> Plan:
+        return posterior(fitted)
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: Bayes) -> Explanation:
         """Log-odds, which add up to those of the predicted class against the runner-up."""
-        schema, classes = fitted.schema, range(len(fitted.schema.classes))
-        weights = [
-            against_rival([_log_likelihood(feature, fit, at) for at in classes])
-            for feature, fit in zip(schema.features, fitted.params["features"], strict=True)
-        ]
-        weights = [q.add(*_tempered(fitted.params, [weight])) for weight in weights]
-        prior = against_rival(_log_priors(fitted.params))
-        scores: list[Expr] = [q.col(name) for name in schema.per_class("score")]
-        return by_feature(schema, rival_stages(scores), weights, ("(prior)", prior))
+        schema, params, plan = fitted.schema, fitted.params, posterior(fitted)
+        weights = [tempered(params, against_rival(by_class)) for by_class in log_likelihoods(fitted)]
+        # Scores tell apart the classes whose probabilities round to 0. A product has none of either.
+        scores = schema.per_class("score" if schema.per_class("score")[0] in names_in(plan.stages) else "p")
+        rivals = rival_stages(list(map(q.col, scores)))
+        return by_feature(schema, rivals, weights, ("(prior)", against_rival(log_priors(params))))
 
-    def importance(self, fitted: FittedModel) -> list[float]:
+    def importance(self, fitted: Bayes) -> list[float]:
         return [_information(fitted.params["priors"], fit) for fit in fitted.params["features"]]
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: Bayes, most_lines: int | None) -> list[str]:
         rows = [
             ["", *map(text.shown, fitted.schema.classes)],
             ["prior", *(f"{p:.4f}" for p in fitted.params["priors"])],
@@ -116,70 +77,50 @@ class NaiveBayes(Classifier):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
         lines = text.cut(text.aligned(rows), most_lines)
         if found := fitted.params.get("calibration"):
-            lines += [
-                "",
-                f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}.",
-            ]
+            lines += ["", f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}."]
         return lines
 
 
-def _log_priors(params: Params) -> list[Expr]:
-    found = params.get("calibration") or {"factor": 1, "shifts": [0] * len(params["priors"])}
-    pairs = zip(params["priors"], found["shifts"], strict=True)
-    return [q.double(found["factor"] * math.log(prior) + shift) for prior, shift in pairs]
+def _priors(data: TrainingSet) -> tuple[list[float], float]:
+    """By class, and their denominator."""
+    query = bind("bayes/priors", n=data.size, rows=data.rows)
+    if data.count > _FEW_ROWS and data.categorical and data.category_counts is not None:
+        # Any one attribute's counts spare a scan.
+        one = select([q.STAR], data.category_counts, q.eq(q.internal("attribute"), q.text(data.categorical[0].name)))
+        query = bind("bayes/priors", n=q.sum(q.internal("n")), rows=subquery(one, "counts"))
+    rows = data.work.fetch("The prior of each class", query, deciding="*")
+    found = {row["label"]: row["prior"] for row in rows}
+    return [found[label] for label in data.schema.classes], rows[0]["denominator"]
 
 
-def _tempered(params: Params, terms: list[Expr]) -> list[Expr]:
-    found = params.get("calibration")
-    return [q.mul(q.double(found["factor"]), q.add(*terms))] if found else terms
-
-
-def _likelihoods(data: TrainingSet, classes: Fragment, smoothing: float) -> dict[str, Params]:
-    """For each categorical feature, a list per class of its levels' likelihoods."""
-    if not data.categorical or data.category_counts is None:
+def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions]:
+    """For each categorical feature, by name."""
+    if not (features := data.categorical):
         return {}
-    query = bind(
-        "bayes/likelihoods",
-        counts=data.category_counts,
-        chosen=q.among(q.internal("attribute"), [feature.name for feature in data.categorical]),
-        classes=classes,
-        smoothing=q.number(smoothing),
+    stacked = q.stack(attribute=[q.text(f.name) for f in features], category=[f.stored for f in features])
+    counts = bind(
+        "bayes/counts", n=data.size, columns=[LABEL, WEIGHT][: 1 + data.weighted], stacked=stacked, rows=data.rows
     )
-    rows = data.work.fetch("The likelihood of each category in each class", query)
+    if data.count > _FEW_ROWS and data.category_counts is not None:
+        counts = select([q.STAR], data.category_counts)
+    query = bind("bayes/likelihoods", counts=counts, smoothing=q.double(smoothing))
+    rows = data.work.fetch("The likelihood of each category in each class", query, deciding="*")
     found = {(row["attribute"], row["label"], row["category"]): row["likelihood"] for row in rows}
+    sizes = {(row["attribute"], row["label"]): row["denominator"] for row in rows}
+    # A class in which a feature is always missing finds each category equally likely.
     return {
-        feature.name: {
+        f.name: {
             "likelihoods": [
-                [found[feature.name, label, level] for level in feature.levels] for label in data.schema.classes
-            ]
+                [found[f.name, label, level] if sizes[f.name, label] else 1 / len(f.levels) for level in f.levels]
+                for label in data.schema.classes
+            ],
+            "denominators": [sizes.get((f.name, label), 0) for label in data.schema.classes],
         }
-        for feature in data.categorical
+        for f in features
     }
 
 
-def _codes(fitted: FittedModel) -> Stage:
-    codes = {
-        f"code_{feature.alias}": q.position(feature.levels, feature.input)
-        for feature in fitted.schema.features
-        if not feature.numeric
-    }
-    return Stage("codes", "Each category's place among those seen in training.", codes)
-
-
-def _log_likelihood(feature: Feature, fit: dict[str, Any], at: int) -> Expr:
-    if feature.numeric:
-        mean, variance = fit["means"][at], fit["variances"][at]
-        spread = q.mul(q.squared(q.sub(feature.clamped_input, q.double(mean))), q.double(0.5 / variance))
-        term = q.sub(q.double(-0.5 * math.log(2 * math.pi * variance)), spread)
-    elif feature.levels:
-        logs = [math.log(share) if share else _IMPOSSIBLE for share in fit["likelihoods"][at]]
-        term = q.lookup(logs, q.col(f"code_{feature.alias}"))
-    else:
-        return q.integer(0)
-    return q.coalesce(term, q.integer(0))
-
-
-def _information(priors: list[float], fit: Params) -> float:
+def _information(priors: list[float], fit: Distributions) -> float:
     """The mutual information of a feature and the class, under the model."""
     import numpy as np
 

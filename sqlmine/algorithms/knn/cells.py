@@ -14,21 +14,18 @@ from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Workspace
 from sqlmine.scoring.plan import Stage
 
-# (cell, axis, cut): cell c is cut into 2c, up to `cut` on that axis, and 2c + 1.
-Cut = tuple[int, int, float]
-
 _ABOUT_CELLS = 700
 _SMALLEST_CELL = 48
-_FEW_POINTS = 200
+FEW_POINTS = 200
 _MOST_LEVELS = 20
 
 
 def cut_into_cells(
     work: Workspace, space: Space, points: exp.Table, columns: Sequence[Expr], k: int
-) -> tuple[exp.Table, list[Cut], list[int]]:
+) -> tuple[exp.Table, list[tuple[int, int, float]], list[int]]:
     """The points with their cells, the cuts, and the cells that hold at least k rows."""
     count = work.count(points)
-    if count <= _FEW_POINTS:
+    if count <= FEW_POINTS:
         return points, [], []
     axes = [q.col(axis) for axis in space.axes]
     spreads = [
@@ -42,12 +39,12 @@ def cut_into_cells(
     )
     coordinate = q.case(((q.integer(at), axis) for at, axis in enumerate(axes)), on=q.internal("axis"))
     largest = max(_SMALLEST_CELL, 4 * k, count // _ABOUT_CELLS)
-    cuts: list[Cut] = []
+    cuts: list[tuple[int, int, float]] = []
     for level in range(1, _MOST_LEVELS + 1):
         query = bind("knn/cuts", summary=summary, points=points, largest=q.integer(largest))
-        found = [
-            (row["cell"], row["axis"], row["cut"]) for row in work.fetch(f"Choose the cuts of level {level}", query)
-        ]
+        rows = work.fetch(f"Choose the cuts of level {level}", query)
+        work.stop_if_changed("the cells", "cuts")
+        found = [(row["cell"], row["axis"], row["cut"]) for row in rows]
         if not found:
             break
         cuts += found
@@ -60,7 +57,7 @@ def cut_into_cells(
     return points, cuts, [row["cell"] for row in full]
 
 
-def home_stages(space: Space, cuts: Sequence[Cut], full: Sequence[int]) -> list[Stage]:
+def home_stages(space: Space, cuts: Sequence[tuple[int, int, float]], full: Sequence[int]) -> list[Stage]:
     """Gives `home`, a cell of at least k rows that is near the point: its own, if that is large enough.
 
     A stage per level looks its cuts up. One CASE over all the cells would take longer to plan than the search to run.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from sqlmine.algorithms.knn.space import Space
+from sqlmine.algorithms.knn.space import Space, value_names
 from sqlmine.features.draws import hashed
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -35,11 +35,11 @@ def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
     query = bind(
         "knn/choose_k",
         points=points,
-        draw=hashed(data.seed, *(q.col(f"value_{feature.alias}") for feature in data.features)),
+        random_key=hashed(data.seed, *map(q.col, value_names(data.schema))),
         stored=q.integer(_STORED),
         queries=q.integer(min(_MOST_QUERIES, max(_MOST_TERMS // _STORED // (len(data.features) + len(counts)), 50))),
         counts=[q.col(name, "stored") for name in counts],
-        gap=space.gap("queries", "stored"),
+        reduced=space.reduced(),
         choices=q.rows({"k": "INTEGER"}, [(k,) for k in choices]),
         largest=q.integer(choices[-1]),
         votes=[
@@ -50,7 +50,9 @@ def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
         all_votes=q.add(*map(q.col, votes)),
         weight=q.add(*map(q.col, counts)),
     )
-    losses = {row["k"]: row["brier_score"] for row in data.work.fetch("Try each k on a sample of the rows", query)}
+    rows = data.work.fetch("Try each k on a sample of the rows", query, deciding="k brier_score")
+    losses = {row["k"]: row["brier_score"] for row in rows}
     chosen = next((k for k, loss in losses.items() if loss <= min(losses.values()) * (1 + _GAIN)), CHOICES[0])
     data.work.note(f"k = {chosen} is the smallest with about the lowest loss.")
+    data.work.stop_if_changed("the reasons for that k", "losses")
     return int(chosen)

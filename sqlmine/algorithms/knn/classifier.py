@@ -1,43 +1,40 @@
 """k nearest neighbours: the k training rows closest to a row vote on its label.
 
-Every row as near as the k-th votes. The search is exact. The k-th distance within a row's own cell is
-an upper bound, so only the cells whose bounding box lies within that bound are read.
+Every row as near as the k-th votes. The search is exact. A large model cuts its rows into cells. The k-th distance
+within a row's own cell is an upper bound, so only the cells whose bounding box lies within that bound are read.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
 
 from sqlglot import exp
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.knn.cells import cut_into_cells, home_stages
+from sqlmine.algorithms.knn.cells import FEW_POINTS, cut_into_cells
 from sqlmine.algorithms.knn.choice import CHOICES, choose_k, prior_votes
 from sqlmine.algorithms.knn.left_out import left_out_votes
-from sqlmine.algorithms.knn.space import SMALLEST_SCALE, Space
+from sqlmine.algorithms.knn.search import SORTED, by_distance, is_neighbour, placing, vote_shares, votes_query
+from sqlmine.algorithms.knn.space import SMALLEST_SCALE, KnnParams, Space, value_names
 from sqlmine.algorithms.options import Option, Options, flag, one_of, whole
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.moments import Moments, class_moments, column_moments, pooled
 from sqlmine.features.resolution import resolutions
-from sqlmine.features.schema import Schema
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind, select
 from sqlmine.scoring.explanation import Explanation, joined, reason, value_text
-from sqlmine.scoring.plan import Plan, Points, Search, Stage, chained
-from sqlmine.scoring.scores import normalised
+from sqlmine.scoring.plan import Plan, Points, Search, chained
 
 _MOST_SHOWN = 24
-# Rounding leaves parallel unit vectors about this far apart.
-_COSINE_NOISE = 1e-28
 
 
-class KNN(Classifier):
+class KNN(Classifier[KnnParams]):
     name = "knn"
     title = "k-NN"
     options: ClassVar[dict[str, Option]] = {
@@ -48,23 +45,33 @@ class KNN(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[KnnParams]:
         data.check_magnitudes(self.name)
         if (options["k"] or 0) > data.count:
             raise SqlmineError(f"k is {options['k']:,}, but there are only {data.count:,} rows to learn from.")
         by_class = class_moments(data)
+        if any(options["scale"] or feature.has_missing for feature in data.numeric):
+            data.work.stop_if_changed("the means and scales below", "moments")
         space, points = _stored_points(data, options, by_class)
         k = choose_k(data, space, points) if _chooses_k(data, options) else options["k"] or min(CHOICES[0], data.count)
-        columns = [
-            *map(q.col, [*_values(data.schema), *space.coordinates, *data.schema.per_class("n")]),
-            q.internal("n"),
-        ]
-        points, cuts, full = cut_into_cells(data.work, space, points, columns, k)
-        params = options | {"k": k, "means": space.means, "scales": space.scales, "rows": data.count}
+        columns = [*value_names(data.schema), *space.coordinates, *data.schema.per_class("n"), "n"]
+        distinct = data.work.count(points)
+        points, cuts, full = cut_into_cells(data.work, space, points, list(map(q.col, columns)), k)
+        params = KnnParams(
+            k=k,
+            metric=options["metric"],
+            vote=options["vote"],
+            means=space.means,
+            scales=space.scales,
+            rows=data.count,
+            points=distinct,
+            separation=_separation(data, space, by_class),
+            cuts=cuts,
+            full_cells=full,
+        )
         if _chooses_k(data, options):
             params["prior_votes"] = prior_votes(data)
-        params["separation"] = _separation(data, space, by_class)
-        return FittedModel(data.schema, params | {"cuts": [list(cut) for cut in cuts], "full_cells": full}, points)
+        return FittedModel(data.schema, params, points)
 
     def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
         data = folds.data
@@ -76,37 +83,25 @@ class KNN(Classifier):
         if any(found.variance(1) > 1 for found in resolutions(data).values()):
             return None  # the query scales by the plain variance
         if not _chooses_k(data, options):
-            return left_out_votes(folds, options, k, [0.0] * len(data.schema.classes))
+            return left_out_votes(folds, options, k, None)
         with data.work.scope():
             k = choose_k(data, *_stored_points(data, options, class_moments(data)))
         return left_out_votes(folds, options, k, prior_votes(data))
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        votes = fitted.schema.per_class("votes")
-        inverse = fitted.params["vote"] == "distance"
-        strength = [q.internal("closeness")] if inverse else []
-        sums = [
-            q.named(q.sum(q.mul(q.col(count), *strength)), name)
-            for count, name in zip(fitted.schema.per_class("n"), votes, strict=True)
-        ]
-        stages, keys = placing(fitted)
+    def compile(self, fitted: FittedModel[KnnParams]) -> Plan:
+        schema, (stages, keys) = fitted.schema, placing(fitted)
 
         def query(points: Points) -> Fragment:
-            found = neighbours(fitted, points)
-            return bind("knn/votes", neighbours=found, keys=[q.col(key) for key in keys], votes=sums)
+            queries = by_distance(fitted, points, schema.per_class("n"))
+            return votes_query(schema, Space.of(fitted), queries, list(map(q.col, keys)), fitted.params["vote"])
 
-        search = Search("voted", "The neighbours' votes for each class.", keys, votes, query)
-        if not (priors := fitted.params.get("prior_votes")):
-            return normalised([*stages, search], [q.col(name) for name in votes])
-        names = fitted.schema.per_class("smoothed")
-        smoothed = {name: q.add(q.col(own), q.double(p)) for name, own, p in zip(names, votes, priors, strict=True)}
-        last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
-        return normalised([*stages, search, last], [q.col(name) for name in names])
+        search = Search("votes", "", keys, schema.per_class("votes"), query)
+        return vote_shares(schema, [*stages, search], fitted.params.get("prior_votes"))
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[KnnParams]) -> Explanation:
         """The neighbours, the nearest first. A weight is a distance."""
         schema, (_, keys) = fitted.schema, placing(fitted)
-        stored = [q.col(name) for name in _values(schema)]
+        stored = [q.col(name) for name in value_names(schema)]
         pairs = [
             joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
             for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
@@ -122,26 +117,28 @@ class KNN(Classifier):
             for label, count in zip(schema.classes, schema.per_class("n"), strict=True)
         ]
         why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.internal("distance")))
-        each = reason(joined("neighbour ", q.internal("place")), values, why, q.internal("distance"))
+        each = reason(joined("neighbour ", q.internal("neighbour")), values, why, q.internal("distance"))
 
         def query(points: Points) -> Fragment:
-            return bind(
+            reasons = bind(
                 "knn/reasons",
-                neighbours=neighbours(fitted, points, [q.col(name, "stored") for name in _values(schema)]),
+                sorted=SORTED,
+                is_neighbour=is_neighbour(Space.of(fitted)),
                 values=values,
                 keys=[q.col(key) for key in keys],
-                reasons=q.idiom("gathered", each, q.internal("place")),
+                reasons=q.idiom("gathered", each, q.internal("neighbour")),
             )
+            return With(by_distance(fitted, points, [*value_names(schema), *schema.per_class("n")]), reasons)
 
         return Explanation([Search("explained", "The neighbours.", keys, ["reasons"], query)], q.col("reasons"))
 
-    def importance(self, fitted: FittedModel) -> list[float]:
-        return list(fitted.params["separation"])
+    def importance(self, fitted: FittedModel[KnnParams]) -> list[float]:
+        return fitted.params["separation"]
 
-    def training_rows_held(self, fitted: FittedModel) -> int:
-        return int(fitted.params["rows"])
+    def training_rows_held(self, fitted: FittedModel[KnnParams]) -> int:
+        return fitted.params["rows"]
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel[KnnParams], most_lines: int | None) -> list[str]:
         params = fitted.params
         return [
             f"The {params['k']} nearest of {text.counted(params['rows'], 'stored row')} vote"
@@ -162,87 +159,51 @@ def _stored_points(
     moments = [by_name.get(feature.name, Moments()) for feature in data.features]
     scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
     space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
-    shown = [*_values(data.schema), *data.schema.per_class("n")]
+    shown = [*value_names(data.schema), *data.schema.per_class("n")]
     title = "Store each distinct point, with its rows in each class"
-    return space, data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
+    points = data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
+    data.work.stop_if(_is_new(data, space), q.text("A class, a category or a missing value is new. Train again."))
+    return space, points
 
 
-def space_of(fitted: FittedModel) -> Space:
-    return Space(fitted.schema.features, fitted.params["means"], fitted.params["scales"], fitted.params["metric"])
-
-
-def placing(fitted: FittedModel) -> tuple[list[Stage], list[str]]:
-    """The stages that place a row, and the names of the values that the search needs."""
-    space = space_of(fitted)
-    if not fitted.params["full_cells"]:
-        return space.stages(), space.coordinates
-    housing = home_stages(space, fitted.params["cuts"], fitted.params["full_cells"])
-    return [*space.stages(), *housing], [*space.coordinates, "home"]
-
-
-def neighbours(fitted: FittedModel, points: Points, more: Sequence[Expr] = ()) -> Fragment:
-    """A row per point and neighbour: the point's keys, the neighbour's class counts, and `distance`."""
-    assert fitted.rows is not None
-    space, k = space_of(fitted), q.integer(fitted.params["k"])
-    pruned = bool(fitted.params["full_cells"])
-    keys = [*space.coordinates, *(["home"] if pruned else [])]
-    columns = [*(q.col(key, "queries") for key in keys), *more]
-    columns += [q.col(name, "stored") for name in fitted.schema.per_class("n")]
-    gap = space.gap("queries", "stored")
-    noise = q.double(_COSINE_NOISE if space.cosine else 0)
-    if pruned:
-        box = [
-            q.named(q.call(bound, q.col(axis)), f"{side}_{axis}")
-            for axis in space.axes
-            for bound, side in (("MIN", "low"), ("MAX", "high"))
-        ]
-        pairs = bind(
-            "knn/near_pairs",
-            points=points.rows,
-            stored=fitted.rows,
-            keys=[q.col(key) for key in keys],
-            row_number=points.number,
-            columns=columns,
-            gap=gap,
-            box=box,
-            gap_to_box=space.gap_to_box("queries", "boxes"),
-            within_reach=space.within_reach("queries", "boxes"),
-            reach=q.internal("bound") if space.metric == "manhattan" else q.call("SQRT", q.internal("bound")),
-            k=k,
-            noise=noise,
-        )
-    else:
-        pairs = bind(
-            "knn/all_pairs",
-            points=points.rows,
-            stored=fitted.rows,
-            columns=columns,
-            gap=gap,
-            row_number=points.number,
-        )
-    return bind("knn/neighbours", pairs=pairs, k=k, noise=noise, distance=space.distance(q.internal("gap")))
+def _is_new(data: TrainingSet, space: Space) -> Expr:
+    """Whether a stored point has something that the query which placed it does not provide for."""
+    counted = q.add(*map(q.col, data.schema.per_class("n")))
+    tests = [q.eq(counted, q.integer(0)) if data.weighted else q.lt(counted, q.internal("n"))]
+    for feature, axis, value in zip(data.features, space.axes, value_names(data.schema), strict=True):
+        if not feature.has_missing:
+            tests.append(q.is_null(q.col(value)) if feature.numeric else q.eq(q.col(axis), q.integer(0)))
+        elif not feature.numeric:
+            tests.append(q.all_of(q.not_null(q.col(value)), q.gt(q.col(axis), q.integer(len(feature.levels)))))
+    return q.any_of(*tests)
 
 
 def _points(data: TrainingSet, space: Space) -> Fragment:
-    inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
-    start = select([*inputs, LABEL, *([WEIGHT] if data.weighted else [])], data.rows)
-    queries, placed = chained(space.stages(), q.table("inputs"))
-    counts = [
-        q.named(q.sum(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
-        for label, name in zip(data.schema.classes, data.schema.per_class("n"), strict=True)
-    ]
-    coordinates = [q.col(name) for name in space.coordinates]
-    values = [q.named(feature.input, name) for feature, name in zip(data.features, _values(data.schema), strict=True)]
-    groups = [*(feature.input for feature in data.features), *coordinates]
-    return With(
-        [("inputs", "", start), *queries],
-        bind("knn/points", values=values, coordinates=coordinates, groups=groups, counts=counts, rows=placed),
+    schema, (first, *later) = data.schema, space.stages(training=True)
+    inputs = {feature.input_name: feature.stored for feature in data.features}
+    query = bind(
+        "knn/points",
+        cell=q.integer(1) if data.count > FEW_POINTS else None,
+        values=list(map(q.named, inputs.values(), value_names(schema))),
+        coordinates=[q.named(q.substitute(value, inputs), name) for name, value in first.values.items()],
+        counts=[
+            q.named(q.sum(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
+            for label, name in zip(schema.classes, schema.per_class("n"), strict=True)
+        ],
+        rows=data.rows,
+        features=list(inputs.values()),
     )
-
-
-def _values(schema: Schema) -> list[str]:
-    """The columns that hold a stored point as the user would write it."""
-    return [f"value_{feature.alias}" for feature in schema.features]
+    if not later:
+        return query
+    queries, last = chained(later, q.table("points"))
+    kept = [
+        *["cell"] * (data.count > FEW_POINTS),
+        *value_names(schema),
+        *space.coordinates,
+        *schema.per_class("n"),
+        "n",
+    ]
+    return With([("points", "", query), *queries], select(list(map(q.col, kept)), last))
 
 
 def _separation(data: TrainingSet, space: Space, by_class: Mapping[str, list[Moments]]) -> list[float]:
@@ -250,7 +211,7 @@ def _separation(data: TrainingSet, space: Space, by_class: Mapping[str, list[Mom
     found: dict[str, float] = {}
     if data.categorical and data.category_counts is not None:
         query = bind("knn/separation", counts=data.category_counts)
-        rows = data.work.fetch("Measure how far each categorical column separates the classes", query)
+        rows = data.work.fetch("Measure how far each categorical column separates the classes", query, deciding="*")
         found = {row["attribute"]: row["separation"] for row in rows}
     for at, feature in enumerate(data.features):
         if feature.numeric:

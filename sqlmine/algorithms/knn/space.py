@@ -8,18 +8,40 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
-from sqlmine.features.schema import Feature
+from sqlmine.algorithms.base import FittedModel
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import formula
 from sqlmine.scoring.plan import Stage
 
 SMALLEST_SCALE = 1e-40
-_REACH_AXES = 4
+_REACH_AXES = 8
 _ZERO = q.integer(0)
 # For cosine: 1 / the vector's length; and an axis of its own for the zero vector, which has no direction.
 _UNIT = "unit"
 _ORIGIN = "origin"
+
+
+class KnnParams(TypedDict):
+    k: int
+    metric: str
+    vote: str
+    means: Sequence[float]
+    scales: Sequence[float] | None
+    rows: int
+    points: NotRequired[int]  # the distinct rows
+    prior_votes: NotRequired[list[float]]
+    separation: list[float]
+    cuts: Sequence[tuple[int, int, float]]  # (cell, axis, cut): cell c is cut into 2c, up to `cut`, and 2c + 1
+    full_cells: list[int]  # those with at least k rows; none if the points are not cut into cells
+
+
+def value_names(schema: Schema) -> list[str]:
+    """The columns that hold a stored point as the user would write it."""
+    return [f"value_{feature.alias}" for feature in schema.features]
 
 
 @dataclass(frozen=True)
@@ -29,9 +51,18 @@ class Space:
     scales: Sequence[float] | None  # None leaves numbers as they are
     metric: str
 
+    @classmethod
+    def of(cls, fitted: FittedModel[KnnParams]) -> Space:
+        return cls(fitted.schema.features, fitted.params["means"], fitted.params["scales"], fitted.params["metric"])
+
     @property
     def cosine(self) -> bool:
         return self.metric == "cosine"
+
+    @property
+    def noise(self) -> float:
+        """Rounding leaves parallel unit vectors about this far apart."""
+        return 5e-29 if self.cosine else 0.0
 
     @property
     def axes(self) -> list[str]:
@@ -42,10 +73,12 @@ class Space:
     def coordinates(self) -> list[str]:
         return self.axes + ([_UNIT, _ORIGIN] if self.cosine else [])
 
-    def stages(self) -> list[Stage]:
+    def stages(self, *, training: bool = False) -> list[Stage]:
         """From the features' inputs to `coordinates`."""
-        placed = [self._placed(at, feature) for at, feature in enumerate(self.features)]
-        comment = "Numbers, with the training mean for a missing one, and a code for each category."
+        placed = [
+            self._placed(at, feature, training and not feature.has_missing) for at, feature in enumerate(self.features)
+        ]
+        comment = "The row as a point. A missing number is the training mean."
         if not self.cosine:
             return [Stage("placed", comment, dict(zip(self.axes, placed, strict=True)))]
         raw = [q.col(f"raw_{feature.alias}") for feature in self.features]
@@ -63,77 +96,69 @@ class Space:
         return [
             Stage("placed", comment, {column.name: value for column, value in zip(raw, placed, strict=True)}),
             Stage("measured", "The vector's length.", {length.name: q.call("SQRT", q.add(*parts))}),
-            Stage(
-                "directions",
-                "Between unit vectors, cosine distance is half the squared distance.",
-                directions,
-            ),
+            Stage("directions", "The vector scaled to length 1.", directions),
         ]
 
-    def _placed(self, at: int, feature: Feature) -> Expr:
+    def _placed(self, at: int, feature: Feature, complete: bool) -> Expr:
         if not feature.numeric:
             missing = len(feature.levels) + 1 if feature.has_missing else 0
             return q.coalesce(q.position(feature.levels, feature.input), q.integer(missing))
-        if self.scales is None:
-            return q.coalesce(feature.clamped_input, q.double(self.means[at]))
-        return q.coalesce(
-            q.div(q.sub(feature.clamped_input, q.double(self.means[at])), q.double(self.scales[at])), _ZERO
-        )
+        value, mean = feature.clamped_input, q.number(self.means[at])
+        if self.scales is not None:
+            value, mean = q.div(q.sub(value, mean), q.number(self.scales[at])), _ZERO
+        return value if complete else q.coalesce(value, mean)
 
-    def step(self, difference: Expr) -> Expr:
-        return q.call("ABS", difference) if self.metric == "manhattan" else q.squared(difference)
+    def term(self, x: Expr, y: Expr, *, readable: bool = False) -> Expr:
+        """What one number adds to `reduced`. Where points are many, a product stands in for the slower POWER."""
+        if self.metric == "manhattan":
+            return formula("knn/absolute_difference", x=x, y=y)
+        return formula("knn/squared_difference", x=x, y=y) if readable else q.squared(q.sub(x, y))
 
-    def gap(self, query: str, stored: str) -> Expr:
-        """Between the points in two tables: it ranks like the distance, and is cheaper."""
+    def reduced(self, *, readable: bool = False) -> Expr:
+        """The sum inside the distance between `queries` and `stored`, which ranks like the distance."""
         terms = []
         for axis, feature in zip(self.axes, self.features, strict=True):
-            here, there = q.col(axis, query), q.col(axis, stored)
+            here, there = q.col(axis, "queries"), q.col(axis, "stored")
             if feature.numeric:
-                terms.append(self.step(q.sub(here, there)))
+                terms.append(self.term(here, there, readable=readable))
             elif self.cosine:
-                own, other = q.col(_UNIT, query), q.col(_UNIT, stored)
-                arms = [
-                    (q.eq(here, there), q.squared(q.sub(own, other))),
-                    (q.eq(here, _ZERO), q.squared(other)),
-                ]
+                own, other = q.col(_UNIT, "queries"), q.col(_UNIT, "stored")
+                arms = [(q.eq(here, there), self.term(own, other)), (q.eq(here, _ZERO), q.squared(other))]
                 terms.append(q.case(arms, q.add(q.squared(own), q.squared(other))))
             else:
                 terms.append(q.case([(q.eq(here, there), q.double(0)), (q.eq(here, _ZERO), q.double(1))], q.double(2)))
         if self.cosine:
-            terms.append(q.squared(q.sub(q.col(_ORIGIN, query), q.col(_ORIGIN, stored))))
+            terms.append(self.term(q.col(_ORIGIN, "queries"), q.col(_ORIGIN, "stored")))
         return q.add(*terms)
 
-    def gap_to_box(self, query: str, box: str) -> Expr:
-        """No point inside the box has a smaller gap."""
+    def box(self) -> list[Expr]:
+        """Aggregates for the bounding box of some points."""
+        bounds = {"low": "MIN", "high": "MAX"}
+        return [q.named(q.call(bounds[side], q.col(axis)), f"{side}_{axis}") for axis in self.axes for side in bounds]
+
+    def reduced_to_box(self) -> Expr:
+        """No point inside `boxes` is nearer to `queries`."""
         terms = []
         for axis, feature in zip(self.axes, self.features, strict=True):
-            here, low, high = q.col(axis, query), q.col(f"low_{axis}", box), q.col(f"high_{axis}", box)
+            here, low, high = q.col(axis, "queries"), q.col(f"low_{axis}", "boxes"), q.col(f"high_{axis}", "boxes")
             if feature.numeric:
-                terms.append(self.step(q.sub(here, q.least(q.greatest(here, low), high))))
+                terms.append(self.term(here, q.least(q.greatest(here, low), high)))
             else:
                 outside = q.any_of(q.lt(here, low), q.gt(here, high))
                 unseen, other = (
-                    (q.double(0), q.squared(q.col(_UNIT, query))) if self.cosine else (q.double(1), q.double(2))
+                    (q.double(0), q.squared(q.col(_UNIT, "queries"))) if self.cosine else (q.double(1), q.double(2))
                 )
                 terms.append(q.case([(q.eq(here, _ZERO), unseen), (outside, other)], _ZERO))
         return q.add(*terms)
 
-    def within_reach(self, query: str, box: str) -> Expr:
-        """What `gap_to_box` implies on single axes: plain comparisons, which a join tests far faster."""
+    def within_reach(self) -> Expr:
+        """What `reduced_to_box` implies on single axes: plain comparisons, which a join tests far faster."""
         numeric = [axis for axis, feature in zip(self.axes, self.features, strict=True) if feature.numeric]
-        reach = q.internal("reach", query)
-        return q.all_of(
-            *(
-                test
-                for axis in numeric[:_REACH_AXES]
-                for test in (
-                    q.le(q.col(f"low_{axis}", box), q.add(q.col(axis, query), reach)),
-                    q.ge(q.col(f"high_{axis}", box), q.sub(q.col(axis, query), reach)),
-                )
-            )
-        )
+        reach, tests = q.internal("reach", "queries"), []
+        for axis in numeric[:_REACH_AXES]:
+            tests.append(q.le(q.col(f"low_{axis}", "boxes"), q.add(q.col(axis, "queries"), reach)))
+            tests.append(q.ge(q.col(f"high_{axis}", "boxes"), q.sub(q.col(axis, "queries"), reach)))
+        return q.all_of(*tests)
 
-    def distance(self, gap: Expr) -> Expr:
-        if self.cosine:
-            return q.mul(gap, q.double(0.5))
-        return gap if self.metric == "manhattan" else q.call("SQRT", gap)
+    def distance(self, reduced: Expr) -> Expr:
+        return reduced if self.metric == "manhattan" else formula(f"knn/{self.metric}", sum_of_squares=reduced)

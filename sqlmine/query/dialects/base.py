@@ -98,6 +98,7 @@ class Dialect:
         "row_number": "ROW_NUMBER() OVER ()",
         "both_bits": "({0} & {1})",
         "concat": "CONCAT({0}, {1})",
+        "pi": "PI()",
         "fence": "",
         "replace_table": "CREATE OR REPLACE TEMP TABLE {0} AS",
         "least": "LEAST({all})",

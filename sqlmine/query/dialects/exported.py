@@ -108,6 +108,7 @@ class BigQueryDialect(Dialect):
         "weekday": "MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1",
         "matches": "REGEXP_CONTAINS({0}, {1})",
         "fail": "ERROR({0})",
+        "pi": "ACOS(-1)",
         "trim": "TRIM({0}, ' ')",
         "bucket": "(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT({all}))) << 16)",
     }

@@ -1,5 +1,5 @@
 -- Each row against all the others, in the space that those others define.
-WITH learnt AS (
+WITH fitted AS (
   SELECT
     queries.part,
     $fitted
@@ -8,8 +8,9 @@ WITH learnt AS (
   GROUP BY queries.part
 )
 SELECT
-  queries.part, queries.part AS point, queries.label AS actual, stored.label, 1 AS n,
-  $gap AS gap
+  queries.part, queries.part AS point, queries.label AS actual,
+  $counts,
+  $distance AS distance
 FROM $rows AS queries
-JOIN learnt ON learnt.part = queries.part
+JOIN fitted ON fitted.part = queries.part
 JOIN $rows AS stored ON stored.part <> queries.part

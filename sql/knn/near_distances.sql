@@ -1,23 +1,22 @@
--- Each query against the stored points that can be among its k nearest. The gap ranks like the distance.
+-- Measure the distance from each query to the stored points that can be among its k nearest.
+-- The search compares reduced distances, which rank alike and need no square root.
 WITH at_home AS (
   -- The query against the points of its own cell.
   SELECT
     queries.*,
     stored.n,
-    $gap AS gap
+    $reduced AS reduced
   FROM (SELECT *, $row_number AS point FROM $points) AS queries
   JOIN $stored AS stored ON stored.cell = queries.home
-), home_ranked AS (
-  SELECT *, SUM(n) OVER (PARTITION BY point ORDER BY gap ASC ROWS UNBOUNDED PRECEDING) AS rows_so_far
-  FROM at_home
 ), bounded AS (
   -- The k-th nearest at home. The true k-th neighbour is no farther.
   SELECT
     point,
     $keys,
-    gap * (1 + 2e-9) + $noise AS bound
-  FROM home_ranked
-  WHERE rows_so_far >= $k AND rows_so_far - n < $k
+    MAX(reduced) * (1 + 1e-8) + $noise AS bound
+  FROM (SELECT *, $place AS place FROM at_home) AS ranked
+  WHERE place <= $k
+  GROUP BY point, $keys
 ), boxes AS (
   SELECT
     cell,
@@ -30,15 +29,13 @@ WITH at_home AS (
   FROM (SELECT *, $reach * (1 + 1e-9) AS reach FROM bounded) AS queries
   JOIN boxes
     ON $within_reach
-    AND $gap_to_box <= queries.bound
+    AND $reduced_to_box <= queries.bound
 ), compared AS (
   SELECT
-    queries.point,
-    queries.bound,
-    $columns,
-    stored.n,
-    $gap AS gap
+    queries.*,
+    $stored_columns,
+    $reduced AS reduced
   FROM reachable AS queries
   JOIN $stored AS stored ON stored.cell = queries.cell
 )
-SELECT * FROM compared WHERE gap <= bound
+SELECT *, $distance AS distance FROM compared WHERE reduced <= bound

@@ -1,0 +1,4 @@
+-- A number's likelihood is the normal density with its class's mean and variance:
+--   EXP(-(x - mean)^2 / (2 * variance)) / SQRT(2 * pi * variance)
+-- Far from the mean that rounds to 0 in every class, so scoring uses its logarithm.
+-LN(2 * $pi * $variance) / 2 - ($x - $mean) * ($x - $mean) / (2 * $variance)

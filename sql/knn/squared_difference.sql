@@ -1,0 +1,2 @@
+-- What one feature adds to the sum in the Euclidean distance.
+POWER($x - $y, 2)

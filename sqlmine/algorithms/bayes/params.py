@@ -1,0 +1,69 @@
+"""What naive Bayes learns: as it is stored, and as plain values for pictures and lessons."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NotRequired, TypedDict
+
+
+class Distributions(TypedDict, total=False):
+    """Of one feature, by class. A number has the first two."""
+
+    means: list[float]
+    variances: list[float]
+    likelihoods: list[list[float]]  # of each level
+    denominators: list[float]
+
+
+class Calibration(TypedDict):
+    factor: float
+    shifts: list[float]
+
+
+class BayesParams(TypedDict):
+    priors: list[float]
+    total: NotRequired[float]  # the priors' denominator
+    features: list[Distributions]
+    calibration: NotRequired[Calibration]
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float
+    variance: float
+
+    def density(self, x: float) -> float:
+        return math.exp(-((x - self.mean) ** 2) / (2 * self.variance)) / math.sqrt(2 * math.pi * self.variance)
+
+
+@dataclass(frozen=True)
+class Share:
+    value: float
+    denominator: float  # 0 if it is not known
+
+    @property
+    def fraction(self) -> tuple[float, float] | None:
+        """The counts that it came from, if they are short enough to read."""
+        top, bottom = round(self.value * self.denominator, 4), round(self.denominator, 4)
+        return (top, bottom) if bottom and math.isclose(top / bottom, self.value, rel_tol=1e-14) else None
+
+
+def is_calibrated(params: BayesParams) -> bool:
+    return "calibration" in params
+
+
+def priors(params: BayesParams) -> list[Share]:
+    return [Share(prior, params.get("total", 0)) for prior in params["priors"]]
+
+
+def normals(params: BayesParams, feature: int) -> list[Normal]:
+    """By class, for the numeric feature at this position."""
+    return list(map(Normal, params["features"][feature]["means"], params["features"][feature]["variances"]))
+
+
+def likelihoods(params: BayesParams, feature: int) -> list[list[Share]]:
+    """By class and level, for the categorical feature at this position."""
+    fit = params["features"][feature]
+    denominators = fit.get("denominators") or [0] * len(params["priors"])
+    return [[Share(p, whole) for p in row] for row, whole in zip(fit["likelihoods"], denominators, strict=True)]

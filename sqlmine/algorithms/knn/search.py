@@ -1,0 +1,136 @@
+"""The search for a row's neighbours: measure, sort, keep k, vote."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.knn.cells import home_stages
+from sqlmine.algorithms.knn.space import KnnParams, Space, value_names
+from sqlmine.features.schema import Schema
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, With, bind, formula, select
+from sqlmine.query.workspace import Record
+from sqlmine.scoring.plan import Plan, Points, Stage, Stages, chained
+from sqlmine.scoring.scores import normalised
+
+_DISTANCES, SORTED = q.table("sqlmine_distances"), q.table("sqlmine_sorted")
+# Snowflake's NTH_VALUE counts no further.
+_LARGEST_NTH = 1_000
+# With fewer rows to a point, the k-th point bounds the k-th row well enough, and is found much faster.
+_MANY_REPEATS = 1.25
+
+Queries = list[tuple[str, str, Fragment]]
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    distance: float
+    values: list[Any]  # by feature
+    counts: list[float]  # its rows, by class
+    votes: bool
+
+
+def placing(fitted: FittedModel[KnnParams]) -> tuple[list[Stage], list[str]]:
+    """The stages that place a row, and the names of the values that the search needs."""
+    space, params = Space.of(fitted), fitted.params
+    if not params["full_cells"]:
+        return space.stages(), space.coordinates
+    return [*space.stages(), *home_stages(space, params["cuts"], params["full_cells"])], [*space.coordinates, "home"]
+
+
+def by_distance(fitted: FittedModel[KnnParams], points: Points, columns: Sequence[str]) -> Queries:
+    """Queries that end in `SORTED`: each query's keys beside the `columns` of each stored point that may be near."""
+    assert fitted.rows is not None
+    space, params = Space.of(fitted), fitted.params
+    repeats = params.get("points", 0) < params["rows"] or params["k"] > _LARGEST_NTH
+    stored_columns = [q.col(name, "stored") for name in [*columns, *["n"] * repeats]]
+    slots = {
+        "points": points.rows,
+        "row_number": points.number,
+        "stored": fitted.rows,
+        "stored_columns": stored_columns,
+    }
+    if not params["full_cells"]:
+        distance = space.distance(space.reduced(readable=True))
+        return sorted_queries(bind("knn/distances", distance=distance, **slots), params["k"], repeats=repeats)
+    many_repeats = params.get("points", 0) * _MANY_REPEATS < params["rows"]
+    bound, reduced = q.internal("bound"), q.internal("reduced")
+    distances = bind(
+        "knn/near_distances",
+        keys=[q.col(key) for key in [*space.coordinates, "home"]],
+        reduced=space.reduced(),
+        place=formula("knn/place_with_repeats" if many_repeats else "knn/place", distance=reduced),
+        k=q.integer(params["k"]),
+        noise=q.double(2 * space.noise),
+        box=space.box(),
+        reach=bound if space.metric == "manhattan" else q.call("SQRT", bound),
+        within_reach=space.within_reach(),
+        reduced_to_box=space.reduced_to_box(),
+        distance=space.distance(reduced),
+        **slots,
+    )
+    return sorted_queries(distances, params["k"], repeats=repeats)
+
+
+def sorted_queries(distances: Fragment, k: int, *, repeats: bool) -> Queries:
+    query = bind("knn/sorted", distances=_DISTANCES, k=q.integer(k))
+    if repeats:
+        place = formula("knn/place_with_repeats", distance=q.internal("distance"))
+        query = bind("knn/sorted_with_repeats", place=place, **query.slots)
+    return [(_DISTANCES.name, "", distances), (SORTED.name, "", query)]
+
+
+def is_neighbour(space: Space) -> Expr:
+    kth = q.internal("kth_distance")
+    return formula("knn/is_neighbour", kth=q.add(kth, q.double(space.noise)) if space.noise else kth)
+
+
+def votes_query(schema: Schema, space: Space, queries: Queries, keys: Sequence[Expr], vote: str) -> With:
+    """Gives the `keys` and votes_<class>, from `queries` that end in `SORTED`."""
+    voters, weight = SORTED, []
+    if vote == "distance":
+        voters, weight = q.table("sqlmine_weighted"), [q.internal("closeness")]
+        queries = [*queries, (voters.name, "", bind("knn/closeness", sorted=SORTED, zero=q.number(space.noise)))]
+    names = zip(schema.per_class("n"), schema.per_class("votes"), strict=True)
+    votes = [q.named(q.sum(q.mul(q.col(count), *weight)), name) for count, name in names]
+    return With(queries, bind("knn/votes", keys=keys, votes=votes, sorted=voters, is_neighbour=is_neighbour(space)))
+
+
+def vote_shares(schema: Schema, stages: Stages, prior_votes: Sequence[float] | None) -> Plan:
+    """The plan that follows `stages`, which give votes_<class>."""
+    votes: list[Expr] = [q.col(name) for name in schema.per_class("votes")]
+    if not prior_votes:
+        return normalised(stages, votes)
+    names = schema.per_class("smoothed")
+    smoothed = {name: q.add(own, q.double(prior)) for name, own, prior in zip(names, votes, prior_votes, strict=True)}
+    last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
+    return normalised([*stages, last], [q.col(name) for name in names])
+
+
+def k_of(fitted: FittedModel[KnnParams]) -> int:
+    return fitted.params["k"]
+
+
+def neighbours_of(
+    fitted: FittedModel[KnnParams], inputs: Mapping[str, Expr], more: int, fetch: Callable[[Fragment], list[Record]]
+) -> list[Neighbour]:
+    """The neighbours of one row, the nearest first, and about `more` beyond them that do not vote."""
+    space, values, counts = Space.of(fitted), value_names(fitted.schema), fitted.schema.per_class("n")
+    row = bind("query/constants", columns=[q.named(value, name) for name, value in inputs.items()])
+    stages, placed = chained(space.stages(), q.table("inputs"))
+
+    def nearest(k: int) -> list[Record]:
+        params = fitted.params.copy()
+        params["k"], params["full_cells"] = k, []
+        queries = by_distance(FittedModel(fitted.schema, params, fitted.rows), Points(placed), [*values, *counts])
+        return fetch(With([("inputs", "", row), *stages, *queries], select([q.STAR], SORTED, is_neighbour(space))))
+
+    voters = len(nearest(fitted.params["k"]))
+    return [
+        Neighbour(near["distance"], [near[name] for name in values], [near[name] for name in counts], at < voters)
+        for at, near in enumerate(sorted(nearest(fitted.params["k"] + more), key=lambda near: near["distance"]))
+    ]
