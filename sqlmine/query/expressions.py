@@ -13,6 +13,7 @@ from sqlmine.query.nodes import Expr
 
 # An expression seldom starts its line, and an alias may follow it.
 _LONGEST = 80
+_LONGEST_CASE = 90
 _ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _OPERATORS = _ARITHMETIC | {exp.And: "AND", exp.Or: "OR", exp.Is: "IS", exp.EQ: "=", exp.NEQ: "<>"}
 _OPERATORS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -83,7 +84,7 @@ def _case(node: Expr, dialect: Dialect) -> str:
         if result != "NULL" or test != "ELSE"
     ]
     line = " ".join([start, *arms, "END"])
-    return line if len(line) <= _LONGEST and "\n" not in line else indented("\n".join([start, *arms])) + "\nEND"
+    return line if len(line) <= _LONGEST_CASE and "\n" not in line else indented("\n".join([start, *arms])) + "\nEND"
 
 
 def _operation(node: Expr, dialect: Dialect) -> str:

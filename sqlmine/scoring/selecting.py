@@ -41,7 +41,7 @@ def plan_query(
     inputs = {name: value for name, value in inputs.items() if type(value) is not exp.Column or value.name != name}
     row_number = distinct_names(["source_row"], columns)[0]
     if reordered := in_order and any(isinstance(stage, Search) for stage in stages):  # a join loses the order
-        inputs[row_number] = q.idiom("row_number")
+        stages = [Stage("numbered", "", {row_number: q.idiom("row_number")}), *stages]
 
     # A column gets another name if a value of the plan could be mistaken for it.
     taken = {name.casefold() for name in [*inputs, *names_in(stages)]}

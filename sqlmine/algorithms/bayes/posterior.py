@@ -43,9 +43,10 @@ def _by_product(fitted: Bayes) -> Plan:
     comment = "P(row | class), the product of each P(value | class). A missing or unseen value drops out."
     stages, columns = _with_fallback(fitted, [Stage("likelihoods", comment, products)], impossible=0, neutral=1)
     pairs = list(zip(map(_fraction, priors(params)), columns, strict=True))
-    evidence = q.add(*(q.mul(*pair) for pair in pairs))
-    shares = [formula("bayes/bayes_rule", prior=p, likelihood=own, evidence=q.col("evidence")) for p, own in pairs]
-    return Plan([*stages, Stage("evidence", "P(row), by which Bayes's rule divides.", {"evidence": evidence})], shares)
+    total = q.add(*(q.mul(*pair) for pair in pairs))
+    evidence = total if len(pairs) == 2 else q.col("evidence")
+    shares = [formula("bayes/bayes_rule", prior=prior, likelihood=own, evidence=evidence) for prior, own in pairs]
+    return Plan([*stages, Stage("evidence", "P(row), by which Bayes's rule divides.", {"evidence": total})], shares)
 
 
 def by_logarithms(fitted: Bayes) -> Plan:
