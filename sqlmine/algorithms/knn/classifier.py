@@ -159,9 +159,8 @@ def _stored_points(
     moments = [by_name.get(feature.name, Moments()) for feature in data.features]
     scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
     space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
-    shown = [*value_names(data.schema), *data.schema.per_class("n")]
     title = "Store each distinct point, with its rows in each class"
-    points = data.work.table("points", title, _points(data, space), shown_by=shown, only_those=True)
+    points = data.work.table("points", title, _points(data, space), shown_by=value_names(data.schema))
     data.work.stop_if(_is_new(data, space), q.text("A class, a category or a missing value is new. Train again."))
     return space, points
 
