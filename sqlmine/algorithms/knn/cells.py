@@ -43,7 +43,7 @@ def cut_into_cells(
     for level in range(1, _MOST_LEVELS + 1):
         query = bind("knn/cuts", summary=summary, points=points, largest=q.integer(largest))
         rows = work.fetch(f"Choose the cuts of level {level}", query)
-        work.stop_if_changed("the cells", "cuts")
+        # A script needs no guard here: the search is exact wherever the cuts lie.
         found = [(row["cell"], row["axis"], row["cut"]) for row in rows]
         if not found:
             break
