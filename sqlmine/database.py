@@ -166,8 +166,11 @@ class Database:
     def _validated(self, source: object, request: Request, splitting: Splitting, trials: list[Trial]) -> list[Report]:
         with self._engine.lock:
             self._engine.check_no_transaction("validate")
-            with self._opened(source, request) as (opened, work), training.unchanged(work, opened):
-                return validate(training.prepared(work, opened, request, splitting.carried(opened)), splitting, trials)
+            with (
+                self._opened(source, request) as (opened, work),
+                training.prepared(work, opened, request, splitting.carried(opened)) as data,
+            ):
+                return validate(data, splitting, trials)
 
     @contextmanager
     def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:

@@ -29,37 +29,31 @@ from sqlmine.store.redaction import lists_rows, shareable
 log = logging.getLogger("sqlmine")
 
 
-def prepared(
-    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
-) -> TrainingSet:
-    """The training set, with its notices logged."""
-    data = prepare(work, source, request, carried)
-    for notice in data.notices:
-        log.info(notice)
-    for notice in alike_notices(data.schema) + mistyped_notices(data.schema, categorical_columns(source, request)):
-        data.warn(notice)
-    for notice in leak_notices(data):
-        data.warn(notice)
-    return data
-
-
 @contextmanager
-def unchanged(work: Workspace, source: Source) -> Iterator[None]:
-    """Refuses what was learnt from a source that was read in place and changed between two queries."""
+def prepared(work: Workspace, source: Source, request: Request, carried: Mapping[str, Column]) -> Iterator[TrainingSet]:
+    """The training set, with its notices logged. Refuses what was learnt from a source that changed meanwhile."""
 
-    def state() -> object:
-        files = [(found.st_size, found.st_mtime_ns) for found in map(os.stat, filter(os.path.exists, source.files))]
-        return files or work.engine.fetch(render(select([q.COUNT], source.relation), work.engine.dialect))
+    def file_states() -> list[tuple[int, int]]:
+        return [(found.st_size, found.st_mtime_ns) for found in map(os.stat, filter(os.path.exists, source.files))]
 
-    if not is_read_in_place(work, source):
-        yield
-        return
-    before = state()
+    def has_changed() -> bool:
+        if files:
+            return file_states() != files
+        count = render(select([q.COUNT], source.relation), work.engine.dialect)
+        return data is not None and work.engine.fetch(count)[0][0].as_py() != data.source_rows
+
+    watched, files, data = is_read_in_place(work, source) and not source.in_memory, file_states(), None
     try:
-        yield
+        data = prepare(work, source, request, carried)
+        for notice in data.notices:
+            log.info(notice)
+        mistyped = mistyped_notices(data.schema, categorical_columns(source, request))
+        for notice in alike_notices(data.schema) + mistyped + leak_notices(data):
+            data.warn(notice)
+        yield data
     finally:  # the change may well be why training failed
         with suppress(EngineError):
-            if state() != before:
+            if watched and has_changed():
                 raise SqlmineError(
                     f"{source.title} changed during training, so nothing was stored. "
                     "Give it as a SELECT, which is read once."
@@ -67,9 +61,8 @@ def unchanged(work: Workspace, source: Source) -> Iterator[None]:
 
 
 def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> ModelRecord:
-    with unchanged(work, source):
-        splitting = Splitting(group=options.get("group"), time=options.get("time"))
-        data = prepared(work, source, request, splitting.carried(source))
+    splitting = Splitting(group=options.get("group"), time=options.get("time"))
+    with prepared(work, source, request, splitting.carried(source)) as data:
         fitted = classifier.train(data, options)
     notices = without_pooled_values(data.notices, data.schema, fitted.schema)
     given = None if lists_rows(source.given) else source.given

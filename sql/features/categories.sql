@@ -1,16 +1,24 @@
--- A row per categorical attribute: enough to recognise constants, identifiers and free text.
-WITH categories AS (
-  SELECT column_number, attribute, category, SUM($rows) AS n
-  FROM $counts
-  WHERE category IS NOT NULL
+-- A row per categorical attribute: its categories, and enough to recognise constants, identifiers and free text.
+WITH labelled AS NOT MATERIALIZED (
+  $rows
+), counts AS (
+  $counts
+), categories AS (
+  SELECT
+    column_number, attribute, category, SUM(n) AS n, MAX(n) AS in_commonest_class,
+    COUNT(*) OVER (PARTITION BY column_number) AS distinct_values
+  FROM counts
   GROUP BY column_number, attribute, category
 )
 SELECT
   attribute,
-  CAST(SUM(n) AS BIGINT) AS known,
-  COUNT(*) AS categories,
+  CAST(SUM(CASE WHEN category IS NULL THEN 0 ELSE n END) AS BIGINT) AS known,
+  COUNT(category) AS categories,
   CAST(AVG(LENGTH(category)) AS DOUBLE) AS mean_length,
-  CAST(AVG(CASE WHEN category LIKE '% %' THEN 1 ELSE 0 END) AS DOUBLE) AS share_with_spaces
+  CAST(AVG(CASE WHEN category LIKE '% %' THEN 1 WHEN category IS NOT NULL THEN 0 END) AS DOUBLE)
+    AS share_with_spaces,
+  CAST(SUM(n - in_commonest_class) AS BIGINT) AS fewest_mistakes,
+  ARRAY_AGG(category) FILTER (WHERE category IS NOT NULL AND distinct_values <= $most) AS levels
 FROM categories
 GROUP BY column_number, attribute
 ORDER BY column_number ASC

@@ -1,9 +1,9 @@
 -- How many mistakes each attribute would make alone, beside always guessing the largest class.
 WITH ranked AS (
   SELECT
-    attribute, category, number, label, $rows AS n,
-    SUM($rows) OVER (PARTITION BY attribute, label) AS class_size,
-    ROW_NUMBER() OVER (PARTITION BY attribute, category, number ORDER BY $rows DESC, label ASC) AS place
+    attribute, category, number, label, n,
+    SUM(n) OVER (PARTITION BY attribute, label) AS class_size,
+    ROW_NUMBER() OVER (PARTITION BY attribute, category, number ORDER BY n DESC, label ASC) AS place
   FROM $counts
 ), rules AS (
   -- Each value predicts its commonest label. A new rule starts at each category, and where the label changes

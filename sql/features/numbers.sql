@@ -1,4 +1,6 @@
 -- A row per numeric attribute: how many values are known, and their range.
 SELECT
   $summary
-FROM $rows
+FROM (
+  $rows
+) AS labelled

@@ -1,6 +1,4 @@
--- The rows to learn from. Numbers become DOUBLE, with NULL for NaN and the infinities.
--- Categories and the label become text that is compared byte for byte.
-SELECT
-  $columns
+-- The rows to learn from: the chosen columns, and each row's class as `label`.
+SELECT $columns
 FROM $source
 WHERE $usable

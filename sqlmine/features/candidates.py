@@ -9,20 +9,13 @@ from typing import Any
 
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Costs
+from sqlmine.features.kinds import KINDS
 from sqlmine.features.labels import ClassWeight
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_FEATURES
 from sqlmine.query.engine import Column, Source
-from sqlmine.query.kinds import Kind
 from sqlmine.query.names import distinct_names
 
-_DAY_PARTS = ("year", "month", "day", "weekday")
-PARTS = {
-    Kind.DATE: _DAY_PARTS,
-    Kind.TIMESTAMP: (*_DAY_PARTS, "hour"),
-    Kind.INSTANT: (*_DAY_PARTS, "hour"),
-    Kind.TIME: ("hour", "minute"),
-}
 # Columns that stand beside the features in work tables.
 _RESERVED = (
     "label weight n node tree fold draw row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
@@ -88,24 +81,19 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
     for column in listed:
         if column in set_aside:
             raise SqlmineError(f'"{column.name}" cannot be a feature: it is the target, the weight or the split.')
-        if column.kind == Kind.OTHER:
+        if not _features_of(column, column.name in categorical):
             raise SqlmineError(f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.')
-    chosen = [
-        column
+    chosen = {
+        column: _features_of(column, column.name in categorical)
         for column in source.columns
         if column not in excluded and column not in set_aside and (not listed or column in listed)
-    ]
+    }
     notices = [
         f'Left out "{column.name}": its type, {column.type}, is not a number, text or date.'
-        for column in chosen
-        if column.kind == Kind.OTHER
+        for column, own in chosen.items()
+        if not own
     ]
-    features = [
-        feature
-        for column in chosen
-        if column.kind != Kind.OTHER
-        for feature in _features_of(column, column.name in categorical)
-    ]
+    features = [feature for own in chosen.values() for feature in own]
     if len(features) > MAX_FEATURES:
         raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")
     wanted = [f"{feature.column}_{feature.part}" if feature.part else feature.column for feature in features]
@@ -115,6 +103,4 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
 
 
 def _features_of(column: Column, categorical: bool) -> list[Feature]:
-    if column.kind in PARTS and not categorical:
-        return [Feature(column.name, column.kind, numeric=True, part=part, clamped=True) for part in PARTS[column.kind]]
-    return [Feature(column.name, column.kind, numeric=column.kind.is_number and not categorical)]
+    return next(filter(None, (kind.features_of(column, categorical) for kind in KINDS)), [])

@@ -45,7 +45,7 @@ def split_draws(
 def most_copies(data: TrainingSet) -> int:
     """Up to this many identical rows are copies of one row. It is 0 if the table has no copies."""
     if data.most_copies is None:
-        with data.work.unrecorded():
+        with data.work.checking():
             data.most_copies = _find_copies(data) if data.count > _FEWEST_DISTINCT_ROWS else 0
     return data.most_copies
 

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sqlmine.features.kinds.base import LabelledRows
 from sqlmine.features.resolution import Resolution, measure
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import TrainingSet
 
 _RARE_SHARE = 0.05
 _FEW_ROWS = 50
 
 
-def varying_parts(data: TrainingSet, features: Sequence[Feature], *, listed: bool) -> list[Feature]:
+def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, weighted: bool, listed: bool) -> list[Feature]:
     """`features` without the parts that training barely saw vary. Such a part would vary in the rows to come.
 
     A date whose parts are all like that keeps its last one, if it is `listed` or if its absence may matter.
     """
     parts = [feature for feature in features if feature.part]
-    found = measure(data, parts)
+    if not parts:
+        return list(features)
+    with rows.work.unrecorded(), rows.work.scope():
+        view = rows.work.view("dates", "Take the dates apart", rows.select({part: rows.value(part) for part in parts}))
+        schema = Schema(tuple(parts), parts[0], "")  # the target plays no part
+        found = measure(TrainingSet(rows.work, view, schema, rows.count, [], weighted, seed=0), parts)
     kept = {part for part in parts if _varies(part, found.get(part.name, Resolution()))}
     varying = {part.column for part in kept}
     last = {part.column: part for part in parts}

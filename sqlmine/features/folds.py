@@ -7,11 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sqlglot import exp
-
-from sqlmine.features.counting import attributes_of, value_counts
+from sqlmine.features.kinds.numbers import range_summary
 from sqlmine.features.moments import Moments, moments_query, pooled
-from sqlmine.features.profile import range_summary, with_missing
 from sqlmine.features.rare_categories import with_pooling
 from sqlmine.features.resolution import coarse_features
 from sqlmine.features.schema import Feature, Schema
@@ -58,7 +55,9 @@ class Folds:
         self._sizes: dict[int, int] = defaultdict(int)
         for row in self._classes:
             self._sizes[row["part"]] += row["row_count"]
-        self._category_counts = self._count_categories()
+        self._category_counts = data.count_categories(
+            "part_counts", "Count each category in each part and class", [PART, LABEL]
+        )
         self.folds = [fold for fold in folds if self.test_rows(fold) and self.training_rows(fold)]
 
     @cached_property
@@ -94,11 +93,11 @@ class Folds:
             if feature.numeric:
                 parts = [row for row in self._ranges[feature.name] if row["known"] and fold.learns_from(row["part"])]
                 low, high = min((p["low"] for p in parts), default=0.0), max((p["high"] for p in parts), default=0.0)
-                return with_missing(replace(feature, low=low, high=high), sum(p["known"] for p in parts), rows)
+                return replace(feature, low=low, high=high).known_in(sum(p["known"] for p in parts), rows)
             counts = self._levels[feature.name]
             found = {level: sum(n for part, n in counts[level] if fold.learns_from(part)) for level in feature.levels}
             levels = tuple(filter(found.__getitem__, feature.levels))
-            return with_missing(replace(feature, levels=levels), sum(found.values()), rows)
+            return replace(feature, levels=levels).known_in(sum(found.values()), rows)
 
         return tuple(map(seen, self.data.features))
 
@@ -120,11 +119,11 @@ class Folds:
             schema=schema,
             count=self.training_rows(fold),
             class_weights=list(weights.values()),
-            category_counts=counts,
             notices=[],
             pooled_features=None,
             coarse=coarse_features(data) if with_moments else None,
         )
+        found.category_counts = counts
         if with_moments and max((max(-f.low, f.high) for f in data.numeric), default=0) <= MAX_MAGNITUDE:
             found.moments = {
                 feature.name: [
@@ -134,15 +133,6 @@ class Folds:
                 for feature in data.numeric
             }
         return found
-
-    def _count_categories(self) -> exp.Table | None:
-        data = self.data
-        attributes = [attribute for attribute in attributes_of(data.features) if not attribute.feature.numeric]
-        if not attributes:
-            return None
-        measures = {"n": data.size} | ({"row_count": q.COUNT} if data.weighted else {})
-        query = value_counts(data.work, data.rows, data.count, attributes, [PART, LABEL], measures)
-        return data.work.table("part_counts", "Count each category in each part and class", query)
 
     @cached_property
     def _levels(self) -> dict[str, dict[str | None, list[tuple[int, int]]]]:

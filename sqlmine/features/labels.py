@@ -11,6 +11,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision, checked_costs, checked_threshold
 from sqlmine.features.reading import level_of, read
 from sqlmine.features.schema import Feature, label_value
+from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
@@ -35,6 +36,9 @@ class Labels:
     class_weights: list[float]
     class_rows: list[int]
     notices: list[str]
+    source_rows: int
+    usable: Expr | None  # the rows to learn from, if not all
+    unexpected: list[Expr]  # conditions on `label` and `weight` that none of those meets
 
 
 def read_labels(
@@ -73,21 +77,32 @@ def read_labels(
     count = sum(counts[at] for at in kept)
     weightless = sum(group["n"] for group in labelled) - count
     left_out = {f'whose "{column.name}" is missing': unlabelled, "of weight zero": weightless}
+    target = replace(target, levels=tuple(target.levels[at] for at in kept))
+    usable = [q.not_null(label if column.kind == Kind.FLOAT else q.col(column.name))] if unlabelled else []
+    unexpected = [] if unlabelled else [q.is_null(LABEL)]
+    unexpected.append(q.raw_sql(lambda dialect: f"label NOT IN ({dialect.constants(target.levels)})"))
+    if weightless:
+        usable.append(q.gt(q.mul(*parts), q.integer(0)))
+    elif sample_weight:
+        unexpected += [q.is_null(WEIGHT), q.le(WEIGHT, q.integer(0))]
     return Labels(
-        replace(target, levels=tuple(target.levels[at] for at in kept)),
+        target,
         "VARCHAR" if column.kind == Kind.TEXT and column.type != "UUID" else column.type,
         label,
         q.mul(*parts) if parts else None,
         [totals[at] * factors[at] for at in kept],
         [counts[at] for at in kept],
         [f"Left out {n:,} row{'s' * (n > 1)} {why}." for why, n in left_out.items() if n],
+        unlabelled + weightless + count,
+        q.all_of(*usable) if usable else None,
+        unexpected,
     )
 
 
 def _count_labels(work: Workspace, source: Source, label: Expr, weight: Expr | None) -> list[Record]:
-    columns, sums = [q.named(label, q.internal("label"))], [q.named(q.COUNT, q.internal("n"))]
+    columns, sums = [q.named(label, LABEL)], [q.named(q.COUNT, q.internal("n"))]
     if weight is not None:
-        given, zero = q.internal("weight"), q.integer(0)
+        given, zero = WEIGHT, q.integer(0)
         columns.append(q.named(weight, given))
         sums += [
             q.named(q.sum(given), given),
@@ -96,7 +111,7 @@ def _count_labels(work: Workspace, source: Source, label: Expr, weight: Expr | N
         ]
     most = q.integer(MAX_CLASSES + 2)
     query = bind("features/labels", columns=columns, source=source.relation, sums=sums, most=most)
-    return work.fetch("Count the rows of each class", query)
+    return work.fetch("Count the rows of each class", query, deciding="label n weight valid used")
 
 
 def _check_labels(source: Source, column: Column, groups: list[Record]) -> None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
@@ -16,7 +14,9 @@ from sqlmine.query.templates import Fragment, bind, subquery
 from sqlmine.query.workspace import Record
 
 _FEWEST_ROWS = 20
-_GLANCE_ROWS = 300
+_HEAD_ROWS = 300
+# So few values are quicker to judge in one query than in two.
+_FEW_VALUES = 5_000
 # A leak is right this often, and makes at most this share of the mistakes of always guessing one class.
 _ACCURACY = 0.97
 _MISTAKES_LEFT = 0.15
@@ -25,13 +25,15 @@ _MISTAKES_LEFT = 0.15
 def leak_notices(data: TrainingSet) -> list[str]:
     if data.count < _FEWEST_ROWS:
         return []
-    scores: list[Record] = []
-    # The check is no part of any method, so it is left out of the steps.
-    with data.work.unrecorded(), data.work.scope():
-        if data.categorical and data.category_counts is not None:
-            scores += _mistakes(data, data.category_counts, "row_count" if data.weighted else "n")
-        if suspects := _numeric_suspects(data):
-            scores += _numeric_mistakes(data, suspects, sample(data), data.count)
+    # The profile has cleared most categories.
+    suspects = [f for f in data.categorical if data.fewest_mistakes[f.name] <= (1 - _ACCURACY) * data.count]
+    with data.work.checking(), data.work.scope():
+        numbers = _numeric_suspects(data)
+        rows = sample(data) if numbers else data.rows
+        if rows is data.rows:
+            scores = _mistakes(data, suspects + numbers, rows, data.count)
+        else:
+            scores = _mistakes(data, suspects, data.rows, data.count) + _mistakes(data, numbers, rows, data.count)
     leaks = {
         score["attribute"]
         for score in scores
@@ -46,13 +48,13 @@ def leak_notices(data: TrainingSet) -> list[str]:
 
 
 def _numeric_suspects(data: TrainingSet) -> list[Feature]:
-    """A leak shows in any rows, so a glance at the first ones clears most columns."""
-    if data.count <= _GLANCE_ROWS or not data.numeric:
+    """A leak shows in any rows, so the first ones clear most columns."""
+    if data.count <= _HEAD_ROWS or data.count * len(data.numeric) <= _FEW_VALUES:
         return data.numeric
-    first = bind("features/glance", columns=data.columns, rows=data.rows, most=q.integer(_GLANCE_ROWS))
+    first = bind("features/head", columns=data.columns, rows=data.rows, most=q.integer(_HEAD_ROWS))
     cleared = {
         score["attribute"]
-        for score in _numeric_mistakes(data, data.numeric, subquery(first, "glance"), _GLANCE_ROWS)
+        for score in _mistakes(data, data.numeric, subquery(first, "head"), _HEAD_ROWS)
         if score["guess_mistakes"] >= 10 and score["mistakes"] > _rarely_above(_MISTAKES_LEFT * score["guess_mistakes"])
     }
     return [feature for feature in data.numeric if feature.name not in cleared]
@@ -63,11 +65,9 @@ def _rarely_above(expected: float) -> float:
     return expected + 2 * math.sqrt(expected)
 
 
-def _numeric_mistakes(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> list[Record]:
+def _mistakes(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> list[Record]:
+    if not features:
+        return []
     counts = value_counts(data.work, rows, count, attributes_of(features), [LABEL], {"n": q.COUNT})
-    return _mistakes(data, subquery(counts, "counts"), "n")
-
-
-def _mistakes(data: TrainingSet, counts: Fragment | exp.Table, rows: str) -> list[Record]:
-    query = bind("features/leaks", counts=counts, rows=q.internal(rows))
+    query = bind("features/leaks", counts=subquery(counts, "counts"))
     return data.work.fetch("Look for columns that give the label away", query)

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features import profile
 from sqlmine.features.candidates import Request, candidates
 from sqlmine.features.date_parts import varying_parts
+from sqlmine.features.kinds import KINDS
+from sqlmine.features.kinds.base import LabelledRows, Profile
 from sqlmine.features.labels import decision_for, read_labels
-from sqlmine.features.profile import Profile
 from sqlmine.features.rare_categories import pooled_features
-from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
-from sqlmine.limits import MAX_CATEGORIES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.query.templates import bind, select
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Workspace
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|pk|uid|uuid|rowid|idx|index|no|nr|row|row_?num(ber)?)$|^id[\W_]|^unnamed: 0$|^#$)"
-    r"|[a-z](Id|ID|Key|No)$|^column0+$|^(?i:customer|user|passenger|order|account|product|record)id$"
-)
-_FREE_TEXT_LENGTH = 25
 _KEY = "it is a declared key"
 _IDENTIFIER = "it is an identifier, different in every row"
+_LINE = 90
 
 
 def is_read_in_place(work: Workspace, source: Source) -> bool:
@@ -42,45 +36,69 @@ def prepare(
     work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
 ) -> TrainingSet:
     """Choose and profile the features. The `carried` columns stay beside them, under new names."""
-    carried = carried or {}
+    with work.checking():
+        return _prepare(work, source, request, carried or {})
+
+
+def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping[str, Column]) -> TrainingSet:
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]
     features, notices = candidates(source, request, set_aside)
     if not is_read_in_place(work, source):
         used = dict.fromkeys([*(feature.column for feature in features), *(column.name for column in set_aside)])
-        copy = select([q.col(name) for name in used], source.relation)
+        copy = bind("features/source", columns=_joined(list(map(q.col, used))), source=source.relation)
         source = replace(source, relation=work.table("source", "Read the source once", copy))
     labels = read_labels(work, source, target, weight, request.class_weight)
-
     decision = decision_for(labels.target, request.positive, request.threshold, request.costs)
-    columns = [q.named(read(feature, source.column(feature.column)), feature.alias) for feature in features]
-    columns += [q.named(_exact(column), q.internal(name)) for name, column in carried.items()]
-    columns.append(q.named(labels.label, LABEL))
-    usable = [q.not_null(labels.label if target.kind == Kind.FLOAT else q.col(target.name))]
-    if labels.weight is not None:
-        columns.append(q.named(labels.weight, WEIGHT))
-        usable.append(q.gt(labels.weight, q.integer(0)))
-    query = bind("features/rows", columns=columns, source=source.relation, usable=q.all_of(*usable))
+    count, weighted = sum(labels.class_rows), labels.weight is not None
+    work.tune_for(count)
+    beside = [q.named(_exact(column), q.internal(name)) for name, column in carried.items()]
+    beside += [q.named(labels.label, LABEL), *([] if labels.weight is None else [q.named(labels.weight, WEIGHT)])]
+
+    def select(values: Mapping[Feature, Expr]) -> Fragment:
+        columns = [q.named(value, feature.alias) for feature, value in values.items()]
+        return bind("features/rows", columns=_joined(columns + beside), source=source.relation, usable=labels.usable)
+
+    notices = [*source.notices, *labels.notices, *notices]
+    rows = LabelledRows(work, source, count, select)
+    chosen = _choose(rows, features, notices, weighted=weighted, listed=request.features is not None)
+    view = work.view("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
+    unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
+    message = "This SQL was not written for a missing value or a class that a row has. Train again."
+    work.stop_if(_joined(unexpected, " OR"), q.text(message))
+    tidied = tuple(_with_tidying(found.feature, source) for found in chosen)
     data = TrainingSet(
         work,
-        work.view("rows", "Read the labelled rows", query),
-        Schema(tuple(features), labels.target, labels.label_type, decision),
-        sum(labels.class_rows),
+        view,
+        Schema(tidied, _with_tidying(labels.target, source), labels.label_type, decision),
+        count,
         labels.class_weights,
-        weighted=labels.weight is not None,
+        weighted=weighted,
         seed=request.seed,
-        notices=[*source.notices, *labels.notices, *notices],
-        minority_share=1 - max(labels.class_rows) / sum(labels.class_rows),
+        notices=notices,
+        minority_share=1 - max(labels.class_rows) / count,
+        source_rows=labels.source_rows,
+        fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )
-    data.category_counts = profile.count_categories(data)
-    chosen = _choose(data, source, listed=request.features is not None)
-    features = [_with_tidying(feature, source) for feature in profile.with_levels(data, chosen)]
-    data.schema = replace(data.schema, features=tuple(features), target=_with_tidying(labels.target, source))
     data.pooled_features = pooled_features(data, request)
-    for step in work.steps:
-        step.is_check = True
     return data
+
+
+def _joined(items: Sequence[Expr], separator: str = ",") -> Expr:
+    """As many to a line as fit."""
+
+    def spell(_: object, *texts: str) -> str:
+        lines = [texts[0]]
+        for text in texts[1:]:
+            lines[-1] += separator
+            if len(lines[-1]) + len(text) < _LINE and "\n" not in lines[-1] + text:
+                lines[-1] += f" {text}"
+            else:
+                lines.append(text)
+        return "\n".join(lines).replace("\n", "\n  ")
+
+    return q.raw_sql(spell, *items)
 
 
 def _with_tidying(feature: Feature, source: Source) -> Feature:
@@ -88,39 +106,38 @@ def _with_tidying(feature: Feature, source: Source) -> Feature:
     return replace(feature, padded=column.padded, respelled=column.respelled)
 
 
-def _exact(column: Column) -> q.Expr:
+def _exact(column: Column) -> Expr:
     if column.problem:
         raise SqlmineError(column.problem)
     value = q.col(column.name)
     return q.idiom("bytewise", q.idiom("text", value)) if column.kind == Kind.TEXT else value
 
 
-def _choose(data: TrainingSet, source: Source, *, listed: bool) -> list[Feature]:
-    maybe_ids = [] if listed else [feature for feature in data.numeric if _may_identify(feature, source)]
-    measured = profile.profile_numbers(data, maybe_ids) + profile.profile_categories(data)
-    by_alias = {found.feature.alias: found for found in measured}
+def _choose(
+    rows: LabelledRows, features: Sequence[Feature], notices: list[str], *, weighted: bool, listed: bool
+) -> list[Profile]:
+    """The features to learn from. Each column that is left out adds to the `notices`."""
+    profiles: dict[str, Profile] = {}
+    for kind in KINDS:
+        if own := [feature for feature in features if kind.owns(feature)]:
+            profiles |= {found.feature.alias: found for found in kind.profile(rows, own)}
     chosen: list[Feature] = []
     reasons: dict[str, str] = {}
-    for found in (by_alias[feature.alias] for feature in data.features):
-        feature = found.feature
-        too_many = not feature.numeric and (found.distinct or 0) > MAX_CATEGORIES
-        if not listed and (reason := _reason_to_leave_out(found, source, data.count)):
-            reasons.setdefault(feature.column, reason)
-        elif too_many:
-            raise SqlmineError(
-                f'Column "{feature.column}" has {found.distinct:,} categories, above the limit of '
-                f"{MAX_CATEGORIES:,}. Exclude it, or group its values."
-            )
+    for found in (profiles[feature.alias] for feature in features):
+        if not listed and (reason := _reason_to_leave_out(found, rows)):
+            reasons.setdefault(found.feature.column, reason)
+        elif found.problem:
+            raise SqlmineError(found.problem)
         else:
-            chosen.append(feature)
-    dates = {feature.column: "it hardly varies" for feature in chosen if feature.part}
-    chosen, reasons = varying_parts(data, chosen, listed=listed), reasons | dates
+            chosen.append(found.feature)
+    reasons |= {feature.column: "it hardly varies" for feature in chosen if feature.part}
+    chosen = varying_parts(rows, chosen, weighted=weighted, listed=listed)
     used = {feature.column for feature in chosen}
-    data.notices += [_left_out(column, reason) for column, reason in reasons.items() if column not in used]
+    notices += [_left_out(column, reason) for column, reason in reasons.items() if column not in used]
     if not chosen:
-        why = " ".join(data.notices[:5])
+        why = " ".join(notices[:5])
         raise SqlmineError(f"No column is left to learn from. {why} Name columns in features to use them anyway.")
-    return chosen
+    return [profiles[feature.alias] for feature in chosen]
 
 
 def _left_out(column: str, reason: str) -> str:
@@ -133,22 +150,11 @@ def identifier_of(source: Source, notices: Collection[str]) -> Column | None:
     return next(found, None)
 
 
-def _may_identify(feature: Feature, source: Source) -> bool:
-    named_so = feature.column in source.keys or bool(_ID_NAME.search(feature.column))
-    return feature.kind == Kind.INTEGER and named_so
-
-
-def _reason_to_leave_out(found: Profile, source: Source, rows: int) -> str:
-    feature = found.feature
-    if found.constant:
-        return "it has one value only" if found.known else "it is empty"
-    distinct = found.distinct or 0
-    wordy = found.mean_length >= _FREE_TEXT_LENGTH and found.share_with_spaces > 0.5
-    if feature.kind == Kind.TEXT and wordy and 2 * distinct > found.known:
-        return "it is free text"
-    if distinct == found.known and 2 * found.known > rows:
-        if feature.column in source.keys and feature.kind != Kind.FLOAT:
-            return _KEY
-        if feature.kind == Kind.TEXT or _may_identify(feature, source):
-            return _IDENTIFIER
-    return ""
+def _reason_to_leave_out(found: Profile, rows: LabelledRows) -> str:
+    if not found.known:
+        return "it is empty"
+    if found.constant and not found.feature.has_missing:
+        return "it has one value only"
+    if not found.unsuited and found.identifies and 2 * found.known > rows.count:
+        return _KEY if found.feature.column in rows.source.keys else _IDENTIFIER
+    return found.unsuited

@@ -10,11 +10,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlmine.features import profile
 from sqlmine.features.candidates import Request
 from sqlmine.features.copies import most_copies
 from sqlmine.features.schema import OTHER, Feature
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select
@@ -60,13 +59,13 @@ def _frequent_levels(
         distinct = bind("query/distinct", keys=data.columns, rows=data.rows)
         originals = data.work.table("originals", "Count each copied row once", distinct)
         data = replace(data, rows=originals, count=data.work.count(originals))
-        data.category_counts = profile.count_categories(data)
-    assert data.category_counts is not None
+    data = replace(data, schema=replace(data.schema, features=tuple(many)))
+    counts = data.count_categories("many_counts", "Count each category in each class", [LABEL])
+    assert counts is not None
     fewest = {feature.name: float(min_frequency or 0) for feature in many}
     slots: dict[str, Fragment] = {
-        "counts": data.category_counts,
+        "counts": counts,
         "rows": q.internal("row_count" if data.weighted else "n"),
-        "chosen": q.among(q.internal("attribute"), list(fewest)),
     }
     if min_frequency is None:
         enough = _ENOUGH_ROWS / data.minority_share
@@ -103,9 +102,7 @@ def with_pooling(data: TrainingSet, carried: Sequence[Expr] = ()) -> TrainingSet
     columns = [q.named(feature.pooling(feature.stored), feature.alias) for feature in features.values()]
     query = select([*columns, *data.columns[len(data.features) :], *carried], data.rows)
     rows = data.work.view("pooled", f"Pool the rare categories as {OTHER}", query)
-    data = replace(data, rows=rows, schema=replace(data.schema, features=data.pooled_features))
-    data.category_counts = profile.count_categories(data)
-    return data
+    return replace(data, rows=rows, schema=replace(data.schema, features=data.pooled_features))
 
 
 def _notice(before: Feature, after: Feature | None) -> str:

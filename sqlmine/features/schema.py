@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -65,6 +65,10 @@ class Feature:
     def own_levels(self) -> tuple[str, ...]:
         """Those that stand for one category each."""
         return tuple(level for level in self.levels if level != OTHER) if self.pooled else self.levels
+
+    def known_in(self, known: int, rows: int) -> Feature:
+        """This feature, if it has a value in `known` of the training `rows`."""
+        return replace(self, has_missing=known < rows, missing_share=(rows - known) / rows)
 
     def pooling(self, category: Expr) -> Expr:
         """The level that a category belongs to."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from sqlmine.errors import UnsuitedError
+from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.limits import MAX_CONSTANTS, MAX_MAGNITUDE, MAX_TERMS
 from sqlmine.query import nodes as q
@@ -32,14 +34,14 @@ class TrainingSet:
     class_weights: list[float]
     weighted: bool
     seed: int
-    # (column_number, attribute, category, label, n) for the categorical features
-    category_counts: exp.Table | None = None
     # For each numeric feature, by name, its moments in each class, once they are known
     moments: dict[str, list[Moments]] | None = None
     notices: list[str] = field(default_factory=list)
     # What is found out about the whole table once, and holds for its folds too
     pooled_features: tuple[Feature, ...] | None = None
     minority_share: float = 0.5  # of the rows, whatever their weight, that lie outside the largest class
+    source_rows: int = 0  # with those that were left out
+    fewest_mistakes: dict[str, int] = field(default_factory=dict)  # by name, of any rule that reads one feature
     most_copies: int | None = None
     coarse: set[str] | None = None
 
@@ -77,6 +79,21 @@ class TrainingSet:
     @property
     def columns(self) -> list[Expr]:
         return [*(feature.stored for feature in self.features), LABEL, *([WEIGHT] if self.weighted else [])]
+
+    @cached_property
+    def category_counts(self) -> exp.Table | None:
+        """(column_number, attribute, category, label, n) for the categorical features, counted when first read."""
+        counts = self.count_categories("category_counts", "Count each category in each class", [LABEL])
+        self.work.keep(counts)
+        return counts
+
+    def count_categories(self, name: str, title: str, keys: list[Expr]) -> exp.Table | None:
+        attributes = [attribute for attribute in attributes_of(self.features) if not attribute.feature.numeric]
+        if not attributes:
+            return None
+        measures = {"n": self.size} | ({"row_count": q.COUNT} if self.weighted else {})
+        query = value_counts(self.work, self.rows, self.count, attributes, keys, measures)
+        return self.work.table(name, title, query, shown_by=["column_number", "category", *(key.name for key in keys)])
 
     def inform(self, notice: str) -> None:
         logging.getLogger("sqlmine").info(notice)

@@ -149,6 +149,10 @@ class Engine(ABC):
         """Settings that suit training, put back afterwards."""
         return nullcontext()
 
+    def tuned_for(self, rows: int) -> AbstractContextManager[None]:
+        """Further settings, once the size of the table is known."""
+        return nullcontext()
+
     @contextmanager
     def python_function(self, name: str, function: Callable[..., pa.Array], arity: int) -> Iterator[str | None]:
         """Lets queries call a function of DOUBLE columns. Gives its name; None if the engine runs no Python."""

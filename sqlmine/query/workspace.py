@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,8 @@ class Workspace:
         self.recording = True
         self._progress = progress
         self._showing = showing  # for a lesson, small work tables are fetched too
+        self._checking = False
+        self.tuning = ExitStack()
         self._last: pa.Table | exp.Table | None = None
         self._taken = {name.lower() for name in engine.visible_tables()}
         self._is_view: dict[str, bool] = {}
@@ -217,6 +219,19 @@ class Workspace:
             self.recording = before
 
     @contextmanager
+    def checking(self) -> Iterator[None]:
+        """For queries that are no part of the method."""
+        before, self._checking = self._checking, True
+        try:
+            yield
+        finally:
+            self._checking = before
+
+    def tune_for(self, rows: int) -> None:
+        """Settings that suit a table of this size, until the call ends."""
+        self.tuning.enter_context(self.engine.tuned_for(rows))
+
+    @contextmanager
     def until(self, deadline: float | None) -> Iterator[None]:
         """Starts no query after this moment of `time.monotonic`."""
         self._deadline = deadline
@@ -247,12 +262,14 @@ class Workspace:
 
     def _record(self, step: Step) -> None:
         if self.recording:
-            self.steps.append(step)
+            step.is_check = self._checking
+            # The checks are listed first, even one that waits until the method needs it.
+            self.steps.insert(sum(one.is_check for one in self.steps) if step.is_check else len(self.steps), step)
 
 
 @contextmanager
 def workspace(engine: Engine, progress: Progress | None = None, *, showing: bool = False) -> Iterator[Workspace]:
     with engine.tuned():
         work = Workspace(engine, progress, showing=showing)
-        with work.scope(outermost=True):
+        with work.tuning, work.scope(outermost=True):
             yield work

@@ -83,7 +83,7 @@ def test_a_failure_leaves_the_earlier_version_and_no_work_tables(duck):
 
 
 def test_a_later_global_setting_still_reaches_the_connection(duck):
-    duck.fit("id3", mixed(20))
+    duck.fit("id3", mixed(6_000), max_depth=1)  # large enough to be tuned for
     duck.connection.cursor().execute("SET GLOBAL perfect_ht_threshold = 9")
     assert duck.column("SELECT current_setting('perfect_ht_threshold')") == [9]
 

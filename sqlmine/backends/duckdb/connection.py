@@ -6,8 +6,8 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -30,6 +30,7 @@ STORAGE_VERSION = "v1.4.0"
 _DEFINITIONS = """SELECT sql NOT ILIKE '%collate%' AND current_setting('default_collation') = ''
   AND NOT EXISTS (FROM duckdb_views() WHERE LOWER(view_name) = LOWER(?))
 FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)"""
+_SMALL_TABLE = 5_000
 
 
 class DuckDBEngine(Reader, Engine):
@@ -189,8 +190,8 @@ class DuckDBEngine(Reader, Engine):
     def has_compact_text(self) -> bool:
         return not self.records("SELECT current_setting('default_collation')")[0][0]
 
-    def tuned(self) -> AbstractContextManager[None]:
-        return self.setting("perfect_ht_threshold", "17")
+    def tuned_for(self, rows: int) -> AbstractContextManager[None]:
+        return self.setting("perfect_ht_threshold", "17") if rows > _SMALL_TABLE else nullcontext()
 
     @contextmanager
     def setting(self, name: str, value: str) -> Iterator[None]:

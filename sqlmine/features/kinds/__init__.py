@@ -1,0 +1,8 @@
+"""The kinds of feature. Each says which columns it takes, and how they are profiled and read for training."""
+
+from sqlmine.features.kinds.base import FeatureKind
+from sqlmine.features.kinds.categories import Categories
+from sqlmine.features.kinds.numbers import Numbers
+
+# A column belongs to the first that takes it.
+KINDS: tuple[FeatureKind, ...] = (Numbers(), Categories())

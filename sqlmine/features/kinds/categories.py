@@ -1,0 +1,68 @@
+"""Categories. They are held as text that is compared byte for byte, whatever the column's type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlmine.features.counting import MANY_COLUMNS, attributes_of, value_counts
+from sqlmine.features.kinds.base import FeatureKind, LabelledRows, Profile
+from sqlmine.features.kinds.numbers import may_identify
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import LABEL
+from sqlmine.limits import MAX_CATEGORIES
+from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column
+from sqlmine.query.kinds import Kind
+from sqlmine.query.templates import bind
+from sqlmine.query.workspace import Record
+
+_FREE_TEXT_LENGTH = 25
+
+
+class Categories(FeatureKind):
+    def features_of(self, column: Column, categorical: bool) -> list[Feature]:
+        return [] if column.kind == Kind.OTHER else [Feature(column.name, column.kind, numeric=False)]
+
+    def owns(self, feature: Feature) -> bool:
+        return not feature.numeric
+
+    def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
+        batches = [features[at : at + MANY_COLUMNS] for at in range(0, len(features), MANY_COLUMNS)]
+        found = {row["attribute"]: row for batch in batches for row in _describe(rows, batch)}
+        return [_profile(rows, feature, found[feature.name]) for feature in features]
+
+
+def _describe(rows: LabelledRows, features: Sequence[Feature]) -> list[Record]:
+    query = bind(
+        "features/categories",
+        rows=rows.select({feature: rows.value(feature) for feature in features}),
+        counts=value_counts(
+            rows.work, q.table("labelled"), rows.count, attributes_of(features), [LABEL], {"n": q.COUNT}
+        ),
+        most=q.integer(MAX_CATEGORIES + 1),
+    )
+    deciding = "attribute known categories mean_length share_with_spaces"
+    found = rows.work.fetch_table("Describe each categorical column", query, deciding)
+    rows.work.show(lambda: found.select(deciding.split()))  # no value of a column that may yet be left out
+    return list(found.to_pylist())
+
+
+def _profile(rows: LabelledRows, feature: Feature, found: Record) -> Profile:
+    known, distinct, is_text = found["known"], found["categories"], feature.kind == Kind.TEXT
+    wordy = is_text and known and found["mean_length"] >= _FREE_TEXT_LENGTH and found["share_with_spaces"] > 0.5
+    declared_key = feature.column in rows.source.keys and feature.kind != Kind.FLOAT
+    too_many = (
+        f'Column "{feature.column}" has {distinct:,} categories, above the limit of {MAX_CATEGORIES:,}. '
+        "Exclude it, or group its values."
+    )
+    return Profile(
+        replace(feature, levels=tuple(sorted(found["levels"] or ()))).known_in(known, rows.count),
+        rows.value(feature),
+        known,
+        constant=distinct == 1,
+        identifies=distinct == known and (is_text or declared_key or may_identify(feature, rows.source)),
+        unsuited="it is free text" if wordy and 2 * distinct > known else "",
+        problem=too_many if distinct > MAX_CATEGORIES else "",
+        fewest_mistakes=found["fewest_mistakes"],
+    )
