@@ -60,7 +60,7 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     checked: Fragment = rows
     if not source.rescannable:
         columns = [q.col(source.column(name).name) for name in schema.columns]
-        checked = subquery(bind("features/glance", columns=columns, rows=rows, most=q.integer(_GLANCE_ROWS)), "glance")
+        checked = subquery(bind("features/head", columns=columns, rows=rows, most=q.integer(_GLANCE_ROWS)), "glance")
     query = bind("evaluation/missing", summary=summary, rows=checked)
     return sorted(engine.fetch(render(query, engine.dialect)).to_pylist(), key=lambda found: found["place"])
 

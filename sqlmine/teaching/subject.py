@@ -70,7 +70,7 @@ class Subject:
             if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
                 shown.add(identifier)
             columns = [q.col(column.name) for column in opened.columns if column in shown]
-            return self.fetch(bind("features/glance", columns=columns, rows=opened.relation, most=q.integer(count)))
+            return self.fetch(bind("features/head", columns=columns, rows=opened.relation, most=q.integer(count)))
 
     def usable_rows(self) -> int:
         """How many of the source's rows training would use now."""
