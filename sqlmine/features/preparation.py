@@ -23,7 +23,6 @@ from sqlmine.query.workspace import Workspace
 
 _KEY = "it is a declared key"
 _IDENTIFIER = "it is an identifier, different in every row"
-_LINE = 90
 
 
 def is_read_in_place(work: Workspace, source: Source) -> bool:
@@ -47,7 +46,7 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
     features, notices = candidates(source, request, set_aside)
     if not is_read_in_place(work, source):
         used = dict.fromkeys([*(feature.column for feature in features), *(column.name for column in set_aside)])
-        copy = bind("features/source", columns=_joined(list(map(q.col, used))), source=source.relation)
+        copy = bind("features/source", columns=list(map(q.col, used)), source=source.relation)
         source = replace(source, relation=work.table("source", "Read the source once", copy))
     labels = read_labels(work, source, target, weight, request.class_weight)
     decision = decision_for(labels.target, request.positive, request.threshold, request.costs)
@@ -58,15 +57,15 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
 
     def select(values: Mapping[Feature, Expr]) -> Fragment:
         columns = [q.named(value, feature.alias) for feature, value in values.items()]
-        return bind("features/rows", columns=_joined(columns + beside), source=source.relation, usable=labels.usable)
+        return bind("features/rows", columns=columns + beside, source=source.relation, usable=labels.usable)
 
     notices = [*source.notices, *labels.notices, *notices]
     rows = LabelledRows(work, source, count, select)
     chosen = _choose(rows, features, notices, weighted=weighted, listed=request.features is not None)
     view = work.view("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
     unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
-    message = "This SQL was not written for a missing value or a class that a row has. Train again."
-    work.stop_if(_joined(unexpected, " OR"), q.text(message))
+    message = "A row has a missing value or a class that this SQL does not expect. Train again."
+    work.stop_if(q.raw_sql(lambda _, *texts: " OR ".join(texts), *unexpected), q.text(message))
     tidied = tuple(_with_tidying(found.feature, source) for found in chosen)
     data = TrainingSet(
         work,
@@ -83,22 +82,6 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
     )
     data.pooled_features = pooled_features(data, request)
     return data
-
-
-def _joined(items: Sequence[Expr], separator: str = ",") -> Expr:
-    """As many to a line as fit."""
-
-    def spell(_: object, *texts: str) -> str:
-        lines = [texts[0]]
-        for text in texts[1:]:
-            lines[-1] += separator
-            if len(lines[-1]) + len(text) < _LINE and "\n" not in lines[-1] + text:
-                lines[-1] += f" {text}"
-            else:
-                lines.append(text)
-        return "\n".join(lines).replace("\n", "\n  ")
-
-    return q.raw_sql(spell, *items)
 
 
 def _with_tidying(feature: Feature, source: Source) -> Feature:

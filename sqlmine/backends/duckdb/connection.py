@@ -6,8 +6,8 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from inspect import Parameter, Signature
 from typing import Any
 
