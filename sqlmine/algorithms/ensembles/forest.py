@@ -1,142 +1,230 @@
 """Random forest (Breiman 2001): the mean of many Gini trees that are made to differ.
 
-Each tree learns from a bootstrap sample, and each node chooses among a few attributes drawn at random.
-The trees grow together, in the same passes.
+Each tree learns from a bootstrap sample, and each node chooses among a few features drawn at random.
+The trees grow together, a level at a time.
 """
 
 from __future__ import annotations
 
 import math
-import random
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from itertools import count
 from typing import ClassVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.ensembles import node_table
-from sqlmine.algorithms.options import Option, Options, whole
-from sqlmine.algorithms.trees.cart import CART, Gini
-from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, default_sizes
-from sqlmine.algorithms.trees.counting import Drawn, node_counts
-from sqlmine.algorithms.trees.encoding import Encoding
-from sqlmine.algorithms.trees.grower import Sizes, grow
-from sqlmine.algorithms.trees.tree import Node, impurity_decreases
+from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.ensembles import node_table, sampling
+from sqlmine.algorithms.ensembles.bins import Coding
+from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
+from sqlmine.algorithms.ensembles.splits import Histogram, Sums, Whole, best_splits
+from sqlmine.algorithms.ensembles.tree import Node
+from sqlmine.algorithms.options import Option, Options, flag, whole
+from sqlmine.errors import UnsuitedError
 from sqlmine.features.draws import hashed, with_draws
-from sqlmine.features.training_set import LABEL, TrainingSet
-from sqlmine.limits import MAX_TREES
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind, select, subquery
+from sqlmine.query.dialects.base import Constant
+from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 from sqlmine.scoring.scores import normalised
 
+_POOL_ROWS = 500_000
+_TREE_ROWS = 50_000
 _ROWS_AT_ONCE = 2_000_000
 _DEPTH = 16
 # Up to this many rows the trees grow in full. Above, a node must hold this share of the excess to be split.
 _FULLY_GROWN_ROWS = 3_000
 _SPLIT_SHARE = 1 / 150
-# In a bootstrap sample, the number of a row's copies follows a Poisson distribution with mean 1.
-_DRAWS = 1_000_000
-_MOST_COPIES = 6
+_SHOWN_LEVELS = 2
+_NODE, _FEATURE = q.internal("node"), q.internal("feature")
+_SPLIT_TYPES = dict.fromkeys(["node", "feature", "cut", "low_child", "high_child", "if_missing"], "INTEGER")
 
 
-class _DrawingGini(Gini):
-    def __init__(self, features: int, per_node: int, seed: int) -> None:
-        self._features, self._per_node, self._random = range(features), per_node, random.Random(seed)
-
-    def draw(self, nodes: Sequence[Node]) -> Drawn | None:
-        if self._per_node >= len(self._features):
-            return None
-        return {node.id: self._random.sample(self._features, self._per_node) for node in nodes}
-
-
-class RandomForest(Classifier):
+class RandomForest(Ensemble[EnsembleParams]):
     name = "random_forest"
     title = "Random forest"
     options: ClassVar[dict[str, Option]] = {
         "trees": whole(100, 1, MAX_TREES),
         "max_features": whole(None),
-    } | SIZE_OPTIONS
+        "max_depth": whole(None, 0, MAX_DEPTH),
+        "min_samples_leaf": whole(None),
+        "min_samples_split": whole(None, 2),
+        "sample": flag(True),
+    }
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
-        work, count = data.work, options["trees"]
-        encoding = Encoding.for_ensembles(data)
-        encoded = subquery(bind("trees/start", columns=encoding.columns(), rows=data.rows), "encoded")
-        rows = work.table(
-            "drawn",
-            "Put the numbers in bins, and give each row a random draw",
-            with_draws(encoded, data.columns, data.seed),
-        )
-        sizes = _sizes(data, options)
-        rule = _DrawingGini(
-            len(data.features), options["max_features"] or math.ceil(math.sqrt(len(data.features))), data.seed
-        )
-        sampled, at_once = replace(encoding, data=replace(data, weighted=True)), max(1, _ROWS_AT_ONCE // data.count)
-        roots: list[Node] = []
-        for first in range(0, count, at_once):
-            with work.unrecorded(first > 0), work.scope():
-                planted = _bootstrapped(data, rows, range(first, min(first + at_once, count)))
-                totals = node_counts(sampled, "Count the classes in each root", select([q.STAR], planted))
-                if batch := [Node(counts, id=at) for at, counts in totals.items()]:
-                    grow(sampled, planted, batch, rule, sizes)
-                roots += batch
-        if count > at_once:
-            work.note(f"Those are the first {at_once:,} trees. The same queries grow the others.")
-        roots = roots or [Node(list(data.class_weights))]  # a tiny table can give only empty samples
-        outputs = node_table.output_names(data.schema, len(data.schema.classes))
-        # One more tree votes by the class shares, so that no class is impossible.
-        priors = np.array(data.class_weights) / data.total_weight / len(roots)
-        table, params = node_table.stored(
-            work, data.schema, roots, outputs, lambda node: ((node.shares + priors) / (len(roots) + 1)).tolist()
-        )
-        decreases = [impurity_decreases(root, len(data.features), CART.impurity) for root in roots]
-        return FittedModel(data.schema, params | {"gains": list(map(sum, zip(*decreases, strict=True)))}, table)
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[EnsembleParams]:
+        grower = _Grower(sampling.pool(data, _POOL_ROWS) if options["sample"] else data, options)
+        trees = grower.grow(options["trees"])
+        return FittedModel(data.schema, *stored(data, grower.coding, trees))
 
-    def why_constant(self, fitted: FittedModel, options: Options) -> str:
-        return "" if fitted.params["depth"] else "no tree has a split that helps."
-
-    def compile(self, fitted: FittedModel) -> Plan:
+    def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:
         votes = fitted.schema.per_class("votes")
-        search = node_table.sums(fitted, votes, "The mean, over the trees, of the leaf's class shares.")
-        return normalised([node_table.coded(fitted), search], list(map(q.col, votes)))
+        stages = summed(fitted, votes, "The mean, over the trees, of the leaf's class shares.")
+        return normalised(stages, list(map(q.col, votes)))
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[EnsembleParams]) -> Explanation:
         """How far each feature's tests moved the predicted class's probability ahead of the runner-up's."""
-        return node_table.explanation(fitted, list(map(q.col, fitted.schema.per_class("votes"))))
-
-    def importance(self, fitted: FittedModel) -> list[float]:
-        return list(fitted.params["gains"])
-
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
-        return [node_table.shape_line(fitted)]
+        return node_table.explanation(table_of(fitted), list(map(q.col, fitted.schema.per_class("votes"))))
 
 
-def _sizes(data: TrainingSet, options: Options) -> Sizes:
-    sizes = default_sizes(data, options, restrained=False)
-    if options["max_depth"] is not None:
-        return sizes
-    split = min((data.total_weight - _FULLY_GROWN_ROWS) * _SPLIT_SHARE, min(data.class_weights) / 10)
-    return replace(sizes, depth=_DEPTH, split=sizes.split or split)
+class _Grower:
+    def __init__(self, data: TrainingSet, options: Options) -> None:
+        self._data, self._work, self.coding = data, data.work, Coding(data)
+        self._per_node = min(options["max_features"] or math.ceil(math.sqrt(len(data.features))), len(data.features))
+        self._depth, self._smallest_split = options["max_depth"], options["min_samples_split"] or 0
+        if self._depth is None:
+            excess = min((data.total_weight - _FULLY_GROWN_ROWS) * _SPLIT_SHARE, min(data.class_weights) / 10)
+            self._depth, self._smallest_split = _DEPTH, self._smallest_split or excess
+        # Rows may weigh less than 1, and the loosest limits must not bind them.
+        self._smallest_leaf = leaf if (leaf := options["min_samples_leaf"] or 0) > 1 else 0
+        self._smallest_split = max(self._smallest_split * (self._smallest_split > 2), 2 * self._smallest_leaf)
+        self._chance, self._tree_rows = None, float(data.count)
+        if options["sample"] and data.count > 1.5 * _TREE_ROWS:
+            self._chance, self._tree_rows = sampling.class_chances(data, _TREE_ROWS)
+        self._sums: dict[Node, Sums] = {}
+
+    def grow(self, wanted: int) -> list[Node]:
+        data, work, columns = self._data, self._work, self.coding.columns
+        others = data.columns[len(columns) :]
+        coded = subquery(select([*map(q.named, self.coding.codes(), columns), *others], data.rows), "coded")
+        drawn = subquery(with_draws(coded, [*columns, *others], data.seed), "drawn")
+        query = select([q.packed_values(columns), *others, sampling.DRAW], drawn)
+        rows = work.table("coded", "Give each row its codes and a random number", query)
+        cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
+        at_once = max(1, int(_ROWS_AT_ONCE / self._tree_rows / max(1, cells / 20)))
+        self._numbers, roots = count(wanted + 1), [Node(at) for at in range(1, wanted + 1)]
+        for first in range(0, wanted, at_once):
+            with work.unrecorded(first > 0), work.scope():
+                self._grow_together(rows, roots[first : first + at_once])
+        if wanted > at_once:
+            work.note(f"Those are the first {at_once:,} trees. The same queries grow the others.")
+        # One more tree votes by the class shares, so that no class is impossible.
+        shares = np.array([sums[1:] for sums in self._sums.values()]).reshape(-1, len(data.class_weights))
+        priors = np.array(data.class_weights) / data.total_weight
+        roots = [root for root in roots if root in self._sums]  # a tiny table can give empty samples
+        votes = (shares / shares.sum(1, keepdims=True) + priors / max(len(roots), 1)) / (len(roots) + 1)
+        for node, values in zip(self._sums, _short(votes).tolist(), strict=True):
+            node.values = values
+        return roots or [Node(1, values=priors.tolist())]
+
+    def _grow_together(self, coded: exp.Table, roots: list[Node]) -> None:
+        work, growing = self._work, {root.number: root for root in roots}
+        rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(coded, growing))
+        for depth in count():
+            with work.unrecorded(depth >= _SHOWN_LEVELS):
+                parents = self._split(rows, growing, depth)
+                children = [child for parent in parents for child in parent.children]
+                if not children or depth + 1 == self._depth:
+                    return
+                if children[-1].number > MAX_NODES * roots[-1].number:
+                    raise UnsuitedError(
+                        f"A tree would pass the limit of {MAX_NODES:,} nodes. Set max_depth or min_samples_leaf."
+                    )
+                sums = np.array([self._sums[child] for child in children])
+                growing = {child.number: child for child in np.array(children)[self._can_split(sums)]}
+                if not growing:
+                    return
+                if depth + 1 == _SHOWN_LEVELS:
+                    work.note("The same two statements grow the deeper levels.")
+            with work.unrecorded(depth + 1 >= _SHOWN_LEVELS):
+                earlier, query = rows, self._route(rows, parents, growing)
+                rows = work.table(f"rows_{depth + 1}", f"Send the rows down to depth {depth + 1}", query)
+                work.drop(earlier)
+
+    def _can_split(self, sums: Sums) -> Sums:
+        mixed = sums[:, 1:].max(1) < sums[:, 0] * (1 - 1e-9)
+        return np.asarray(mixed & (sums[:, 0] >= self._smallest_split * (1 - 1e-6)))
+
+    def _bootstrap(self, coded: exp.Table, roots: Collection[int]) -> Fragment:
+        data, random = self._data, sampling.uniform(self._data.seed, sampling.DRAW, _NODE)
+        weight = q.mul(data.weight, q.internal("copies")) if data.weighted else q.internal("copies")
+        if self._chance is not None:
+            random, weight = q.div(random, self._chance), q.div(weight, self._chance)
+        return bind(
+            "ensembles/forest/bootstrap",
+            weight=sampling.positive_weight(weight, data) if data.weighted or self._chance else weight,
+            copies=formula("ensembles/forest/poisson", random=q.internal("luck")),
+            random=random,
+            rows=coded,
+            trees=_series(min(roots), max(roots), "node"),
+            in_share=self._chance and q.lt(q.internal("luck"), q.integer(1)),
+        )
+
+    def _split(self, rows: exp.Table, growing: dict[int, Node], depth: int) -> list[Node]:
+        """Splits those of the nodes that can be, and gives them."""
+        found = self._histogram(rows, bind("query/distinct", keys=[_NODE], rows=rows), self._per_node, depth)
+        self._work.stop_if_changed("the splits", "histogram")
+        if depth == 0:
+            totals = np.zeros((max(growing) + 1, found.sums.shape[1]))
+            np.add.at(totals, found.node, found.sums / self._per_node)
+            self._sums |= {root: totals[at] for at, root in growing.items() if totals[at, 0]}
+            splittable = self._can_split(totals) & (self._depth > 0)
+            growing = {at: root for at, root in growing.items() if splittable[at]}
+        parents = list(self._divided(found, growing))
+        unlucky = [[at] for at, node in growing.items() if not node.split]
+        if unlucky and self._per_node < len(self._data.features):
+            with self._work.unrecorded():  # their draw could not split them, so they try every feature
+                found = self._histogram(rows, q.rows({"node": "INTEGER"}, unlucky), len(self._data.features), depth)
+            parents += self._divided(found, growing)
+        return parents
+
+    def _divided(self, found: Histogram, growing: dict[int, Node]) -> Iterator[Node]:
+        def gini(sums: Sums) -> Sums:
+            impurity = 1 - np.square(sums[:, 1:] / sums[:, :1]).sum(1)
+            return np.asarray(impurity * self._data.total_weight / self._tree_rows)
+
+        for number, split, gain, sides in best_splits(found, self.coding, self._smallest_leaf, gini):
+            if node := growing.get(number):
+                node.divide(split, gain, self._numbers)
+                self._sums[node.children[0]], self._sums[node.children[1]] = sides
+                yield node
+
+    def _histogram(self, rows: exp.Table, nodes: Fragment, per_node: int, depth: int) -> Histogram:
+        data, classes = self._data, self._data.schema.classes
+        query = bind(
+            "ensembles/forest/histogram",
+            random=hashed(data.seed, _NODE, _FEATURE),
+            nodes=nodes,
+            features=_series(1, len(data.features), "feature"),
+            code=q.value_at(self.coding.columns, "placed", _FEATURE),
+            rows=rows,
+            per_node=q.integer(per_node),
+        )
+        found = self._work.fetch_table(f"Depth {depth}: count the classes in each bin", query)
+        labels = pc.index_in(found["label"], pa.array(classes)).to_numpy()
+
+        def by_class(places: Whole, size: int) -> Sums:
+            sums, n = np.zeros((size, 1 + len(classes))), found["n"].to_numpy()
+            sums[places, 1 + labels], sums[:, 0] = n, np.bincount(places, n, size)
+            return sums
+
+        return Histogram.of(found, by_class)
+
+    def _route(self, rows: exp.Table, parents: list[Node], growing: Collection[int]) -> Fragment:
+        def record(node: Node) -> tuple[Constant, ...]:
+            assert node.split is not None
+            feature, cut, marks, missing_high = node.split
+            low, high = (child.number if child.number in growing else None for child in node.children)
+            return node.number, feature + 1, cut, low, high, high if missing_high else low, marks
+
+        code = q.value_at(self.coding.columns, "placed", _FEATURE)
+        splits = q.rows(_SPLIT_TYPES | {"marks": "VARCHAR"}, list(map(record, parents)))
+        category = code if self._data.categorical else None
+        return bind("ensembles/forest/route", code=code, category=category, rows=rows, splits=splits)
 
 
-def _bootstrapped(data: TrainingSet, rows: exp.Table, trees: range) -> exp.Table:
-    """Each tree's rows, weighted by how often they were drawn."""
-    at_most = [sum(math.exp(-1) / math.factorial(n) for n in range(copies + 1)) for copies in range(_MOST_COPIES)]
-    arms = [
-        (q.lt(q.internal("luck"), q.integer(round(share * _DRAWS))), q.integer(copies))
-        for copies, share in enumerate(at_most)
-    ]
-    query = bind(
-        "ensembles/bootstrap",
-        trees=q.rows({"node": "INTEGER", "tree": "INTEGER"}, list(enumerate(trees, 1))),
-        luck=q.mod(hashed(data.seed, q.internal("draw"), q.internal("tree")), q.integer(_DRAWS)),
-        rows=rows,
-        columns=[*(feature.stored for feature in data.features), LABEL],
-        copies=q.case(arms[1:], q.integer(_MOST_COPIES)),
-        weight=data.weight,
-        never=arms[0][0],
-    )
-    return data.work.table("rows_0", "Draw each tree's bootstrap sample", query)
+def _short(votes: Sums) -> Sums:
+    """To seven digits, which keeps the model's text small."""
+    scale = 10.0 ** np.minimum(6 - np.floor(np.log10(np.maximum(votes, 1e-300))), 300)
+    return np.asarray(np.round(votes * scale) / scale)
+
+
+def _series(first: int, last: int, name: str) -> Fragment:
+    numbers = q.idiom("series", q.integer(first), q.integer(last))
+    return bind("ensembles/forest/series", number=q.named(numbers, q.internal(name)))

@@ -100,6 +100,7 @@ class Dialect:
         "concat": "CONCAT({0}, {1})",
         "pi": "PI()",
         "fence": "",
+        "series": "UNNEST(GENERATE_SERIES({0}, {1}))",
         "replace_table": "CREATE OR REPLACE TEMP TABLE {0} AS",
         "least": "LEAST({all})",
     }

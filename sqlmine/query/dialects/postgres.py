@@ -37,6 +37,7 @@ class PostgresDialect(Dialect):
         "hash": "(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW({all}), 0), 1) & 1152921504606846975)",
         # Keeps the planner from copying each stage's expressions into every later use.
         "fence": "OFFSET 0",
+        "series": "GENERATE_SERIES({0}, {1})",
         "item": "({0})[{1}]",
         "place_of": "ARRAY_POSITION({0}, {1})",
         "listed": "ARRAY_TO_STRING({0}, ', ')",

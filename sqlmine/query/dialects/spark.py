@@ -28,6 +28,7 @@ class SparkDialect(Dialect):
         "fail": "RAISE_ERROR({0})",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",
+        "series": "EXPLODE(SEQUENCE({0}, {1}))",
         "item": "GET({0}, CAST({1} AS INT) - 1)",
         "exploded": "POSEXPLODE({0}) AS (place, item)",
         "place_of": "ARRAY_POSITION({0}, {1})",

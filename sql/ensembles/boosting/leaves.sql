@@ -1,0 +1,12 @@
+-- What each leaf needs for its Newton step, and the loss before it. Held-out rows are node 0.
+--   leaf value = learning rate * residual / (hessian + l2)
+SELECT
+  node,
+  $sums
+FROM (
+  SELECT *,
+    $node AS node
+  FROM $rows
+) AS placed
+GROUP BY node
+ORDER BY node ASC

@@ -1,0 +1,2 @@
+-- The log loss of a row whose own class got the probability p.
+-LN(GREATEST($p, 1e-300))

@@ -1,0 +1,1 @@
+SELECT COUNT(DISTINCT $row_hash) AS n FROM $rows

@@ -1,0 +1,13 @@
+-- The bootstrap: each tree weighs a row by how often it drew it. About a third are never drawn.
+SELECT node, row_values, label, $weight AS weight
+FROM (
+  SELECT *,
+    $copies AS copies
+  FROM (
+    SELECT *, $random AS luck
+    FROM $rows
+    CROSS JOIN ($trees) AS trees
+    WHERE $in_share
+  ) AS drawn
+) AS counted
+WHERE copies > 0

@@ -1,0 +1,6 @@
+-- Each row is kept with some chance, and then stands for 1 / chance rows.
+SELECT
+  $columns,
+  $weight AS weight
+FROM (SELECT *, $chance AS chance FROM $rows) AS candidates
+WHERE $random < chance

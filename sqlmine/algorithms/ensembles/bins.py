@@ -1,0 +1,105 @@
+"""Each value as a small code: a number's bin or a category's place, counted from 1. A missing value is 0."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from sqlmine.algorithms.ensembles.tree import Split
+from sqlmine.features.draws import sample
+from sqlmine.features.training_set import TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import bind
+
+_LONGEST_SEARCH = 8
+# DuckDB plans a longer IN as a join.
+_SHORT_IN = 4
+
+
+class Coding:
+    def __init__(self, data: TrainingSet) -> None:
+        self.features = data.features
+        self.columns = [q.col(f"code_{feature.alias}") for feature in data.features]
+        self.is_numeric = np.array([feature.numeric for feature in data.features])
+        self._edges = _edges(data) if data.numeric else {}
+        self._tests: dict[Split, tuple[Expr, bool]] = {}
+
+    def codes(self) -> list[Expr]:
+        """Each feature's code, from the training rows."""
+        codes = []
+        for at, feature in enumerate(self.features):
+            if feature.numeric:
+                code = _search(feature.stored, self._edges[at], 0, len(self._edges[at]))
+                code = q.when(q.is_null(feature.stored), q.integer(0), code) if feature.has_missing else code
+            else:
+                code = q.coalesce(q.position(feature.levels, feature.stored), q.integer(0))
+            codes.append(q.idiom("small", code) if len(feature.levels) < 255 else code)
+        return codes
+
+    def split(self, at: int, low: Sequence[int], high: Sequence[int], *, missing_high: bool) -> Split:
+        """The split that parts these codes. A category in neither list goes with the missing values."""
+        if at in self._edges:  # half way through the bins that the node lacks
+            cut = (low[-1] + high[0] - 1) // 2 if high[0] else len(self._edges[at]) + 1
+            return Split(at, cut, None, missing_high)
+        marks = bytearray(b"x" if missing_high else b"-") * (len(self.features[at].levels) + 1)
+        for code in low if missing_high else high:
+            marks[code] = ord("-" if missing_high else "x")
+        return Split(at, len(marks), marks[1:].decode(), missing_high)
+
+    def test(self, split: Split) -> tuple[Expr, bool]:
+        """A condition on the codes, and whether the rows that pass it go high."""
+        if split not in self._tests:
+            self._tests[split] = self._test(split)
+        return self._tests[split]
+
+    def _test(self, split: Split) -> tuple[Expr, bool]:
+        code, cut = self.columns[split.feature], q.integer(int(split.cut))
+        if split.marks is None:
+            if split.missing_high and self.features[split.feature].has_missing:
+                return q.raw_sql(lambda _, *both: "{} BETWEEN 1 AND {}".format(*both), code, cut), False
+            return q.le(code, cut), False
+        passing = [at for at, mark in enumerate(split.marks, 1) if (mark == "x") != split.missing_high]
+        if 0 < len(passing) <= _SHORT_IN:
+            return q.raw_sql(
+                lambda dialect, at: f"{at} IN ({dialect.constants(passing)})", code
+            ), not split.missing_high
+        goes_high = [split.missing_high, *(mark == "x" for mark in split.marks)]
+        return q.lookup(goes_high, q.add(code, q.integer(1))), True
+
+    def threshold(self, split: Split) -> float:
+        """The value above which a number goes high."""
+        edges = self._edges.get(split.feature, ())
+        return edges[int(split.cut) - 1] if split.cut <= len(edges) else sys.float_info.max
+
+
+def _edges(data: TrainingSet) -> dict[int, list[float]]:
+    """For each numeric feature, the values between its bins."""
+    bins: dict[int, list[tuple[float, float]]] = {at: [] for at, f in enumerate(data.features) if f.numeric}
+    numbers = q.stack(feature=[q.integer(at + 1) for at in bins], number=[f.stored for f in data.numeric])
+    query = bind("ensembles/bins", numbers=numbers, rows=sample(data))
+    for row in data.work.fetch("Cut each numeric feature into bins", query):
+        bins[row["feature"] - 1].append((row["lowest"], row["highest"]))
+    data.work.stop_if_changed("the bins", "bins")
+    return {at: [_between(below[1], above[0]) for below, above in pairwise(found)] for at, found in bins.items()}
+
+
+def _between(low: float, high: float) -> float:
+    """A short number near the middle, at least `low` and below `high`."""
+    middle, reach = low / 2 + high / 2, high / 8 - low / 8
+    short = round(middle, -math.floor(math.log10(reach))) if 1e-300 < reach < 1e300 else middle
+    return short if low <= short < high else low
+
+
+def _search(value: Expr, edges: Sequence[float], first: int, last: int) -> Expr:
+    """A binary search for the bin, which is known to lie from `first` to `last`."""
+    if last - first <= _LONGEST_SEARCH:
+        arms = [(q.le(value, q.number(edges[at])), q.integer(at + 1)) for at in range(first, last)]
+        return q.case(arms, q.integer(last + 1))
+    middle = (first + last) // 2
+    below = q.le(value, q.number(edges[middle]))
+    return q.when(below, _search(value, edges, first, middle), _search(value, edges, middle + 1, last))

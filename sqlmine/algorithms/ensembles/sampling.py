@@ -1,0 +1,62 @@
+"""The rows that an ensemble counts: all of a small table, and a weighted sample of a large one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, formula, subquery
+
+DRAW, CHANCE = q.internal("draw"), q.internal("chance")
+
+
+def uniform(seed: int, *values: Expr) -> Expr:
+    return formula("ensembles/uniform", hash=hashed(seed, *values))
+
+
+def rounded(value: Expr, data: TrainingSet) -> Expr:
+    """To a millionth of an average row's weight."""
+    scale = 2.0 ** (20 - math.floor(math.log2(data.total_weight / data.count)))
+    return formula("ensembles/rounded", value=value, scale=q.number(scale))
+
+
+def positive_weight(weight: Expr, data: TrainingSet) -> Expr:
+    return rounded(q.greatest(weight, q.double(data.total_weight / data.count * 2**-20)), data)
+
+
+def weighted_sample(data: TrainingSet, rows: Fragment, columns: Sequence[Expr], chance: Expr, random: Expr) -> Fragment:
+    weight = positive_weight(q.div(data.weight, CHANCE), data)
+    return bind("ensembles/sample", columns=columns, weight=weight, chance=chance, rows=rows, random=random)
+
+
+def class_chances(data: TrainingSet, size: int) -> tuple[Expr, float]:
+    """A row's chance to be among about `size`, which is higher in a rare class; and how many rows that gives."""
+    found = data.work.fetch("Count the rows to draw from", bind("ensembles/class_rows", rows=data.rows), "label n")
+    rows = dict(sorted((row["label"], row["n"]) for row in found))
+    chances = {label: min(1, max(size / data.count, size / 4 / len(rows) / n)) for label, n in rows.items()}
+    arms = [(q.text(label), q.double(chance)) for label, chance in chances.items()]
+    return q.case(arms, on=LABEL), sum(chances[label] * n for label, n in rows.items())
+
+
+def pool(data: TrainingSet, size: int) -> TrainingSet:
+    """About `size` rows whose weights add up to the table's."""
+    if data.count <= 1.5 * size:
+        return data
+    work, columns = data.work, [*(feature.stored for feature in data.features), LABEL]
+    chance, expected = class_chances(data, size)
+    query = weighted_sample(data, data.rows, columns, chance, uniform(data.seed + 1, *data.columns))
+    rows = work.table("pool", "Draw the rows to learn from", query)
+    query = bind("ensembles/distinct_rows", row_hash=hashed(0, *columns, WEIGHT), rows=rows)
+    distinct = work.fetch("Count the distinct rows among them", query, "n")[0]["n"]
+    # Identical rows were all drawn or none. Numbering them first is slow, so it is done only where that shows.
+    if distinct < 0.9 * expected or abs(work.count(rows) / expected - 1) > 0.01:
+        work.drop(rows)
+        numbered = subquery(with_draws(data.rows, data.columns, data.seed), "numbered")
+        query = weighted_sample(data, numbered, columns, chance, uniform(data.seed + 1, DRAW))
+        rows = work.table("pool", "Many rows are identical, so draw each copy by itself", query)
+    return replace(data, rows=rows, count=work.count(rows), weighted=True)
