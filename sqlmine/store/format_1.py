@@ -17,6 +17,8 @@ _FEATURE = {"padded": False, "respelled": [], "missing_share": None, "pooled_sha
 _STEP = {"preparing": False, "result_sql": "", "result_name": "", "guards": []}
 _OPTIONS: dict[str, Json] = {
     "naive_bayes": {"calibrate": False},
+    "boosting": {"sample": False},
+    "random_forest": {"sample": False},
     "auto": {"rank_by": "accuracy", "group": None, "time": None},
 }
 # Format 2's training chooses k from this many rows on, and pools a column with more categories than this.

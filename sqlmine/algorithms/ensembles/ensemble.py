@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NotRequired, TypedDict, TypeVar
 
-from typing_extensions import NotRequired, TypedDict
 
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.ensembles import node_table
