@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NotRequired, TypedDict, TypeVar
 
-
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.ensembles import node_table
 from sqlmine.algorithms.ensembles.bins import Coding
