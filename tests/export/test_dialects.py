@@ -65,7 +65,8 @@ def test_names_resolve_and_no_arbitrary_numbering_is_read_twice(duck, algorithm)
 
 
 @pytest.mark.parametrize("algorithm", ["boosting", "knn", "svm"])
-def test_a_cte_may_be_evaluated_anew_for_each_use(duck, algorithm):
+def test_a_cte_may_be_evaluated_anew_for_each_use(duck, algorithm, monkeypatch):
+    monkeypatch.setattr("sqlmine.algorithms.ensembles.ensemble._MOST_TERMS", -1)  # so that the trees are a table
     model = small(duck, algorithm)
     rows = duck.table(mixed(60, seed=1).append_column("id", pa.array(range(60))))
     tree = sqlglot.parse_one(model.prediction_sql(rows), "duckdb")
@@ -149,6 +150,7 @@ def test_long_lists_and_tables_are_single_constants_on_trino(duck):
 
 
 def test_too_many_stages_or_joined_features_are_refused(duck, large, monkeypatch):
+    monkeypatch.setattr("sqlmine.algorithms.ensembles.ensemble._MOST_TERMS", -1)  # so that the trees are a table
     model = duck.fit("boosting", mixed(40), trees=1, max_depth=1)
     monkeypatch.setattr(type(DIALECTS["trino"]), "limits", Limits(stages=10, joined_features=50))
     with pytest.raises(SqlmineError, match="stages, and trino's limit is 10"):
