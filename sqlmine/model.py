@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
-from sqlmine import export, training
+from sqlmine import training
 from sqlmine.algorithms.rule import Rule
 from sqlmine.arguments import checked_methods
 from sqlmine.errors import SqlmineError
@@ -29,6 +29,7 @@ from sqlmine.query.engine import Expected, Source
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
+from sqlmine.scoring import export
 from sqlmine.sources.files import File
 from sqlmine.sources.opening import open_source
 from sqlmine.sources.output import check_output, output_format, whole_file, write_rows
@@ -153,7 +154,7 @@ class Model:
         with self._opened(source) as opened:
             rows = None if dialect is None else self._stored_rows()
             named = export.in_dialect(opened, self._engine.dialect, spelling)
-            return export.standalone(self._record, named, rows, spelling)
+            return export.standalone(self._scoring, named, rows, spelling)
 
     def export(self, source: str | None = None, *, dialect: str | None = None, form: str = "select") -> str:
         """`prediction_sql` as a "select", a "view" or a "dbt" model, for a table that need not be here.
@@ -169,7 +170,7 @@ class Model:
                 named = export.in_dialect(stack.enter_context(self._opened(source)), self._engine.dialect, spelling)
             else:
                 named = export.absent_table(source, self._record.fitted.schema, spelling)
-            return export.script(self.name, self._record, named, self._stored_rows(), spelling, form)
+            return export.script(self.name, self._scoring, named, self._stored_rows(), spelling, form)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `Database.load` reads on any engine."""
@@ -181,7 +182,7 @@ class Model:
         if fitted.rows is not None:
             with self._engine.lock:
                 rows = self._engine.fetch(render(select([q.STAR], fitted.rows), self._engine.dialect))
-            rows = rows.sort_by([(name, "ascending") for name in rows.column_names])
+            rows = saved.plain(rows.sort_by([(name, "ascending") for name in rows.column_names]))
         if count := self._scoring.classifier.training_rows_held(fitted):
             log.warning(f'The output contains the training data of "{self.name}": {count:,} rows.')
         return rows

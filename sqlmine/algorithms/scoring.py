@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
+from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import NO_LIMITS, Limits
 from sqlmine.query.engine import Source
@@ -33,9 +35,21 @@ class Scoring:
         """An algorithm that only chooses another names it as the `winner`."""
         return cls(classifier_named(fitted.params["winner"]) if "winner" in fitted.params else classifier, fitted)
 
+    @property
+    def schema(self) -> Schema:
+        return self.fitted.schema
+
+    @property
+    def training_rows_held(self) -> int:
+        return self.classifier.training_rows_held(self.fitted)
+
+    def changed(self, schema: Schema, rows: Expr | None) -> Self:
+        """With this schema, and with its own table at `rows` if that is given."""
+        return replace(self, fitted=replace(self.fitted, schema=schema, rows=rows or self.fitted.rows))
+
     @cached_property
     def plan(self) -> Plan:
-        plan, decision = self.classifier.compile(self.fitted), self.fitted.schema.decision
+        plan, decision = self.classifier.compile(self.fitted), self.schema.decision
         if decision.is_by_probability:
             return plan
         confidence = plan.label and plan.confidence
@@ -43,7 +57,7 @@ class Scoring:
 
     @cached_property
     def probabilities(self) -> list[Expr]:
-        return [q.col(name) for name in self.fitted.schema.per_class("p")]
+        return [q.col(name) for name in self.schema.per_class("p")]
 
     @cached_property
     def _choice(self) -> Expr:
@@ -51,7 +65,7 @@ class Scoring:
 
     @cached_property
     def stages(self) -> Stages:
-        shares = dict(zip(self.fitted.schema.per_class("p"), self.plan.probabilities, strict=True))
+        shares = dict(zip(self.schema.per_class("p"), self.plan.probabilities, strict=True))
         return [
             *self.plan.stages,
             Stage("probabilities", "The probability of each class.", shares),
@@ -67,16 +81,15 @@ class Scoring:
 
     @property
     def label(self) -> Expr:
-        schema = self.fitted.schema
-        label = self.plan.label or picked(self._choice, class_constants(schema))
-        return typed_label(schema, label) if label else schema.label_at(CHOICE)
+        label = self.plan.label or picked(self._choice, class_constants(self.schema))
+        return typed_label(self.schema, label) if label else self.schema.label_at(CHOICE)
 
     @property
     def probability(self) -> Expr:
         """The predicted label's probability."""
         if self.plan.confidence:
             return self.plan.confidence
-        if self.fitted.schema.decision.is_by_probability:
+        if self.schema.decision.is_by_probability:
             return q.greatest(*self.probabilities)
         return picked(self._choice, self.probabilities) or of_class(self.probabilities)
 
@@ -85,7 +98,7 @@ class Scoring:
             feature.input_name: read(
                 feature, source.column(feature.column), bounded=self.classifier.bounded, table=table
             )
-            for feature in self.fitted.schema.features
+            for feature in self.schema.features
         }
 
     def prediction(

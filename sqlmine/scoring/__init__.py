@@ -1,1 +1,1 @@
-"""The scoring plan, the decision rule and explanations."""
+"""The scoring plan, the decision rule, explanations and export."""

@@ -11,6 +11,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.plan import Stage, Stages
+from sqlmine.scoring.scores import first_largest
 
 # The number of the predicted class, counted from 1. An explanation's stages can read it.
 CHOICE = q.col("choice")
@@ -49,9 +50,8 @@ def rival_stages(scores: Sequence[Expr]) -> list[Stage]:
     comment = "The strongest class besides the predicted one."
     if len(scores) == 2:
         return [Stage("contested", comment, {"rival": q.sub(q.integer(3), CHOICE)})]
-    others = [(q.integer(at), score) for at, score in enumerate(scores, 1)]
-    best = q.greatest(*(q.when(q.ne(CHOICE, at), score, q.double(-1e308)) for at, score in others))
-    rival = q.case((q.all_of(q.ne(CHOICE, at), q.ge(score, q.col("rival_score"))), at) for at, score in others)
+    others = [q.when(q.ne(CHOICE, q.integer(at)), score, q.double(-1e308)) for at, score in enumerate(scores, 1)]
+    best, rival = q.greatest(*others), first_largest(others, q.col("rival_score"))
     return [
         Stage("runner_up", "The score of the runner-up.", {"rival_score": best}),
         Stage("contested", comment, {"rival": rival}),

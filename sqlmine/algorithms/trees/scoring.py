@@ -20,7 +20,7 @@ from sqlmine.scoring.scores import class_constants, decided, picked
 
 _LEAF, _ZERO, _ONE = q.col("leaf"), q.integer(0), q.integer(1)
 # A larger tree is not read, and is quicker to descend once, to a leaf's number.
-_READABLE_STOPS = 32
+_READABLE_STOPS = 16
 
 
 @dataclass(frozen=True)

@@ -7,28 +7,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from typing import Protocol, Self
 
 import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from sqlmine.algorithms.scoring import Scoring
-from sqlmine.backends.calls import as_arguments
 from sqlmine.errors import SqlmineError
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
-from sqlmine.query.dialects.base import Constant
-from sqlmine.query.engine import Source
+from sqlmine.query.dialects.base import Constant, Limits
+from sqlmine.query.engine import Column, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import plain_types
 from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, With, bind, render
 from sqlmine.scoring.flattening import flattened
-from sqlmine.scoring.plan import Search, names_in, needed
-from sqlmine.store import saved
-from sqlmine.store.record import ModelRecord
+from sqlmine.scoring.plan import Points, Search, Stages, names_in, needed
 
 FORMS = ("select", "view", "dbt")
 _SPARK_SETTING = "-- Spark plans this in time only after: SET spark.sql.constraintPropagation.enabled = false\n"
@@ -40,6 +37,23 @@ _ROWS_PER_INSERT = 10_000
 # Those that Trino takes for the rest of a query that joins.
 _OTHER_STAGES = 16
 _SMALLER = "Train a smaller model, for example with fewer features or a lower max_depth."
+
+
+class Exportable(Protocol):
+    """What an export needs of a model's `Scoring`."""
+
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def stages(self) -> Stages: ...
+    @property
+    def label(self) -> exp.Expr: ...
+    @property
+    def probability(self) -> exp.Expr: ...
+    @property
+    def training_rows_held(self) -> int: ...
+    def changed(self, schema: Schema, rows: exp.Expr | None) -> Self: ...
+    def prediction(self, source: Source, *, in_order: bool, limits: Limits) -> With: ...
 
 
 class _TooLongError(SqlmineError):
@@ -68,38 +82,38 @@ def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
 
 def absent_table(name: str, schema: Schema, dialect: Dialect) -> Source:
     """A table of another database, with the model's columns."""
-    source, table = as_arguments(schema)[0], parse_table(name, dialect.name)
+    table = parse_table(name, dialect.name)
     for part in table.parts:
         if dialect.folded(part.name) != part.name and f'"{part.name}"' in name:  # the user's quotes keep its case
             part.replace(exp.Var(this=f'"{part.name}"'))
     # Any numeric type may stand there, and engines compare a REAL with a threshold in single precision.
-    columns = tuple(replace(c, type="NUMERIC") if c.kind == Kind.FLOAT else c for c in source.columns)
-    return replace(source, relation=table, columns=columns)
+    kinds = {f.column: Kind.FLOAT if f.numeric and f.kind.is_number else f.kind for f in schema.features}
+    return Source(table, f'Table "{name}"', tuple(Column(column, kind, "") for column, kind in kinds.items()))
 
 
-def standalone(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
+def standalone(model: Exportable, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
     """The prediction query as one statement, with the model's stored `rows` written into it."""
-    return _statement(_with_rows_inside(record, source, rows, dialect), dialect, rows)
+    return _statement(_with_rows_inside(model, source, rows, dialect), dialect, rows)
 
 
-def script(name: str, record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
+def script(name: str, model: Exportable, source: Source, rows: pa.Table | None, dialect: Dialect, form: str) -> str:
     if form == "dbt":
-        return _dbt_model(record, source, rows, dialect)
+        return _dbt_model(model, source, rows, dialect)
     view = f"{name}_predictions" if form == "view" else None
     try:
-        statements = [_statement(_with_rows_inside(record, source, rows, dialect), dialect, rows, view)]
+        statements = [_statement(_with_rows_inside(model, source, rows, dialect), dialect, rows, view)]
     except _TooLongError:
         if rows is None:
             raise
-        statements = _with_own_table(record, source, rows, dialect, view)
-    setting = _SPARK_SETTING if _searches(record.scoring) and dialect.name == "spark" else ""
+        statements = _with_own_table(model, source, rows, dialect, view)
+    setting = _SPARK_SETTING if _searches(model) and dialect.name == "spark" else ""
     return setting + ";\n\n".join(statements) + ";"
 
 
-def _dbt_model(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
+def _dbt_model(model: Exportable, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:
     if not isinstance(source.relation, exp.Table) or not source.relation.name.isidentifier():
         raise SqlmineError("A dbt model reads another one. Pass that model's name as the source.")
-    text = standalone(record, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
+    text = standalone(model, replace(source, relation=q.table(_REFERENCE)), rows, dialect)
     # Jinja must not read the user's values as its own syntax.
     text = text.replace("{", "{{ '{' }}")
     text = re.sub(f"(?m)FROM {_REFERENCE}$", f"FROM {{{{ ref('{source.relation.name}') }}}}", text, count=1)
@@ -107,24 +121,22 @@ def _dbt_model(record: ModelRecord, source: Source, rows: pa.Table | None, diale
     return ("{{ config(materialized='table') }}\n" if too_long_for_view else "") + text
 
 
-def _with_rows_inside(record: ModelRecord, source: Source, rows: pa.Table | None, dialect: Dialect) -> With:
+def _with_rows_inside(model: Exportable, source: Source, rows: pa.Table | None, dialect: Dialect) -> With:
     if rows is None:
-        return _prediction(record, source, dialect)
-    query = _prediction(record.with_rows(q.table(_STORED)), source, dialect)
-    stored = (_STORED, _about_rows(record, "query"), q.rows(plain_types(rows), _records(rows)))
+        return _prediction(model, source, dialect)
+    query = _prediction(model, source, dialect, q.table(_STORED))
+    stored = (_STORED, _about_rows(model, "query"), q.rows(plain_types(rows), _records(rows)))
     return replace(query, queries=[stored, *query.queries])
 
 
-def _with_own_table(
-    record: ModelRecord, source: Source, rows: pa.Table, dialect: Dialect, view: str | None
-) -> list[str]:
+def _with_own_table(model: Exportable, source: Source, rows: pa.Table, dialect: Dialect, view: str | None) -> list[str]:
     """Statements that store the model's rows, and then the one that reads them."""
     types, records = plain_types(rows), _records(rows)
     # Named by its content, so that it replaces no other table, and another version's view keeps its own.
     table = q.table(f"sqlmine_export_{hashlib.sha256(repr((types, records)).encode()).hexdigest()[:12]}")
     if dialect.name == "bigquery" and isinstance(source.relation, exp.Table):  # a view's tables need their dataset
         table = exp.Table(**source.relation.args | {"this": table.this})
-    query = _prediction(record.with_rows(table), source, dialect)
+    query = _prediction(model, source, dialect, table)
     complaint = q.text(f"sqlmine: run the whole script again. {table.name} needs {len(records)} rows, and has ")
     failure = q.idiom("fail", q.idiom("concat", complaint, q.idiom("text", q.COUNT)))
     checked = bind(
@@ -139,7 +151,7 @@ def _with_own_table(
         q.raw_sql(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
     ]
     opening = (
-        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(record, 'script')}\n"
+        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(model, 'script')}\n"
     )
     return [
         opening + render(bind("scoring/drop_rows", name=table), dialect),
@@ -181,35 +193,27 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
     return text
 
 
-def _prediction(record: ModelRecord, source: Source, dialect: Dialect) -> With:
-    scoring = _with_label_that_fits(record, dialect).scoring
-    _check_limits(scoring, source, dialect)
-    if dialect.is_warehouse and _searches(scoring):
-        _check_repeatable(source, dialect)
-    return scoring.prediction(source, in_order=not dialect.is_warehouse, limits=dialect.limits)
+def _prediction(model: Exportable, source: Source, dialect: Dialect, rows: exp.Table | None = None) -> With:
+    schema, limits = model.schema, dialect.limits
+    if not all(dialect.holds(Decimal(label)) for label in schema.labels if isinstance(label, int | Decimal)):
+        schema = replace(schema, label_type="VARCHAR")  # the engine would round or refuse these numbers
+    model = model.changed(schema, rows)
+    query = model.prediction(source, in_order=not dialect.is_warehouse, limits=limits)
 
-
-def _with_label_that_fits(record: ModelRecord, dialect: Dialect) -> ModelRecord:
-    """Numbers that the engine would round or refuse become text."""
-    schema = record.fitted.schema
-    if all(dialect.holds(Decimal(label)) for label in schema.labels if isinstance(label, int | Decimal)):
-        return record
-    return replace(record, fitted=replace(record.fitted, schema=replace(schema, label_type="VARCHAR")))
-
-
-def _check_limits(scoring: Scoring, source: Source, dialect: Dialect) -> None:
     def check(taken: int, what: str, most: int | None) -> None:
         if most is not None and taken > most:
             raise SqlmineError(f"This model takes {taken:,} {what}, and {dialect.name}'s limit is {most:,}. {_SMALLER}")
 
-    limits, fitted = dialect.limits, scoring.fitted
     if limits.columns is not None:
-        stages = flattened(needed(scoring.stages, [scoring.label, scoring.probability]), limits)
-        check(len(source.columns) + len(fitted.schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
-    for search in _searches(scoring):
+        stages = flattened(needed(model.stages, [model.label, model.probability]), limits)
+        check(len(source.columns) + len(schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
+    for search in _searches(model):
         check(len(search.keys), "values in a join that must compile to 64 kB", limits.joined_features)
-        # Each depth of an ensemble is a join, with a stage for each side.
-        check(2 * fitted.params.get("depth", 0) + _OTHER_STAGES, "stages", limits.stages)
+        joins = render(search.query(Points(q.table("points"))), dialect).count("JOIN ")
+        check(2 * joins + _OTHER_STAGES, "stages", limits.stages)  # a stage for each side
+        if dialect.is_warehouse:
+            _check_repeatable(source, dialect)
+    return query
 
 
 def _check_repeatable(source: Source, dialect: Dialect) -> None:
@@ -223,14 +227,14 @@ def _check_repeatable(source: Source, dialect: Dialect) -> None:
         )
 
 
-def _searches(scoring: Scoring) -> list[Search]:
-    return [stage for stage in scoring.stages if isinstance(stage, Search)]
+def _searches(model: Exportable) -> list[Search]:
+    return [stage for stage in model.stages if isinstance(stage, Search)]
 
 
 def _records(rows: pa.Table) -> list[tuple[Constant, ...]]:
-    return list(zip(*saved.plain(rows).to_pydict().values(), strict=True))
+    return list(zip(*rows.to_pydict().values(), strict=True))
 
 
-def _about_rows(record: ModelRecord, holder: str) -> str:
-    held = record.scoring.classifier.training_rows_held(record.fitted)
+def _about_rows(model: Exportable, holder: str) -> str:
+    held = model.training_rows_held
     return f"This {holder} contains the model's training data: {held:,} rows." if held else "The model's own table."
