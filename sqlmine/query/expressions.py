@@ -14,15 +14,17 @@ from sqlmine.query.nodes import Expr
 # An expression seldom starts its line, and an alias may follow it.
 _LONGEST = 80
 _LONGEST_CASE = 90
-_ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
-_OPERATORS = _ARITHMETIC | {exp.And: "AND", exp.Or: "OR", exp.Is: "IS", exp.EQ: "=", exp.NEQ: "<>"}
-_OPERATORS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_CHAINS: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.And: "AND", exp.Or: "OR"}
+_COMPARISONS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.Is: "IS"}
+_COMPARISONS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 
 
 def spell(node: Expr, dialect: Dialect, tightness: int = 0) -> str:
     """`node` as the operand of an operator of this `tightness`, with brackets only if it needs them."""
     while type(node) is exp.Paren:
         node = node.this
+    if type(node) is exp.Literal:
+        return dialect.string(node.args["this"]) if node.args["is_string"] else str(node.args["this"])
     # Nodes never change, and many are shared, so each is spelled once.
     if (text := node.meta.get(key := type(dialect).__name__)) is None:
         text = node.meta[key] = _spelled(node, dialect)
@@ -39,11 +41,10 @@ def indented(text: str) -> str:
 def _spelled(node: Expr, dialect: Dialect) -> str:
     kind, args = type(node), node.args
     if spelling := q.spelling_of(node):
-        operands = args["expressions"]
+        if not (operands := args["expressions"]):
+            return spelling.write(dialect)
         beside = spelling.beside or [q.TIGHTEST * (type(operand) is exp.Paren) for operand in operands]
         return spelling.write(dialect, *(spell(part, dialect, at) for part, at in zip(operands, beside, strict=True)))
-    if kind is exp.Literal:
-        return dialect.string(args["this"]) if args["is_string"] else str(args["this"])
     if kind is exp.Identifier:
         return dialect.identifier(node.name) if args.get("quoted") else node.name
     if type(node) is exp.Column:
@@ -60,8 +61,16 @@ def _spelled(node: Expr, dialect: Dialect) -> str:
         return node.name.replace("\n", KEPT_BREAK)
     if kind is exp.Case:
         return _case(node, dialect)
-    if kind in _OPERATORS:
-        return _operation(node, dialect)
+    if kind is exp.Between:
+        return "{} BETWEEN {} AND {}".format(*(spell(args[key], dialect, q.SUM) for key in ("this", "low", "high")))
+    if kind is exp.Not:
+        return f"NOT {spell(args['this'], dialect, q.TIGHTEST)}"
+    if kind in _COMPARISONS:
+        left, right = args["this"], args["expression"]
+        value = _plain(right, [left]) or spell(right, dialect, q.SUM)
+        return f"{spell(left, dialect, q.SUM)} {_COMPARISONS[kind]} {value}"
+    if kind in _CHAINS:
+        return _chain(node, dialect)
 
     def spelled_part(part: Expr) -> Expr | None:
         return None if part is node else exp.Var(this=spell(part, dialect, q.TIGHTEST))
@@ -87,25 +96,24 @@ def _case(node: Expr, dialect: Dialect) -> str:
     return line if len(line) <= _LONGEST_CASE and "\n" not in line else indented("\n".join([start, *arms])) + "\nEND"
 
 
-def _operation(node: Expr, dialect: Dialect) -> str:
+def _chain(node: Expr, dialect: Dialect) -> str:
     """A long sum, product or condition gets a line per term, unless the terms are only names."""
     tightness, right = q.tightness_of(node), node.expression
     terms: list[str] = []
-    chains = type(node) in _ARITHMETIC or isinstance(node, exp.Connector)
-    while not terms or (chains and type(node) in _OPERATORS and q.tightness_of(node) == tightness):
-        sign, node, right = _OPERATORS[type(node)], node.this, node.expression
+    while type(node) in _CHAINS and q.tightness_of(node) == tightness:
+        sign, node, right = _CHAINS[type(node)], node.this, node.expression
         term = _plain(right, [node]) or spell(right, dialect, tightness + 1)
         terms.append(f"- {term[1:]}" if sign == "+" and term[0] == "-" and term[1].isdigit() else f"{sign} {term}")
-    first = _plain(node, [] if _is_short(right) else [right]) or spell(node, dialect, tightness + (not chains))
+    first = _plain(node, [] if _is_short(right) else [right]) or spell(node, dialect, tightness)
     line = " ".join(terms := [first, *reversed(terms)])
     fits = "\n" not in line and (len(line) <= _LONGEST or line.count(" ") < 2 * len(terms))
-    if fits or not chains or (len(terms) == 2 and tightness == q.PRODUCT):
+    if fits or (len(terms) == 2 and tightness == q.PRODUCT):
         return line
     return indented("\n".join(terms))
 
 
 def _is_short(node: Expr) -> bool:
-    return (value := node.meta.get("value")) is not None and is_short(value)
+    return type(node) is exp.Anonymous and (value := node.meta.get("value")) is not None and is_short(value)
 
 
 def _plain(node: Expr, beside: Iterable[Expr]) -> str:

@@ -6,7 +6,8 @@ Nodes are never changed once built, so they can be shared without copying.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from operator import is_not
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -373,19 +374,18 @@ def rewrite(node: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
         return replacement
     changed: dict[str, object] = {}
     for key, value in node.args.items():
-        if isinstance(value, Expr):
-            if (part := rewrite(value, change)) is not value:
-                changed[key] = part
-        elif isinstance(value, list):
+        if type(value) is list:
             parts = [rewrite(item, change) for item in value]
-            if any(new is not old for new, old in zip(parts, value, strict=True)):
+            if any(map(is_not, parts, value)):
                 changed[key] = parts
+        elif isinstance(value, Expr) and (part := rewrite(value, change)) is not value:
+            changed[key] = part
     return with_args(node, changed) if changed else node
 
 
 def with_args(node: Expr, changed: Mapping[str, object]) -> Expr:
     """A node like `node`, with other operands."""
-    rebuilt = type(node)(**(node.args | dict(changed)))
+    rebuilt = type(node)(**{**node.args, **changed})
     if spelling := spelling_of(node):
         rebuilt.meta["spelling"] = spelling
     return rebuilt
@@ -404,10 +404,15 @@ def substitute(node: Expr, values: Mapping[str, Expr]) -> Expr:
 
 def references(node: Expr) -> list[str]:
     """The name of every column in `node` that names no table, once per use."""
-    names, waiting = [], [node]
-    while waiting:
-        if type(part := waiting.pop()) is not exp.Column:
-            waiting += part.iter_expressions(reverse=True)
-        elif not part.args.get("table"):
-            names.append(part.this.this)
-    return names
+    if "references" not in node.meta:
+        names: list[str] = []
+        waiting: list[Any] = [node]
+        while waiting:
+            if (kind := type(part := waiting.pop())) is list:
+                waiting += reversed(part)
+            elif kind is exp.Column:
+                names += [] if part.args.get("table") else [part.name]
+            elif kind is not exp.Literal and isinstance(part, Expr):
+                waiting += reversed(part.args.values())
+        node.meta["references"] = names
+    return list(node.meta["references"])

@@ -112,12 +112,8 @@ def subquery(query: Fragment, name: str) -> Bound:
 
 
 def render(fragment: Fragment, dialect: Dialect) -> str:
-    return wrap_lines(_written(fragment, dialect)).replace(KEPT_BREAK, "\n")
-
-
-def has_subquery(node: exp.Expr) -> bool:
-    """Whether a formula in `node` is a query, in which a table's column would hide one of the same name."""
-    return any("SELECT" in _body(name) for name in set(map(q.name_of, node.dfs())) if "/" in name)
+    text = _written(fragment, dialect)
+    return (wrap_lines(text) if dialect.is_read else text).replace(KEPT_BREAK, "\n")
 
 
 @cache

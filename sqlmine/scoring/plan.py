@@ -16,7 +16,7 @@ from sqlmine.query.templates import Fragment, With, bind, select
 
 @dataclass(frozen=True)
 class Stage:
-    """Values that read the inputs and earlier stages by name."""
+    """Values that read the inputs and earlier stages by name. A value that needs a subquery is a `Search`."""
 
     name: str
     comment: str

@@ -13,7 +13,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import NO_LIMITS, Limits
 from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, has_subquery, select
+from sqlmine.query.templates import Fragment, With, bind, select
 from sqlmine.scoring.flattening import flattened
 from sqlmine.scoring.plan import Search, Stage, Stages, names_in, needed, own_column, read_by, stage_queries
 
@@ -77,10 +77,8 @@ def _clashes(column: str, taken: set[str]) -> bool:
 def _written_in_place(stages: Stages) -> list[Stage | Search]:
     """Without the values that only repeat a column, and the stages whose values are all small and read once."""
     uses = read_by(stages[1:], [])
-    # A query reads these by name.
+    # A search reads these by name.
     pinned = {key for stage in stages if isinstance(stage, Search) for key in stage.keys}
-    values = [value for stage in stages if isinstance(stage, Stage) for value in stage.values.values()]
-    pinned.update(name for value in values if has_subquery(value) for name in q.references(value))
     written: dict[str, Expr] = {name: own_column(name) for name in names_in(stages[:-1])}
     comments: dict[str, list[str]] = {}
     kept: list[Stage | Search] = []

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -23,8 +24,7 @@ _LEAF, _ZERO, _ONE = q.col("leaf"), q.integer(0), q.integer(1)
 _READABLE_STOPS = 16
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(NamedTuple):
     """A move down one branch, or a stop for want of one."""
 
     parent: Node

@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from sqlglot import exp
 
@@ -182,6 +183,7 @@ def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
     """`node` reading the row itself. BETWEEN rejects NaN and the infinities with one mention of the row."""
     by_name = {item.feature.input_name: item for item in inputs}
     largest = sys.float_info.max
+    double = cache(q.double)
 
     def change(part: Expr) -> Expr | None:
         if isinstance(part, exp.Column):
@@ -196,6 +198,6 @@ def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
         if cut is None or cut == largest:
             return None
         low, high = (-largest, cut) if isinstance(part, exp.LTE) else (math.nextafter(cut, math.inf), largest)
-        return exp.Between(this=by_name[part.this.name].unchecked, low=q.double(low), high=q.double(high))
+        return exp.Between(this=by_name[part.this.name].unchecked, low=double(low), high=double(high))
 
     return q.rewrite(node, change)

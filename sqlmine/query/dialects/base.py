@@ -72,6 +72,8 @@ class Dialect:
     limits: ClassVar[Limits] = NO_LIMITS
     # A table has no order, and a CTE may be evaluated anew for each use.
     is_warehouse: ClassVar[bool] = False
+    # People read it, so long lines are broken.
+    is_read: ClassVar[bool] = True
     # 3.0 / 12 is a DOUBLE, and not a rounded DECIMAL.
     divides_as_double: ClassVar[bool] = False
     idioms: ClassVar[dict[str, str]] = {

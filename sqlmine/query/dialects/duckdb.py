@@ -93,6 +93,8 @@ class DuckDBDialect(Dialect):
 class MacroDialect(DuckDBDialect):
     """For stored macros. EXPORT DATABASE on 1.5 prints 0.5e0 as 0.5, which would come back as a DECIMAL."""
 
+    is_read = False
+
     def double(self, value: float) -> str:
         return f"'{super().double(value).removesuffix('e0')}'::DOUBLE"
 
