@@ -109,7 +109,7 @@ def _chain(node: Expr, dialect: Dialect) -> str:
     fits = "\n" not in line and (len(line) <= _LONGEST or line.count(" ") < 2 * len(terms))
     if fits or (len(terms) == 2 and tightness == q.PRODUCT):
         return line
-    return indented("\n".join(terms))
+    return "\n".join(terms) if first.endswith("\nEND") else indented("\n".join(terms))
 
 
 def _is_short(node: Expr) -> bool:

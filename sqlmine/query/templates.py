@@ -8,7 +8,7 @@ so that a table gets only the SQL that it needs.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -109,6 +109,18 @@ def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None
 
 def subquery(query: Fragment, name: str) -> Bound:
     return bind("query/subquery", query=query, name=exp.Identifier(this=name))
+
+
+def rewritten(fragment: Fragment, change: Callable[[exp.Expr], exp.Expr | None]) -> Fragment:
+    """`q.rewrite` of every node in a fragment."""
+    if isinstance(fragment, exp.Expr):
+        return q.rewrite(fragment, change)
+    if isinstance(fragment, Bound):
+        return Bound(fragment.name, {slot: part and rewritten(part, change) for slot, part in fragment.slots.items()})
+    if isinstance(fragment, With):
+        queries = [(name, comment, rewritten(query, change)) for name, comment, query in fragment.queries]
+        return With(queries, rewritten(fragment.select, change), fragment.comment)
+    return [rewritten(item, change) for item in fragment] if isinstance(fragment, list | tuple) else fragment
 
 
 def render(fragment: Fragment, dialect: Dialect) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 from sqlglot import Tokenizer, exp
 
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, select
+from sqlmine.query.templates import Fragment, With, bind, rewritten, select
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,9 @@ def stage_queries(
         table = q.table(prefix + stage.name)
         if isinstance(stage, Search):
             keys = list(map(own_column, stage.keys))
-            query = stage.query(Points(bind("scoring/points", keys=keys, rows=rows)))
+            query = rewritten(
+                stage.query(Points(bind("scoring/points", keys=keys, rows=rows))), partial(_unquoted, stage)
+            )
             rows = bind("scoring/search", rows=rows, found=table, keys=keys)
         else:
             values = [q.named(value, own_column(name)) for name, value in stage.values.items()]
@@ -127,6 +130,17 @@ def stage_queries(
         queries.append((table.name, stage.comment, query))
         carried = [q.STAR]
     return queries, rows
+
+
+def _unquoted(search: Search, part: Expr) -> Expr | None:
+    """A search's keys, outputs and class counts need no quotes."""
+    if not isinstance(part, exp.Column | exp.Alias):
+        return None
+    key = "alias" if isinstance(part, exp.Alias) else "this"
+    part = q.with_args(part, {"this": q.rewrite(part.this, partial(_unquoted, search))})
+    name = part.args[key].name
+    is_own = name.startswith("n_") or name in search.keys or name in search.outputs
+    return q.with_args(part, {key: own_column(name).this}) if is_own else part
 
 
 def own_column(name: str) -> exp.Column:
