@@ -72,8 +72,8 @@ def _bayes(subject: Subject, row: Row) -> list[Part]:
     lines.append(["P(class)", *map(_share, priors)])
     lines.append(["product × P(class)", *(_small(p * prior.value) for p, prior in zip(products, priors, strict=True))])
     return [
-        "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities."
-        + " This model then tempers them, as it is calibrated." * bayes.is_calibrated(params),
+        "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities, "
+        "which a calibrated model then tempers.",
         Shown(
             pa.table(list(map(list, zip(*lines, strict=True))), names=["", *schema.classes]),
             marked={len(lines) - 1},

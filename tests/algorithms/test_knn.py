@@ -79,5 +79,5 @@ def test_the_script_stops_at_a_row_that_it_cannot_place(duck, edit):
     duck.connection.execute(script).fetchall()
     assert sorted(duck.column("SELECT at_x FROM sqlmine_points")) == [1, 2, 3, 9]
     duck.db.sql(f"UPDATE {table} SET {edit} WHERE x = 1")
-    with pytest.raises(duckdb.Error, match="is new"):
+    with pytest.raises(duckdb.Error, match="Train again"):
         duck.connection.execute(script).fetchall()

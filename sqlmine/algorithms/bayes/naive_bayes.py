@@ -16,7 +16,7 @@ from sqlmine.algorithms.bayes.params import BayesParams, Distributions
 from sqlmine.algorithms.bayes.posterior import Bayes, log_likelihoods, log_priors, posterior, tempered
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.errors import SqlmineError
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind, select, subquery
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
@@ -64,10 +64,8 @@ class NaiveBayes(Classifier[BayesParams]):
         return [_information(fitted.params["priors"], fit) for fit in fitted.params["features"]]
 
     def describe(self, fitted: Bayes, most_lines: int | None) -> list[str]:
-        rows = [
-            ["", *map(text.shown, fitted.schema.classes)],
-            ["prior", *(f"{p:.4f}" for p in fitted.params["priors"])],
-        ]
+        classes, priors = fitted.schema.classes, fitted.params["priors"]
+        rows = [["", *map(text.shown, classes)], ["prior", *(f"{p:.4f}" for p in priors)]]
         for feature, fit in zip(fitted.schema.features, fitted.params["features"], strict=True):
             name = text.shown(feature.name)
             if feature.numeric:
@@ -98,9 +96,8 @@ def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions
     if not (features := data.categorical):
         return {}
     stacked = q.stack(attribute=[q.text(f.name) for f in features], category=[f.stored for f in features])
-    counts = bind(
-        "bayes/counts", n=data.size, columns=[LABEL, WEIGHT][: 1 + data.weighted], stacked=stacked, rows=data.rows
-    )
+    columns = data.columns[len(data.features) :]
+    counts = bind("bayes/counts", n=data.size, columns=columns, stacked=stacked, rows=data.rows)
     if data.count > _FEW_ROWS and data.category_counts is not None:
         counts = select([q.STAR], data.category_counts)
     query = bind("bayes/likelihoods", counts=counts, smoothing=q.double(smoothing))

@@ -49,10 +49,6 @@ class Share:
         return (top, bottom) if bottom and math.isclose(top / bottom, self.value, rel_tol=1e-14) else None
 
 
-def is_calibrated(params: BayesParams) -> bool:
-    return "calibration" in params
-
-
 def priors(params: BayesParams) -> list[Share]:
     return [Share(prior, params.get("total", 0)) for prior in params["priors"]]
 

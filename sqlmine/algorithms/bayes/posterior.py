@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 
 from sqlmine.algorithms.base import FittedModel
-from sqlmine.algorithms.bayes.params import BayesParams, Share, likelihoods, normals, priors
+from sqlmine.algorithms.bayes.params import BayesParams, Normal, Share, likelihoods, normals, priors
 from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -24,13 +24,12 @@ Bayes = FittedModel[BayesParams]
 
 
 def posterior(fitted: Bayes) -> Plan:
-    params = fitted.params
-    if not _is_readable(fitted) or "calibration" in params or any(f.numeric for f in fitted.schema.features):
-        return by_logarithms(fitted)
-    least = [min((p for row in fit["likelihoods"] for p in row if p), default=1) for fit in params["features"]]
-    return (
-        _by_product(fitted) if min(params["priors"]) * math.prod(least) > _SMALLEST_PRODUCT else by_logarithms(fitted)
-    )
+    params, features = fitted.params, fitted.schema.features
+    if _is_readable(fitted) and "calibration" not in params and not any(feature.numeric for feature in features):
+        least = [min((p for row in fit["likelihoods"] for p in row if p), default=1) for fit in params["features"]]
+        if min(params["priors"]) * math.prod(least) > _SMALLEST_PRODUCT:
+            return _by_product(fitted)
+    return by_logarithms(fitted)
 
 
 def _by_product(fitted: Bayes) -> Plan:
@@ -72,12 +71,7 @@ def log_likelihoods(fitted: Bayes) -> list[list[Expr]]:
 
     def by_class(at: int, feature: Feature) -> list[Expr]:
         if feature.numeric:
-            slots = {"x": feature.clamped_input, "pi": q.idiom("pi")}
-            densities = [
-                formula("bayes/log_density", mean=q.double(own.mean), variance=q.double(own.variance), **slots)
-                for own in normals(params, at)
-            ]
-            return [q.coalesce(density, zero) for density in densities]
+            return [q.coalesce(_log_density(feature.clamped_input, own, readable), zero) for own in normals(params, at)]
         if readable or not feature.levels:
             return [_by_level(feature, map(_logarithm, shares), 0) for shares in likelihoods(params, at)]
         logs = [[math.log(p) if p else _IMPOSSIBLE for p in row] for row in params["features"][at]["likelihoods"]]
@@ -113,6 +107,15 @@ def _with_fallback(
 
 def _is_readable(fitted: Bayes) -> bool:
     return sum(len(f.levels) or 1 for f in fitted.schema.features) * len(fitted.schema.classes) <= _MOST_READABLE
+
+
+def _log_density(x: Expr, normal: Normal, readable: bool) -> Expr:
+    mean, variance = q.double(normal.mean), normal.variance
+    if readable:
+        return formula("bayes/log_density", x=x, mean=mean, variance=q.double(variance), pi=q.idiom("pi"))
+    # Its constants are worked out here, since an engine is slow to plan thousands of them.
+    peak = q.double(math.log(normal.density(normal.mean)))
+    return q.sub(peak, q.mul(q.squared(q.sub(x, mean)), q.double(0.5 / variance)))
 
 
 def _by_level(feature: Feature, values: Iterable[Expr], otherwise: int) -> Expr:

@@ -80,7 +80,5 @@ def home_stages(space: Space, cuts: Sequence[tuple[int, int, float]], full: Sequ
         half = q.add(q.lookup(firsts, place), q.when(beyond, q.integer(1), q.integer(0)))
         stages.append(Stage(f"halved_{len(stages) + 1}", "Which half of its cell the row lies in.", {name: half}))
         cells, place = below, q.col(name)
-    return [
-        *stages,
-        Stage("housed", "The cell of stored points in which the row falls.", {"home": q.lookup(cells, place)}),
-    ]
+    home = Stage("housed", "The cell of stored points in which the row falls.", {"home": q.lookup(cells, place)})
+    return [*stages, home]

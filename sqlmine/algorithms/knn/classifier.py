@@ -26,7 +26,6 @@ from sqlmine.features.moments import Moments, class_moments, column_moments, poo
 from sqlmine.features.resolution import resolutions
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind, select
 from sqlmine.scoring.explanation import Explanation, joined, reason, value_text
 from sqlmine.scoring.plan import Plan, Points, Search, chained
@@ -54,15 +53,14 @@ class KNN(Classifier[KnnParams]):
             data.work.stop_if_changed("the means and scales below", "moments")
         space, points = _stored_points(data, options, by_class)
         k = choose_k(data, space, points) if _chooses_k(data, options) else options["k"] or min(CHOICES[0], data.count)
-        columns = [*value_names(data.schema), *space.coordinates, *data.schema.per_class("n"), "n"]
         distinct = data.work.count(points)
-        points, cuts, full = cut_into_cells(data.work, space, points, list(map(q.col, columns)), k)
+        points, cuts, full = cut_into_cells(data.work, space, points, space.stored_columns(data.schema), k)
         params = KnnParams(
             k=k,
             metric=options["metric"],
             vote=options["vote"],
-            means=list(space.means),
-            scales=None if space.scales is None else list(space.scales),
+            means=space.means,
+            scales=space.scales,
             rows=data.count,
             points=distinct,
             separation=_separation(data, space, by_class),
@@ -107,15 +105,10 @@ class KNN(Classifier[KnnParams]):
             for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
         ]
         values = q.idiom("listed", q.array([*pairs, *([q.text("...")] if len(stored) > _MOST_SHOWN else [])]))
-        labels = [
-            q.case(
-                [
-                    (q.eq(q.col(count), q.integer(1)), q.text(label)),
-                    (q.gt(q.col(count), q.integer(0)), joined(f"{label} x ", q.idiom("short", q.col(count)))),
-                ]
-            )
-            for label, count in zip(schema.classes, schema.per_class("n"), strict=True)
-        ]
+        labels = []
+        for label, n in zip(schema.classes, map(q.col, schema.per_class("n")), strict=True):
+            several = joined(f"{label} x ", q.idiom("short", n))
+            labels.append(q.case([(q.eq(n, q.integer(1)), q.text(label)), (q.gt(n, q.integer(0)), several)]))
         why = joined(q.idiom("listed", q.array(labels)), ", at distance ", q.idiom("short", q.internal("distance")))
         each = reason(joined("neighbour ", q.internal("neighbour")), values, why, q.internal("distance"))
 
@@ -161,20 +154,12 @@ def _stored_points(
     space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
     title = "Store each distinct point, with its rows in each class"
     points = data.work.table("points", title, _points(data, space), shown_by=value_names(data.schema))
-    data.work.stop_if(_is_new(data, space), q.text("A class, a category or a missing value is new. Train again."))
+    # The query names the classes and the categories, so a script must stop at a new one.
+    counted, values = q.add(*map(q.col, data.schema.per_class("n"))), map(q.col, value_names(data.schema))
+    new = [q.eq(counted, q.integer(0)) if data.weighted else q.lt(counted, q.internal("n"))]
+    new += [q.negated(q.among(x, f.levels)) for f, x in zip(data.features, values, strict=True) if f.levels]
+    data.work.stop_if(q.any_of(*new), q.text("A row has a new class or category. Train again."))
     return space, points
-
-
-def _is_new(data: TrainingSet, space: Space) -> Expr:
-    """Whether a stored point has something that the query which placed it does not provide for."""
-    counted = q.add(*map(q.col, data.schema.per_class("n")))
-    tests = [q.eq(counted, q.integer(0)) if data.weighted else q.lt(counted, q.internal("n"))]
-    for feature, axis, value in zip(data.features, space.axes, value_names(data.schema), strict=True):
-        if not feature.has_missing:
-            tests.append(q.is_null(q.col(value)) if feature.numeric else q.eq(q.col(axis), q.integer(0)))
-        elif not feature.numeric:
-            tests.append(q.all_of(q.not_null(q.col(value)), q.gt(q.col(axis), q.integer(len(feature.levels)))))
-    return q.any_of(*tests)
 
 
 def _points(data: TrainingSet, space: Space) -> Fragment:
@@ -195,23 +180,18 @@ def _points(data: TrainingSet, space: Space) -> Fragment:
     if not later:
         return query
     queries, last = chained(later, q.table("points"))
-    kept = [
-        *["cell"] * (data.count > FEW_POINTS),
-        *value_names(schema),
-        *space.coordinates,
-        *schema.per_class("n"),
-        "n",
-    ]
-    return With([("points", "", query), *queries], select(list(map(q.col, kept)), last))
+    kept = [*[q.internal("cell")] * (data.count > FEW_POINTS), *space.stored_columns(schema)]
+    return With([("points", "", query), *queries], select(kept, last))
 
 
 def _separation(data: TrainingSet, space: Space, by_class: Mapping[str, list[Moments]]) -> list[float]:
     """For each feature, the variance between the classes along its coordinates."""
     found: dict[str, float] = {}
-    if data.categorical and data.category_counts is not None:
-        query = bind("knn/separation", counts=data.category_counts)
-        rows = data.work.fetch("Measure how far each categorical column separates the classes", query, deciding="*")
-        found = {row["attribute"]: row["separation"] for row in rows}
+    with data.work.checking():  # only `importance` needs it
+        if data.categorical and data.category_counts is not None:
+            title = "Measure how far each categorical column separates the classes"
+            rows = data.work.fetch(title, bind("knn/separation", counts=data.category_counts), deciding="*")
+            found = {row["attribute"]: row["separation"] for row in rows}
     for at, feature in enumerate(data.features):
         if feature.numeric:
             between = pooled([Moments(moments.n, moments.mean) for moments in by_class[feature.name]]).variance

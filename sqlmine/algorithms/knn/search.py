@@ -47,13 +47,8 @@ def by_distance(fitted: FittedModel[KnnParams], points: Points, columns: Sequenc
     assert fitted.rows is not None
     space, params = Space.of(fitted), fitted.params
     repeats = params.get("points", 0) < params["rows"] or params["k"] > _LARGEST_NTH
-    stored_columns = [q.col(name, "stored") for name in [*columns, *["n"] * repeats]]
-    slots = {
-        "points": points.rows,
-        "row_number": points.number,
-        "stored": fitted.rows,
-        "stored_columns": stored_columns,
-    }
+    slots: dict[str, Fragment] = {"points": points.rows, "row_number": points.number, "stored": fitted.rows}
+    slots["stored_columns"] = [q.col(name, "stored") for name in [*columns, *["n"] * repeats]]
     if not params["full_cells"]:
         distance = space.distance(space.reduced(readable=True))
         return sorted_queries(bind("knn/distances", distance=distance, **slots), params["k"], repeats=repeats)

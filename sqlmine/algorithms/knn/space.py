@@ -73,11 +73,12 @@ class Space:
     def coordinates(self) -> list[str]:
         return self.axes + ([_UNIT, _ORIGIN] if self.cosine else [])
 
+    def stored_columns(self, schema: Schema) -> list[Expr]:
+        return [q.col(name) for name in [*value_names(schema), *self.coordinates, *schema.per_class("n"), "n"]]
+
     def stages(self, *, training: bool = False) -> list[Stage]:
         """From the features' inputs to `coordinates`."""
-        placed = [
-            self._placed(at, feature, training and not feature.has_missing) for at, feature in enumerate(self.features)
-        ]
+        placed = [self._placed(at, feature, training) for at, feature in enumerate(self.features)]
         comment = "The row as a point. A missing number is the training mean."
         if not self.cosine:
             return [Stage("placed", comment, dict(zip(self.axes, placed, strict=True)))]
@@ -99,14 +100,14 @@ class Space:
             Stage("directions", "The vector scaled to length 1.", directions),
         ]
 
-    def _placed(self, at: int, feature: Feature, complete: bool) -> Expr:
+    def _placed(self, at: int, feature: Feature, training: bool) -> Expr:
         if not feature.numeric:
             missing = len(feature.levels) + 1 if feature.has_missing else 0
             return q.coalesce(q.position(feature.levels, feature.input), q.integer(missing))
         value, mean = feature.clamped_input, q.number(self.means[at])
         if self.scales is not None:
             value, mean = q.div(q.sub(value, mean), q.number(self.scales[at])), _ZERO
-        return value if complete else q.coalesce(value, mean)
+        return value if training and not feature.has_missing else q.coalesce(value, mean)
 
     def term(self, x: Expr, y: Expr, *, readable: bool = False) -> Expr:
         """What one number adds to `reduced`. Where points are many, a product stands in for the slower POWER."""
@@ -145,9 +146,8 @@ class Space:
                 terms.append(self.term(here, q.least(q.greatest(here, low), high)))
             else:
                 outside = q.any_of(q.lt(here, low), q.gt(here, high))
-                unseen, other = (
-                    (q.double(0), q.squared(q.col(_UNIT, "queries"))) if self.cosine else (q.double(1), q.double(2))
-                )
+                unseen = q.double(0 if self.cosine else 1)
+                other = q.squared(q.col(_UNIT, "queries")) if self.cosine else q.double(2)
                 terms.append(q.case([(q.eq(here, _ZERO), unseen), (outside, other)], _ZERO))
         return q.add(*terms)
 
