@@ -111,11 +111,13 @@ class Database:
         check_name(name)
         classifier = classifier_named(algorithm)
         options = resolve(algorithm, classifier.options, given)
-        with self._engine.lock:
+        with self._engine.lock, self._engine.remembering():
             self._engine.check_can_store_models("train")
-            self._catalog.entries()  # refuses a newer catalog before the work, not after
+            self._catalog.stored_format()  # refuses a newer catalog before the work, not after
             with self._opened(source, request) as (opened, work):
                 record = training.train(work, opened, request, classifier, options)
+                if self.progress:  # it may have used the connection
+                    self._engine.forget()
                 entry, stored = self._catalog.publish(name, record, storable(work.steps), only_new=only_new)
             return Model(
                 self.validate, self._catalog, entry, stored, source if record.source is None else None, work.steps
@@ -164,7 +166,7 @@ class Database:
         return comparison.rank(entries, reports, [trial.seconds for trial in trials], rank_by)
 
     def _validated(self, source: object, request: Request, splitting: Splitting, trials: list[Trial]) -> list[Report]:
-        with self._engine.lock:
+        with self._engine.lock, self._engine.remembering():
             self._engine.check_no_transaction("validate")
             with (
                 self._opened(source, request) as (opened, work),

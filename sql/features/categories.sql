@@ -5,8 +5,8 @@ WITH labelled AS NOT MATERIALIZED (
   $counts
 ), categories AS (
   SELECT
-    column_number, attribute, category, SUM(n) AS n, MAX(n) AS in_commonest_class,
-    COUNT(*) OVER (PARTITION BY column_number) AS distinct_values
+    COUNT(*) OVER (PARTITION BY column_number) <= $most AS are_few,
+    column_number, attribute, category, SUM(n) AS n, MAX(n) AS in_commonest_class
   FROM counts
   GROUP BY column_number, attribute, category
 )
@@ -18,7 +18,10 @@ SELECT
   CAST(AVG(CASE WHEN category LIKE '% %' THEN 1 WHEN category IS NOT NULL THEN 0 END) AS DOUBLE)
     AS share_with_spaces,
   CAST(SUM(n - in_commonest_class) AS BIGINT) AS fewest_mistakes,
-  ARRAY_AGG(category) FILTER (WHERE category IS NOT NULL AND distinct_values <= $most) AS levels
+  ARRAY_AGG(category) FILTER (
+    WHERE category IS NOT NULL
+    AND $listed
+  ) AS levels
 FROM categories
 GROUP BY column_number, attribute
 ORDER BY column_number ASC

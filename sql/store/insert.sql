@@ -1,6 +1,7 @@
--- A new version.
+-- A new version, which is active.
 INSERT INTO $versions (
-  name, version, id, active, algorithm, target, features, options, row_count, trained_at, definition, steps
+  name, version, id, active, algorithm, target, features, options, row_count, trained_at, definition,
+  steps, activation
 ) VALUES (
   $row
 )

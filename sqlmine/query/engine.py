@@ -145,6 +145,13 @@ class Engine(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def remembering(self) -> AbstractContextManager[None]:
+        """For a call that changes nothing about the connection, so that the engine need ask about itself only once."""
+        return nullcontext()
+
+    def forget(self) -> None:  # noqa: B027
+        """Somebody else may have used the connection."""
+
     def tuned(self) -> AbstractContextManager[None]:
         """Settings that suit training, put back afterwards."""
         return nullcontext()

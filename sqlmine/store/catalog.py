@@ -121,7 +121,7 @@ class Catalog(ABC):
 
     @abstractmethod
     def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
-        """`record` has the listing's columns from `algorithm` on, then `definition` and `steps`."""
+        """As the active version. `version_row` has the listing's columns from `algorithm` on, and the documents."""
 
     @abstractmethod
     def _set_active(self, entry: Entry) -> None: ...
@@ -259,7 +259,6 @@ class Catalog(ABC):
                 self.check_free(name)
             entry = replace(entry, version=self._last_version(name) + 1)
             self._add(entry, version_row, record.fitted.rows)
-            self._set_active(entry)
             self._create_functions(entry, stored)
 
         self._change("store the model", name, add)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +19,10 @@ from sqlmine.store.migrations import FORMAT, checked_format
 
 
 class TableCatalog(Catalog):
+    # Within a change: the versions as it found them, dropped ones included, and the one that it has added.
+    _found: list[dict[str, Any]]
+    _added: Entry | None
+
     @abstractmethod
     def table(self, name: str) -> exp.Table:
         """Where the catalog keeps the table or function with this name."""
@@ -45,7 +50,11 @@ class TableCatalog(Catalog):
         return self._entries(bind("store/entries", versions=self._versions)) if self.stored_format() else []
 
     def _entries(self, query: Fragment) -> list[Entry]:
-        return [Entry(row["name"], row["version"], row["id"], row["active"]) for row in self._fetch(query)]
+        return list(map(_entry, self._fetch(query)))
+
+    @property
+    def _entries_before(self) -> list[Entry]:
+        return [_entry(row) for row in self._found if not row["dropped"]]
 
     def _lookup(self, name: str, version: int | None) -> Entry | None:
         if not self.stored_format():
@@ -77,20 +86,24 @@ class TableCatalog(Catalog):
     def _changing(self, name: str | None) -> Iterator[None]:
         with self.engine.transaction():
             self._lock()
-            if not self.exists():
+            self._found, self._added = [], None
+            if self.stored_format():
+                self._found = self._fetch(bind("store/all_versions", versions=self._versions))
+            else:
                 self._run(
                     bind("store/create_format", catalog=self.table("sqlmine_catalog"), format=q.integer(FORMAT)),
                     bind("store/create_versions", versions=self._versions),
                     bind("store/create_models", models=self.table("sqlmine_models"), versions=self._versions),
                 )
             yield
-            self._publish_functions(self.entries(), name)
+            self._publish_functions(self._with_added(self._added) if self._added else self.entries(), name)
 
-    def _latest(self, name: str) -> dict[str, int]:
-        return self._fetch(bind("store/latest", versions=self._versions, name=q.text(name)))[0]
+    def _with_added(self, added: Entry) -> list[Entry]:
+        older = [replace(entry, active=entry.active and entry.name != added.name) for entry in self._entries_before]
+        return sorted([*older, added], key=lambda entry: (entry.name, entry.version))
 
     def _last_version(self, name: str) -> int:
-        return self._latest(name)["version"]
+        return max((row["version"] for row in self._found if row["name"] == name), default=0)
 
     def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
         self._run(bind("store/keep_rows", kept=self.kept_rows(entry), rows=rows))
@@ -98,26 +111,23 @@ class TableCatalog(Catalog):
     def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
         if rows is not None:
             self._keep_rows(entry, rows)
-        row = [
-            *(q.text(entry.name), q.integer(entry.version), q.text(entry.id), q.FALSE),
-            *(
-                q.text(version_row["algorithm"]),
-                q.text(version_row["target"]),
-                q.array(list(map(q.text, version_row["features"]))),
-            ),
-            *(
-                q.text(version_row["options"]),
-                q.integer(version_row["rows"]),
-                q.cast(q.text(version_row["trained_at"]), "TIMESTAMP"),
-            ),
-            *(q.text(version_row["definition"]), q.text(version_row["steps"])),
+        name = q.text(entry.name)
+        if any(older.name == entry.name for older in self._entries_before):
+            self._run(bind("store/deactivate", versions=self._versions, name=name))
+        text = {column: q.text(value) for column, value in version_row.items() if isinstance(value, str)}
+        row: list[Fragment] = [
+            *(name, q.integer(entry.version), q.text(entry.id), q.TRUE, text["algorithm"], text["target"]),
+            *(q.array(list(map(q.text, version_row["features"]))), text["options"], q.integer(version_row["rows"])),
+            *(q.cast(text["trained_at"], "TIMESTAMP"), text["definition"], text["steps"]),
+            bind("store/next_activation", versions=self._versions, name=name),
         ]
         self._run(bind("store/insert", versions=self._versions, row=row))
+        self._added = entry
 
     def _set_active(self, entry: Entry) -> None:
-        version = {"name": q.text(entry.name), "id": q.text(entry.id)}
-        activation = q.integer(self._latest(entry.name)["activation"] + 1)
-        self._run(bind("store/activate", versions=self._versions, activation=activation, **version))
+        model = {"versions": self._versions, "name": q.text(entry.name)}
+        activation = bind("store/next_activation", **model)
+        self._run(bind("store/activate", id=q.text(entry.id), activation=activation, **model))
 
     def _remove(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
@@ -151,3 +161,7 @@ class TableCatalog(Catalog):
     @property
     def _versions(self) -> exp.Table:
         return self.table("sqlmine_versions")
+
+
+def _entry(row: Mapping[str, Any]) -> Entry:
+    return Entry(row["name"], row["version"], row["id"], row["active"])

@@ -40,6 +40,7 @@ def test_an_imported_database_calls_its_models_and_takes_more(tmp_path, old):
     with sqlmine.connect(path) as db:
         train_two_rows(db, "AB"), train_two_rows(db, "CD", algorithm="knn"), train_two_rows(db, "EF")
         db.drop("m@3")
+        db.sql("CREATE TABLE t AS SELECT 1 AS x, 'C' AS y")
         db.sql(f"CREATE VIEW v AS SELECT sqlmine_predict('m', {{x: 1}}); EXPORT DATABASE '{tmp_path}/as_made'")
     with duckdb.connect(path) as reopened:
         reopened.execute(f"EXPORT DATABASE '{tmp_path}/reopened'")
@@ -47,6 +48,7 @@ def test_an_imported_database_calls_its_models_and_takes_more(tmp_path, old):
         with duckdb.connect() as copy:
             copy.execute(f"IMPORT DATABASE '{tmp_path}/{folder}'")
             assert copy.execute("FROM v").fetchall() == [("C",)]
+            assert copy.execute("SELECT accuracy FROM sqlmine_evaluate('m', t)").fetchall() == [(1,)]
             train_two_rows(sqlmine.connect(copy), "GH", "n")
             assert [label(copy, reference) for reference in ("m@1", "m", "n")] == ["A", "C", "G"]
 

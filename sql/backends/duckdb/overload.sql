@@ -1,1 +1,1 @@
-(token STRUCT($token VARCHAR), $parameters) AS $macro($arguments)
+(token STRUCT($token VARCHAR), $parameters) AS $body

@@ -19,6 +19,7 @@ from sqlmine.backends.duckdb.reads import paths_read, scans_table
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Engine, Expected, Source
+from sqlmine.query.templates import bind, render
 from sqlmine.sources.duckdb_errors import translated_errors
 from sqlmine.sources.opening import open_local
 from sqlmine.sources.reader import Reader, columns_of
@@ -26,10 +27,17 @@ from sqlmine.sources.tables import unknown_table
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
 STORAGE_VERSION = "v1.4.0"
-# A row for each table of this name: whether its text compares bytewise. Only its definition shows a collation.
-_DEFINITIONS = """SELECT sql NOT ILIKE '%collate%' AND current_setting('default_collation') = ''
-  AND NOT EXISTS (FROM duckdb_views() WHERE LOWER(view_name) = LOWER(?))
-FROM duckdb_tables() WHERE LOWER(table_name) = LOWER(?)"""
+_FACTS = {name: name for name in ("database_name", "type", "readonly", "path", "tags")} | {
+    "transaction": "current_transaction_id()",
+    "collation": "current_setting('default_collation')",
+    "connections": "(FROM duckdb_connection_count())",
+    "visible": "(SELECT LIST(name) FROM (SHOW TABLES))",
+    "views": "(SELECT LIST(view_name) FROM duckdb_views() WHERE NOT internal)",
+    # Only a table's definition shows a collation.
+    "tables": "(SELECT LIST((table_name, sql ILIKE '%collate%')) FROM duckdb_tables())",
+    "has_catalog": "database_name IN (SELECT database_name FROM duckdb_tables() "
+    "WHERE schema_name = 'main' AND table_name = 'sqlmine_catalog')",
+}
 _SMALL_TABLE = 5_000
 
 
@@ -39,6 +47,7 @@ class DuckDBEngine(Reader, Engine):
     def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool, read_only: bool = False) -> None:
         super().__init__(connection)
         self._owned, self._read_only = owned, read_only
+        self._known: dict[str, Any] | None = None  # while `remembering`
 
     @classmethod
     def open(cls, database: object, read_only: bool) -> DuckDBEngine:
@@ -58,6 +67,29 @@ class DuckDBEngine(Reader, Engine):
         return cls(connection, owned=True, read_only=read_only)
 
     @contextmanager
+    def remembering(self) -> Iterator[None]:
+        before, self._known = self._known, {}
+        try:
+            yield
+        finally:
+            self._known = None if before is None else {}
+
+    def forget(self) -> None:
+        if self._known:
+            self._known.clear()
+
+    def fact(self, name: str, *, afresh: bool = False) -> Any:
+        """One of `_FACTS`. While `remembering`, one query asks for them all."""
+        if self._known is None or afresh:
+            return self._ask([name])[name]
+        self._known = self._known or self._ask(list(_FACTS))
+        return self._known[name]
+
+    def _ask(self, names: list[str]) -> dict[str, Any]:
+        query = bind("backends/duckdb/facts", facts=[exp.Var(this=_FACTS[name]) for name in names])
+        return dict(zip(names, self.records(render(query, self.dialect))[0], strict=True))
+
+    @contextmanager
     def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
         with open_local(self, source, expected) as local:
             # Files and frames have no collation of their own.
@@ -73,8 +105,9 @@ class DuckDBEngine(Reader, Engine):
         columns = columns_of(described)
         keys = [column for column, _, _, key, *_ in described if key == "PRI"]
         unique = [column for column, _, _, key, *_ in described if key == "UNI"]
-        stored = self.records(_DEFINITIONS, table.name, table.name)
-        if stored and all(plain for (plain,) in stored):
+        stored = [collated for own, collated in self.fact("tables") or () if own.lower() == table.name.lower()]
+        may_be_view = table.name.lower() in map(str.lower, self.fact("views") or ())
+        if stored and not any(stored) and not may_be_view and self.has_compact_text():
             columns = tuple(replace(column, bytewise=True) for column in columns)
         return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
 
@@ -84,10 +117,10 @@ class DuckDBEngine(Reader, Engine):
 
     def has_other_writers(self) -> bool:
         """A file's lock keeps other processes out, so only this one's connections count."""
-        return bool(self.records("FROM duckdb_connection_count()")[0][0] > 1)
+        return bool(self.fact("connections") > 1)
 
     def visible_tables(self) -> set[str]:
-        return {name for (name,) in self.records("SHOW TABLES")}
+        return set(self.fact("visible") or ())
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
         statement = f"CREATE OR REPLACE TEMP {'VIEW' if view else 'TABLE'} {name} AS\n{query}"
@@ -117,36 +150,31 @@ class DuckDBEngine(Reader, Engine):
 
     def in_transaction(self) -> bool:
         # txid_current() is an internal error where the current database is not DuckDB's own.
-        return self.records("SELECT current_transaction_id()") == self.records("SELECT current_transaction_id()")
+        first = self.fact("transaction")
+        known = {} if self._known is None else self._known
+        if "next_transaction" not in known:
+            known["next_transaction"] = self.fact("transaction", afresh=True)
+        return bool(first == known["next_transaction"])
 
     def check_can_store_models(self, action: str) -> None:
-        if (kind := self._database("type")) not in ("duckdb", "motherduck"):
-            name = self._database("database_name")
+        if (kind := self.fact("type")) not in ("duckdb", "motherduck"):
+            name = self.fact("database_name")
             raise SqlmineError(
                 f'Cannot {action}: models are stored in a DuckDB database, and "{name}" is a {kind} catalog. '
                 f"USE a DuckDB database, and name the source in full, as in {name}.customers."
             )
         super().check_can_store_models(action)
 
-    def _database(self, column: str) -> Any:
-        query = f"SELECT {column} FROM duckdb_databases() WHERE database_name = current_database()"
-        return self.records(query)[0][0]
-
-    def path(self) -> str | None:
-        """The current database's file; None in memory."""
-        path: str | None = self._database("path")
-        return path
-
     def read_only(self) -> bool:
-        return self._read_only or bool(self._database("readonly"))
+        return self._read_only or bool(self.fact("readonly"))
 
     def has_typed_macros(self) -> bool:
-        version = re.findall(r"\d+", self._database("tags").get("storage_version", STORAGE_VERSION))
-        return self.path() is None or (int(version[0]), int(version[1])) >= (1, 4)
+        version = re.findall(r"\d+", self.fact("tags").get("storage_version", STORAGE_VERSION))
+        return self.fact("path") is None or (int(version[0]), int(version[1])) >= (1, 4)
 
     def has_macro(self, name: str) -> bool:
         """Asks by a call that may fail, so not for use in a transaction. Listing the functions takes far longer."""
-        database = self.dialect.identifier(self._database("database_name"))
+        database = self.dialect.identifier(self.fact("database_name"))
         try:
             self.execute(f"SELECT {database}.main.{name}()")
         except EngineError as error:
@@ -157,7 +185,7 @@ class DuckDBEngine(Reader, Engine):
         """Move the file to the storage format that has typed macros."""
         if not self._owned:
             raise SqlmineError("Upgrading reopens the file, so pass its path to connect(), not a connection.")
-        path = self._database("path")
+        path = self.fact("path")
         self.connection.close()
         with translated_errors():
             try:
@@ -188,7 +216,7 @@ class DuckDBEngine(Reader, Engine):
                 self.connection.remove_function(name)
 
     def has_compact_text(self) -> bool:
-        return not self.records("SELECT current_setting('default_collation')")[0][0]
+        return not self.fact("collation")
 
     def tuned_for(self, rows: int) -> AbstractContextManager[None]:
         return self.setting("perfect_ht_threshold", "17") if rows > _SMALL_TABLE else nullcontext()

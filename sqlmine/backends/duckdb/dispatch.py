@@ -5,23 +5,25 @@ picks a bucket by the id's first digit, the bucket picks the version, and the ve
 rewrites one bucket, and a query binds one path. Files in the 1.x default format refuse typed overloads, and go
 through `query()`.
 
-Macros are named and created inner first, which is the order in which IMPORT DATABASE needs them.
+Macros are named and created inner first, which is the order in which IMPORT DATABASE needs them. So whatever
+calls a rewritten macro is written again too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.backends.duckdb.macros import CALLS, PARTS
+from sqlmine.backends.duckdb.macros import CALLS, Bodies
 from sqlmine.backends.duckdb.reports import report_macros
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, formula
 from sqlmine.store.catalog import Entry
 
 ROOT, _WITH_ID = "sqlmine_b_root", "sqlmine_b_with_id"
 _PICKS_CALL = "with_call"  # sorts after the version's other macros
+_ROW = q.internal("r")
 
 
 def in_main(name: str) -> exp.Table:
@@ -29,8 +31,31 @@ def in_main(name: str) -> exp.Table:
     return exp.table_(name, db="main")
 
 
+def version_macros(entry: Entry, bodies: Bodies, *, typed: bool) -> Iterator[Fragment]:
+    yield bind(
+        "backends/duckdb/reading_macro", name=in_main(entry.function()), features=bodies.features, check=bodies.check
+    )
+    if typed:
+        yield _overloaded(entry.function(_PICKS_CALL), bodies.calls, [_ROW])
+    else:
+        for call, body in bodies.calls.items():
+            yield bind("backends/duckdb/model_macro", name=in_main(entry.function(call)), body=body)
+
+
+def picking_call(entry: Entry) -> Fragment:
+    """For a version that has a macro per call, as in a 1.x file."""
+    return _overloaded(
+        entry.function(_PICKS_CALL), {call: q.call(entry.function(call), _ROW) for call in CALLS}, [_ROW]
+    )
+
+
 def drop_version(entry: Entry) -> list[Fragment]:
-    return [_drop(name) for name in (*map(entry.function, (*PARTS, _PICKS_CALL)), _signpost(entry))]
+    """Format 1 had "check" as a macro of its own."""
+    return [_drop(name) for name in (*map(entry.function, ("", "check", *CALLS, _PICKS_CALL)), _signpost(entry))]
+
+
+def drop_empty_signpost() -> Fragment:
+    return _drop(_signpost(None))
 
 
 def drop_format_1() -> list[Fragment]:
@@ -38,23 +63,20 @@ def drop_format_1() -> list[Fragment]:
     return [_drop(f"sqlmine_b_{call}") for call in CALLS]
 
 
-def typed_dispatchers(entries: Sequence[Entry], changed: Collection[str] | None) -> Iterator[Fragment]:
-    """The macros on the way to the versions with the `changed` ids, or to all."""
-    ids = {entry.id for entry in entries} if changed is None else changed
-    for entry in entries:
-        if entry.id in ids:
-            yield _dispatcher(entry.function(_PICKS_CALL), {call: entry.function(call) for call in CALLS})
-    for digit in sorted({version[0] for version in ids}):
+def typed_dispatchers(entries: Sequence[Entry], before: Sequence[Entry]) -> Iterator[Fragment]:
+    """The macros on the way to the versions that have come or gone since `before`."""
+    for digit in sorted({version[0] for version in {entry.id for entry in entries} ^ {entry.id for entry in before}}):
         versions = {entry.id: entry.function(_PICKS_CALL) for entry in entries if entry.id[0] == digit}
         yield _dispatcher(f"sqlmine_b_{digit}", versions, "call")
     yield _dispatcher(ROOT, {entry.id[0]: f"sqlmine_b_{entry.id[0]}" for entry in entries}, "id", "call")
     yield bind("backends/duckdb/with_id", name=in_main(_WITH_ID)) if entries else _drop(_WITH_ID)
 
 
-def public_macros(entries: Sequence[Entry], *, typed: bool) -> Iterator[Fragment]:
-    here = q.table(_signpost(entries[0] if entries else None))
-    yield _drop(_signpost(None))
-    yield bind("backends/duckdb/model_macro", name=in_main(here.name), body=q.internal("r"))
+def public_macros(entries: Sequence[Entry], before: Sequence[Entry], *, typed: bool) -> Iterator[Fragment]:
+    here = q.table(_signpost(_first(entries)))
+    is_new = not before or here.name != _signpost(_first(before))
+    if is_new:
+        yield bind("backends/duckdb/model_macro", name=in_main(here.name), body=_ROW)
     named = [(entry.reference, entry) for entry in entries] + [(entry.name, entry) for entry in entries if entry.active]
     # Each public macro holds the ids itself, so that an attached file's never runs this file's model.
     directory = "".join(f" {name.encode().hex().upper()}:{entry.id}" for name, entry in named)
@@ -65,7 +87,12 @@ def public_macros(entries: Sequence[Entry], *, typed: bool) -> Iterator[Fragment
         else:
             template = "backends/duckdb/by_token" if typed else "backends/duckdb/by_query"
             yield bind(template, name=in_main(name), here=here, id=found, call=q.text(call))
-    yield from report_macros(in_main, here)
+    if is_new:  # table macros are not bound when they are made, so their order does not matter
+        yield from report_macros(in_main, here)
+
+
+def _first(entries: Sequence[Entry]) -> Entry | None:
+    return min(entries, key=lambda entry: (entry.name, entry.version), default=None)
 
 
 def _drop(name: str) -> Fragment:
@@ -74,20 +101,15 @@ def _drop(name: str) -> Fragment:
 
 def _dispatcher(name: str, macros: Mapping[str, str], *keys: str) -> Fragment:
     """A macro that calls the one of `macros` that its token names. The first of its `keys` becomes the next token."""
-    parameters = [*map(q.internal, keys), q.internal("r")]
-    arguments: list[Fragment] = [
-        bind("backends/duckdb/token", key=parameters[0]) if keys else parameters[0],
-        *parameters[1:],
-    ]
+    parameters = [*map(q.internal, keys), _ROW]
+    token = formula("backends/duckdb/token", key=parameters[0])
+    return _overloaded(name, {key: q.call(macro, token, *parameters[1:]) for key, macro in macros.items()}, parameters)
+
+
+def _overloaded(name: str, bodies: Mapping[str, Fragment], parameters: Sequence[Fragment]) -> Fragment:
     overloads = [
-        bind(
-            "backends/duckdb/overload",
-            token=q.internal(f"m{key}"),
-            parameters=parameters,
-            macro=q.internal(macro),
-            arguments=arguments,
-        )
-        for key, macro in macros.items()
+        bind("backends/duckdb/overload", token=q.internal(f"m{key}"), parameters=parameters, body=body)
+        for key, body in bodies.items()
     ]
     return bind("backends/duckdb/dispatcher", name=in_main(name), overloads=overloads) if overloads else _drop(name)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -33,8 +33,6 @@ CALLS = {
     "explain": "sqlmine_explain",
     "truth": "sqlmine_c_truth",
 }
-# A version's macros, in the order of their names. The first reads the features, and the second checks them.
-PARTS = ("", "check", *sorted(CALLS))
 
 DIALECT = MacroDialect()
 _ROW = exp.Identifier(this="r")
@@ -43,15 +41,22 @@ _WIDE = 60
 _FEW_MENTIONS = 100
 
 
-def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, Fragment]:
-    """The body of each of a version's `PARTS`, whose macros `name_of` names."""
+@dataclass(frozen=True)
+class Bodies:
+    features: Expr
+    check: Expr
+    calls: dict[str, Fragment]
+
+
+def macro_bodies(scoring: Scoring, reader: str) -> Bodies:
+    """The calls read and check the row through the macro `reader`."""
     schema = scoring.fitted.schema
     wide = len(schema.features) > _WIDE
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
     read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
     if wide:
         read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
-    packed = q.call(name_of(""), _ROW)
+    packed = q.call(reader, _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
     searches = any(item.spelling for item in inputs)
     label = None if wide or direct or searches else _written_out(scoring.stages, scoring.label)
@@ -63,9 +68,9 @@ def macro_bodies(scoring: Scoring, name_of: Callable[[str], str]) -> dict[str, F
         "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
         "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
     }
-    passed = q.call(name_of("check"), _ROW)
+    passed = q.call(reader, _ROW, q.TRUE)
     checked = {call: bind("backends/duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
-    return {"": read, "check": check, **checked, "truth": _truth(schema, labels)}
+    return Bodies(read, check, {**checked, "truth": _truth(schema, labels)})
 
 
 def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:

@@ -167,6 +167,7 @@ class SparkCatalog(Catalog):
         self._present()["versions"].append(
             row | {name: version_row[name] for name in version_row if name not in _DOCUMENTS}
         )
+        self._set_active(entry)
 
     def _write_rows(self, folder: Folder, rows: Fragment) -> None:
         with translated_errors():

@@ -34,13 +34,15 @@ class Categories(FeatureKind):
 
 
 def _describe(rows: LabelledRows, features: Sequence[Feature]) -> list[Record]:
+    may_be_too_many = rows.count > MAX_CATEGORIES
     query = bind(
         "features/categories",
         rows=rows.select({feature: rows.value(feature) for feature in features}),
         counts=value_counts(
             rows.work, q.table("labelled"), rows.count, attributes_of(features), [LABEL], {"n": q.COUNT}
         ),
-        most=q.integer(MAX_CATEGORIES + 1),
+        most=q.integer(MAX_CATEGORIES + 1) if may_be_too_many else None,
+        listed=q.internal("are_few") if may_be_too_many else None,
     )
     deciding = "attribute known categories mean_length share_with_spaces"
     found = rows.work.fetch_table("Describe each categorical column", query, deciding)

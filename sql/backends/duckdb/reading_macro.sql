@@ -1,0 +1,5 @@
+-- The features of the row r. With a second argument: TRUE, or the error for a column that cannot be read.
+CREATE OR REPLACE MACRO $name(r) AS
+$features,
+(r, checking) AS
+$check
