@@ -1,20 +1,18 @@
--- A weighted sum of each row's likeness to the landmarks.
---   RBF: likeness = exp(-gamma * squared distance);  polynomial: (gamma * inner product + 1)^degree
+-- margin = intercept + the sum over the landmarks of alpha * kernel(row, landmark)
 WITH landmarks AS (
   $landmarks
 ), pairs AS (
   SELECT
-    $columns,
-    $measure AS measure
+    $columns
   FROM (SELECT * FROM $points) AS queries
   CROSS JOIN landmarks
   $fence
-), compared AS (
-  SELECT *, $likeness AS likeness FROM pairs
+), kernels AS (
+  SELECT *, $kernel AS kernel FROM pairs
 )
 SELECT
   $keys,
   $sums
-FROM compared
+FROM kernels
 GROUP BY
   $keys

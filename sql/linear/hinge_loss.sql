@@ -1,6 +1,8 @@
--- The margin should be at least 1 for the class's own rows and at most -1 for others.  loss = shortfall^2
-SELECT *, weight * shortfall * shortfall AS loss, 2 * weight * shortfall AS slope
-FROM (
-  SELECT *, CASE WHEN is_class = 1 THEN LEAST(margin - 1, 0) ELSE GREATEST(margin + 1, 0) END AS shortfall
-  FROM margins
-) AS hinges
+-- The squared hinge loss. A row costs nothing once y * margin reaches 1; the others are support vectors.
+-- error and curvature are the loss's first and second derivatives by the margin.
+SELECT
+  *,
+  slack * slack AS loss,
+  -2 * y * slack AS error,
+  CASE WHEN slack > 0 THEN 2 ELSE 0 END AS curvature
+FROM (SELECT *, GREATEST(0, 1 - y * margin) AS slack FROM margins) AS hinged

@@ -1,6 +1,4 @@
--- p = 1 / (1 + exp(-margin));  loss = -ln(the probability of the actual class);  slope = p - is_class
-SELECT
-  *,
-  weight * (GREATEST(margin, 0) - is_class * margin + LN(1 + EXP(-LEAST(ABS(margin), 100)))) AS loss,
-  weight * (1 / (1 + EXP(-GREATEST(LEAST(margin, 100), -100))) - is_class) AS slope
-FROM margins
+-- The log loss. p is the probability of the row's actual class, by the logistic function.
+-- error and curvature are the loss's first and second derivatives by the margin.
+SELECT *, -LN(p) AS loss, -y * (1 - p) AS error, p * (1 - p) AS curvature
+FROM (SELECT *, 1 / (1 + EXP(LEAST(GREATEST(-y * margin, -700), 700))) AS p FROM margins) AS scored

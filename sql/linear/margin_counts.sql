@@ -1,14 +1,12 @@
--- The rows of each class at each margin, in 64ths. Platt scaling fits a logistic curve to these counts.
+-- The rows of each class at each margin, in 64ths. Platt scaling fits A and B to these counts:
+--   P(class) = 1 / (1 + exp(-(A * margin + B)))
 WITH rounded AS (
   SELECT
-    $margins,
-    class_number, weight
+    $margins
   FROM $rows
 )
-SELECT
-  $keys,
-  SUM(weight) AS n
+SELECT $keys, $size AS n
 FROM rounded
 GROUP BY $keys
-ORDER BY $order ASC
+ORDER BY $order
 LIMIT $most

@@ -1,6 +1,8 @@
--- The rows as vectors, in the order of their random draws. A table that is sorted by label would otherwise
+-- The rows in the order of their random draws. A table that is sorted by label would otherwise
 -- teach one class at a time.
-WITH drawn AS (
+WITH vectors AS (
+  $vectors
+), drawn AS (
   $drawn
 )
 SELECT

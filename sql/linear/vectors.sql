@@ -1,4 +1,4 @@
--- A number becomes (value - mean) / standard deviation, and 0 if it is missing. A category becomes its code.
+-- Each number becomes z = (value - mean) / standard deviation. Categories and classes count from 1.
 SELECT
   $row_number AS row_id,
   $columns

@@ -34,6 +34,8 @@ def to_format_2(documents: Documents) -> Documents:
         "schema": schema | {"features": features, "target": _FEATURE | schema["target"]},
         "options": _options(definition),
     }
+    if "reliance" in params:
+        params = changed["params"] = {"importance" if name == "reliance" else name: own for name, own in params.items()}
     if "landmarks" in params:  # a kernel machine, which `auto` may have chosen
         landmarks = _landmark_table(params["landmarks"], params["alphas"])
         others = {name: value for name, value in params.items() if name != "alphas"}

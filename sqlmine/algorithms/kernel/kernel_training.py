@@ -13,11 +13,10 @@ import numpy as np
 from scipy import sparse
 from sqlglot import exp
 
-from sqlmine.algorithms.base import Params
-from sqlmine.algorithms.kernel.kernel_scoring import landmark_columns
-from sqlmine.algorithms.linear.blocks import Block, Blocks, reliance, softmax_of, vectors
+from sqlmine.algorithms.kernel.kernel_scoring import KernelParams, landmark_columns
+from sqlmine.algorithms.linear.blocks import Block, Blocks, permutation_importance, softmax_of, vectors
 from sqlmine.algorithms.linear.calibration import platt
-from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.linear.design import Design, short
 from sqlmine.algorithms.options import Options
 from sqlmine.features.copies import most_copies
 from sqlmine.features.training_set import TrainingSet
@@ -36,15 +35,15 @@ Pass = Callable[[Callable[[Block], None]], None]
 class Kernel:
     def __init__(self, design: Design, landmarks: Vector, options: Options) -> None:
         self._design, self._degree, self.rbf = design, options["degree"], options["kernel"] == "rbf"
-        self.gamma: float = options["gamma"] or 1 / (sum(design.variances) or 1)
+        self.gamma: float = options["gamma"] or short(1 / (sum(design.variances) or 1))
         found = vectors(design, landmarks)
         self._landmarks, self._lengths = found.T, (found * found).sum(axis=1)
         # Coordinates in which the machine is linear, and the length of its weights is the plain one.
-        strengths, axes = np.linalg.eigh(self.likeness(landmarks))
-        kept = strengths > 1e-8 * strengths[-1]
-        self.whitening = axes[:, kept] / np.sqrt(strengths[kept])
+        eigenvalues, axes = np.linalg.eigh(self(landmarks))
+        kept = eigenvalues > 1e-8 * eigenvalues[-1]
+        self.whitening = axes[:, kept] / np.sqrt(eigenvalues[kept])
 
-    def likeness(self, axes: Vector) -> Vector:
+    def __call__(self, axes: Vector) -> Vector:
         rows = vectors(self._design, axes)
         products = rows @ self._landmarks
         found: Vector = products.toarray() if sparse.issparse(products) else products
@@ -71,60 +70,60 @@ class _Machine:
         self.expansion = np.zeros((landmarks + 1, size + 1))
         self.expansion[:-1, :-1], self.expansion[-1, -1] = self.kernel.whitening, 1
         self._ridge = np.append(np.ones(size), 1e-6)
-        self.curvatures = np.zeros((self.outputs, size + 1, size + 1))
+        self.hessians = np.zeros((self.outputs, size + 1, size + 1))
 
     def _sides(self, block: Block) -> Vector:
         return np.where(block.labels[:, None] == np.arange(self.classes)[-self.outputs :], 1.0, -1.0)
 
     def _features(self, axes: Vector) -> Vector:
-        return np.column_stack([self.kernel.likeness(axes), np.ones(len(axes))])
+        return np.column_stack([self.kernel(axes), np.ones(len(axes))])
 
     def margins(self, axes: Vector) -> Vector:
         return np.asarray(self._features(axes) @ (self.expansion @ self.weights))
 
-    def measured(self, one_pass: Pass) -> tuple[Vector, Vector]:
-        """Each output's objective and gradient. Keeps its second derivatives in `curvatures`."""
+    def derivatives(self, one_pass: Pass) -> tuple[Vector, Vector]:
+        """Each output's objective and gradient. Keeps its second derivatives in `hessians`."""
         size, alphas = len(self.expansion), self.expansion @ self.weights
-        losses, slopes, squares = np.zeros(self.outputs), np.zeros_like(alphas), np.zeros((self.outputs, size, size))
+        losses, gradients, squares = np.zeros(self.outputs), np.zeros_like(alphas), np.zeros((self.outputs, size, size))
 
         def add(whole: Block) -> None:
             for start in range(0, len(whole), _ROWS_AT_ONCE):
                 block = whole[start : start + _ROWS_AT_ONCE]
                 features, sides = self._features(block.axes), self._sides(block)
-                shortfalls = np.minimum(sides * (features @ alphas) - 1, 0)
-                losses[:] += block.weights @ shortfalls**2
-                slopes[:] += features.T @ (2 * block.weights[:, None] * sides * shortfalls)
-                for output, inside in enumerate((shortfalls < 0).T):
+                slacks = np.maximum(1 - sides * (features @ alphas), 0)
+                losses[:] += block.weights @ slacks**2
+                gradients[:] -= features.T @ (2 * block.weights[:, None] * sides * slacks)
+                for output, inside in enumerate((slacks > 0).T):
                     supporting = features[inside] * np.sqrt(2 * block.weights[inside])[:, None]
                     squares[output] += supporting.T @ supporting
 
         one_pass(add)
-        self.curvatures = self.c * self.expansion.T @ squares @ self.expansion + np.diag(self._ridge)
+        self.hessians = self.c * self.expansion.T @ squares @ self.expansion + np.diag(self._ridge)
         objectives = self.c * losses + self._ridge @ self.weights**2 / 2
-        return objectives, self.c * self.expansion.T @ slopes + self._ridge[:, None] * self.weights
+        return objectives, self.c * self.expansion.T @ gradients + self._ridge[:, None] * self.weights
 
     def descend(self, one_pass: Pass, tolerance: float, most: int) -> tuple[list[float], bool]:
         """The objective after each pass, and whether it settled."""
         history: list[float] = []
         best, steps = np.full(self.outputs, np.inf), np.zeros_like(self.weights)
         for _ in range(most):
-            objectives, slopes = self.measured(one_pass)
+            objectives, gradients = self.derivatives(one_pass)
             worse = objectives > best * (1 + 1e-12)
             best = np.minimum(best, objectives)
             history.append(float(best.sum()))
-            newton = -np.linalg.solve(self.curvatures, slopes.T[:, :, None])[:, :, 0].T
-            if not worse.any() and (-(slopes * newton).sum(axis=0) <= tolerance * best + 1e-12).all():
+            newton = -np.linalg.solve(self.hessians, gradients.T[:, :, None])[:, :, 0].T
+            if not worse.any() and (-(gradients * newton).sum(axis=0) <= tolerance * best + 1e-12).all():
                 return history, True
             # A step that overshot is taken back by half.
             self.weights += np.where(worse, -steps / 2, newton)
             steps = np.where(worse, steps / 2, newton)
         return history, False
 
-    def unseen_margins(self, block: Block, most_copies: int) -> Vector:
+    def left_out_margins(self, block: Block, most_copies: int) -> Vector:
         """The margin that each row would have if it had been left out with its copies, to second order."""
         features, sides = self._features(block.axes) @ self.expansion, self._sides(block)
         margins = features @ self.weights
-        reach = np.column_stack([((features @ np.linalg.inv(h)) * features).sum(axis=1) for h in self.curvatures])
+        reach = np.column_stack([((features @ np.linalg.inv(h)) * features).sum(axis=1) for h in self.hessians])
         left_out = np.minimum(block.weights, 1)
         if most_copies:
             _, which, alike = np.unique(block.axes, axis=0, return_inverse=True, return_counts=True)
@@ -142,8 +141,9 @@ def _landmarks(sample: Block, most: int) -> Vector:
     return sample.axes[first[np.argsort(turns, kind="stable")[:most]]]
 
 
-def fit_kernel(data: TrainingSet, design: Design, options: Options) -> tuple[Params, exp.Table]:
+def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.Table]:
     """The parameters, and the table of landmarks."""
+    design = Design.learn(data)
     blocks, classes = Blocks(data, design, "sqlmine_kernel_sums"), len(data.schema.classes)
     sample = blocks.first(_SAMPLE_ROWS)
     landmarks = _landmarks(sample, options["landmarks"])
@@ -152,25 +152,27 @@ def fit_kernel(data: TrainingSet, design: Design, options: Options) -> tuple[Par
     large = data.count > len(sample)
     if large:  # the sample's own machine is a good start
         machine.descend(lambda add: add(sample), _LARGE_TABLE_TOLERANCE, options["max_iter"])
-    one_pass = partial(blocks.each, "Sum the loss and its derivatives over the rows' likeness to each landmark")
+    one_pass = partial(blocks.each, "Sum the hinge loss and its derivatives over each row's kernel with each landmark")
     history, settled = machine.descend(one_pass, _LARGE_TABLE_TOLERANCE if large else _TOLERANCE, options["max_iter"])
     if not settled:
         data.warn_unconverged(options["max_iter"], "max_iter")
-    unseen = machine.unseen_margins(sample, most_copies(data))
-    slope, shifts = platt(unseen, sample.labels, sample.weights, classes)
-    data.work.note(f"Newton's method took {len(history)} such passes. Platt scaling then multiplies by {slope:.4g}.")
-    alphas = machine.expansion @ machine.weights * slope
+    left_out = machine.left_out_margins(sample, most_copies(data))
+    factor, shifts = platt(left_out, sample.labels, sample.weights, classes)
+    data.work.note("margin = intercept + the sum over the landmarks of alpha * kernel(row, landmark), as in scoring.")
+    data.work.note(f"Newton's method took {len(history)} such passes. Platt scaling then multiplies by {factor:.4g}.")
+    alphas = machine.expansion @ machine.weights * factor
     types = dict.fromkeys(landmark_columns(design, machine.outputs), "DOUBLE")
     with data.work.unrecorded():  # the statement lists training rows
         # In the order of a saved model, so that its sums agree to the last digit.
         records = sorted(np.column_stack([landmarks, alphas[:-1]]).tolist())
         table = data.work.table("landmarks", "Store the landmarks", q.rows(types, records))
     return {
+        "design": design.to_json(),
         "kernel": "rbf" if machine.kernel.rbf else "poly",
         "gamma": machine.kernel.gamma,
         "degree": options["degree"],
         "landmarks": len(landmarks),
         "intercepts": (alphas[-1] + shifts).tolist(),
-        "reliance": reliance(design, sample, lambda axes: softmax_of(machine.margins(axes) * slope + shifts)),
+        "importance": permutation_importance(sample, lambda axes: softmax_of(machine.margins(axes) * factor + shifts)),
         "history": {"loss": [objective / (options["C"] * data.total_weight) for objective in history]},
     }, table

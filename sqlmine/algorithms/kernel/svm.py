@@ -3,25 +3,25 @@
 minimise  C * sum over rows of max(0, 1 - side * margin)^2 + half the squared length of the weights
 
 The linear machine is trained by SQL aggregates. With a kernel, the margin is a weighted sum of the row's
-likeness to a bounded set of landmarks. Platt scaling turns margins into probabilities.
+kernel with each of a bounded set of landmarks. Platt scaling turns margins into probabilities.
 """
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
-from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, FittedModel, Params
-from sqlmine.algorithms.kernel import kernel_scoring
-from sqlmine.algorithms.linear import linear
-from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.kernel.kernel_scoring import KernelModel, KernelParams
+from sqlmine.algorithms.linear.linear import HINGE, LinearModel, LinearParams, fit_linear
 from sqlmine.algorithms.options import Option, Options, one_of, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
+SVMParams = LinearParams | KernelParams
 
-class SVM(Classifier):
+
+class SVM(Classifier[SVMParams]):
     name = "svm"
     title = "Support vector machine"
     options: ClassVar[dict[str, Option]] = {
@@ -34,54 +34,34 @@ class SVM(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[SVMParams]:
         data.check_magnitudes(self.name)
-        design = Design.learn(data)
-        shared = {"design": design.to_json()}
         if options["kernel"] == "linear":
-            return FittedModel(data.schema, shared | _fit_linear(data, design, options))
+            return FittedModel(data.schema, fit_linear(data, HINGE, options["C"], options["max_iter"]))
         from sqlmine.algorithms.kernel.kernel_training import fit_kernel
 
-        params, landmarks = fit_kernel(data, design, options)
-        return FittedModel(data.schema, shared | params, landmarks)
+        return FittedModel(data.schema, *fit_kernel(data, options))
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        return kernel_scoring.plan(fitted) if _has_kernel(fitted) else linear.linear_plan(fitted)
+    def compile(self, fitted: FittedModel[SVMParams]) -> Plan:
+        return _machine(fitted).plan()
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[SVMParams]) -> Explanation:
         """How much lower the log-odds against the runner-up would be if each feature were unknown."""
-        return kernel_scoring.explanation(fitted) if _has_kernel(fitted) else linear.linear_explanation(fitted)
+        return _machine(fitted).explanation()
 
-    def importance(self, fitted: FittedModel) -> list[float]:
-        if _has_kernel(fitted):
-            return list(fitted.params["reliance"])
-        return Design.of(fitted).spread_of(linear.coefficients_of(fitted)[0])
+    def importance(self, fitted: FittedModel[SVMParams]) -> list[float]:
+        return _machine(fitted).importance()
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
-        if not _has_kernel(fitted):
-            return ["Linear kernel. The margins are scaled to log-odds.", *linear.linear_lines(fitted, most_lines)]
-        params = fitted.params
-        formula = "exp(-gamma * distance^2)" if params["kernel"] == "rbf" else f"(gamma * x.z + 1)^{params['degree']}"
-        return [
-            f"Kernel: {params['kernel']}, {formula} with gamma = {params['gamma']:.4g}.",
-            f"Each margin is a weighted sum over {text.counted(params['landmarks'], 'landmark')}."
-            " They are training rows.",
-        ]
+    def describe(self, fitted: FittedModel[SVMParams], most_lines: int | None) -> list[str]:
+        if isinstance(machine := _machine(fitted), KernelModel):
+            return machine.lines()
+        return ["Linear kernel. The margins are scaled to log-odds.", *machine.lines(most_lines)]
 
-    def training_rows_held(self, fitted: FittedModel) -> int:
-        return int(fitted.params.get("landmarks", 0))
+    def training_rows_held(self, fitted: FittedModel[SVMParams]) -> int:
+        return machine.params["landmarks"] if isinstance(machine := _machine(fitted), KernelModel) else 0
 
 
-def _has_kernel(fitted: FittedModel) -> bool:
-    return "landmarks" in fitted.params
-
-
-def _fit_linear(data: TrainingSet, design: Design, options: Options) -> Params:
-    from sqlmine.algorithms.linear.calibration import margin_counts, platt
-
-    solution = linear.fit_linear(data, design, linear.SQUARED_HINGE, options["C"], options["max_iter"])
-    margins = list(map(design.linear, solution.weights.T, solution.intercepts))
-    slope, shifts = platt(*margin_counts(data, solution.rows, margins), len(data.schema.classes))
-    data.work.note(f"Platt scaling multiplies the margins by {slope:.4g}, which makes them log-odds.")
-    solution.weights, solution.intercepts = solution.weights * slope, solution.intercepts * slope + shifts
-    return solution.to_json()
+def _machine(fitted: FittedModel[SVMParams]) -> LinearModel | KernelModel:
+    if "landmarks" in fitted.params:
+        return KernelModel(fitted.schema, cast(KernelParams, fitted.params), fitted.rows)
+    return LinearModel.of(fitted.schema, fitted.params)

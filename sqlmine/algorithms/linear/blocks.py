@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from sqlmine.algorithms.linear.design import CLASS_NUMBER, Design
 from sqlmine.features.copies import split_draws
-from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import bind
@@ -37,6 +36,8 @@ class Block:
 
 def vectors(design: Design, axes: Vector) -> Any:
     """The rows with their categories one-hot, as a dense matrix or, if that is wide, a sparse one."""
+    from scipy import sparse
+
     numeric = np.array([feature.numeric for feature in design.features])
     starts = np.array([block.start for block in design.blocks])
     columns = starts + np.where(numeric, 0, np.maximum(axes - 1, 0)).astype(np.intp)
@@ -51,29 +52,24 @@ class Blocks:
 
     def __init__(self, data: TrainingSet, design: Design, function: str) -> None:
         self._work, self._function = data.work, function
-        self._columns = [*design.axes, CLASS_NUMBER, q.internal("weight")]
+        self._columns = [*design.axes, CLASS_NUMBER, *[WEIGHT] * data.weighted]
+        self._features = len(design.features)
         self._size = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self._columns))
         self._whole = data.count <= self._size
-        # Codes rather than text, so that the order does not depend on how the categories are spelled.
-        used = [f.stored if f.numeric else q.position(f.levels, f.stored) for f in data.features]
-        used += [q.position(data.schema.classes, LABEL), data.weight]
-        query = bind(
-            "linear/shuffle",
-            drawn=split_draws(data, data.rows, data.seed, by=used),
-            columns=design.stored_columns(data),
-        )
-        self.rows = data.work.table("shuffled", "Shuffle the rows, so that their order says nothing", query)
+        drawn = split_draws(data, q.table("vectors"), data.seed, by=self._columns)
+        query = bind("linear/shuffle", vectors=design.vectors(data), drawn=drawn, columns=self._columns)
+        self.rows = data.work.table("shuffled", "Turn each row into numbers, and shuffle the rows", query)
+        design.guard_codes(data)
         self._read = 0
         self._cached: Block | None = None
 
     def first(self, rows: int) -> Block:
         """A random sample."""
-        if self._cached is not None:
-            return self._cached[:rows]
         query = bind("linear/first_rows", columns=self._columns, rows=self.rows, most=q.integer(min(rows, self._size)))
         table = self._work.fetch_table("Take a sample of the shuffled rows", query)
+        self._work.stop_if_changed("the weights that Python learnt from them", "sample")
         self._work.show(lambda: None)
-        return _block(np.column_stack([column.to_numpy().astype(float) for column in table.columns]))
+        return self._block(np.column_stack([column.to_numpy().astype(float) for column in table.columns]))
 
     def each(self, title: str, use: Callable[[Block], None]) -> None:
         """One pass over all the rows."""
@@ -87,7 +83,7 @@ class Blocks:
             while waiting and sum(map(len, waiting)) >= at_least:
                 rows = np.concatenate(waiting)
                 waiting[:] = [rows[self._size :]] if len(rows) > self._size else []
-                block = _block(rows[: self._size])
+                block = self._block(rows[: self._size])
                 self._cached = block if self._whole else None
                 use(block)
 
@@ -100,14 +96,14 @@ class Blocks:
             self._work.feed(title, self.rows, self._columns, self._function, take)
         hand_over(1)
 
+    def _block(self, rows: Vector) -> Block:
+        axes, labels, weights = np.split(rows, [self._features, self._features + 1], axis=1)
+        return Block(axes, labels[:, 0].astype(np.intp) - 1, weights[:, 0] if weights.size else np.ones(len(rows)))
 
-def _block(rows: Vector) -> Block:
-    return Block(rows[:, :-2], rows[:, -2].astype(np.intp) - 1, rows[:, -1])
 
-
-def reliance(design: Design, sample: Block, probabilities: Callable[[Vector], Vector]) -> list[float]:
+def permutation_importance(sample: Block, probabilities: Callable[[Vector], Vector]) -> list[float]:
     """For each feature, how far the probabilities move when its values are handed round among the rows."""
-    axes = sample.axes[: max(50, 20_000 // len(design.features))]
+    axes = sample.axes[: max(50, 20_000 // sample.axes.shape[1])]
     before, moved = probabilities(axes), []
     for at in range(axes.shape[1]):
         changed = axes.copy()

@@ -1,4 +1,4 @@
-"""Platt scaling: the slope and shifts that turn margins into log-odds."""
+"""Platt scaling: the factor A and the shifts B that turn margins into log-odds."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
-from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.features.draws import hashed
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
@@ -27,15 +26,22 @@ MarginCounts = tuple[Vector, NDArray[np.intp], Vector]
 
 
 def margin_counts(data: TrainingSet, rows: Fragment, margins: Sequence[Expr]) -> MarginCounts:
-    """Each distinct set of margins and class, with its weight. `rows` has `class_number` and `weight`."""
-    names = outputs_of(data.schema, "margin")
+    """Each distinct set of margins and class, with its weight. `rows` has `class_number`, and `weight` if needed."""
+    names, most = data.schema.per_class("margin")[-len(margins) :], _MOST_CELLS // len(margins)
     cells = [
-        q.named(q.call("FLOOR", q.add(q.mul(margin, q.integer(_GRID)), q.double(0.5))), name)
+        q.named(q.call("FLOOR", q.add(q.mul(margin, q.integer(_GRID)), q.number(0.5))), name)
         for name, margin in zip(names, margins, strict=True)
     ]
     keys = [*map(q.col, names), CLASS_NUMBER]
-    order, most = hashed(data.seed, *keys), q.integer(_MOST_CELLS // len(names))
-    query = bind("linear/margin_counts", margins=cells, keys=keys, rows=rows, order=order, most=most)
+    query = bind(
+        "linear/margin_counts",
+        margins=[*cells, CLASS_NUMBER, *[WEIGHT] * data.weighted],
+        keys=keys,
+        size=data.size,
+        rows=rows,
+        order=q.ascending([hashed(data.seed, *keys)] if data.count > most else keys),
+        most=q.integer(most) if data.count > most else None,
+    )
     table = data.work.fetch_table("Count the rows by their margins", query)
     data.work.show(lambda: None)
     counts = np.column_stack([column.to_numpy().astype(float) for column in table.columns])

@@ -1,72 +1,75 @@
 """A row as a vector: standardised numbers, and a one-hot block for each categorical feature.
 
-The vector is never written out in SQL. A category is held as its code, and picks its weight from a list.
+A table holds a category as its code, which stands for the whole block.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import TypedDict
 
 import numpy as np
 
-from sqlmine.algorithms.base import FittedModel, Params
-from sqlmine.algorithms.knn.space import SMALLEST_SCALE, Space
 from sqlmine.features.moments import Moments, class_moments, column_moments
 from sqlmine.features.profile import category_shares
 from sqlmine.features.schema import Feature
-from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, bind, formula
 from sqlmine.scoring.plan import Stage
 
 CLASS_NUMBER = q.internal("class_number")
+_SMALLEST_SCALE = 1e-40
+# A model of more weights or categories is too large to read, and scores faster with codes and lists.
+_READABLE_WEIGHTS = 100
+_READABLE_LEVELS = 10
+
+
+class DesignParams(TypedDict):
+    means: list[float]
+    scales: list[float] | None  # None leaves numbers as they are
+    # For each coordinate, its mean and its variance over the training rows.
+    centre: list[float]
+    variances: list[float]
 
 
 @dataclass(frozen=True)
 class Design:
     features: Sequence[Feature]
-    means: Sequence[float]
-    scales: Sequence[float] | None
-    # For each coordinate, its mean and its variance over the training rows.
-    centre: Sequence[float]
-    variances: Sequence[float]
+    means: list[float]
+    scales: list[float] | None
+    centre: list[float]
+    variances: list[float]
 
     @classmethod
-    def learn(cls, data: TrainingSet, *, scale: bool = True) -> Design:
-        moments = column_moments(data, class_moments(data))
-        shares = category_shares(data)
+    def learn(cls, data: TrainingSet) -> Design:
+        by_class = class_moments(data)
+        if data.numeric:
+            data.work.stop_if_changed("the means and deviations below", "moments")
+        moments = column_moments(data, by_class)
+        with data.work.unrecorded():  # no later SQL depends on them
+            shares = category_shares(data)
         means, scales, centre, variances = [], [], [], []
         for feature in data.features:
             own = moments.get(feature.name, Moments())
-            # Rounded, so that the order of a sum cannot steer an iterative method.
-            deviation = float(f"{max(math.sqrt(own.variance), SMALLEST_SCALE):.8g}") if own.variance > 0 else 1.0
-            means.append(round(own.mean / deviation, 8) * deviation if own.variance > 0 else own.mean)
-            scales.append(deviation)
-            if feature.numeric:
-                centre.append(0.0 if scale else means[-1])
-                variances.append(0.0 if own.variance <= 0 else 1.0 if scale else deviation**2)
-            else:
-                found = [round(shares[feature.name, level], 12) for level in slots_of(feature)]
-                centre += found
-                variances += [share * (1 - share) for share in found]
-        return cls(data.features, means, scales if scale else None, centre, variances)
+            # Rounded, so that the order of a sum cannot steer an iterative method. The nudge decides exact halves.
+            scale = short(max(math.sqrt(own.variance), _SMALLEST_SCALE) * (1 + 1e-10)) if own.variance > 0 else 1.0
+            digits = 5 - math.floor(math.log10(scale))
+            means.append(round(own.mean + scale * 1e-10, digits) if own.variance > 0 else own.mean)
+            scales.append(scale)
+            found = [0.0] if feature.numeric else [round(shares[feature.name, slot], 12) for slot in slots_of(feature)]
+            centre += found
+            variances += [float(own.variance > 0)] if feature.numeric else [share * (1 - share) for share in found]
+        return cls(data.features, means, scales, centre, variances)
 
-    @classmethod
-    def of(cls, fitted: FittedModel) -> Design:
-        saved = fitted.params["design"]
-        return cls(fitted.schema.features, saved["means"], saved["scales"], saved["centre"], saved["variances"])
-
-    def to_json(self) -> Params:
+    def to_json(self) -> DesignParams:
         return {"means": self.means, "scales": self.scales, "centre": self.centre, "variances": self.variances}
-
-    @cached_property
-    def space(self) -> Space:
-        return Space(self.features, self.means, self.scales, "euclidean")
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -79,33 +82,71 @@ class Design:
         return len(self.centre)
 
     @cached_property
+    def units(self) -> tuple[Vector, Vector]:
+        """For each coordinate, what standardising subtracts and what it divides by."""
+        origins, units = np.zeros(self.width), np.ones(self.width)
+        for block, mean, scale in zip(self.blocks, self.means, self.scales or (), strict=False):
+            origins[block], units[block] = mean, scale
+        return origins, units
+
+    def unscaled(self) -> Design:
+        origins, units = self.units
+        centre, variances = self.centre + origins, self.variances * units**2
+        return replace(self, scales=None, centre=centre.tolist(), variances=variances.tolist())
+
+    def is_readable(self, outputs: int = 1) -> bool:
+        return self.width * outputs <= _READABLE_WEIGHTS and all(len(f.levels) <= _READABLE_LEVELS for f in self.features)
+
+    @cached_property
     def axes(self) -> list[Expr]:
         """For each feature, its standardised number or its code."""
-        return [q.col(name) for name in self.space.axes]
+        return [q.col(f"{'z' if feature.numeric else 'code'}_{feature.alias}") for feature in self.features]
+
+    def _standardised(self, at: int, value: Expr, *, missing: bool) -> Expr:
+        if self.scales is None:
+            return q.coalesce(value, q.number(self.means[at]))
+        z = formula("linear/standardise", x=value, mean=q.number(self.means[at]), deviation=q.number(self.scales[at]))
+        return q.coalesce(z, q.integer(0)) if missing else z
 
     @property
     def stage(self) -> Stage:
-        return self.space.stages()[0]
+        """Gives `axes` in a scoring plan. Code 0 is a category that training never saw."""
+        values = {
+            axis.name: self._standardised(at, f.clamped_input, missing=True)
+            if f.numeric
+            else q.coalesce(q.position(f.levels, f.input), q.integer(len(f.levels) + 1 if f.has_missing else 0))
+            for at, (f, axis) in enumerate(zip(self.features, self.axes, strict=True))
+        }
+        return Stage("vectors", "Numbers in standard deviations from the mean, which a missing one takes.", values)
 
-    def stored_columns(self, data: TrainingSet) -> list[Expr]:
-        """The select list that gives `axes`, `class_number` and `weight` from the training rows."""
-        stored = {feature.input_name: feature.stored for feature in data.features}
-        columns = [q.named(q.substitute(value, stored), name) for name, value in self.stage.values.items()]
-        return [
-            *columns,
-            q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER),
-            q.named(data.weight, q.internal("weight")),
-        ]
+    def vectors(self, data: TrainingSet, *, numbered: bool = False) -> Fragment:
+        """The training rows as `axes`, `class_number` and, if they have one, `weight`."""
+        columns = []
+        for at, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
+            value = q.position(feature.levels, feature.stored)
+            if feature.numeric:
+                value = self._standardised(at, feature.stored, missing=feature.has_missing)
+            elif feature.has_missing:
+                value = q.when(q.is_null(feature.stored), q.integer(len(feature.levels) + 1), value)
+            columns.append(q.named(value, axis.name))
+        columns += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), *[WEIGHT] * data.weighted]
+        row_number = q.idiom("row_number") if numbered else None
+        return bind("linear/vectors", row_number=row_number, columns=columns, rows=data.rows)
+
+    def guard_codes(self, data: TrainingSet) -> None:
+        """Follows the step that stores `vectors`."""
+        codes = [axis for feature, axis in zip(self.features, self.axes, strict=True) if not feature.numeric]
+        message = q.text("A category or class is new, so the lists above no longer hold. Train again.")
+        data.work.stop_if(q.any_of(*map(q.is_null, [*codes, CLASS_NUMBER])), message)
 
     def term(self, at: int, weights: Vector, *, centred: bool = False) -> Expr:
-        """What one feature adds to the inner product with `weights`; if `centred`, beyond what it does on average."""
+        """What one feature adds to the dot product with `weights`; if `centred`, beyond what it does on average."""
         block, axis = self.blocks[at], self.axes[at]
         own = weights[block]
         if self.features[at].numeric:
             shifted = q.sub(axis, q.double(self.centre[block.start])) if centred and self.centre[block.start] else axis
-            return q.mul(q.double(own[0]), shifted)
+            return q.mul(q.number(own[0]), shifted)
         usual = float(own @ self.centre[block]) if centred else 0.0
-        # Code 0 is a category that training never saw.
         return q.lookup([-usual + 0.0, *(own - usual).tolist()], q.add(axis, q.integer(1)))
 
     def linear(self, weights: Vector, intercept: float) -> Expr:
@@ -114,28 +155,23 @@ class Design:
     def names(self) -> list[str]:
         """A name for each coordinate."""
         return [
-            feature.name
-            if feature.numeric
-            else f"{feature.name} is missing"
-            if level is None
-            else f"{feature.name} = {level}"
-            for feature in self.features
-            for level in slots_of(feature)
-        ]
-
-    def spread_of(self, weights: Vector) -> list[float]:
-        """For each feature, the standard deviation of what it adds; `weights` has a column per output."""
-        centre, variances = np.array(self.centre), np.array(self.variances)
-        return [
-            math.sqrt(
-                variances[block] @ (weights[block] ** 2).sum(axis=1)
-                if feature.numeric
-                else centre[block] @ ((weights[block] - centre[block] @ weights[block]) ** 2).sum(axis=1)
-            )
-            for feature, block in zip(self.features, self.blocks, strict=True)
+            f.name + ("" if f.numeric else " is missing" if level is None else f" = {level}")
+            for f in self.features
+            for level in slots_of(f)
         ]
 
 
 def slots_of(feature: Feature) -> list[str | None]:
     """A categorical feature's levels, with None for missing if training saw that. A number has one slot."""
     return [None] if feature.numeric else [*feature.levels, *([None] if feature.has_missing else [])]
+
+
+def by_category(feature: Feature, values: Sequence[float]) -> Expr:
+    """A CASE that picks from a value per slot. An unseen category counts as missing, or as 0 if that has no slot."""
+    otherwise = values[-1] if feature.has_missing else 0.0
+    arms = [(level, value) for level, value in zip(feature.levels, values, strict=False) if value != otherwise]
+    return q.case(((q.text(level), q.double(value)) for level, value in arms), q.double(otherwise), on=feature.input)
+
+
+def short(number: float, digits: int = 6) -> float:
+    return float(f"{number:.{digits}g}")

@@ -8,36 +8,33 @@ from __future__ import annotations
 from typing import ClassVar
 
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.linear import linear
-from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.linear.linear import LOGISTIC, SOFTMAX, LinearModel, LinearParams, fit_linear
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
 
-class Logistic(Classifier):
+class Logistic(Classifier[LinearParams]):
     name = "logistic"
     title = "Logistic regression"
     options: ClassVar[dict[str, Option]] = {"C": positive(1.0), "scale": flag(True), "max_iter": whole(500)}
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[LinearParams]:
         data.check_magnitudes(self.name)
-        design = Design.learn(data, scale=options["scale"])
-        loss = linear.LOGISTIC if len(data.schema.classes) == 2 else linear.SOFTMAX
-        solution = linear.fit_linear(data, design, loss, options["C"], options["max_iter"])
-        return FittedModel(data.schema, {"design": design.to_json()} | solution.to_json())
+        loss = LOGISTIC if len(data.schema.classes) == 2 else SOFTMAX
+        return FittedModel(data.schema, fit_linear(data, loss, options["C"], options["max_iter"], scale=options["scale"]))
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        return linear.linear_plan(fitted)
+    def compile(self, fitted: FittedModel[LinearParams]) -> Plan:
+        return LinearModel.of(fitted.schema, fitted.params).plan()
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[LinearParams]) -> Explanation:
         """Log-odds beyond an average row's. They add up to those of the predicted class against the runner-up."""
-        return linear.linear_explanation(fitted)
+        return LinearModel.of(fitted.schema, fitted.params).explanation()
 
-    def importance(self, fitted: FittedModel) -> list[float]:
-        return Design.of(fitted).spread_of(linear.coefficients_of(fitted)[0])
+    def importance(self, fitted: FittedModel[LinearParams]) -> list[float]:
+        return LinearModel.of(fitted.schema, fitted.params).importance()
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
-        return linear.linear_lines(fitted, most_lines)
+    def describe(self, fitted: FittedModel[LinearParams], most_lines: int | None) -> list[str]:
+        return LinearModel.of(fitted.schema, fitted.params).lines(most_lines)

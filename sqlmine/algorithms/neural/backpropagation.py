@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlmine.algorithms.base import Params
-from sqlmine.algorithms.linear.blocks import Block, Blocks, reliance, softmax_of, vectors
-from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.linear.blocks import Block, Blocks, permutation_importance, softmax_of, vectors
+from sqlmine.algorithms.linear.design import Design, DesignParams
 from sqlmine.algorithms.options import Options
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.functions import Vector
@@ -27,6 +26,18 @@ _IMPROVEMENT = 2e-3
 # Each time the loss stalls the learning rate falls to a third, and the last time training stops.
 _STALLS = 3
 _DIGITS = 6
+
+
+class Layer(TypedDict):
+    weights: list[list[float]]  # a row per input and a column per unit
+    biases: list[float]
+
+
+class NetworkParams(TypedDict):
+    design: DesignParams
+    layers: list[Layer]
+    importance: list[float]
+    history: dict[str, list[float]]
 
 
 class Network:
@@ -69,7 +80,7 @@ class Network:
 
 
 class _Training:
-    def __init__(self, data: TrainingSet, design: Design, options: Options, decay: float, held_out: int) -> None:
+    def __init__(self, data: TrainingSet, design: Design, options: Options, decay: float, held_out: Block) -> None:
         classes, self._design = len(data.schema.classes), design
         self._random = np.random.default_rng(data.seed)
         self.network = Network(
@@ -82,7 +93,6 @@ class _Training:
         self._moments, self._steps = np.zeros((2, len(self.network.values))), 0
         self._held_out, self._epochs = held_out, options["max_iter"]
         self._patience = math.ceil(_PATIENCE_STEPS * self.batch / max(data.count, self.batch * 3))
-        self.first: Block | None = None
 
     def run(self, blocks: Blocks, watched: str) -> tuple[dict[str, list[float]], bool]:
         """Trains until the `watched` loss settles. Gives the losses of each epoch, and whether it did."""
@@ -105,65 +115,68 @@ class _Training:
 
         def learn(block: Block) -> None:
             nonlocal passed
-            self.first = self.first if passed else block
-            fitted, passed = block[max(self._held_out - passed, 0) :], passed + len(block)
+            fitted, passed = block[max(len(self._held_out) - passed, 0) :], passed + len(block)
             fitted = fitted[self._random.permutation(len(fitted))]
             rows = vectors(self._design, fitted.axes)
             for start in range(0, len(fitted), self.batch):
                 batch = slice(start, start + self.batch)
-                loss, slopes = self.network.backward(rows[batch], fitted.labels[batch], fitted.weights[batch])
+                loss, gradient = self.network.backward(rows[batch], fitted.labels[batch], fitted.weights[batch])
                 self._adam(
-                    slopes / (min(self.batch, len(fitted)) * self._mean_weight) + self.decay * self.network.values
+                    gradient / (min(self.batch, len(fitted)) * self._mean_weight) + self.decay * self.network.values
                 )
                 sums[:] += loss, fitted.weights[batch].sum()
 
         blocks.each("One epoch: backpropagate each batch of rows, and update the weights", learn)
         losses = {"loss": float(sums[0] / sums[1] + self.decay @ self.network.values**2 / 2)}
-        if self._held_out and self.first is not None:
-            held = self.first[: self._held_out]
+        if held := self._held_out:
             loss, _ = self.network.backward(vectors(self._design, held.axes), held.labels, held.weights)
             losses["held_out_loss"] = float(loss / held.weights.sum())
         return losses
 
-    def _adam(self, slopes: Vector) -> None:
+    def _adam(self, gradient: Vector) -> None:
         self._steps += 1
         mean, square = self._moments
-        mean += 0.1 * (slopes - mean)
-        square += 0.001 * (slopes * slopes - square)
+        mean += 0.1 * (gradient - mean)
+        square += 0.001 * (gradient * gradient - square)
         rate = self.rate * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
         self.network.values -= rate * mean / (np.sqrt(square) + 1e-8)
 
 
-def fit_network(data: TrainingSet, design: Design, options: Options) -> Params:
-    sizes = [len(design.features), *options["hidden"], len(data.schema.classes)]
+def fit_network(data: TrainingSet, options: Options) -> NetworkParams:
+    sizes = [len(data.features), *options["hidden"], len(data.schema.classes)]
     data.check_terms(sum(below * above for below, above in pairwise(sizes)), "Use fewer units.")
+    design = Design.learn(data)
     blocks, decay = Blocks(data, design, "sqlmine_backpropagate"), options["weight_decay"]
+    sample = blocks.first(_MOST_HELD_OUT)
     holds_out = options["early_stopping"] and data.count >= _FEWEST_TO_HOLD_OUT
     if decay is None:
         chooses = data.can_tune and data.count < _FEWEST_TO_HOLD_OUT
-        decay = _best_decay(data, design, options, blocks) if chooses else _DECAYS[0]
-    training = _Training(data, design, options, decay, min(data.count // 10, _MOST_HELD_OUT) if holds_out else 0)
+        decay = _best_decay(data, design, options, blocks, sample) if chooses else _DECAYS[0]
+    training = _Training(data, design, options, decay, sample[: data.count // 10 if holds_out else 0])
     history, settled = training.run(blocks, "held_out_loss" if holds_out else "loss")
     if not settled:
         data.warn_unconverged(options["max_iter"], "max_iter")
     data.work.note(
+        "Forward: unit = max(0, bias + the sum of weight * the layer below).\n"
+        "Backward: the output's error is p - y, and an active unit's is the sum of weight * the errors above it.\n"
+        "A weight's gradient is its input * the error at its unit, and Adam steps against it.\n"
         f"There were {len(history['loss']):,} epochs, with a weight decay of {decay:g}. "
         "The weights with the lowest loss are kept."
     )
     network = training.network
-    assert training.first is not None
     return {
+        "design": design.to_json(),
         "layers": [{"weights": weights.tolist(), "biases": biases.tolist()} for weights, biases in network.layers],
-        "reliance": reliance(design, training.first, lambda axes: network.forward(vectors(design, axes))[1]),
+        "importance": permutation_importance(sample, lambda axes: network.forward(vectors(design, axes))[1]),
         "history": history,
     }
 
 
-def _best_decay(data: TrainingSet, design: Design, options: Options, blocks: Blocks) -> float:
+def _best_decay(data: TrainingSet, design: Design, options: Options, blocks: Blocks, sample: Block) -> float:
     """Raises the decay for as long as that helps on a held-out quarter of the rows."""
     best, lowest = _DECAYS[0], math.inf
     for decay in _DECAYS:
-        history, _ = _Training(data, design, options, decay, data.count // 4).run(blocks, "loss")
+        history, _ = _Training(data, design, options, decay, sample[: data.count // 4]).run(blocks, "loss")
         if history["held_out_loss"][-1] > lowest - _DECAY_GAIN:
             break
         best, lowest = decay, history["held_out_loss"][-1]

@@ -3,7 +3,7 @@
 unit = max(0, bias + sum of weight * the layer below)
 error at the output = probability - (1 for the row's own class, else 0)
 error at a unit = sum of weight * the errors above it, if the unit is active
-slope by a weight = sum over rows of its input * the error at its unit
+gradient by a weight = sum over rows of its input * the error at its unit
 
 Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring is a SELECT per layer.
 """
@@ -11,19 +11,23 @@ Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring i
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.linear.design import Design
+from sqlmine.algorithms.linear.design import Design, by_category
 from sqlmine.algorithms.linear.linear import outputs_of
+from sqlmine.algorithms.neural.backpropagation import NetworkParams, fit_network
 from sqlmine.algorithms.options import Option, Options, flag, is_whole, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
+from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import formula
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
@@ -46,7 +50,7 @@ _HIDDEN = Option(
 )
 
 
-class NeuralNet(Classifier):
+class NeuralNet(Classifier[NetworkParams]):
     name = "neural_net"
     title = "Neural network"
     options: ClassVar[dict[str, Option]] = {
@@ -59,70 +63,58 @@ class NeuralNet(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
-        from sqlmine.algorithms.neural.backpropagation import fit_network
-
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[NetworkParams]:
         data.check_magnitudes(self.name)
-        design = Design.learn(data)
-        return FittedModel(data.schema, {"design": design.to_json()} | fit_network(data, design, options))
+        return FittedModel(data.schema, fit_network(data, options))
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        design, layers = Design.of(fitted), _layers(fitted)
-        stages = [design.stage]
-        below: list[Expr] = []
+    def compile(self, fitted: FittedModel[NetworkParams]) -> Plan:
+        design, layers = Design(fitted.schema.features, **fitted.params["design"]), _layers(fitted)
+        one_hot, below = _one_hot(design) if design.is_readable() else ({}, [])
+        stages = [design.stage, Stage("one_hot", "1 for the row's category, and 0 for the others.", one_hot)]
         for depth, (weights, biases) in enumerate(layers, 1):
-            sums = [
-                _weighted(below, column, bias) if below else design.linear(column, bias)
-                for column, bias in zip(weights.T, biases, strict=True)
-            ]
+            sums = list(map(partial(_weighted, below) if below else design.linear, weights.T, biases))
             if depth < len(layers):
-                values = {
-                    unit.name: q.greatest(total, q.integer(0))
-                    for unit, total in zip(_units(depth, len(sums)), sums, strict=True)
-                }
-                stages.append(
-                    Stage(f"layer_{depth}", "Each unit is max(0, a weighted sum of the layer below).", values)
-                )
-            else:
-                values = dict(zip(outputs_of(fitted.schema, "margin"), sums, strict=True))
-                stages.append(Stage("margins", "The output layer.", values))
-            below = list(map(q.col, values))
-        return from_margins(fitted.schema, stages, below)
+                below = _units(depth, len(sums))
+                units = {u.name: formula("neural/relu", weighted_sum=s) for u, s in zip(below, sums, strict=True)}
+                stages.append(Stage(f"layer_{depth}", "Each unit is max(0, a weighted sum of the layer below).", units))
+        margins = dict(zip(outputs_of(fitted.schema, "margin"), sums, strict=True))
+        stages.append(Stage("margins", "The output layer.", margins))
+        return from_margins(fitted.schema, stages, list(map(q.col, margins)))
 
-    def explain(self, fitted: FittedModel) -> Explanation:
-        """Each feature's distance from the average, times the slope of the log-odds by it at this row."""
-        design, layers = Design.of(fitted), _layers(fitted)
+    def explain(self, fitted: FittedModel[NetworkParams]) -> Explanation:
+        """Each feature's distance from the average, times the derivative of the log-odds by it at this row."""
+        design, layers = Design(fitted.schema.features, **fitted.params["design"]), _layers(fitted)
         stages = rival_stages(per_class(list(map(q.col, outputs_of(fitted.schema, "margin")))))
         above: list[Expr] = []
         for depth in range(len(layers) - 1, 0, -1):
             weights = layers[depth][0]
-            slopes = {
-                f"slope_{unit.name}": q.when(
+            gradients = {
+                f"gradient_{unit.name}": q.when(
                     q.gt(unit, q.integer(0)),
                     _weighted(above, row, 0.0) if above else against_rival(per_class(list(map(q.double, row)))),
                     q.double(0),
                 )
                 for unit, row in zip(_units(depth, len(weights)), weights, strict=True)
             }
-            stages.append(Stage(f"slopes_{depth}", "The slope of the log-odds by each unit.", slopes))
-            above = list(map(q.col, slopes))
+            stages.append(Stage(f"gradients_{depth}", "The derivative of the log-odds by each unit.", gradients))
+            above = list(map(q.col, gradients))
         effects = [
             q.mul(design.axes[at], _weighted(above, layers[0][0][block.start], 0.0))
             if design.features[at].numeric
             else q.add(
                 *(
-                    q.mul(slope, design.term(at, column, centred=True))
-                    for slope, column in zip(above, layers[0][0].T, strict=True)
+                    q.mul(gradient, design.term(at, column, centred=True))
+                    for gradient, column in zip(above, layers[0][0].T, strict=True)
                 )
             )
             for at, block in enumerate(design.blocks)
         ]
         return by_feature(fitted.schema, stages, effects)
 
-    def importance(self, fitted: FittedModel) -> list[float]:
-        return list(fitted.params["reliance"])
+    def importance(self, fitted: FittedModel[NetworkParams]) -> list[float]:
+        return list(fitted.params["importance"])
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel[NetworkParams], most_lines: int | None) -> list[str]:
         layers, history = _layers(fitted), fitted.params["history"]
         shape = " -> ".join(str(size) for size in (len(layers[0][0]), *(len(biases) for _, biases in layers)))
         count = sum(weights.size + biases.size for weights, biases in layers)
@@ -134,8 +126,21 @@ class NeuralNet(Classifier):
         ]
 
 
-def _layers(fitted: FittedModel) -> list[tuple[Vector, Vector]]:
+def _layers(fitted: FittedModel[NetworkParams]) -> list[tuple[Vector, Vector]]:
     return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in fitted.params["layers"]]
+
+
+def _one_hot(design: Design) -> tuple[dict[str, Expr], list[Expr]]:
+    """The categories' indicators by name, and a column for each coordinate."""
+    columns = [q.col(f"is_{name}") for name in distinct_names(design.names())]
+    indicators = {}
+    for feature, block, axis in zip(design.features, design.blocks, design.axes, strict=True):
+        if feature.numeric:
+            columns[block] = [axis]
+        else:
+            rows = np.eye(len(columns[block])).tolist()
+            indicators |= {c.name: by_category(feature, row) for c, row in zip(columns[block], rows, strict=True)}
+    return indicators, columns
 
 
 def _units(depth: int, count: int) -> list[Expr]:
@@ -143,5 +148,5 @@ def _units(depth: int, count: int) -> list[Expr]:
 
 
 def _weighted(values: Sequence[Expr], weights: Vector, bias: float) -> Expr:
-    terms = (q.mul(q.double(weight), value) for weight, value in zip(weights, values, strict=True) if weight)
+    terms = (q.mul(q.number(weight), value) for weight, value in zip(weights, values, strict=True) if weight)
     return q.add(q.double(bias), *terms)

@@ -1,0 +1,2 @@
+-- The z-score: how many standard deviations a number lies above its mean.
+($x - $mean) / $deviation
