@@ -1,13 +1,10 @@
--- A row fires a refined rule by its strength so far times its membership of the new term. Without a value,
--- it is shared as the other rows are. What fires only faintly is dropped.
-WITH moves AS (
-  $moves
-), shared AS (
-  SELECT
-    moves.refined AS rule_number,
-    strength * COALESCE($degree, moves.share) AS strength,
-    $columns
-  FROM $members AS members
-  JOIN moves ON moves.rule_number = members.rule_number
+-- AND is a product: a row fires a refined rule by its strength so far times its membership of the new
+-- term. What fires only faintly is dropped.
+WITH refinements AS (
+  $refinements
 )
-SELECT * FROM shared WHERE strength > 1e-2 + 1e-9
+SELECT refined AS rule_number, row_id, class_number, n, strength * $degree AS strength
+FROM $firing
+JOIN refinements USING (rule_number)
+JOIN $memberships USING (row_id, column_number, term)
+WHERE strength * $degree > 0.01 + 1e-9

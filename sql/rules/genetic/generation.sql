@@ -1,29 +1,35 @@
--- For every rule list of a generation, the classes of the rows that each of its rules decides.
--- A rule needs some bits. The last rule of a list needs none, and so takes the rows that are left.
+-- The fitness of each rule list of a generation, and the classes of the rows that each of its rules decides.
 WITH rules AS (
-  $rules
-), lists AS (
-  $lists
-), passed AS MATERIALIZED (
-  SELECT kind_of_row, rule_number
-  FROM $marked
-  JOIN rules
-    ON $passes_all
+  -- A rule gives its number if the row passes it, and NULL if not.
+  SELECT
+    class_number, n,
+    $rules
+  FROM $rows
+  $fence
 ), decided AS (
-  -- The first rule that a row passes decides it.
-  SELECT individual, kind_of_row, MIN(place) AS place
-  FROM passed
-  JOIN lists USING (rule_number)
-  GROUP BY individual, kind_of_row
-), by_label AS (
-  SELECT individual, place, label, SUM(n) AS n
+  -- An individual is a list of rules. The first that a row passes decides it, and rule 0 takes the rest.
+  SELECT
+    class_number, n,
+    $lists
+  FROM rules
+), counts AS (
+  SELECT individual, rule_number, class_number, SUM(n) AS n
   FROM decided
-  JOIN $marked USING (kind_of_row)
-  GROUP BY individual, place, label
+  GROUP BY individual, rule_number, class_number
+), purities AS (
+  -- The chance that two rows which a rule decides have the same class.
+  SELECT
+    individual, SUM(n) AS n, SUM(n * n) / (SUM(n) * SUM(n)) AS purity,
+    $conditions AS conditions
+  FROM counts
+  GROUP BY individual, rule_number
+), fitnesses AS (
+  -- fitness = the mean purity - a price for each condition
+  SELECT individual, SUM(n * purity) / SUM(n) - $price * SUM(conditions) AS fitness
+  FROM purities
+  GROUP BY individual
 )
-SELECT
-  individual, place,
-  $class_counts
-FROM by_label
-GROUP BY individual, place
-ORDER BY individual ASC, place ASC
+SELECT individual, fitness, rule_number, class_number, n
+FROM counts
+JOIN fitnesses USING (individual)
+ORDER BY individual ASC, rule_number ASC, class_number ASC

@@ -1,25 +1,18 @@
--- Each category, and each number in about equally filled slices, with its rows in each class. The rules'
--- conditions test for a category, or cut between two slices.
-WITH by_label AS (
-  $by_label
-), by_value AS (
+-- Each number in about equally filled slices. A condition of a rule can cut between two slices.
+WITH stacked AS (
   SELECT
-    column_number, attribute, category, number, SUM(n) AS n,
-    $class_counts
-  FROM by_label
-  GROUP BY column_number, attribute, category, number
-), sliced AS (
+    class_number, n,
+    $stacked
+  FROM $rows
+), ranked AS (
+  -- The share of the rows that lie below each value, counting half of those that have it.
   SELECT
     *,
-    CASE WHEN number IS NOT NULL THEN FLOOR(
-      (SUM(n) OVER (PARTITION BY column_number ORDER BY number ASC NULLS LAST) - CAST(n AS DOUBLE) / 2)
-      / SUM(n) OVER (PARTITION BY column_number) * $slices + 1e-9
-    ) END AS slice
-  FROM by_value
+    (SUM(n) OVER (PARTITION BY attribute ORDER BY number ASC NULLS LAST)
+      - SUM(n) OVER (PARTITION BY attribute, number) / 2) / SUM(n) OVER (PARTITION BY attribute) AS below
+  FROM stacked
 )
-SELECT
-  column_number, attribute, category, MIN(number) AS low, MAX(number) AS high,
-  $class_sums
-FROM sliced
-GROUP BY column_number, attribute, category, slice
-ORDER BY column_number ASC, slice ASC NULLS LAST, category ASC NULLS LAST
+SELECT attribute, slice, class_number, MIN(number) AS low, MAX(number) AS high, SUM(n) AS n
+FROM (SELECT *, $slice AS slice FROM ranked) AS sliced
+GROUP BY attribute, slice, class_number
+ORDER BY attribute ASC, slice ASC NULLS LAST, class_number ASC

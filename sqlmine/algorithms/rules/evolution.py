@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,8 +13,7 @@ from sqlglot import exp
 
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.rules.genes import Genes
-from sqlmine.algorithms.trees.counting import class_sums
-from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import bind
@@ -23,7 +21,8 @@ from sqlmine.query.templates import bind
 # A rule is the genes that must all hold. The first rule that a row passes decides it.
 Genome = tuple[tuple[int, ...], ...]
 
-_BITS = 60
+# A rule is a column of the query, and PostgreSQL allows 1,664.
+_MOST_RULES_AT_ONCE = 1_600
 _ELITE = 2
 _TOURNAMENT = 4
 _LONGEST_RULE = 6
@@ -39,27 +38,15 @@ class Individual:
 
 
 class Evolution:
-    def __init__(self, data: TrainingSet, rows: exp.Table, genes: Genes, options: Options) -> None:
-        self._data, self._genes, self._options = data, genes, options
+    def __init__(self, data: TrainingSet, rows: exp.Table, genes: Genes, options: Options, count: int) -> None:
+        self._data, self._rows, self._genes, self._options = data, rows, genes, options
         self._random = random.Random(data.seed)
-        self._words = [q.internal(f"passes_{word}") for word in range(0, (len(genes.conditions) - 1) // _BITS + 1)]
-        self._rows = self._marked(rows)
-        # The fitness of a rule list, in rows, that a condition must be worth.
-        self._price = options["penalty"] * max(1.0, data.work.count(rows) / 4_000) / data.work.count(rows)
+        self._tests = [condition.test(condition.feature.stored) for condition in genes.conditions]
+        # A condition must be worth `penalty` rows, or more in a large table.
+        self._price = q.fraction(options["penalty"], min(count, 4_000))
         self._typical = [list(accumulate(np.maximum(lifts, 0) ** 3 + 1e-4)) for lifts in genes.lifts.T]
         self._scored: dict[Genome, Individual] = {}
         self.history: dict[str, list[float]] = {"best_fitness": [], "mean_fitness": []}
-
-    def _marked(self, rows: exp.Table) -> exp.Table:
-        bits = [
-            q.when(condition.test(condition.feature.stored), q.cast(q.integer(1 << at % _BITS), "BIGINT"), q.integer(0))
-            for at, condition in enumerate(self._genes.conditions)
-        ]
-        words = [q.named(q.add(*bits[at * _BITS : (at + 1) * _BITS]), word) for at, word in enumerate(self._words)]
-        query = bind(
-            "rules/genetic/marks", marks=words, words=self._words, weight=self._data.weight, label=LABEL, rows=rows
-        )
-        return self._data.work.table("marked", "Mark the conditions that each row passes", query)
 
     def run(self) -> tuple[Genome, bool]:
         """The fittest rule list, and whether the fitness had stopped rising."""
@@ -79,47 +66,39 @@ class Evolution:
 
     def _evaluated(self, genomes: Sequence[Genome]) -> list[Individual]:
         """The fittest first."""
-        if new := [genome for genome in dict.fromkeys(genomes) if genome not in self._scored]:
-            for genome, counts in zip(new, self._counts(new), strict=True):
-                # A rule that decides no row is dropped.
-                used = counts.sum(axis=1) > 0
-                kept = tuple(rule for rule, decides in zip(genome, used, strict=False) if decides)
-                purity = float(((counts[used] ** 2).sum(axis=1) / counts[used].sum(axis=1)).sum() / counts.sum())
-                used[-1] = True
-                self._scored[genome] = Individual(
-                    kept, counts[used], round(purity - self._price * sum(map(len, kept)), 10)
-                )
+        new = [genome for genome in dict.fromkeys(genomes) if genome not in self._scored]
+        at_once = _MOST_RULES_AT_ONCE // max(1, *map(len, genomes))
+        for start in range(0, len(new), at_once):
+            self._score(new[start : start + at_once])
         return sorted((self._scored[genome] for genome in genomes), key=lambda individual: -individual.fitness)
 
-    def _counts(self, genomes: Sequence[Genome]) -> list[Vector]:
-        listed = [(at, place, rule) for at, genome in enumerate(genomes) for place, rule in enumerate([*genome, ()])]
-        numbers = {rule: number for number, rule in enumerate(dict.fromkeys(rule for *_, rule in listed))}
-        masks = []
-        for rule, number in numbers.items():
-            words: dict[int, int] = defaultdict(int)
-            for gene in rule:
-                words[gene // _BITS] |= 1 << gene % _BITS
-            masks.append((number, *(words[word] for word in range(len(self._words)))))
-        needs = [q.internal(word.name.replace("passes", "needs")) for word in self._words]
+    def _score(self, genomes: Sequence[Genome]) -> None:
+        numbers = {rule: at for at, rule in enumerate(dict.fromkeys(r for genome in genomes for r in genome), 1)}
+        columns = {rule: q.internal(f"rule_{number}") for rule, number in numbers.items()}
+        rules = [
+            q.named(q.when(q.all_of(*(self._tests[gene] for gene in rule)), q.integer(number)), columns[rule])
+            for rule, number in numbers.items()
+        ]
+        lists = [q.coalesce(*(columns[rule] for rule in genome), q.integer(0)) for genome in genomes]
         query = bind(
             "rules/genetic/generation",
-            rules=q.rows({"rule_number": "INTEGER"} | {need.name: "BIGINT" for need in needs}, masks),
-            lists=q.rows(
-                dict.fromkeys(["individual", "place", "rule_number"], "INTEGER"),
-                [(at, place, numbers[rule]) for at, place, rule in listed],
-            ),
-            marked=self._rows,
-            passes_all=q.all_of(
-                *(q.eq(q.idiom("both_bits", word, need), need) for word, need in zip(self._words, needs, strict=True))
-            ),
-            class_counts=class_sums(self._data.schema),
+            rules=rules or [q.TRUE],
+            rows=self._rows,
+            fence=q.idiom("fence"),
+            lists=q.stack(individual=list(map(q.integer, range(1, len(genomes) + 1))), rule_number=lists),
+            conditions=q.lookup([0, *map(len, numbers)], q.add(q.internal("rule_number"), q.integer(1))),
+            price=self._price,
         )
-        table = self._data.work.fetch_table("Score a whole generation", query)
-        found = np.column_stack([table[name].to_numpy() for name in self._data.schema.per_class("n")])
-        counts = [np.zeros((len(genome) + 1, found.shape[1])) for genome in genomes]
-        for at, place, row in zip(table["individual"].to_pylist(), table["place"].to_pylist(), found, strict=True):
-            counts[at][place] = row
-        return counts
+        table = self._data.work.fetch_table("Score a whole generation", query, "*")
+        self._data.work.stop_if_changed("the rules that evolved from them", "generation")
+        individuals, fitness, deciding, classes, n = (column.to_numpy() for column in table.columns)
+        counts = np.zeros((len(genomes) + 1, len(numbers) + 1, len(self._data.schema.classes)))
+        counts[individuals, deciding, classes - 1] = n
+        for at, genome in enumerate(genomes, 1):
+            # A rule that decides no row is dropped.
+            kept = tuple(rule for rule in genome if counts[at, numbers[rule]].any())
+            own = counts[at, [*(numbers[rule] for rule in kept), 0]]
+            self._scored[genome] = Individual(kept, own, round(float(fitness[individuals.searchsorted(at)]), 10))
 
     def _selected(self, population: Sequence[Individual]) -> Individual:
         return population[min(self._random.randrange(len(population)) for _ in range(_TOURNAMENT))]

@@ -9,32 +9,48 @@ refined by one more feature, with a rule per term.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
+from typing_extensions import NotRequired
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, FittedModel, Params
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.rule import Rule, worded_rule
 from sqlmine.algorithms.rules.refinement import Premise, refine
-from sqlmine.algorithms.rules.terms import TERMS, Terms, learn_terms, membership
-from sqlmine.algorithms.trees.tree import smoothed
+from sqlmine.algorithms.rules.rows import distinct_rows, seen, seen_stage
+from sqlmine.algorithms.rules.terms import TERMS, Terms, learn_terms
 from sqlmine.features.draws import sample
+from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import With, bind, select
+from sqlmine.query.templates import bind
 from sqlmine.scoring.explanation import CHOICE, Explanation, joined, reason, value_text
-from sqlmine.scoring.plan import Plan, Stage, chained, needed
+from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import normalised
 
 # The priors get this small a say, so that a row that fires no rule has an answer.
 _PRIOR_STRENGTH = 1e-6
 
 
-class Fuzzy(Classifier):
+class SavedRule(TypedDict):
+    premise: list[list[int]]
+    counts: list[float]
+    shares: NotRequired[list[float]]  # if they are smoothed
+
+
+class FuzzyParams(TypedDict):
+    terms: list[dict[str, Any]]  # the names and cores of `Terms`
+    rules: list[SavedRule]
+    priors: list[float]
+    gains: list[float]
+
+
+class Fuzzy(Classifier[FuzzyParams]):
     name = "fuzzy"
     title = "Fuzzy rule base"
     options: ClassVar[dict[str, Option]] = {
@@ -44,24 +60,24 @@ class Fuzzy(Classifier):
     }
     bounded = True
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[FuzzyParams]:
         data.check_magnitudes(self.name)
         rows = sample(data)
         terms = learn_terms(data, rows, options["terms"])
         most = options["max_rules"] or min(30 + 5 * len(data.schema.classes), 1_000)
-        premises, gains = refine(data, rows, terms, most, options["max_conditions"])
-        params = {
-            "terms": [own.to_json() for own in terms],
+        premises, gains = refine(data, distinct_rows(data, rows, numbered=True), terms, most, options["max_conditions"])
+        params: FuzzyParams = {
+            "terms": [{"names": list(own.names), "cores": list(map(list, own.cores))} for own in terms],
             "rules": _weighed(data, terms, premises),
             "priors": [weight / data.total_weight for weight in data.class_weights],
             "gains": gains,
         }
         return FittedModel(data.schema, params)
 
-    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+    def why_constant(self, fitted: FittedModel[FuzzyParams], options: Options) -> str:
         return "" if any(rule["premise"] for rule in fitted.params["rules"]) else "no rule was worth adding."
 
-    def compile(self, fitted: FittedModel) -> Plan:
+    def compile(self, fitted: FittedModel[FuzzyParams]) -> Plan:
         rules = fitted.params["rules"]
         grades = {
             name: q.add(
@@ -74,12 +90,16 @@ class Fuzzy(Classifier):
             )
             for at, name in enumerate(fitted.schema.per_class("grade"))
         }
-        graded = Stage("graded", "Each rule's strength, times the class's share of that rule.", grades)
-        return normalised(
-            [*_firing(terms_of(fitted), [rule["premise"] for rule in rules]), graded], list(map(q.col, grades))
-        )
+        degrees, strengths = _firing(terms_of(fitted), [rule["premise"] for rule in rules], seen)
+        stages = [
+            seen_stage(fitted.schema.features),
+            Stage("memberships", "Membership of each term. A missing value drops out of the product.", degrees),
+            Stage("strengths", "A rule fires as strongly as the product of its memberships.", strengths),
+            Stage("graded", "Each rule's strength, times the class's share of that rule.", grades),
+        ]
+        return normalised(stages, list(map(q.col, grades)))
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[FuzzyParams]) -> Explanation:
         """The rules that fire, each with its part of the predicted class's probability."""
         terms, reasons = terms_of(fitted), []
         for number, rule in enumerate(fitted.params["rules"]):
@@ -97,28 +117,21 @@ class Fuzzy(Classifier):
         shown = {f"shown_{at}": q.coalesce(value_text(own.feature), q.text("missing")) for at, own in enumerate(terms)}
         return Explanation([Stage("shown", "The values as text.", shown)], q.idiom("strongest_first", q.array(reasons)))
 
-    def importance(self, fitted: FittedModel) -> list[float]:
+    def importance(self, fitted: FittedModel[FuzzyParams]) -> list[float]:
         return list(fitted.params["gains"])
 
-    def rules(self, fitted: FittedModel) -> list[Rule]:
+    def rules(self, fitted: FittedModel[FuzzyParams]) -> list[Rule]:
         """A rule's weight is its confidence. Its SQL selects the rows in which each of its terms is the strongest."""
         terms, rules = terms_of(fitted), []
         total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
         for rule in fitted.params["rules"]:
             where = q.all_of(*(terms[at].strongest(term).on_source() for at, term in rule["premise"]))
             label = fitted.schema.decision.label_of(_shares(rule))
-            rules.append(
-                worded_rule(
-                    _words(terms, rule),
-                    where,
-                    fitted.schema,
-                    label,
-                    (sum(rule["counts"]), rule["counts"][label], total),
-                )
-            )
+            weights = sum(rule["counts"]), rule["counts"][label], total
+            rules.append(worded_rule(_words(terms, rule), where, fitted.schema, label, weights))
         return rules
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel[FuzzyParams], most_lines: int | None) -> list[str]:
         def core(ends: Sequence[float]) -> str:
             return " to ".join(f"{end:.6g}" for end in dict.fromkeys(ends))
 
@@ -131,25 +144,25 @@ class Fuzzy(Classifier):
         return text.cut([*meanings, *([""] if meanings else []), *rules], most_lines)
 
 
-def terms_of(fitted: FittedModel) -> list[Terms]:
+def terms_of(fitted: FittedModel[FuzzyParams]) -> list[Terms]:
     return [
-        Terms(feature, saved["names"], saved["cores"])
+        Terms(feature, **saved)
         for feature, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)
     ]
 
 
-def numeric_terms(fitted: FittedModel) -> list[Terms]:
+def numeric_terms(fitted: FittedModel[FuzzyParams]) -> list[Terms]:
     """Those of the numeric features that a rule mentions or, if none does, of them all."""
     used = {at for rule in fitted.params["rules"] for at, _ in rule["premise"]}
     numeric = [(at, own) for at, own in enumerate(terms_of(fitted)) if own.feature.numeric]
     return [own for at, own in numeric if at in used] or [own for _, own in numeric]
 
 
-def _words(terms: Sequence[Terms], rule: Params) -> list[str]:
+def _words(terms: Sequence[Terms], rule: SavedRule) -> list[str]:
     return [terms[at].text(term) for at, term in rule["premise"]]
 
 
-def _shares(rule: Params) -> list[float]:
+def _shares(rule: SavedRule) -> list[float]:
     return list(rule.get("shares") or [n / sum(rule["counts"]) for n in rule["counts"]])
 
 
@@ -157,41 +170,32 @@ def _strength(number: int) -> Expr:
     return q.col(f"rule_{number + 1}")
 
 
-def _firing(terms: Sequence[Terms], premises: Sequence[Premise]) -> list[Stage]:
-    positions = {f"position_{own.feature.alias}": own.position(own.feature.input) for own in terms}
+def _firing(
+    terms: Sequence[Terms], premises: Sequence[Premise], value: Callable[[Feature], Expr]
+) -> tuple[dict[str, Expr], dict[str, Expr]]:
+    """By name, the memberships that the rules need, and the rules' strengths."""
     used = sorted({(at, term) for premise in premises for at, term in premise})
-    names = {(at, term): f"is_{term}_{terms[at].feature.alias}" for at, term in used}
-    degrees = {
-        name: q.coalesce(membership(q.col(f"position_{terms[at].feature.alias}"), q.integer(term)), q.double(1))
-        for (at, term), name in names.items()
-    }
-    strengths = {
-        _strength(number).name: q.mul(*(q.col(names[at, term]) for at, term in premise)) if premise else q.double(1)
+    words = distinct_names(f"{terms[at].feature.alias}_{terms[at].names[term]}" for at, term in used)
+    names = {pair: f"is_{name}" for pair, name in zip(used, words, strict=True)}
+    degrees = {name: terms[at].membership(term, value(terms[at].feature)) for (at, term), name in names.items()}
+    return degrees, {
+        _strength(number).name: q.mul(*(q.col(names[at, term]) for at, term in premise))
         for number, premise in enumerate(premises)
     }
-    return [
-        Stage("positions", "Where each value lies among its terms, which stand at 0, 1, 2 and so on.", positions),
-        Stage("memberships", "Membership of each term. A missing value drops out of the product.", degrees),
-        Stage("strengths", "A rule fires as strongly as the product of its memberships.", strengths),
-    ]
 
 
-def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premise]) -> list[Params]:
+def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premise]) -> list[SavedRule]:
     """The rules with the membership that each class of the whole table has in them."""
-    strengths = list(map(_strength, range(len(premises))))
-    inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
-    start = select([*inputs, LABEL, *([WEIGHT] if data.weighted else [])], data.rows)
-    queries, last = chained(needed(_firing(terms, premises), strengths), q.table("inputs"))
+    degrees, strengths = _firing(terms, premises, lambda feature: feature.stored)
     sums = q.stack(
         rule_number=[q.integer(at) for at in range(1, len(premises) + 1)],
-        n=[q.sum(q.mul(strength, WEIGHT) if data.weighted else strength) for strength in strengths],
+        n=[q.sum(q.mul(strength, WEIGHT) if data.weighted else strength) for strength in strengths.values()],
     )
-    query = With([("inputs", "", start), *queries], bind("rules/fuzzy/weights", sums=sums, fired=last))
-    found = {
-        (row["rule_number"], row["label"]): row["n"]
-        for row in data.work.fetch("Weigh each rule by all the rows", query)
-    }
-    rules: list[Params] = [
+    columns = [LABEL, *[WEIGHT] * data.weighted, *(q.named(degree, name) for name, degree in degrees.items())]
+    query = bind("rules/fuzzy/weights", columns=columns, sums=sums, rows=data.rows, fence=q.idiom("fence"))
+    rows = data.work.fetch("Weigh each rule by all the rows", query, "*")
+    found = {(row["rule_number"], row["label"]): float(row["n"]) for row in rows}
+    rules: list[SavedRule] = [
         {"premise": list(map(list, premise)), "counts": [found[at, label] for label in data.schema.classes]}
         for at, premise in enumerate(premises, 1)
     ]
@@ -201,4 +205,6 @@ def _weighed(data: TrainingSet, terms: Sequence[Terms], premises: Sequence[Premi
     # Each rule also counts enough average rows to hold one outside the largest class, so that none is certain.
     priors = np.array(data.class_weights) / data.total_weight
     added = data.total_weight / data.count / (1 - priors.max())
-    return [rule | {"shares": smoothed(rule["counts"], priors, added).tolist()} for rule in rules]
+    for rule in rules:
+        rule["shares"] = ((rule["counts"] + added * priors) / (sum(rule["counts"]) + added)).tolist()
+    return rules

@@ -9,19 +9,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import ClassVar, TypedDict
+
+import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Classifier, FittedModel, Params
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Option, Options, positive, whole
 from sqlmine.algorithms.rule import Condition, Rule, make_rule, merged
-from sqlmine.algorithms.trees.counting import class_sums
+from sqlmine.algorithms.rules.evolution import Evolution
+from sqlmine.algorithms.rules.genes import gene_pool
+from sqlmine.algorithms.rules.rows import distinct_rows, seen, seen_stage
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import bind, select
+from sqlmine.query.templates import bind
 from sqlmine.scoring.explanation import CHOICE, Explanation, in_order, reason, value_text
 from sqlmine.scoring.plan import Plan, Stage
 
@@ -30,7 +35,25 @@ _SAMPLE_ROWS = 6_000
 _RULE = q.col("rule_number")
 
 
-class Genetic(Classifier):
+class SavedCondition(TypedDict):
+    feature: int
+    above: float | None
+    up_to: float | None
+    levels: list[str] | None
+    missing: bool
+
+
+class SavedRule(TypedDict):
+    conditions: list[SavedCondition]
+    counts: list[float]
+
+
+class GeneticParams(TypedDict):
+    rules: list[SavedRule]  # the last has no conditions
+    history: dict[str, list[float]]
+
+
+class Genetic(Classifier[GeneticParams]):
     name = "genetic"
     title = "Genetic rule list"
     options: ClassVar[dict[str, Option]] = {
@@ -40,16 +63,14 @@ class Genetic(Classifier):
         "max_rules": whole(60, 1, 500),
     }
 
-    def fit(self, data: TrainingSet, options: Options) -> FittedModel:
-        from sqlmine.algorithms.rules.evolution import Evolution
-        from sqlmine.algorithms.rules.genes import gene_pool
-
-        rows = sample(data, _SAMPLE_ROWS)
+    def fit(self, data: TrainingSet, options: Options) -> FittedModel[GeneticParams]:
+        drawn = sample(data, _SAMPLE_ROWS)
+        rows = distinct_rows(data, drawn)
         genes = gene_pool(data, rows)
         rules: list[list[Condition]] = []
         history: dict[str, list[float]] = {}
         if genes.conditions:
-            evolution = Evolution(data, rows, genes, options)
+            evolution = Evolution(data, rows, genes, options, data.count if drawn is data.rows else data.work.count(drawn))
             genome, settled = evolution.run()
             rules, history = [merged([genes.conditions[gene] for gene in rule]) for rule in genome], evolution.history
             data.work.note(f"That is the first of {len(history['best_fitness'])} generations.")
@@ -57,36 +78,18 @@ class Genetic(Classifier):
                 data.warn_unconverged(options["generations"], "generations")
         return FittedModel(data.schema, {"rules": _counted(data, rules), "history": history})
 
-    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+    def why_constant(self, fitted: FittedModel[GeneticParams], options: Options) -> str:
         return "" if len(fitted.params["rules"]) > 1 else "no rule was worth adding."
 
-    def compile(self, fitted: FittedModel) -> Plan:
-        rules, features = _conditions(fitted), fitted.schema.features
-        seen = {
-            _seen(feature).name: q.when(q.among(feature.input, feature.levels), feature.input)
-            for feature in features
-            if not feature.numeric
-        }
-        first = _first_passed(rules, lambda feature: feature.input if feature.numeric else _seen(feature))
-        stages = [
-            Stage("seen", "A category that training never saw counts as missing.", seen),
-            Stage("rules", "The first rule that the row passes.", {_RULE.name: first}),
-        ]
-        return Plan(stages, [q.lookup(column, _RULE) for column in zip(*_shares(fitted), strict=True)])
+    def compile(self, fitted: FittedModel[GeneticParams]) -> Plan:
+        first = Stage("rules", "The first rule that the row passes.", {_RULE.name: _first_passed(_conditions(fitted), seen)})
+        stages = [seen_stage(fitted.schema.features), first]
+        return Plan(stages, [q.lookup(column, _RULE) for column in _shares(fitted).T.tolist()])
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedModel[GeneticParams]) -> Explanation:
         """The conditions of the rule that decided. They share what it adds to the predicted class's prior."""
-        rules, shares, counts = (
-            _conditions(fitted),
-            _shares(fitted),
-            [rule["counts"] for rule in fitted.params["rules"]],
-        )
-        priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
-        gains = [
-            (p - prior) / max(len(rule), 1)
-            for rule, own in zip(rules, shares, strict=True)
-            for p, prior in zip(own, priors, strict=True)
-        ]
+        rules, priors = _conditions(fitted), _counts(fitted).sum(axis=0) / _counts(fitted).sum()
+        gains = ((_shares(fitted) - priors) / [[max(len(rule), 1)] for rule in rules]).ravel().tolist()
         weight = q.lookup(gains, q.add(q.mul(q.sub(_RULE, q.integer(1)), q.integer(len(priors))), CHOICE))
         reasons = [
             reason(q.NULL, q.NULL, q.when(q.eq(_RULE, q.integer(len(rules))), q.text("no rule applies")), q.col("gain"))
@@ -99,29 +102,26 @@ class Genetic(Classifier):
             reasons.append(reason(names, q.case(values, on=_RULE), why, q.col("gain")))
         return Explanation([Stage("gains", "What the rule adds, per condition.", {"gain": weight})], in_order(reasons))
 
-    def importance(self, fitted: FittedModel) -> list[float]:
+    def importance(self, fitted: FittedModel[GeneticParams]) -> list[float]:
         """Each rule shares the impurity that it removes among its conditions."""
-        amounts, saved = (
-            dict.fromkeys((feature.alias for feature in fitted.schema.features), 0.0),
-            fitted.params["rules"],
-        )
+        amounts, counts = {feature.alias: 0.0 for feature in fitted.schema.features}, _counts(fitted)
 
-        def purity(rules: Sequence[Params]) -> float:
-            counts = [sum(column) for column in zip(*(rule["counts"] for rule in rules), strict=True)]
-            return float(sum(n * n for n in counts) / (sum(counts) or 1))
+        def purity(own: Vector) -> float:
+            return float(own @ own / (own.sum() or 1))
 
         for at, rule in enumerate(_conditions(fitted)[:-1]):
-            gain = max(purity(saved[at : at + 1]) + purity(saved[at + 1 :]) - purity(saved[at:]), 0.0)
+            rest = counts[at + 1 :].sum(axis=0)
+            gain = max(purity(counts[at]) + purity(rest) - purity(counts[at] + rest), 0.0)
             for condition in rule:
                 amounts[condition.feature.alias] += gain / len(rule)
         return list(amounts.values())
 
-    def rules(self, fitted: FittedModel) -> list[Rule]:
+    def rules(self, fitted: FittedModel[GeneticParams]) -> list[Rule]:
         """In order. A rule's SQL leaves out the rows that an earlier one takes."""
         rules: list[Rule] = []
         earlier: list[Expr] = []
         total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
-        for conditions, shares, saved in zip(_conditions(fitted), _shares(fitted), fitted.params["rules"], strict=True):
+        for conditions, shares, saved in zip(_conditions(fitted), _shares(fitted).tolist(), fitted.params["rules"], strict=True):
             label = fitted.schema.decision.label_of(shares)
             rule = make_rule(conditions, fitted.schema, label, sum(saved["counts"]), saved["counts"][label], total)
             rule.where, own = q.all_of(rule.where, *earlier), rule.where
@@ -129,7 +129,7 @@ class Genetic(Classifier):
             rules.append(rule)
         return rules
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedModel[GeneticParams], most_lines: int | None) -> list[str]:
         lines = text.cut([f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(fitted), 1)], most_lines)
         fitness = fitted.params["history"].get("best_fitness")
         progress = (
@@ -140,31 +140,19 @@ class Genetic(Classifier):
         return [*lines, "", f"The first rule that a row passes decides it.{progress}"]
 
 
-def _seen(feature: Feature) -> Expr:
-    return q.col(f"seen_{feature.alias}")
-
-
 def _first_passed(rules: Sequence[Sequence[Condition]], value: Callable[[Feature], Expr]) -> Expr:
     """The number of the deciding rule. The last one has no conditions."""
     tests = [q.all_of(*(condition.test(value(condition.feature)) for condition in rule)) for rule in rules[:-1]]
     return q.case(((test, q.integer(at)) for at, test in enumerate(tests, 1)), q.integer(len(rules)))
 
 
-def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[Params]:
+def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[SavedRule]:
     """The rules and the closing one for all other rows, with their class counts in the whole table."""
     rules = [*rules, []]
-    columns = [
-        q.named(_first_passed(rules, lambda feature: feature.stored), q.internal("node")),
-        LABEL,
-        *([WEIGHT] if data.weighted else []),
-    ]
-    query = bind(
-        "trees/node_counts", placed=select(columns, data.rows), size=data.size, class_counts=class_sums(data.schema)
-    )
-    counts = {
-        row["node"]: row
-        for row in data.work.fetch("Count the classes that each rule of the fittest list decides", query)
-    }
+    first = _first_passed(rules, lambda feature: feature.stored)
+    query = bind("rules/genetic/coverage", first_passed=first, size=data.size, rows=data.rows)
+    found = data.work.fetch("Count the classes that each rule of the fittest list decides", query, "*")
+    counts = {(row["rule_number"], row["label"]): float(row["n"]) for row in found}
     places = {feature.alias: at for at, feature in enumerate(data.features)}
     return [
         {
@@ -178,13 +166,13 @@ def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[Params]:
                 }
                 for test in rule
             ],
-            "counts": [counts[at][name] if at in counts else 0.0 for name in data.schema.per_class("n")],
+            "counts": [counts.get((at, label), 0.0) for label in data.schema.classes],
         }
         for at, rule in enumerate(rules, 1)
     ]
 
 
-def _conditions(fitted: FittedModel) -> list[list[Condition]]:
+def _conditions(fitted: FittedModel[GeneticParams]) -> list[list[Condition]]:
     return [
         [
             Condition(
@@ -201,8 +189,11 @@ def _conditions(fitted: FittedModel) -> list[list[Condition]]:
     ]
 
 
-def _shares(fitted: FittedModel) -> list[list[float]]:
+def _counts(fitted: FittedModel[GeneticParams]) -> Vector:
+    return np.array([rule["counts"] for rule in fitted.params["rules"]], float)
+
+
+def _shares(fitted: FittedModel[GeneticParams]) -> Vector:
     """Each rule's class shares, as if it had also decided one average row."""
-    counts = [rule["counts"] for rule in fitted.params["rules"]]
-    priors = [sum(column) / sum(map(sum, counts)) for column in zip(*counts, strict=True)]
-    return [[(n + prior) / (sum(own) + 1) for n, prior in zip(own, priors, strict=True)] for own in counts]
+    counts = _counts(fitted)
+    return np.asarray((counts + counts.sum(axis=0) / counts.sum()) / (counts.sum(axis=1, keepdims=True) + 1))

@@ -1,13 +1,12 @@
 """Linguistic terms: what low, medium and high mean for each feature.
 
-A value has a position among the terms, such as 0.3 between low (0) and medium (1). Its membership of a term
-is 1 less its distance from it, so here 0.7 low and 0.3 medium. A category sits exactly on its term.
+A term holds fully in its core, and fades out towards the cores of its neighbours. So a value may be 0.7 low and
+0.3 medium. A category belongs fully to one term.
 """
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +15,6 @@ from typing import Any
 from sqlglot import exp
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.base import Params
 from sqlmine.algorithms.options import Option, is_real, is_whole
 from sqlmine.algorithms.rule import Condition
 from sqlmine.errors import SqlmineError, did_you_mean
@@ -26,6 +24,7 @@ from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import formula
 
 _NAMES = {
     1: ["any"],
@@ -72,19 +71,18 @@ class Terms:
     # For a number, the range in which each term holds fully. For categories, each term's categories.
     cores: Sequence[Sequence[Any]]
 
-    def to_json(self) -> Params:
-        return {"names": list(self.names), "cores": list(map(list, self.cores))}
-
-    def position(self, value: Expr) -> Expr:
+    def membership(self, term: int, value: Expr) -> Expr:
+        """From 0 to 1. It is 1 for a missing value."""
+        own, cores = self.cores[term], self.cores
         if not self.feature.numeric:
-            levels = [(level, float(at)) for at, group in enumerate(self.cores) for level in group]
-            found = q.position([level for level, _ in levels], value)
-            return q.lookup([at for _, at in levels], found) if levels else q.cast(q.NULL, "DOUBLE")
-        arms = []
-        for at, ((_, end), (start, _)) in enumerate(pairwise(self.cores)):
-            between = q.add(q.integer(at), q.div(q.sub(value, q.double(end)), q.double(start - end)))
-            arms += [(q.le(value, q.number(end)), q.double(at)), (q.lt(value, q.number(start)), between)]
-        return q.case([*arms, (q.not_null(value), q.double(len(self.cores) - 1))])
+            others = [level for core in cores if core is not own for level in core]
+            outside = q.ne(value, q.text(own[0])) if len(own) == 1 else q.among(value, others)
+            return q.when(outside, q.integer(0), q.integer(1))
+        sides = {"rising": (cores[term - 1][1], own[0])} if term else {}
+        sides |= {"falling": (own[1], cores[term + 1][0])} if term + 1 < len(cores) else {}
+        # The difference of two large whole numbers could overflow.
+        number = q.number if max(-cores[0][0], cores[-1][1]) < 1e9 else q.double
+        return q.mul(*(formula(f"rules/fuzzy/{s}", x=value, a=number(a), b=number(b)) for s, (a, b) in sides.items()))
 
     def text(self, term: int) -> str:
         return f"{text.shown(self.feature.name)} is {text.shown(self.names[term])}"
@@ -95,12 +93,6 @@ class Terms:
             return Condition(self.feature, levels=frozenset(self.cores[term]))
         borders = [-math.inf, *((end + start) / 2 for (_, end), (start, _) in pairwise(self.cores)), math.inf]
         return Condition(self.feature, borders[term], borders[term + 1])
-
-
-def membership(position: Expr, term: Expr) -> Expr:
-    """NULL for a missing value."""
-    distance = q.call("ABS", q.sub(position, term))
-    return q.case([(q.ge(distance, q.integer(1)), q.double(0))], q.sub(q.integer(1), distance))
 
 
 def learn_terms(
@@ -114,11 +106,16 @@ def learn_terms(
         )
     count = option if isinstance(option, int) else 3
     found = quantiles(data, data.numeric, rows, data.count) if data.numeric else {}
-    commonest = _commonest(data)
+    if data.numeric:
+        data.work.stop_if_changed("the terms below", "quantiles")
+    shares = category_shares(data) if any(len(feature.levels) > _MOST_CATEGORIES for feature in data.features) else {}
+    if shares:
+        data.work.stop_if_changed("the terms below", "shares")
     terms = []
     for feature in data.features:
         if not feature.numeric:
-            own = sorted(commonest[feature.name][:_MOST_CATEGORIES])
+            commonest = sorted(feature.levels, key=lambda level: -round(shares.get((feature.name, level), 0), 12))
+            own = sorted(commonest[:_MOST_CATEGORIES])
             rest = sorted(set(feature.levels) - set(own))
             terms.append(
                 Terms(feature, own + ["another"] * bool(rest), [[level] for level in own] + [rest] * bool(rest))
@@ -140,14 +137,3 @@ def _given(feature: Feature, cores: Mapping[str, list[float]]) -> Terms:
                 f'The terms "{lower}" and "{upper}" of "{feature.name}" cannot both hold fully at one value.'
             )
     return Terms(feature, names, [cores[name] for name in names])
-
-
-def _commonest(data: TrainingSet) -> dict[str, list[str]]:
-    """Each categorical feature's categories, the commonest first."""
-    found = defaultdict(list)
-    for (name, level), _ in sorted(
-        category_shares(data).items(), key=lambda item: (-round(item[1], 12), item[0][1] or "")
-    ):
-        if level is not None:
-            found[name].append(level)
-    return found
