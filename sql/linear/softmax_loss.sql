@@ -1,4 +1,4 @@
--- The log loss of several classes. p is each class's probability, by the softmax.
+-- The log loss of several classes. p is each class's probability by the softmax, kept above 0 for LN.
 -- error and curvature are the loss's first and second derivatives by the margin.
 SELECT
   *,
@@ -6,10 +6,9 @@ SELECT
   CASE WHEN y = 1 THEN p - 1 ELSE p END AS error,
   p * (1 - p) AS curvature
 FROM (
-  SELECT *, odds / SUM(odds) OVER (PARTITION BY row_id) AS p
+  SELECT *, GREATEST(odds / SUM(odds) OVER (PARTITION BY row_id), 1e-100) AS p
   FROM (
-    -- Subtracting the row's best margin keeps EXP from overflowing.
-    SELECT *, EXP(GREATEST(margin - MAX(margin) OVER (PARTITION BY row_id), -300)) AS odds
-    FROM margins
-  ) AS against_best
+    SELECT *, $odds AS odds
+    FROM (SELECT *, MAX(margin) OVER (PARTITION BY row_id) AS best FROM margins) AS with_best
+  ) AS with_odds
 ) AS scored

@@ -7,7 +7,8 @@ from sklearn.datasets import make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from sqlmine.algorithms.linear import blocks, linear
+from sqlmine.algorithms.linear import blocks, derivatives, linear
+from sqlmine.algorithms.linear.derivatives import Derivatives
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.neural.backpropagation import Network
 from sqlmine.features.candidates import Request
@@ -45,24 +46,36 @@ def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
     np.testing.assert_allclose(ours / np.linalg.norm(ours), peer / np.linalg.norm(peer), atol=1e-3)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    ("loss", "classes"),
-    [(linear.LOGISTIC, 2), (linear.SOFTMAX, 3), (linear.SQUARED_HINGE, 2), (linear.SQUARED_HINGE, 3)],
+    "limits", [{}, {"derivatives._LONG_ROWS": (90, 90)}, {"newton._MOST_TERMS": 0}], ids=["whole", "sampled", "diagonal"]
 )
-def test_sql_gradients_equal_finite_differences(duck, loss, classes):
-    engine, outputs = duck.db._engine, 1 if classes == 2 else classes
+def test_every_size_of_table_reaches_scikit_learns_unscaled_optimum(lab, classes, limits, monkeypatch):
+    for name, value in limits.items():
+        monkeypatch.setattr(f"sqlmine.algorithms.linear.{name}", value)
+    columns, x = table(classes)
+    x[:, 0], x[:, 1] = columns["a"], columns["b"]
+    model = lab.fit("logistic", columns, sample_weight="w", scale=False, C=0.1)
+    peer = LogisticRegression(C=0.1, tol=1e-12, solver="newton-cg").fit(x, columns["y"], sample_weight=columns["w"])
+    np.testing.assert_allclose(model.parameters["weights"], peer.coef_, atol=1e-3)
+    np.testing.assert_allclose([list(row.values()) for row in lab.proba(model, columns)], peer.predict_proba(x), atol=1e-3)
+
+
+@pytest.mark.parametrize(("loss", "classes"), [("LOGISTIC", 2), ("SOFTMAX", 3), ("HINGE", 2), ("HINGE", 3)])
+@pytest.mark.parametrize("wide", [False, True])
+def test_sql_derivatives_equal_finite_differences(duck, loss, classes, wide, monkeypatch):
+    monkeypatch.setattr(derivatives, "_LONG_ROWS", (10, 10) if wide else (40, 40))
+    engine = duck.db._engine
     with open_source(engine, duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:
         data = prepare(work, source, Request("y", sample_weight="w"))
-        design = Design.learn(data)
-        rows = linear.fit_linear(data, design, loss, 1.0, 1).rows
-
-        def sums(point):
-            return linear._sums(data, design, rows, loss, point.reshape(-1, outputs)[1:], point[:outputs])
-
-        point = np.random.default_rng(0).normal(size=(design.width + 1) * outputs)
-        _, slopes, intercept_slopes = sums(point)
-        expected = approx_fprime(point, lambda point: sums(point)[0], 1e-7)
-    np.testing.assert_allclose(np.vstack([intercept_slopes, slopes]).ravel(), expected, atol=1e-3)
+        sums = Derivatives(data, Design.learn(data), getattr(linear, loss))
+        point, step = np.random.default_rng(0).normal(size=(2, *sums.shape))
+        step[:, :-1] = 0  # a Hessian is for one output
+        (low, below), (high, above) = (sums.gradient(point + 1e-6 * side * step) for side in (-1, 1))
+        assert np.vdot(sums.gradient(point)[1], step) == pytest.approx((high - low) / 2e-6, rel=1e-5)
+        if not wide:
+            found = sums.hessians(point, 0)[-1] @ step[:, -1]
+            np.testing.assert_allclose(found, (above - below)[:, -1] / 2e-6, atol=1e-4)
 
 
 @pytest.mark.parametrize("outputs", [1, 3])

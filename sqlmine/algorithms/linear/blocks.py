@@ -67,7 +67,7 @@ class Blocks:
         """A random sample."""
         query = bind("linear/first_rows", columns=self._columns, rows=self.rows, most=q.integer(min(rows, self._size)))
         table = self._work.fetch_table("Take a sample of the shuffled rows", query)
-        self._work.stop_if_changed("the weights that Python learnt from them", "sample")
+        self._work.stop_if_changed("the weights", "sample")
         self._work.show(lambda: None)
         return self._block(np.column_stack([column.to_numpy().astype(float) for column in table.columns]))
 

@@ -26,9 +26,9 @@ _MOST_GROUP_BYS = 100
 
 
 class Derivatives:
-    def __init__(self, data: TrainingSet, design: Design, loss: str) -> None:
-        """`loss` is a template that adds `loss`, `error` and `curvature` to the rows of `margins`."""
-        self._data, self._design, self._loss, self._work = data, design, bind(loss), data.work
+    def __init__(self, data: TrainingSet, design: Design, loss: Fragment) -> None:
+        """`loss` adds `loss`, `error` and `curvature` to the rows of `margins`."""
+        self._data, self._design, self._loss, self._work = data, design, loss, data.work
         classes = len(data.schema.classes)
         self._classes = [2] if classes == 2 else list(range(1, classes + 1))
         self._keys = [_CLASS] if classes > 2 else []
@@ -82,7 +82,7 @@ class Derivatives:
         """The sum of the rows' losses, and its gradient."""
         query = self._wide_gradient(weights) if self.one_in > 1 else self._long_gradient(weights)
         table = self._work.fetch_table("The loss and its gradient", query, "weight?of gradient*")
-        self._work.stop_if_changed("the weights that training went on to find", "gradient")
+        self._work.stop_if_changed("the weights", "gradient")
         terms, gradient = table["term"].to_numpy(), np.zeros(self.shape)
         gradient[terms, self._outputs(table)] = table["gradient"].to_numpy()
         loss = float(table["loss"].to_numpy()[terms == 0].sum())

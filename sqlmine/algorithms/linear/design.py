@@ -51,7 +51,7 @@ class Design:
     def learn(cls, data: TrainingSet) -> Design:
         by_class = class_moments(data)
         if data.numeric:
-            data.work.stop_if_changed("the means and deviations below", "moments")
+            data.work.stop_if_changed("the means", "moments")
         moments = column_moments(data, by_class)
         with data.work.unrecorded():  # no later SQL depends on them
             shares = category_shares(data)
@@ -136,7 +136,7 @@ class Design:
     def guard_codes(self, data: TrainingSet) -> None:
         """Follows the step that stores `vectors`."""
         codes = [axis for feature, axis in zip(self.features, self.axes, strict=True) if not feature.numeric]
-        message = q.text("A category or class is new, so the lists above no longer hold. Train again.")
+        message = q.text("A category or class is new to the lists above. Train again.")
         data.work.stop_if(q.any_of(*map(q.is_null, [*codes, CLASS_NUMBER])), message)
 
     def term(self, at: int, weights: Vector, *, centred: bool = False) -> Expr:

@@ -18,11 +18,15 @@ from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Bound, bind, formula
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Plan, Stage
-from sqlmine.scoring.scores import from_margins, per_class
+from sqlmine.scoring.scores import from_margins, logistic, per_class
 
-LOGISTIC, SOFTMAX, HINGE = "linear/logistic_loss", "linear/softmax_loss", "linear/hinge_loss"
+_MARGIN = q.internal("margin")
+LOGISTIC = bind("linear/logistic_loss", p=logistic(q.mul(q.internal("y"), _MARGIN)))
+SOFTMAX = bind("linear/softmax_loss", odds=formula("scoring/softmax", score=_MARGIN, best=q.internal("best")))
+HINGE = bind("linear/hinge_loss")
 
 
 class LinearParams(TypedDict):
@@ -38,16 +42,16 @@ def outputs_of(schema: Schema, prefix: str) -> list[str]:
     return names[1:] if len(names) == 2 else names
 
 
-def fit_linear(data: TrainingSet, loss: str, c: float, max_iter: int, *, scale: bool = True) -> LinearParams:
+def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale: bool = True) -> LinearParams:
     """Minimises c * the sum of the rows' losses + half the squared weights. Intercepts are free."""
     data.check_terms(len(data.features) * len(data.schema.classes))
     design = Design.learn(data)
     derivatives, (origins, units) = Derivatives(data, design, loss), design.units
     # Training always standardises. Without `scale`, the penalty is on the weights per unit.
     penalties = np.append(0, np.ones(design.width) if scale else units**-2)[:, None] / c
-    found, history = Newton(data, design, derivatives, penalties, shared=loss == SOFTMAX).minimise(max_iter)
+    found, history = Newton(data, design, derivatives, penalties, shared=loss is SOFTMAX).minimise(max_iter)
     weights, intercepts = found[1:], found[0]
-    if loss == HINGE:
+    if loss is HINGE:
         margins = list(map(design.linear, weights.T, intercepts))
         factor, shifts = platt(*margin_counts(data, derivatives.vectors, margins), len(data.schema.classes))
         data.work.note(f"A is {factor:.4g}. The model's weights take in A and B, so its margins are log-odds.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 from statistics import fmean
 
@@ -12,9 +13,11 @@ import numpy as np
 from sqlglot import exp
 
 from sqlmine.algorithms.options import Options
+from sqlmine.algorithms.rule import Condition
 from sqlmine.algorithms.rules.genes import Genes
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import wrapped
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import bind
 
@@ -37,11 +40,26 @@ class Individual:
     fitness: float
 
 
+def _test(condition: Condition) -> q.Expr:
+    """The shorter it is, the quicker each generation is planned."""
+    others = set(condition.feature.levels) - (condition.levels or set())
+    if condition.levels and len(condition.levels) > len(others) == 1:
+        return q.ne(condition.feature.stored, q.text(others.pop()))
+    return condition.test(condition.feature.stored)
+
+
+def _first_of(numbers: Sequence[int]) -> q.Expr:
+    """As text, since a generation names thousands of rules and a node for each would take longer than the query."""
+    names = [*(f"rule_{number}" for number in numbers), "0"]
+    return q.raw_sql(lambda _: f"COALESCE({wrapped(names)})" if numbers else "0")
+
+
 class Evolution:
     def __init__(self, data: TrainingSet, rows: exp.Table, genes: Genes, options: Options, count: int) -> None:
         self._data, self._rows, self._genes, self._options = data, rows, genes, options
         self._random = random.Random(data.seed)
-        self._tests = [condition.test(condition.feature.stored) for condition in genes.conditions]
+        tests = list(map(_test, genes.conditions))
+        self._passes = cache(lambda rule: q.all_of(*(tests[gene] for gene in rule)))
         # A condition must be worth `penalty` rows, or more in a large table.
         self._price = q.fraction(options["penalty"], min(count, 4_000))
         self._typical = [list(accumulate(np.maximum(lifts, 0) ** 3 + 1e-4)) for lifts in genes.lifts.T]
@@ -67,30 +85,26 @@ class Evolution:
     def _evaluated(self, genomes: Sequence[Genome]) -> list[Individual]:
         """The fittest first."""
         new = [genome for genome in dict.fromkeys(genomes) if genome not in self._scored]
-        at_once = _MOST_RULES_AT_ONCE // max(1, *map(len, genomes))
-        for start in range(0, len(new), at_once):
-            self._score(new[start : start + at_once])
+        if new:
+            self._score(new)
         return sorted((self._scored[genome] for genome in genomes), key=lambda individual: -individual.fitness)
 
     def _score(self, genomes: Sequence[Genome]) -> None:
         numbers = {rule: at for at, rule in enumerate(dict.fromkeys(r for genome in genomes for r in genome), 1)}
-        columns = {rule: q.internal(f"rule_{number}") for rule, number in numbers.items()}
-        rules = [
-            q.named(q.when(q.all_of(*(self._tests[gene] for gene in rule)), q.integer(number)), columns[rule])
-            for rule, number in numbers.items()
-        ]
-        lists = [q.coalesce(*(columns[rule] for rule in genome), q.integer(0)) for genome in genomes]
-        query = bind(
-            "rules/genetic/generation",
-            rules=rules or [q.TRUE],
-            rows=self._rows,
-            fence=q.idiom("fence"),
-            lists=q.stack(individual=list(map(q.integer, range(1, len(genomes) + 1))), rule_number=lists),
-            conditions=q.lookup([0, *map(len, numbers)], q.add(q.internal("rule_number"), q.integer(1))),
-            price=self._price,
-        )
-        table = self._data.work.fetch_table("Score a whole generation", query, "*")
-        self._data.work.stop_if_changed("the rules that evolved from them", "generation")
+        if len(numbers) > _MOST_RULES_AT_ONCE:
+            self._score(genomes[::2])
+            return self._score(genomes[1::2])
+        rules = [q.named(q.when(self._passes(r), q.integer(at)), q.internal(f"rule_{at}")) for r, at in numbers.items()]
+        lists = [_first_of([numbers[rule] for rule in genome]) for genome in genomes]
+        stacked = q.stack(individual=list(map(q.integer, range(1, len(genomes) + 1))), rule_number=lists)
+        conditions = q.lookup([0, *map(len, numbers)], q.add(q.internal("rule_number"), q.integer(1)))
+        with (work := self._data.work).scope():
+            slots = {"rows": self._rows, "fence": q.idiom("fence")}
+            query = bind("rules/genetic/generation", rules=rules or [q.TRUE], lists=stacked, **slots)
+            decided = work.table("generation", "Apply each rule list of a generation", query)
+            query = bind("rules/genetic/fitness", counts=decided, conditions=conditions, price=self._price)
+            table = work.fetch_table("Score a whole generation", query, "*")
+        work.stop_if_changed("the later generations", "fitness")
         individuals, fitness, deciding, classes, n = (column.to_numpy() for column in table.columns)
         counts = np.zeros((len(genomes) + 1, len(numbers) + 1, len(self._data.schema.classes)))
         counts[individuals, deciding, classes - 1] = n

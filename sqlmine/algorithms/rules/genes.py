@@ -54,7 +54,7 @@ def _groups(data: TrainingSet, rows: exp.Table) -> dict[str, dict[Any, list[Reco
         query = bind(f"rules/genetic/{template}", stacked=stacked, rows=rows, **slots)
         for row in data.work.fetch(f"Count the classes in each {key}", query):
             groups[row["attribute"]][row[key]].append(row)
-        data.work.stop_if_changed("the conditions below", template)
+        data.work.stop_if_changed("the conditions", template)
 
     if data.categorical:
         count("categories", data.categorical, "category", "category")

@@ -55,7 +55,7 @@ def refine(
         found = work.fetch_table(title, query, "within term n_*").to_pydict()
         for number, column, term, class_number, n in zip(*found.values(), strict=True):
             tables[number, column - 1][term - 1][class_number - 1] = n
-        work.stop_if_changed("the rules that were chosen by them", "fuzzy_counts")
+        work.stop_if_changed("the rules", "fuzzy_counts")
         work.show(partial(_in_words, data, tables, growing, terms))
         growing, refinements = _refined(growing, tables, _BREADTH * most_rules)
         if not growing or length == most_conditions:
