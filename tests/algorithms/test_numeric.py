@@ -48,7 +48,9 @@ def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    "limits", [{}, {"derivatives._LONG_ROWS": (90, 90)}, {"newton._MOST_TERMS": 0}], ids=["whole", "sampled", "diagonal"]
+    "limits",
+    [{}, {"derivatives._LONG_ROWS": (90, 90)}, {"newton._MOST_TERMS": 0}],
+    ids=["whole", "sampled", "diagonal"],
 )
 def test_every_size_of_table_reaches_scikit_learns_unscaled_optimum(lab, classes, limits, monkeypatch):
     for name, value in limits.items():
@@ -58,7 +60,9 @@ def test_every_size_of_table_reaches_scikit_learns_unscaled_optimum(lab, classes
     model = lab.fit("logistic", columns, sample_weight="w", scale=False, C=0.1)
     peer = LogisticRegression(C=0.1, tol=1e-12, solver="newton-cg").fit(x, columns["y"], sample_weight=columns["w"])
     np.testing.assert_allclose(model.parameters["weights"], peer.coef_, atol=1e-3)
-    np.testing.assert_allclose([list(row.values()) for row in lab.proba(model, columns)], peer.predict_proba(x), atol=1e-3)
+    np.testing.assert_allclose(
+        [list(row.values()) for row in lab.proba(model, columns)], peer.predict_proba(x), atol=1e-3
+    )
 
 
 @pytest.mark.parametrize(("loss", "classes"), [("LOGISTIC", 2), ("SOFTMAX", 3), ("HINGE", 2), ("HINGE", 3)])

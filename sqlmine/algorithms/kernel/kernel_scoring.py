@@ -88,7 +88,11 @@ class KernelModel:
                 "kernel/kernel_sums",
                 landmarks=select(stored, table),
                 points=points.rows,
-                columns=[*(q.col(k, "queries") for k in keys), *parts, q.named(q.add(*self._terms()), self._measure.name)],
+                columns=[
+                    *(q.col(k, "queries") for k in keys),
+                    *parts,
+                    q.named(q.add(*self._terms()), self._measure.name),
+                ],
                 kernel=self._kernel(self._measure),
                 fence=q.idiom("fence"),
                 keys=list(map(q.col, keys)),

@@ -5,6 +5,8 @@ The weights are a matrix with a row per term, the intercept first, and a column 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
@@ -38,7 +40,11 @@ class Derivatives:
         fitting = _LONG_PRODUCTS // ((len(design.features) + 1) * len(self._classes))
         self.one_in = -(-data.count // int(np.clip(fitting, *_LONG_ROWS)))
         self._terms = [
-            q.integer(block.start + 1) if feature.numeric else q.add(q.integer(block.start), axis) if block.start else axis
+            q.integer(block.start + 1)
+            if feature.numeric
+            else q.add(q.integer(block.start), axis)
+            if block.start
+            else axis
             for feature, block, axis in zip(design.features, design.blocks, design.axes, strict=True)
         ]
         self._inputs: exp.Table | None = None
@@ -102,7 +108,7 @@ class Derivatives:
         found[outputs, one, other] = found[outputs, other, one] = table["hessian"].to_numpy() * self.one_in
         return found
 
-    def _outputs(self, table: pa.Table) -> Vector | int:
+    def _outputs(self, table: pa.Table) -> Any:
         return table["class"].to_numpy() - 1 if self._keys else 0
 
     def _long_gradient(self, weights: Vector) -> Fragment:

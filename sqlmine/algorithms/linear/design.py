@@ -95,7 +95,9 @@ class Design:
         return replace(self, scales=None, centre=centre.tolist(), variances=variances.tolist())
 
     def is_readable(self, outputs: int = 1) -> bool:
-        return self.width * outputs <= _READABLE_WEIGHTS and all(len(f.levels) <= _READABLE_LEVELS for f in self.features)
+        return self.width * outputs <= _READABLE_WEIGHTS and all(
+            len(f.levels) <= _READABLE_LEVELS for f in self.features
+        )
 
     @cached_property
     def axes(self) -> list[Expr]:
@@ -120,7 +122,7 @@ class Design:
         return Stage("vectors", "Numbers in standard deviations from the mean, which a missing one takes.", values)
 
     def vectors(self, data: TrainingSet, *, numbered: bool = False) -> Fragment:
-        """The training rows as `axes`, `class_number` and, if they have one, `weight`."""
+        """The training rows as `row_id` or else `label`, `axes`, `class_number` and, if they have one, `weight`."""
         columns = []
         for at, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
             value = q.position(feature.levels, feature.stored)
@@ -130,8 +132,8 @@ class Design:
                 value = q.when(q.is_null(feature.stored), q.integer(len(feature.levels) + 1), value)
             columns.append(q.named(value, axis.name))
         columns += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), *[WEIGHT] * data.weighted]
-        row_number = q.idiom("row_number") if numbered else None
-        return bind("linear/vectors", row_number=row_number, columns=columns, rows=data.rows)
+        first = q.named(q.idiom("row_number"), q.internal("row_id")) if numbered else LABEL
+        return bind("linear/vectors", columns=[first, *columns], rows=data.rows)
 
     def guard_codes(self, data: TrainingSet) -> None:
         """Follows the step that stores `vectors`."""

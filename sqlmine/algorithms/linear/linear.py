@@ -103,7 +103,7 @@ class LinearModel:
             for feature, mean, block in zip(design.features, design.means, design.blocks, strict=True)
             for own in [weights[block] / units[block]]
         ]
-        return q.add(q.double(round(intercept - origins @ (weights / units), 10)), *terms)
+        return q.add(q.double(round(intercept - float(origins @ (weights / units)), 10)), *terms)
 
     def explanation(self) -> Explanation:
         terms = [

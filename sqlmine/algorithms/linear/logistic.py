@@ -24,7 +24,9 @@ class Logistic(Classifier[LinearParams]):
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[LinearParams]:
         data.check_magnitudes(self.name)
         loss = LOGISTIC if len(data.schema.classes) == 2 else SOFTMAX
-        return FittedModel(data.schema, fit_linear(data, loss, options["C"], options["max_iter"], scale=options["scale"]))
+        return FittedModel(
+            data.schema, fit_linear(data, loss, options["C"], options["max_iter"], scale=options["scale"])
+        )
 
     def compile(self, fitted: FittedModel[LinearParams]) -> Plan:
         return LinearModel.of(fitted.schema, fitted.params).plan()

@@ -83,7 +83,9 @@ class Newton:
 
             def solve(gradient: Vector) -> Vector:
                 """The diagonal is that of the centred inputs."""
-                step = (gradient - np.outer(centre, gradient[0])) / (variances[:, None] * curvature + self.penalties)
+                step: Vector = (gradient - np.outer(centre, gradient[0])) / (
+                    variances[:, None] * curvature + self.penalties
+                )
                 step[0] -= centre @ step
                 return step
 

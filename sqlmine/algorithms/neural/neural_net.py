@@ -132,8 +132,8 @@ def _layers(fitted: FittedModel[NetworkParams]) -> list[tuple[Vector, Vector]]:
 
 def _one_hot(design: Design) -> tuple[dict[str, Expr], list[Expr]]:
     """The categories' indicators by name, and a column for each coordinate."""
-    columns = [q.col(f"is_{name}") for name in distinct_names(design.names())]
-    indicators = {}
+    columns: list[Expr] = [q.col(f"is_{name}") for name in distinct_names(design.names())]
+    indicators: dict[str, Expr] = {}
     for feature, block, axis in zip(design.features, design.blocks, design.axes, strict=True):
         if feature.numeric:
             columns[block] = [axis]

@@ -93,7 +93,8 @@ class Evolution:
         numbers = {rule: at for at, rule in enumerate(dict.fromkeys(r for genome in genomes for r in genome), 1)}
         if len(numbers) > _MOST_RULES_AT_ONCE:
             self._score(genomes[::2])
-            return self._score(genomes[1::2])
+            self._score(genomes[1::2])
+            return
         rules = [q.named(q.when(self._passes(r), q.integer(at)), q.internal(f"rule_{at}")) for r, at in numbers.items()]
         lists = [_first_of([numbers[rule] for rule in genome]) for genome in genomes]
         stacked = q.stack(individual=list(map(q.integer, range(1, len(genomes) + 1))), rule_number=lists)

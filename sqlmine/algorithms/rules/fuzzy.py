@@ -10,10 +10,9 @@ refined by one more feature, with a rule per term.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar, NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import NotRequired
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
@@ -146,8 +145,7 @@ class Fuzzy(Classifier[FuzzyParams]):
 
 def terms_of(fitted: FittedModel[FuzzyParams]) -> list[Terms]:
     return [
-        Terms(feature, **saved)
-        for feature, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)
+        Terms(feature, **saved) for feature, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)
     ]
 
 

@@ -70,7 +70,9 @@ class Genetic(Classifier[GeneticParams]):
         rules: list[list[Condition]] = []
         history: dict[str, list[float]] = {}
         if genes.conditions:
-            evolution = Evolution(data, rows, genes, options, data.count if drawn is data.rows else data.work.count(drawn))
+            evolution = Evolution(
+                data, rows, genes, options, data.count if drawn is data.rows else data.work.count(drawn)
+            )
             genome, settled = evolution.run()
             rules, history = [merged([genes.conditions[gene] for gene in rule]) for rule in genome], evolution.history
             data.work.note(f"That is the first of {len(history['best_fitness'])} generations.")
@@ -82,7 +84,9 @@ class Genetic(Classifier[GeneticParams]):
         return "" if len(fitted.params["rules"]) > 1 else "no rule was worth adding."
 
     def compile(self, fitted: FittedModel[GeneticParams]) -> Plan:
-        first = Stage("rules", "The first rule that the row passes.", {_RULE.name: _first_passed(_conditions(fitted), seen)})
+        first = Stage(
+            "rules", "The first rule that the row passes.", {_RULE.name: _first_passed(_conditions(fitted), seen)}
+        )
         stages = [seen_stage(fitted.schema.features), first]
         return Plan(stages, [q.lookup(column, _RULE) for column in _shares(fitted).T.tolist()])
 
@@ -121,7 +125,9 @@ class Genetic(Classifier[GeneticParams]):
         rules: list[Rule] = []
         earlier: list[Expr] = []
         total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
-        for conditions, shares, saved in zip(_conditions(fitted), _shares(fitted).tolist(), fitted.params["rules"], strict=True):
+        for conditions, shares, saved in zip(
+            _conditions(fitted), _shares(fitted).tolist(), fitted.params["rules"], strict=True
+        ):
             label = fitted.schema.decision.label_of(shares)
             rule = make_rule(conditions, fitted.schema, label, sum(saved["counts"]), saved["counts"][label], total)
             rule.where, own = q.all_of(rule.where, *earlier), rule.where

@@ -29,7 +29,7 @@ _Tables = dict[tuple[int, int], dict[int, Vector]]
 _PRICE = 0.6
 # Each round may look at this many times the rules that are finally kept.
 _BREADTH = 3
-_DEGREE = q.internal("degree")
+_DEGREE: q.Expr = q.internal("degree")
 
 
 @dataclass(eq=False)
