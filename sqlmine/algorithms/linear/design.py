@@ -53,7 +53,7 @@ class Design:
         if data.numeric:
             data.work.stop_if_changed("the means", "moments")
         moments = column_moments(data, by_class)
-        with data.work.unrecorded():  # no later SQL depends on them
+        with data.work.checking():  # no later SQL depends on them
             shares = category_shares(data)
         means, scales, centre, variances = [], [], [], []
         for feature in data.features:
