@@ -14,10 +14,10 @@ def test_gaussians_equal_scikit_learns(duck):
     assert flat(duck.proba(duck.fit("naive_bayes", rows), rows)) == pytest.approx(expected.ravel().tolist())
 
 
-@pytest.mark.parametrize("smoothing", [1, 0.25])
-def test_categories_equal_scikit_learns(duck, smoothing):
+@pytest.mark.parametrize(("smoothing", "count"), [(1, 60), (0.25, 60), (1, 3100)])
+def test_categories_equal_scikit_learns(duck, smoothing, count):
     random = np.random.default_rng(0)
-    x, y = random.integers(0, 5, (60, 2)), random.integers(0, 3, 60)
+    x, y = random.integers(0, 5, (count, 2)), random.integers(0, 3, count)
     rows = {"a": x[:, 0], "b": x[:, 1], "y": y}
     model = duck.fit("naive_bayes", rows, categorical=["a", "b"], smoothing=smoothing)
     expected = CategoricalNB(alpha=smoothing).fit(x, y).predict_proba(x)
