@@ -1,12 +1,10 @@
 -- A row per categorical attribute: its categories, and enough to recognise constants, identifiers and free text.
-WITH labelled AS NOT MATERIALIZED (
-  $rows
-), counts AS (
+WITH counts AS (
   $counts
 ), categories AS (
   SELECT
     COUNT(*) OVER (PARTITION BY column_number) <= $most AS are_few,
-    column_number, attribute, category, SUM(n) AS n, MAX(n) AS in_commonest_class
+    column_number, attribute, category, SUM($rows) AS n, MAX($rows) AS in_commonest_class
   FROM counts
   GROUP BY column_number, attribute, category
 )

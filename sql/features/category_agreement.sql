@@ -3,7 +3,7 @@
 WITH sized AS (
   SELECT attribute, label, CAST($rows AS DOUBLE) AS n, SUM($rows) OVER (PARTITION BY attribute, category) AS size
   FROM $counts
-  WHERE category IS NOT NULL
+  WHERE category IS NOT NULL AND $chosen
 ), thin AS (
   SELECT *, SUM(n) OVER (PARTITION BY attribute, label) / SUM(n) OVER (PARTITION BY attribute) AS share
   FROM sized

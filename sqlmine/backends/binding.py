@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 
 from sqlglot import exp
 
@@ -52,8 +53,10 @@ def struct(values: Mapping[str, Expr]) -> Expr:
 def bound_in_turn(first: Expr, layers: Sequence[Mapping[str, Expr]], result: Expr) -> Expr:
     """`result`, where each layer reads the fields of the one before it, starting from the struct `first`."""
 
+    bound = cache(partial(field, BOUND))  # one node for each name, which is then spelled once
+
     def from_bound(node: Expr) -> Expr:
-        return q.rewrite(node, lambda part: field(BOUND, part.name) if isinstance(part, exp.Column) else None)
+        return q.rewrite(node, lambda part: bound(part.name) if isinstance(part, exp.Column) else None)
 
     chain = q.array([first])
     for step in [*map(struct, layers), result]:

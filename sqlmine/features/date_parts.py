@@ -13,7 +13,7 @@ _RARE_SHARE = 0.05
 _FEW_ROWS = 50
 
 
-def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, weighted: bool, listed: bool) -> list[Feature]:
+def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, listed: bool) -> list[Feature]:
     """`features` without the parts that training barely saw vary. Such a part would vary in the rows to come.
 
     A date whose parts are all like that keeps its last one, if it is `listed` or if its absence may matter.
@@ -24,7 +24,7 @@ def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, weighted: 
     with rows.work.unrecorded(), rows.work.scope():
         view = rows.work.view("dates", "Take the dates apart", rows.select({part: rows.value(part) for part in parts}))
         schema = Schema(tuple(parts), parts[0], "")  # the target plays no part
-        found = measure(TrainingSet(rows.work, view, schema, rows.count, [], weighted, seed=0), parts)
+        found = measure(TrainingSet(rows.work, view, schema, rows.count, [], rows.weighted, seed=0), parts)
     kept = {part for part in parts if _varies(part, found.get(part.name, Resolution()))}
     varying = {part.column for part in kept}
     last = {part.column: part for part in parts}

@@ -60,8 +60,8 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
         return bind("features/rows", columns=columns + beside, source=source.relation, usable=labels.usable)
 
     notices = [*source.notices, *labels.notices, *notices]
-    rows = LabelledRows(work, source, count, select)
-    chosen = _choose(rows, features, notices, weighted=weighted, listed=request.features is not None)
+    rows = LabelledRows(work, source, count, weighted, select)
+    chosen = _choose(rows, features, notices, listed=request.features is not None)
     view = work.view("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
     unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
     message = "A row has a missing value or a class that this SQL does not expect. Train again."
@@ -80,6 +80,11 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
         source_rows=labels.source_rows,
         fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )
+    counted = [found for found in chosen if found.counts is not None]
+    if counted:
+        kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])
+        query = bind("query/filter", columns=[q.STAR], source=counted[0].counts, condition=kept)
+        data.category_counts = work.view("category_counts", "Keep the counts of the chosen columns", query)
     data.pooled_features = pooled_features(data, request)
     return data
 
@@ -96,9 +101,7 @@ def _exact(column: Column) -> Expr:
     return q.idiom("bytewise", q.idiom("text", value)) if column.kind == Kind.TEXT else value
 
 
-def _choose(
-    rows: LabelledRows, features: Sequence[Feature], notices: list[str], *, weighted: bool, listed: bool
-) -> list[Profile]:
+def _choose(rows: LabelledRows, features: Sequence[Feature], notices: list[str], *, listed: bool) -> list[Profile]:
     """The features to learn from. Each column that is left out adds to the `notices`."""
     profiles: dict[str, Profile] = {}
     for kind in KINDS:
@@ -114,7 +117,7 @@ def _choose(
         else:
             chosen.append(found.feature)
     reasons |= {feature.column: "it hardly varies" for feature in chosen if feature.part}
-    chosen = varying_parts(rows, chosen, weighted=weighted, listed=listed)
+    chosen = varying_parts(rows, chosen, listed=listed)
     used = {feature.column for feature in chosen}
     notices += [_left_out(column, reason) for column, reason in reasons.items() if column not in used]
     if not chosen:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from sqlmine.features.candidates import Request
 from sqlmine.features.copies import most_copies
 from sqlmine.features.schema import OTHER, Feature
-from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select
@@ -33,7 +33,7 @@ def pooled_features(data: TrainingSet, request: Request) -> tuple[Feature, ...]:
     many = [f for f in data.categorical if min_frequency is not None or len(f.levels) > _MANY_CATEGORIES]
     if not many or min_frequency == 1:
         return data.features
-    with data.work.unrecorded(), data.work.scope():
+    with data.work.scope():
         frequent, rows = _frequent_levels(data, many, min_frequency)
     features = []
     for feature in data.features:
@@ -59,13 +59,13 @@ def _frequent_levels(
         distinct = bind("query/distinct", keys=data.columns, rows=data.rows)
         originals = data.work.table("originals", "Count each copied row once", distinct)
         data = replace(data, rows=originals, count=data.work.count(originals))
-    data = replace(data, schema=replace(data.schema, features=tuple(many)))
-    counts = data.count_categories("many_counts", "Count each category in each class", [LABEL])
+    counts = data.category_counts
     assert counts is not None
     fewest = {feature.name: float(min_frequency or 0) for feature in many}
     slots: dict[str, Fragment] = {
         "counts": counts,
         "rows": q.internal("row_count" if data.weighted else "n"),
+        "chosen": q.among(q.internal("attribute"), list(fewest)),
     }
     if min_frequency is None:
         enough = _ENOUGH_ROWS / data.minority_share
@@ -76,6 +76,7 @@ def _frequent_levels(
     sizes: dict[str, dict[str, int]] = {name: {} for name in fewest}
     for row in data.work.fetch("List the frequent categories", bind("features/category_sizes", fewest=needed, **slots)):
         sizes[row["attribute"]][row["category"]] = row["n"]
+    data.work.show(lambda: None)  # they may yet all be pooled
     least = 0 if min_frequency else _SMALLEST_SHARE * data.count
     return {name: own if sum(own.values()) >= least else {} for name, own in sizes.items()}, data.count
 

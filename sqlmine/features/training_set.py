@@ -25,6 +25,11 @@ WEIGHT = q.internal("weight")
 _FEWEST_TO_TUNE = 200
 
 
+def row_measures(weighted: bool) -> dict[str, Expr]:
+    """The weight `n` of a group of rows, and their number if that differs."""
+    return {"n": q.sum(WEIGHT), "row_count": q.COUNT} if weighted else {"n": q.COUNT}
+
+
 @dataclass
 class TrainingSet:
     work: Workspace
@@ -91,8 +96,7 @@ class TrainingSet:
         attributes = [attribute for attribute in attributes_of(self.features) if not attribute.feature.numeric]
         if not attributes:
             return None
-        measures = {"n": self.size} | ({"row_count": q.COUNT} if self.weighted else {})
-        query = value_counts(self.work, self.rows, self.count, attributes, keys, measures)
+        query = value_counts(self.work, self.rows, self.count, attributes, keys, row_measures(self.weighted))
         return self.work.table(name, title, query, shown_by=["column_number", "category", *(key.name for key in keys)])
 
     def inform(self, notice: str) -> None:

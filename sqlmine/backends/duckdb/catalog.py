@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from sqlmine.backends.duckdb import dispatch
 from sqlmine.backends.duckdb.connection import DuckDBEngine
-from sqlmine.backends.duckdb.macros import DIALECT, macro_bodies
+from sqlmine.backends.duckdb.macros import DIALECT
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import render
 from sqlmine.store.catalog import Entry
@@ -52,8 +52,8 @@ class DuckDBCatalog(TableCatalog):
         if self._rebuilding:  # its macros may have been laid out otherwise
             self._drop_functions(entry)
         self._written.add(entry.id)
-        bodies = macro_bodies(record.with_rows(q.table(entry.rows_table)).scoring, entry.function())
-        for macro in dispatch.version_macros(entry, bodies, typed=self._typed):
+        scoring = record.with_rows(q.table(entry.rows_table)).scoring
+        for macro in dispatch.version_macros(entry, scoring, typed=self._typed):
             self.engine.execute(render(macro, DIALECT))
 
     def _drop_functions(self, entry: Entry) -> None:

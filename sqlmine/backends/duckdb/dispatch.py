@@ -15,7 +15,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.backends.duckdb.macros import CALLS, Bodies
+from sqlmine.algorithms.scoring import Scoring
+from sqlmine.backends.duckdb.macros import CALLS, macro_bodies
 from sqlmine.backends.duckdb.reports import report_macros
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, formula
@@ -31,10 +32,13 @@ def in_main(name: str) -> exp.Table:
     return exp.table_(name, db="main")
 
 
-def version_macros(entry: Entry, bodies: Bodies, *, typed: bool) -> Iterator[Fragment]:
+def version_macros(entry: Entry, scoring: Scoring, *, typed: bool) -> Iterator[Fragment]:
+    bodies = macro_bodies(scoring, entry.function(), entry.function("common"))
     yield bind(
         "backends/duckdb/reading_macro", name=in_main(entry.function()), features=bodies.features, check=bodies.check
     )
+    if bodies.common:
+        yield bind("backends/duckdb/model_macro", name=in_main(entry.function("common")), body=bodies.common)
     if typed:
         yield _overloaded(entry.function(_PICKS_CALL), bodies.calls, [_ROW])
     else:
@@ -51,7 +55,9 @@ def picking_call(entry: Entry) -> Fragment:
 
 def drop_version(entry: Entry) -> list[Fragment]:
     """Format 1 had "check" as a macro of its own."""
-    return [_drop(name) for name in (*map(entry.function, ("", "check", *CALLS, _PICKS_CALL)), _signpost(entry))]
+    return [
+        _drop(name) for name in (*map(entry.function, ("", "check", "common", *CALLS, _PICKS_CALL)), _signpost(entry))
+    ]
 
 
 def drop_empty_signpost() -> Fragment:

@@ -20,10 +20,11 @@ from sqlmine.features.reading import complaint, convert, finite
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.duckdb import MacroDialect
+from sqlmine.query.expressions import spell
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, render
-from sqlmine.scoring.plan import Search, Stage, Stages, for_one_row, needed
+from sqlmine.query.templates import Fragment, bind
+from sqlmine.scoring.plan import Search, Stage, Stages, for_one_row, names_in, needed, read_by
 from sqlmine.sources.reader import TYPE_PATTERNS
 
 # Each call's own name for its macro. "truth" reads a row's actual label for the report macros, which sort after it.
@@ -39,6 +40,7 @@ _ROW = exp.Identifier(this="r")
 # Each mention of `r` binds all its columns, so a model this wide mentions it once.
 _WIDE = 60
 _FEW_MENTIONS = 100
+_MANY_MENTIONS = 150
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,11 @@ class Bodies:
     features: Expr
     check: Expr
     calls: dict[str, Fragment]
+    common: Fragment | None = None  # the stages that are too long to write into each call
 
 
-def macro_bodies(scoring: Scoring, reader: str) -> Bodies:
-    """The calls read and check the row through the macro `reader`."""
+def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
+    """The calls read and check the row through the macro `reader`, and share the macro `common`."""
     schema = scoring.fitted.schema
     wide = len(schema.features) > _WIDE
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
@@ -58,19 +61,34 @@ def macro_bodies(scoring: Scoring, reader: str) -> Bodies:
         read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
     packed = q.call(reader, _ROW)
     direct = inputs if scoring.plan.branching and not wide else None
-    searches = any(item.spelling for item in inputs)
-    label = None if wide or direct or searches else _written_out(scoring.stages, scoring.label)
     labels = schema.typed_labels
-    bodies = {
-        "predict": _body(scoring.stages, scoring.label, packed, direct)
-        if label is None
-        else _body([], label, packed, inputs),
-        "proba": _body(scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities)), packed, direct),
-        "explain": _body(scoring.explanation.stages, scoring.explanation.reasons, packed, None),
+    calls = {
+        "predict": (scoring.stages, scoring.label),
+        "proba": (scoring.stages, q.call("MAP", q.array(labels), q.array(scoring.probabilities))),
+        "explain": (scoring.explanation.stages, scoring.explanation.reasons),
     }
+    shared = None
+    if length := 0 if direct else _long_start(scoring.stages):
+        calls = {call: (needed(stages[length:], [result]), result) for call, (stages, result) in calls.items()}
+        wanted = {
+            name for stages, result in calls.values() for name in read_by(stages, [result]).keys() - names_in(stages)
+        }
+        shared = _body(scoring.stages[:length], struct({name: q.col(name) for name in sorted(wanted)}), packed, None)
+        packed = q.call(common, _ROW)
+    bodies = {call: _body(*own, packed, None if call == "explain" else direct) for call, own in calls.items()}
+    searches = any(item.spelling for item in inputs)
+    if not (shared or wide or direct or searches) and (label := _written_out(scoring.stages, scoring.label)):
+        bodies["predict"] = _body([], label, packed, inputs)
     passed = q.call(reader, _ROW, q.TRUE)
     checked = {call: bind("backends/duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
-    return Bodies(read, check, {**checked, "truth": _truth(schema, labels)})
+    return Bodies(read, check, {**checked, "truth": _truth(schema, labels)}, shared)
+
+
+def _long_start(stages: Stages) -> int:
+    """How many stages there are up to the last long one. None are shared if one needs a query."""
+    if any(isinstance(stage, Search) for stage in stages):
+        return 0
+    return max((at for at, stage in enumerate(stages, 1) if read_by([stage], []).total() > _MANY_MENTIONS), default=0)
 
 
 def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
@@ -115,10 +133,12 @@ class _Input:
         clean = (
             value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
         )
-        spelling, settled = None, _by_type(raw, {kind: found.settled or q.TRUE for kind, found in conversions.items()})
+        spelling: Expr | None = None
+        settled: Expr = q.TRUE
         if any(found.spelling for found in conversions.values()):
             spellings = {kind: found.spelling or found.value for kind, found in conversions.items()}
             spelling = q.idiom("bytewise", _by_type(raw, spellings))
+            settled = _by_type(raw, {kind: found.settled or q.TRUE for kind, found in conversions.items()})
         return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling, settled)
 
 
@@ -126,7 +146,7 @@ def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = N
     """The choice for the column's kind. DuckDB folds this away when it plans the query."""
     alike: dict[str, list[Kind]] = defaultdict(list)
     for kind, choice in choices.items():
-        alike[render(choice, DIALECT)].append(kind)
+        alike[spell(choice, DIALECT)].append(kind)
     arms = [
         (
             q.call(

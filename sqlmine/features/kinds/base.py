@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from sqlglot import exp
+
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature
 from sqlmine.query import nodes as q
@@ -22,6 +24,7 @@ class LabelledRows:
     work: Workspace
     source: Source
     count: int
+    weighted: bool
     select: Callable[[Mapping[Feature, Expr]], Fragment]  # these values under their aliases, the label and the weight
 
     def value(self, feature: Feature) -> Expr:
@@ -38,6 +41,7 @@ class Profile:
     unsuited: str = ""  # why it is left out, unless it is asked for
     problem: str = ""  # why it cannot be used even then
     fewest_mistakes: int = 0  # no rule that reads only this feature gets fewer rows wrong
+    counts: exp.Table | None = None  # its rows by category and class, beside other features', if they were stored
     unexpected: Sequence[Expr] = ()  # conditions that no row meets, and that `value` does not provide for
 
     @property

@@ -9,15 +9,16 @@ from sqlmine.features.counting import MANY_COLUMNS, attributes_of, value_counts
 from sqlmine.features.kinds.base import FeatureKind, LabelledRows, Profile
 from sqlmine.features.kinds.numbers import may_identify
 from sqlmine.features.schema import Feature
-from sqlmine.features.training_set import LABEL
+from sqlmine.features.training_set import LABEL, row_measures
 from sqlmine.limits import MAX_CATEGORIES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
 from sqlmine.query.kinds import Kind
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import Fragment, bind, select
 from sqlmine.query.workspace import Record
 
 _FREE_TEXT_LENGTH = 25
+_FEW_ROWS = 20_000
 
 
 class Categories(FeatureKind):
@@ -29,18 +30,27 @@ class Categories(FeatureKind):
 
     def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
         batches = [features[at : at + MANY_COLUMNS] for at in range(0, len(features), MANY_COLUMNS)]
-        found = {row["attribute"]: row for batch in batches for row in _describe(rows, batch)}
-        return [_profile(rows, feature, found[feature.name]) for feature in features]
+        queries, stored = [_counts(rows, batch) for batch in batches], None
+        if rows.count > _FEW_ROWS and len(queries) == 1:  # a method that needs them then spares a scan
+            stored = rows.work.table("all_category_counts", "Count each category in each class", queries[0])
+            queries = [select([q.STAR], stored)]
+        found = {row["attribute"]: row for counts in queries for row in _describe(rows, counts)}
+        return [replace(_profile(rows, feature, found[feature.name]), counts=stored) for feature in features]
 
 
-def _describe(rows: LabelledRows, features: Sequence[Feature]) -> list[Record]:
+def _counts(rows: LabelledRows, features: Sequence[Feature]) -> Fragment:
+    labelled = rows.select({feature: rows.value(feature) for feature in features})
+    attributes, measures = attributes_of(features), row_measures(rows.weighted)
+    counts = value_counts(rows.work, q.table("labelled"), rows.count, attributes, [LABEL], measures)
+    return bind("features/category_counts", rows=labelled, counts=counts)
+
+
+def _describe(rows: LabelledRows, counts: Fragment) -> list[Record]:
     may_be_too_many = rows.count > MAX_CATEGORIES
     query = bind(
         "features/categories",
-        rows=rows.select({feature: rows.value(feature) for feature in features}),
-        counts=value_counts(
-            rows.work, q.table("labelled"), rows.count, attributes_of(features), [LABEL], {"n": q.COUNT}
-        ),
+        counts=counts,
+        rows=q.internal("row_count" if rows.weighted else "n"),
         most=q.integer(MAX_CATEGORIES + 1) if may_be_too_many else None,
         listed=q.internal("are_few") if may_be_too_many else None,
     )

@@ -55,7 +55,7 @@ class DuckDBDialect(Dialect):
         return f"[{wrapped(items)}]"
 
     def _list_of(self, values: Sequence[Constant]) -> str:
-        if len(values) > LONG and not any(isinstance(value, str) for value in values):
+        if len(values) > (LONG if self.is_read else 4) and not any(isinstance(value, str) for value in values):
             return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item_type(values)}[])"
         return f"[{self.constants(values)}]"
 
