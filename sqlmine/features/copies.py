@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from sqlmine.features.draws import hashed, with_draws
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Record
@@ -21,6 +22,8 @@ _FEWEST_DISTINCT_ROWS = 30
 # Copies have the same label. Where more rows than this disagree, they are alike because the columns say little.
 _MOST_DISAGREEING = 0.2
 _CHECKED_CELLS = 200_000
+# Counting this many distinct values tells their number to within half a percent.
+_COUNTED_VALUES = 50_000
 
 
 def split_draws(
@@ -54,7 +57,23 @@ def _row_hash(data: TrainingSet, seed: int) -> Expr:
     return hashed(seed, *(feature.stored for feature in data.features))
 
 
+def _floats_tell_rows_apart(data: TrainingSet) -> bool:
+    """Rows that differ in a few columns are no copies. On a large table, that is far quicker to find out."""
+    floats = [feature.stored for feature in data.numeric if feature.kind == Kind.FLOAT][:3]
+    if not floats or data.count < 4 * _COUNTED_VALUES:
+        return False
+    one_in = {label: max(rows // _COUNTED_VALUES, 1) for label, rows in data.class_rows.items()}
+    by_class = q.case(((q.text(label), q.integer(step)) for label, step in one_in.items()), on=LABEL)
+    query = bind("features/distinct_keys", row_hash=hashed(0, *floats), rows=data.rows, one_in=by_class)
+    return all(
+        row["counted"] * one_in[row["label"]] > (1 - _SMALLEST_SHARE / 2) * row["n"]
+        for row in data.work.fetch("Estimate how many rows differ", query)
+    )
+
+
 def _find_copies(data: TrainingSet) -> int:
+    if _floats_tell_rows_apart(data):
+        return 0
     query = bind("features/repeats", row_hash=_row_hash(data, 0), rows=data.rows)
     suspects = _repeating_classes(data.work.fetch("Count the rows that repeat", query))
     if not suspects:

@@ -76,7 +76,7 @@ def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping
         weighted=weighted,
         seed=request.seed,
         notices=notices,
-        minority_share=1 - max(labels.class_rows) / count,
+        class_rows=dict(zip(labels.target.levels, labels.class_rows, strict=True)),
         source_rows=labels.source_rows,
         fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )

@@ -44,7 +44,7 @@ class TrainingSet:
     notices: list[str] = field(default_factory=list)
     # What is found out about the whole table once, and holds for its folds too
     pooled_features: tuple[Feature, ...] | None = None
-    minority_share: float = 0.5  # of the rows, whatever their weight, that lie outside the largest class
+    class_rows: dict[str, int] = field(default_factory=dict)  # whatever their weight
     source_rows: int = 0  # with those that were left out
     fewest_mistakes: dict[str, int] = field(default_factory=dict)  # by name, of any rule that reads one feature
     most_copies: int | None = None
@@ -66,6 +66,11 @@ class TrainingSet:
     def can_tune(self) -> bool:
         """Whether there are enough rows to choose a default by. A smaller table gets the textbook's method."""
         return self.count >= _FEWEST_TO_TUNE
+
+    @property
+    def minority_share(self) -> float:
+        """Of the whole table's rows, those that lie outside the largest class."""
+        return 1 - max(self.class_rows.values()) / sum(self.class_rows.values())
 
     @property
     def total_weight(self) -> float:

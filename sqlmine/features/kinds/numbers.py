@@ -41,10 +41,10 @@ class Numbers(FeatureKind):
 
     def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
         values = {feature: rows.value(feature) for feature in features}
-        # Floats are first read as they are. NaN sorts above infinity, so the range shows if one is not finite.
+        # Floats are first read as they are, which is quicker.
         plain = {f: _as_double(rows.source.column(f.column)) for f in features if f.kind == Kind.FLOAT}
         found = _ranges(rows, values | plain)
-        if not_finite := [f for f in plain if not all(math.isfinite(found[f][end] or 0) for end in ("low", "high"))]:
+        if not_finite := [f for f in plain if math.isnan(found[f]["zero"] or 0)]:
             found |= _ranges(rows, {feature: values[feature] for feature in not_finite})
             plain = {feature: value for feature, value in plain.items() if feature not in not_finite}
         return [
@@ -80,6 +80,8 @@ def _as_double(column: Column) -> Expr:
 
 def _ranges(rows: LabelledRows, values: Mapping[Feature, Expr]) -> dict[Feature, Record]:
     summary = range_summary(list(values))
+    # It is NaN if a value is not finite. MAX cannot tell: it may come from a Parquet file's statistics, which skip NaN.
+    summary["zero"] = [q.sum(q.sub(feature.stored, feature.stored)) for feature in values]
     if keys := [feature for feature in values if may_identify(feature, rows.source)]:
         summary["distinct_values"] = [
             q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in keys else q.NULL

@@ -1,0 +1,56 @@
+"""What a training does around its algorithm: the view of the rows, its guard, and the statements that it sends."""
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from sqlmine import SqlmineError
+
+ROWS = """SELECT (i / 4)::DOUBLE AS x, ['a', 'b', 'c'][i % 3 + 1] AS c, 1 AS one, IF(i < 9, 'p', 'q') AS y
+FROM range(24) r(i)"""
+
+
+@pytest.mark.parametrize("edit", ["x = NULL", "x = 'nan'", "x = '-inf'", "c = NULL", "y = NULL", "y = 'r'"])
+def test_the_script_stops_at_a_row_that_its_view_does_not_provide_for(duck, edit):
+    table = duck.table(ROWS)
+    script = duck.db.train("m", table, target="y", algorithm="naive_bayes").training_sql()
+    assert f'SELECT "x", "c", "y" AS label\nFROM "{table}";' in script
+    duck.connection.execute(script)
+    duck.connection.execute(f"UPDATE {table} SET {edit} WHERE x = 2")
+    with pytest.raises(duckdb.Error, match="does not expect"):
+        duck.connection.execute(script)
+    duck.connection.execute(duck.db.train("m", table, target="y", algorithm="naive_bayes").training_sql())
+
+
+@pytest.mark.parametrize("odd", ["nan", "inf", "-inf"])
+def test_a_value_that_is_not_finite_is_found_whatever_a_files_statistics_say(duck, tmp_path, odd):
+    pq.write_table(pa.table({"x": [1, 2, float(odd), 4], "y": list("ppqq")}), tmp_path / "t.parquet")
+    model = duck.db.train("m", tmp_path / "t.parquet", target="y", algorithm="id3")
+    assert [(f.low, f.high, f.missing_share) for f in model._record.fitted.schema.features] == [(1, 4, 0.25)]
+
+
+def test_the_checks_are_listed_first_and_stay_out_of_the_script(duck):
+    model = duck.db.train("m", duck.table(ROWS.replace("24", "240")), target="y")
+    checks = [step.title for step in model.steps if step.is_check]
+    assert checks == [step.title for step in model.steps[: len(checks)]]
+    assert {"Look for columns that give the label away", "Count the rows that repeat"} <= set(checks)
+    assert [title for title in checks if title in model.training_sql()] == ["Read the labelled rows"]
+
+
+@pytest.mark.parametrize("copied", [0, 300])
+def test_copies_in_a_rare_class_of_a_large_table_are_found(duck, copied):
+    rows = f"""
+        SELECT (HASH(i) / 1e19)::DOUBLE AS x, (HASH(-i) / 1e19)::DOUBLE AS z, i < 1000 AS y
+        FROM (FROM range(210000) UNION ALL FROM range({copied})) r(i)"""
+    model = duck.db.train("m", duck.table(rows), target="y", algorithm="boosting", trees=1)
+    assert [notice[:15] for notice in model.notices if "copies" in notice] == ["300 rows repeat"] * bool(copied)
+
+
+def test_a_transaction_that_begins_during_training_loses_nothing(duck):
+    begin = ["BEGIN; CREATE TABLE mine AS SELECT 1"]
+    duck.db.progress = lambda _: begin and duck.connection.execute(begin.pop())
+    with pytest.raises(SqlmineError, match="open transaction"):
+        duck.db.train("m", duck.table(ROWS), target="y")
+    duck.connection.execute("COMMIT")
+    assert duck.column("FROM mine") == [1]
