@@ -123,5 +123,6 @@ def _plain(node: Expr, beside: Iterable[Expr]) -> str:
 
 def _alternatives(values: Sequence[Expr], dialect: Dialect) -> list[str]:
     """The results of a CASE or the arguments of COALESCE, which take one type."""
-    typed = list(islice((value for value in values if not _is_short(value) and q.is_double(value)), 1))
+    others = (value for value in values if not _is_short(value) and type(value) is not exp.Case)
+    typed = list(islice(filter(q.is_double, others), 1))
     return [_plain(value, typed) or spell(value, dialect) for value in values]

@@ -114,7 +114,10 @@ def is_double(node: Expr) -> bool:
     """Whether it certainly is one."""
     if "double" not in node.meta:
         parts: Iterable[Expr] = ()
-        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Paren):
+        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Paren) or name_of(node) in (
+            "greatest",
+            "least",
+        ):
             parts = node.iter_expressions(reverse=True)
         elif type(node) is exp.Case or (type(node) is exp.Anonymous and node.name == "COALESCE"):
             parts = node.expressions or results_of(node)
@@ -161,7 +164,8 @@ def lookup(values: Sequence[Constant], index: Expr) -> Expr:
     """`values[index]`, counted from 1."""
     if type(index) is exp.Literal and values[int(index.name) - 1] is not None:
         return constant(values[int(index.name) - 1])
-    return raw_sql(lambda dialect, at: dialect.lookup(values, at), index)
+    node = raw_sql(lambda dialect, at: dialect.lookup(values, at), index)
+    return known_double(node) if values and type(values[0]) is float else node
 
 
 def position(levels: Sequence[str], value: Expr) -> Expr:

@@ -23,6 +23,7 @@ from sqlmine.query.expressions import indented, spell
 from sqlmine.query.layout import wrap_lines
 
 _SLOT = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\$([a-z_]+)", re.DOTALL)
+_EMPTIED_LINE = re.compile(r"\n +(?=\n)")  # by a slot that this dialect leaves empty
 _HEADER = re.compile(r"(?:--[^\n]*\n)*")
 # Engines nest a set operation per branch, so long unions are bracketed in groups.
 _LONGEST_UNION = 50
@@ -124,7 +125,7 @@ def rewritten(fragment: Fragment, change: Callable[[exp.Expr], exp.Expr | None])
 
 
 def render(fragment: Fragment, dialect: Dialect) -> str:
-    text = _written(fragment, dialect)
+    text = _EMPTIED_LINE.sub("", _written(fragment, dialect))
     return (wrap_lines(text) if dialect.is_read else text).replace(KEPT_BREAK, "\n")
 
 

@@ -18,7 +18,7 @@ from sqlmine.scoring.flattening import flattened
 from sqlmine.scoring.plan import Search, Stage, Stages, names_in, needed, own_column, read_by, stage_queries
 
 # A larger value is easier to read under its name, even if it is read once.
-_FEW_NODES = 30
+_FEW_NODES = 20
 
 
 @dataclass(frozen=True)
