@@ -68,6 +68,8 @@ def _rarely_above(expected: float) -> float:
 def _mistakes(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> list[Record]:
     if not features:
         return []
-    counts = value_counts(data.work, rows, count, attributes_of(features), [LABEL], {"n": q.COUNT})
+    counts = value_counts(
+        data.work, rows, count, attributes_of(features), [LABEL], {"n": q.COUNT}, in_one_scan=count <= _FEW_VALUES
+    )
     query = bind("features/leaks", counts=subquery(counts, "counts"))
     return data.work.fetch("Look for columns that give the label away", query)
