@@ -44,7 +44,8 @@ def prepared(work: Workspace, source: Source, request: Request, carried: Mapping
 
     watched, files, data = is_read_in_place(work, source) and not source.in_memory, file_states(), None
     try:
-        data = prepare(work, source, request, carried)
+        with work.checking():
+            data = prepare(work, source, request, carried)
         for notice in data.notices:
             log.info(notice)
         mistyped = mistyped_notices(data.schema, categorical_columns(source, request))
@@ -75,7 +76,8 @@ def train_again(work: Workspace, source: Source, record: ModelRecord) -> ModelRe
     """Repeats a training, reading only the columns that it ended up with."""
     settings = _repeating_settings(record)
     request, classifier = Request.taken_from(settings), classifier_named(settings.pop("algorithm"))
-    data = prepare(work, source, request)
+    with work.checking():
+        data = prepare(work, source, request)
     fitted = classifier.train(data, resolve(classifier.name, classifier.options, settings))
     return replace(record, fitted=fitted, rows=data.count, class_weights=data.class_weights)
 

@@ -33,16 +33,8 @@ def split_draws(
 
     `by` is what to hash, if not the training columns as they are.
     """
-    if not most_copies(data):
-        return with_draws(rows, by or data.columns, seed, within)
-    return bind(
-        "features/draws_with_copies",
-        rows=rows,
-        row_hash=hashed(seed, *by) if by else _row_hash(data, seed),
-        copies=[*within, q.internal("row_hash")],
-        most_copies=q.integer(most_copies(data)),
-        draw=hashed(seed, q.internal("row_hash"), q.internal("copy_number")),
-    )
+    identical = [feature.stored for feature in data.features] if most_copies(data) else data.columns
+    return with_draws(rows, by or identical, seed, within, most_copies(data))
 
 
 def most_copies(data: TrainingSet) -> int:
@@ -51,10 +43,6 @@ def most_copies(data: TrainingSet) -> int:
         with data.work.checking():
             data.most_copies = _find_copies(data) if data.count > _FEWEST_DISTINCT_ROWS else 0
     return data.most_copies
-
-
-def _row_hash(data: TrainingSet, seed: int) -> Expr:
-    return hashed(seed, *(feature.stored for feature in data.features))
 
 
 def _floats_tell_rows_apart(data: TrainingSet) -> bool:
@@ -74,7 +62,8 @@ def _floats_tell_rows_apart(data: TrainingSet) -> bool:
 def _find_copies(data: TrainingSet) -> int:
     if _floats_tell_rows_apart(data):
         return 0
-    query = bind("features/repeats", row_hash=_row_hash(data, 0), rows=data.rows)
+    row_hash = hashed(0, *(feature.stored for feature in data.features))
+    query = bind("features/repeats", row_hash=row_hash, rows=data.rows)
     suspects = _repeating_classes(data.work.fetch("Count the rows that repeat", query))
     if not suspects:
         return 0
@@ -85,9 +74,7 @@ def _find_copies(data: TrainingSet) -> int:
         column_number=[q.integer(at) for at in range(1, len(data.features) + 1)],
         value_hash=[hashed(0, feature.stored) for feature in data.features],
     )
-    query = bind(
-        "features/copies", row_hash=_row_hash(data, 0), rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL)
-    )
+    query = bind("features/copies", row_hash=row_hash, rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL))
     found = [row for row in data.work.fetch("Tell copies from chance", query) if 2 * row["copies"] > row["repeats"]]
     if not found:
         return 0

@@ -19,16 +19,19 @@ def hashed(seed: int, *values: Expr) -> Expr:
     return q.idiom("hash", q.integer(seed), *values)
 
 
-def with_draws(rows: Fragment, used: Sequence[Expr], seed: int, within: Sequence[Expr] = ()) -> Fragment:
-    """`rows` and a column `draw`, which differs even between identical rows that agree on `within`."""
-    draw = hashed(seed, q.internal("row_hash"), q.internal("copy_number"))
-    return bind(
-        "features/draws",
-        rows=rows,
-        row_hash=hashed(seed, *used),
-        copies=[*within, q.internal("row_hash")],
-        draw=draw,
-    )
+def with_draws(
+    rows: Fragment, used: Sequence[Expr], seed: int, within: Sequence[Expr] = (), most_copies: int = 0
+) -> Fragment:
+    """`rows` and a column `draw`, which differs even between identical rows, unless they are up to `most_copies`."""
+    slots: dict[str, Fragment] = {
+        "rows": rows,
+        "row_hash": hashed(seed, *used),
+        "copies": [*within, q.internal("row_hash")],
+        "draw": hashed(seed, q.internal("row_hash"), q.internal("copy_number")),
+    }
+    if most_copies:
+        return bind("features/draws_with_copies", most_copies=q.integer(most_copies), **slots)
+    return bind("features/draws", **slots)
 
 
 def sample(data: TrainingSet, about: int = _SAMPLE_ROWS) -> exp.Table:

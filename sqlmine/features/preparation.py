@@ -35,11 +35,7 @@ def prepare(
     work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
 ) -> TrainingSet:
     """Choose and profile the features. The `carried` columns stay beside them, under new names."""
-    with work.checking():
-        return _prepare(work, source, request, carried or {})
-
-
-def _prepare(work: Workspace, source: Source, request: Request, carried: Mapping[str, Column]) -> TrainingSet:
+    carried = carried or {}
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]

@@ -17,7 +17,7 @@ from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Engine
 from sqlmine.query.steps import KEPT_ROWS, Step, plain_types, without_decimals
-from sqlmine.query.templates import Fragment, bind, formula, render, select, subquery
+from sqlmine.query.templates import Fragment, bind, formula, render, select
 
 if TYPE_CHECKING:
     from sqlmine.query.functions import Vector, VectorFunction
@@ -104,12 +104,11 @@ class Workspace:
         query: Fragment,
         *,
         shown_by: str | Sequence[str] = "",
-        only_those: bool = False,
         lasting: bool = False,
     ) -> exp.Table:
         """Store a query's rows. In a lesson a small table is the step's result, sorted by the columns `shown_by`.
 
-        With `only_those`, the other columns are not shown. A `lasting` table outlives the scopes that it is made in.
+        A `lasting` table outlives the scopes that it is made in.
         """
         name = self._claim(name, view=False)
         if lasting:
@@ -119,8 +118,7 @@ class Workspace:
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
             order = [q.col(column) for column in (shown_by.split(", ") if isinstance(shown_by, str) else shown_by)]
-            source = subquery(select(order, q.table(name)), "shown") if only_those else q.table(name)
-            first = bind("query/first_rows", source=source, order=q.ascending(order), rows=q.integer(KEPT_ROWS))
+            first = bind("query/first_rows", source=q.table(name), order=q.ascending(order), rows=q.integer(KEPT_ROWS))
             step.result_sql = render(first, self.engine.dialect)
             step.result = self.engine.fetch(step.result_sql) if self._showing else None
         self._record(step)
