@@ -1,18 +1,14 @@
--- Pearson's chi-square of each attribute's table of groups by classes.
---   expected = group size * class total / n
---   statistic = sum over cells of (observed - expected)^2 / expected = sum of observed^2 / expected - n
---   df = (groups - 1) * (classes - 1)
-WITH margins AS (
-  SELECT
-    *,
-    $group_size AS group_size,
-    $class_totals
-  FROM $groups
-  WINDOW whole AS (PARTITION BY node, column_number)
-)
-SELECT
-  $keys,
-  SUM(group_size) * (SUM($squares / group_size) - 1) AS statistic,
-  CAST((COUNT(*) - 1) * (MAX($classes) - 1) AS DOUBLE) AS df
-FROM margins
+-- Pearson's chi-square of each attribute's table of values by classes.
+--   statistic = sum over cells of (observed - expected)^2 / expected
+-- An empty cell has no row here. It adds its expected count, which is what the other cells leave of n.
+SELECT $keys,
+  SUM((n - expected) * (n - expected) / expected) + SUM(n) - SUM(expected) AS statistic,
+  CAST((COUNT(DISTINCT value) - 1) * (COUNT(DISTINCT label) - 1) AS DOUBLE) AS df
+FROM (
+  -- What a cell would hold if the class did not depend on the value.
+  SELECT *,
+    SUM(n) OVER (PARTITION BY node, attribute, value) / SUM(n) OVER (PARTITION BY node, attribute)
+      * SUM(n) OVER (PARTITION BY node, attribute, label) AS expected
+  FROM $counts
+) AS cells
 GROUP BY $keys

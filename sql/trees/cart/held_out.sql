@@ -5,10 +5,12 @@ WITH trees AS (
   SELECT
     trees.tree AS node,
     $columns
-  FROM $dealt AS dealt
-  JOIN trees ON trees.node = dealt.node AND trees.held_out = dealt.fold
+  FROM $folds AS folds
+  JOIN trees ON trees.node = folds.node AND trees.held_out = folds.fold
+), placed AS (
+  SELECT
+    $leaf AS node,
+    $columns
+  FROM unseen
 )
-SELECT
-  $leaf AS node,
-  $columns
-FROM unseen
+$counts

@@ -9,83 +9,101 @@ a fraction of its weight. The grown tree is pruned pessimistically, with subtree
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.trees import pessimistic, tree
-from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, TreeClassifier, default_sizes, planted
+from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, FittedTree, TreeClassifier, default_sizes, root_rows
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
-from sqlmine.algorithms.trees.entropy import branches_of, entropy, winning_branches
-from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule, grow
-from sqlmine.algorithms.trees.pouring import shared_out
-from sqlmine.algorithms.trees.routing import NODE
+from sqlmine.algorithms.trees.entropy import ENTROPY, EntropyRule
+from sqlmine.algorithms.trees.grower import Branching, Level, SplitRule, grow
+from sqlmine.algorithms.trees.raising import shared_out
 from sqlmine.algorithms.trees.simplify import simplified_rules
+from sqlmine.algorithms.trees.sql import ATTRIBUTE, GAIN, NODE, alias, cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
-from sqlmine.features.schema import Schema
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, winners
+from sqlmine.features.folds import Folds
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Source
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Fragment, With, bind, formula
 from sqlmine.query.workspace import Record, Workspace
 
+_SCORES = "gain average_gain split_information gain_ratio"
 _SMALLEST_LEAF = 2
 _TOLERANCE = 1e-6
+# Numbers closer than this count as equal. It shrinks for a column whose range is below 1.
+_RESOLUTION = 1e-5
 # Above this many categories, the leaves that no row reached are not listed. They answer the same.
 _MOST_EMPTY_LEAVES = 64
 
 
-class GainRatio(SplitRule):
+class GainRatio(EntropyRule):
     spreads_missing = True
 
-    def __init__(self, attributes: exp.Table, roots: Sequence[Node]) -> None:
-        self._attributes = attributes
-        self._classes = {root.id: sum(count > 0 for count in root.counts) for root in roots}
+    @cached_property
+    def query(self) -> With:
+        encoding, missing = self.encoding, self.has_missing
+        classes, many_valued = _whole_table(self.data.features, self.data.class_weights)
+        smallest = q.number(self.sizes.leaf)
+        side = formula("trees/c45/smallest_side", classes=q.integer(classes), smallest_leaf=smallest)
+        keys = listed("node", *["attribute"] * missing)
+        saved = "CASE WHEN value IS NOT NULL THEN node_entropy - entropy END" if missing else "(node_entropy - entropy)"
+        averaged = q.case([(q.eq(ATTRIBUTE, encoding.attribute(at)), spelled("NULL")) for at in many_valued], GAIN)
+        cut = ["cut", "next_place"] * bool(self.data.numeric)
+        steps = [
+            *self.best_cuts(side, _TOLERANCE, self._apart()),
+            *self.entropies(keys, of_known=missing),
+            cte("branch_shares", "id3/shares", keys=listed("node", "attribute"), counts=q.table("branches")),
+            cte("gains", "c45/gains", saved=spelled(saved), entropy=ENTROPY, keys=keys, smallest_leaf=smallest),
+            *([cte("charged", "c45/charged")] if cut else []),
+            cte("gain_ratios", "c45/gain_ratios", averaged=averaged, gains=q.table("charged" if cut else "gains")),
+            cte("compared", "c45/compared"),
+            winners(encoding, q.table("compared"), q.internal("is_best"), " AND is_best IS TRUE"),
+        ]
+        return With(steps, result(encoding, self.counts, [*_SCORES.split(), "chosen", *cut, "value"]))
+
+    def _apart(self) -> Expr | None:
+        if self.encoding.bins:
+            return None
+        arms = [
+            (q.eq(ATTRIBUTE, self.encoding.attribute(at)), q.double(_RESOLUTION * span))
+            for at, feature in enumerate(self.data.features)
+            if feature.numeric and (span := feature.high - feature.low) < 1
+        ]
+        return spelled("next_place > place + {}", q.case(arms, q.double(_RESOLUTION)))
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        nodes = q.rows(
-            {"node": "INTEGER", "tree": "INTEGER", "classes": "INTEGER"},
-            [(node.id, node.tree, self._classes[node.tree]) for node in level.nodes.values()],
-        )
-        smallest = q.number(level.sizes.leaf)
-        branches = branches_of(
-            level,
-            lambda cuts: bind(
-                "trees/c45/admissible", cuts=cuts, nodes=nodes, attributes=self._attributes, smallest=smallest
-            ),
-            tie=_TOLERANCE,
-        )
-        query = bind(
-            "trees/c45/gain_ratios",
-            branches=branches,
-            nodes=nodes,
-            attributes=self._attributes,
-            branch_entropy=entropy(level.columns(), q.internal("n")),
-            class_totals=[q.named(q.sum(column), column.name) for column in level.columns()],
-            known_entropy=entropy(level.columns(), q.internal("known")),
-            cuts_tried=q.internal("cuts_tried") if level.data.numeric else q.cast(q.NULL, "BIGINT"),
-            smallest=smallest,
-        )
-        ratios = level.table("ratios", "the gain ratio of each attribute", query)
-        return {node: _branching(level, rows) for node, rows in winning_branches(level, branches, ratios).items()}
+        found = level.fetch("the gain ratio of each attribute", self.query, f"{SHOWN} {_SCORES}")
+        chosen = {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
+        if any(branching.split.saw_missing for branching in chosen.values()):
+            level.work.stop_if_changed("the shares of the rows with a missing value")
+        return chosen
+
+    def _branching(self, rows: list[Record]) -> Branching:
+        at, (values, counts, missing) = self.encoding.position(rows[0]), self.branches(rows)
+        split = Split(at, saw_missing=missing is not None)
+        if (feature := self.data.features[at]).numeric:
+            split = replace(split, cuts=(self.encoding.threshold(feature, rows[0], exact=True),))
+        else:
+            split = replace(split, groups=tuple((value,) for value in values))
+        return Branching(split, shared_out(counts, missing))
 
 
-def _branching(level: Level, rows: list[Record]) -> Branching:
-    first, feature = rows[0], level.feature(rows[0])
-    known = [row for row in rows if row["outcome"] is not None]
-    split = Split(first["column_number"] - 1, saw_missing=len(known) < len(rows))
-    if feature.numeric:
-        cut = level.encoding.threshold(feature, first["cut"], first["next_number"], exact=True)
-        split = replace(split, cuts=(cut,))
-    else:
-        split = replace(split, groups=tuple((row["outcome"],) for row in known))
-    unknown = level.class_counts(rows[-1]) if split.saw_missing else None
-    return Branching(split, shared_out([level.class_counts(row) for row in known], unknown))
+def _whole_table(features: Sequence[Feature], class_weights: Sequence[float]) -> tuple[int, tuple[int, ...]]:
+    """The number of classes, and the attributes that stay out of the average gain.
+
+    Those have a category for nearly every row, and so gain by chance.
+    """
+    many = tuple(at for at, feature in enumerate(features) if len(feature.levels) >= 0.3 * sum(class_weights))
+    return sum(weight > 0 for weight in class_weights), () if len(many) == len(features) else many
 
 
 class C45(TreeClassifier):
@@ -95,49 +113,58 @@ class C45(TreeClassifier):
     pools_categories = False
     missing = Missing.SPREAD
 
-    def sizes(self, data: TrainingSet, options: Options) -> Sizes:
-        sizes = default_sizes(data, options, restrained=data.count > EXACT_ROWS, leaf=_SMALLEST_LEAF)
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule:
+        sizes = default_sizes(encoding.data, options, restrained=encoding.data.count > EXACT_ROWS, leaf=_SMALLEST_LEAF)
         # Fractions of rows could otherwise be split without end.
-        return replace(sizes, leaf=max(sizes.leaf, 1))
+        return GainRatio(encoding, replace(sizes, leaf=max(sizes.leaf, 1)))
+
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedTree] | None:
+        """One statement serves all the folds only if they agree on what it has written into it."""
+        together = super().fit_together(folds, options)
+        found = (
+            _whole_table(features, folds.class_weights(fold))
+            for fold in folds.folds
+            for features in (folds.features(fold), folds.data.features)
+        )
+        return together if together is not None and len(set(found)) == 1 else None
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
-        data, work = encoding.data, encoding.data.work
-        rows = planted(encoding, start)
-        counts = encoding.value_counts(rows, data.count, encoding.attributes(), [NODE], {"n": data.size})
-        values = work.table("values", "List the values of each attribute", counts)
-        attributes = work.table(
-            "attributes",
-            "What C4.5 needs to know of each attribute in the whole table",
-            bind("trees/c45/attributes", values=values),
-            shown_by="tree, column_number",
-        )
-        grow(encoding, rows, roots, GainRatio(attributes, roots), self.sizes(data, options))
+        rows = root_rows(encoding, start)
+        grow(self.rule(encoding, options), rows, roots)
         for root in roots:
             pessimistic.collapse(root)
-        _lower_thresholds(encoding, roots, values)
+        _lower_thresholds(encoding, rows, roots)
         if options["prune"]:
             pessimistic.prune(encoding, rows, roots, options["confidence"])
 
-    def finished(self, grown: Node, schema: Schema, work: Workspace) -> FittedModel:
-        _add_empty_leaves(grown, schema)
-        return super().finished(grown, schema, work)
+    def finished(self, root: Node, schema: Schema) -> FittedTree:
+        _add_empty_leaves(root, schema)
+        return super().finished(root, schema)
 
-    def simplified_rules(self, fitted: FittedModel, options: Options, work: Workspace, source: Source) -> list[Rule]:
+    def simplified_rules(self, fitted: FittedTree, options: Options, work: Workspace, source: Source) -> list[Rule]:
         root = tree.from_json(fitted.params["tree"])
         return simplified_rules(root, fitted.schema, options["confidence"], work, source)
 
 
-def _lower_thresholds(encoding: Encoding, roots: Sequence[Node], values: exp.Table) -> None:
+def _lower_thresholds(encoding: Encoding, rows: exp.Table, roots: Sequence[Node]) -> None:
     """A threshold is a value that occurs in the table. A bin's edge stays as it is."""
     cuts = {node.id: (node, node.split) for root in roots for node in root.walk() if node.split and node.split.cuts}
     if not cuts or encoding.bins:
         return
+    data, tested = encoding.data, sorted({split.feature for _, split in cuts.values()})
     types = {"node": "INTEGER", "tree": "INTEGER", "column_number": "INTEGER", "midpoint": "DOUBLE"}
     given = q.rows(types, [(node.id, node.tree, split.feature + 1, split.cuts[0]) for node, split in cuts.values()])
-    query = bind("trees/c45/thresholds", cuts=given, values=values)
-    for row in encoding.data.work.fetch("Lower each threshold to a value in the table", query):
+    stacked = q.stack(
+        column_number=[q.integer(at + 1) for at in tested], value=[data.features[at].stored for at in tested]
+    )
+    root = alias(q.integer(roots[0].id) if rows is data.rows else NODE, "tree")
+    query = bind(
+        "trees/c45/thresholds", cuts=given, cells=bind("trees/counting/cells", columns=root, cells=stacked, rows=rows)
+    )
+    for row in data.work.fetch("Lower each threshold to a value in the table", query):
         node, split = cuts[row["node"]]
         node.split = replace(split, cuts=(row["threshold"],))
+    data.work.stop_if_changed("the thresholds", "thresholds")
 
 
 def _add_empty_leaves(root: Node, schema: Schema) -> None:

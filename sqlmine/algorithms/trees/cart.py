@@ -7,46 +7,81 @@ Numbers split at a cut and categories into two subsets. The grown tree is pruned
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 from sqlmine.algorithms.options import Option, Options, flag
 from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS
 from sqlmine.algorithms.trees.cost_complexity import CostComplexityTree, rare_class_doubt
-from sqlmine.algorithms.trees.cuts import along_categories, two_way_branchings, two_way_cuts
-from sqlmine.algorithms.trees.grower import Branching, Level, SplitRule
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.algorithms.trees.cuts import Cuts
+from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
+from sqlmine.algorithms.trees.sql import GAIN, Cte, alias, cte, known, listed, spelled
+from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, rounded, winners
+from sqlmine.features.training_set import LABEL
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import With, formula
 
-
-def gini(counts: Sequence[Expr], size: Expr) -> Expr:
-    return q.sub(q.integer(1), q.div(q.add(*map(q.squared, counts)), q.squared(size)))
+# With more categories than this, an attribute competes with its chance gain taken off.
+_MANY_CATEGORIES = 16
 
 
 class Gini(SplitRule):
-    doubt = 0.0  # see `rare_class_doubt`
+    def __init__(self, encoding: Encoding, sizes: Sizes, doubt: float) -> None:
+        """For `doubt`, see `rare_class_doubt`."""
+        super().__init__(encoding, sizes)
+        data = self.data
+        missing = any(feature.has_missing for feature in data.features)
+        self._cuts = cuts = Cuts(
+            self,
+            "gini",
+            missing=missing,
+            orderings=bool(data.categorical) and len(data.schema.classes) > 2,
+            neighbours=bool(data.numeric) or missing or data.weighted,
+            fractions=data.weighted,
+        )
+        many = any(len(feature.levels) > _MANY_CATEGORIES for feature in data.categorical)
+        gain: Expr = GAIN
+        if doubt:
+            sides = {side: q.internal(side) for side in ("low", "high")}
+            gain = q.bracketed(formula("trees/cart/discount", gain=GAIN, doubt=q.number(doubt), **sides))
+        sizes_of_sides = [spelled("SUM(n_low) AS low"), spelled("SUM(total - n_low) AS high")] * bool(many or doubt)
+        impurity = [alias(formula("trees/gini", p=q.internal("p")), "impurity")] * many
+        steps = [
+            *self._ordered(),
+            *cuts.steps(self.smallest_leaf, columns=[*sizes_of_sides, *impurity]),
+            cte("ranked", "cart/ranked", gain=gain, ties=cuts.ties),
+        ]
+        if many:
+            steps.append(cte("merits", "cart/merits", gain=gain))
+            steps.append(winners(encoding, q.table("merits"), rounded(q.internal("merit"))))
+        else:
+            steps.append(winners(encoding, spelled("ranked WHERE cut_rank = 1"), rounded(gain)))
+        self._query = With(steps, cuts.result(alias(gain, "gain") if doubt else "gain"))
+
+    def _ordered(self) -> list[Cte]:
+        data, cuts = self.data, self._cuts
+        numbers = q.table("numbers") if data.numeric else None
+        if not data.categorical:
+            return [cuts.ordered(numbers)]
+        label, source, steps = self.encoding.text(LABEL), "categories", []
+        if cuts.orderings:
+            source = "categories JOIN orderings USING (node)"
+            number = q.position(data.schema.classes, label)
+            steps.append(cte("orderings", "cart/orderings", label=label, class_number=number))
+        places = cte(
+            "places",
+            "cart/places",
+            keys=listed(*cuts.keys),
+            label=label,
+            sorted_by=q.internal("sorted_by") if cuts.orderings else q.text(data.schema.classes[0]),
+            categories=known(source, cuts.missing),
+        )
+        return [*steps, places, cuts.ordered(numbers, spelled(source))]
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        categories = None
-        if level.data.categorical:
-            title = "order each attribute's categories by a class's share"
-            categories = level.table("ordered", title, along_categories(level), "node, column_number, sorted_by, place")
-        low, high = level.columns("low"), level.columns("high")
-        query = bind(
-            "trees/cart/gains",
-            cuts=two_way_cuts(level, categories),
-            smallest_leaf=q.number(level.sizes.leaf),
-            node_gini=gini(list(map(q.add, low, high)), q.add(q.internal("low"), q.internal("high"))),
-            low_gini=gini(low, q.internal("low")),
-            high_gini=gini(high, q.internal("high")),
-            discount=bind("trees/cart/discount", doubt=q.number(self.doubt)) if self.doubt else q.where(None),
-            sides=[*low, *high],
-        )
-        gains = level.table("gains", "the best cut of each attribute, by Gini", query)
-        winners = level.fetch("the winner in each node", bind("trees/chosen", scores=gains))
-        return two_way_branchings(level, winners, categories)
+        found = level.fetch("the best cut of each attribute, by Gini", self._query, f"{SHOWN} gain")
+        return {node: self._cuts.branching(rows) for node, rows in chosen_rows(self, level, found, "branch").items()}
 
 
 class CART(CostComplexityTree):
@@ -54,7 +89,6 @@ class CART(CostComplexityTree):
     title = "CART tree"
     options: ClassVar[dict[str, Option]] = SIZE_OPTIONS | {"prune": flag(True)}
 
-    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
-        rule = Gini()
-        rule.doubt = rare_class_doubt(data) if options["prune"] else 0.0
-        return rule
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule:
+        data = encoding.data
+        return Gini(encoding, self.sizes(data, options), rare_class_doubt(data) if options["prune"] else 0.0)

@@ -12,8 +12,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,14 +24,14 @@ from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, TreeClassifier, de
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
 from sqlmine.algorithms.trees.merging import log_ways, merge
-from sqlmine.algorithms.trees.significance import chi_square, most_significant
+from sqlmine.algorithms.trees.sql import VALUE, alias, cte, listed
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
 from sqlmine.algorithms.trees.trials import best_smoothing, grow_with_trials
+from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.functions import Vector
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, With, bind, union_all
 from sqlmine.query.workspace import Record
 
 _SMALLEST_LEAF = 3
@@ -42,6 +41,9 @@ _ABOUT_LEAVES = 250
 _NAMED_NODES = 16
 # A large table has large leaves, which need too little smoothing to be worth a trial tree.
 _LARGE_TABLE_SMOOTHING = 10
+_ATTRIBUTE_TYPES = dict.fromkeys(["at_node", "column_number"], "INTEGER")
+_ATTRIBUTE_TYPES |= {"name": "VARCHAR", "members": "VARCHAR", "log_multiplier": "DOUBLE"}
+_CELL_TYPES = dict.fromkeys(["node", "attribute", "value"], "INTEGER") | {"label": "VARCHAR", "n": "DOUBLE"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class _Grouping:
 
 
 class ChiSquare(SplitRule):
-    def __init__(self, alpha_merge: float, alpha_split: float) -> None:
+    def __init__(self, encoding: Encoding, sizes: Sizes, alpha_merge: float, alpha_split: float) -> None:
+        super().__init__(encoding, sizes)
         self._alpha_merge, self._alpha_split = alpha_merge, alpha_split
 
     def choose(self, level: Level) -> dict[int, Branching]:
@@ -73,77 +76,94 @@ class ChiSquare(SplitRule):
         tests: dict[int, list[Record]] = defaultdict(list)
         for row in self._tested(level, groupings):
             tests[row["node"]].append(row | {"log_p": row["log_p"] + row["log_multiplier"]})
-        winners = [most_significant(rows) for rows in tests.values()]
+        winners = [tails.most_significant(rows, self.encoding.position) for rows in tests.values()]
         return {
-            row["node"]: _branching(level, row, groupings[row["node"], row["column_number"]])
+            row["node"]: self._branching(at := self.encoding.position(row), groupings[row["node"], at])
             for row in winners
             if row["log_p"] <= math.log(self._alpha_split)
         }
 
     def _merged(self, level: Level) -> dict[tuple[int, int], _Grouping]:
-        """By node and column number, where two groups or more are left."""
-        query = bind("trees/chaid/categories", counts=level.counts, class_counts=level.columns())
-        table = level.work.fetch_table(f"Depth {level.depth}: fetch the counts, to merge categories", query)
+        """By node and feature, where two groups or more are left."""
+        data, parts = self.data, []
+        for kind, counts, features in (
+            ("number", "numbers", data.numeric),
+            ("category", "categories", data.categorical),
+        ):
+            values = [alias(VALUE if name == kind else q.NULL, name) for name in ("number", "category")]
+            columns = listed("node", alias(self.encoding.column_number, "column_number"), *values, "label", "n")
+            parts += [bind("trees/chaid/counts", columns=columns, counts=q.table(counts))] * bool(features)
+        order = listed(*q.ascending(map(q.internal, ["column_number", "node", "number", "category", "label"])))
+        final = bind("query/in_order", columns=q.STAR, source=q.table("counts"), order=order)
+        table = level.fetch("count the classes, to merge categories", With([("counts", "", union_all(parts))], final))
+        level.work.stop_if_changed(f"the groups and splits at depth {level.depth}", f"counts_at_{level.depth}")
         columns, found = table["column_number"].to_numpy(), {}
-        for number, feature in enumerate(level.data.features, 1):
-            start, end = np.searchsorted(columns, [number, number + 1])
-            for node, grouping in self._merged_attribute(level, feature, table.slice(start, end - start)).items():
-                found[node, number] = grouping
+        for at, feature in enumerate(data.features):
+            start, end = np.searchsorted(columns, [at + 1, at + 2])
+            for node, grouping in self._merged_attribute(feature, table.slice(start, end - start)).items():
+                found[node, at] = grouping
         return found
 
-    def _merged_attribute(self, level: Level, feature: Feature, table: pa.Table) -> dict[int, _Grouping]:
-        values = table["number" if feature.numeric else "category"].to_pylist()
-        counts: Vector = np.column_stack([table[name].to_numpy() for name in level.schema.per_class("n")])
-        nodes, starts = np.unique(table["node"].to_numpy(), return_index=True)
-        spans = list(pairwise([*starts.tolist(), len(values)]))
+    def _merged_attribute(self, feature: Feature, table: pa.Table) -> dict[int, _Grouping]:
+        classes = {label: at for at, label in enumerate(self.data.schema.classes)}
+        tables: dict[int, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(lambda: [0.0] * len(classes)))
+        columns = table.select(["node", "number" if feature.numeric else "category", "label", "n"]).to_pydict()
+        for node, value, label, n in zip(*columns.values(), strict=True):
+            tables[node][value][classes[label]] = n
         merged = merge(
-            [counts[start:end] for start, end in spans],
-            floats=[values[end - 1] is None for _, end in spans] if feature.numeric else None,
+            [np.array(list(counts.values())) for counts in tables.values()],
+            floats=[None in counts for counts in tables.values()] if feature.numeric else None,
             alpha=self._alpha_merge,
-            smallest=level.sizes.leaf,
+            smallest=self.sizes.leaf,
         )
+        edges = self.encoding.bins[feature.name].upper_edges if feature.numeric else None
         return {
-            node: _Grouping(values[start:end], *groups)
-            for node, (start, end), groups in zip(nodes.tolist(), spans, merged, strict=True)
+            node: _Grouping(
+                [value if edges is None or value is None else edges[int(value)] for value in counts], *groups
+            )
+            for (node, counts), groups in zip(tables.items(), merged, strict=True)
             if len(groups[1]) > 1
         }
 
-    @staticmethod
-    def _tested(level: Level, groupings: dict[tuple[int, int], _Grouping]) -> list[Record]:
-        named = len(level.nodes) <= _NAMED_NODES
-        rows = []
-        for (node, number), grouping in groupings.items():
-            feature = level.data.features[number - 1]
+    def _tested(self, level: Level, groupings: dict[tuple[int, int], _Grouping]) -> list[Record]:
+        named = len({node for node, _ in groupings}) <= _NAMED_NODES
+        attributes, cells = [], []
+        for (node, at), grouping in groupings.items():
+            feature = self.data.features[at]
             floating = feature.numeric and grouping.values[-1] is None
             ways = log_ways(len(grouping.values), len(grouping.counts), ordered=feature.numeric, floating=floating)
-            names = list(map(_named, grouping.members())) if named else [None] * len(grouping.counts)
-            rows += [
-                (node, number, feature.name, name, ways, *counts)
-                for name, counts in zip(names, grouping.counts, strict=True)
-            ]
-        types = {"node": "INTEGER", "column_number": "INTEGER", "attribute": "VARCHAR", "members": "VARCHAR"}
-        types |= dict.fromkeys(["log_multiplier", *level.schema.per_class("n")], "DOUBLE")
-        groups = level.table("groups", "the merged groups", q.rows(types, rows), "node, column_number, members")
-        query = chi_square(level, groups, carried=["log_multiplier"])
-        return level.work.fetch_with(f"Depth {level.depth}: test each attribute's groups", query, tails.CHI_SQUARE)
+            members = " ".join(map(_named, grouping.members())) if named else None
+            attributes.append((node, at + 1, feature.name, members, ways))
+            for group, counts in enumerate(grouping.counts, 1):
+                cells += [
+                    (node, at + 1, group, label, n)
+                    for label, n in zip(self.data.schema.classes, counts, strict=True)
+                    if n
+                ]
+        steps = [
+            ("attributes", "", q.rows(_ATTRIBUTE_TYPES, attributes)),
+            ("merged", "The counts of the merged groups, each numbered in `value`.", q.rows(_CELL_TYPES, cells)),
+            cte("tests", "chi_square", keys=listed("node", "attribute"), counts=q.table("merged")),
+        ]
+        title, query = f"Depth {level.depth}: test each attribute's groups", With(steps, bind("trees/chaid/tests"))
+        return level.work.fetch_with(title, query, tails.CHI_SQUARE, "node column_number attribute statistic df log_*")
+
+    def _branching(self, at: int, grouping: _Grouping) -> Branching:
+        members = grouping.members()
+        missing = grouping.group_of[-1] if grouping.values[-1] is None else None
+        if self.data.features[at].numeric:
+            tops = [max(numbers) for group in members if (numbers := [v for v in group if isinstance(v, float)])]
+            split = Split(at, cuts=tuple(tops[:-1]), missing=missing, saw_missing=missing is not None)
+        else:
+            groups = tuple(levels for group in members if (levels := tuple(v for v in group if isinstance(v, str))))
+            split = Split(at, groups=groups, missing=missing, saw_missing=missing is not None)
+        return Branching(split, grouping.counts)
 
 
 def _named(members: list[float | str | None]) -> str:
     return text.listed(
         ["missing" if value is None else value if isinstance(value, str) else f"to {value:g}" for value in members]
     )
-
-
-def _branching(level: Level, row: Record, grouping: _Grouping) -> Branching:
-    members, at = grouping.members(), row["column_number"] - 1
-    missing = grouping.group_of[-1] if grouping.values[-1] is None else None
-    if level.feature(row).numeric:
-        tops = [max(numbers) for group in members if (numbers := [v for v in group if isinstance(v, float)])]
-        split = Split(at, cuts=tuple(tops[:-1]), missing=missing, saw_missing=missing is not None)
-    else:
-        groups = tuple(levels for group in members if (levels := tuple(v for v in group if isinstance(v, str))))
-        split = Split(at, groups=groups, missing=missing, saw_missing=missing is not None)
-    return Branching(split, grouping.counts)
 
 
 class CHAID(TreeClassifier):
@@ -155,7 +175,6 @@ class CHAID(TreeClassifier):
         "intervals": whole(10, 2, 64),
     }
     missing = Missing.BRANCH
-    exact_rows = 0
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=True, leaf=_SMALLEST_LEAF, about_leaves=_ABOUT_LEAVES)
@@ -163,8 +182,11 @@ class CHAID(TreeClassifier):
     def encoding(self, data: TrainingSet, options: Options) -> Encoding:
         return Encoding.in_intervals(data, options["intervals"])
 
-    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
-        return ChiSquare(options["alpha_merge"], options["alpha_split"])
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule:
+        return ChiSquare(encoding, self.sizes(encoding.data, options), options["alpha_merge"], options["alpha_split"])
+
+    def fit_together(self, folds: Folds, options: Options) -> None:
+        """Each fold learns intervals of its own."""
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         data = encoding.data
@@ -173,7 +195,7 @@ class CHAID(TreeClassifier):
             for root in roots if data.count > EXACT_ROWS else ():
                 root.smooth(_LARGE_TABLE_SMOOTHING)
             return
-        grown = grow_with_trials(encoding, start, roots, self.rule(data, options), self.sizes(data, options), 1)
+        grown = grow_with_trials(self.rule(encoding, options), start, roots, 1)
         for root, trials in zip(roots, grown, strict=True):
             root.smooth(smoothing := best_smoothing(trials.losses(np.zeros(1))[:, 0]))
             data.work.note(f"Smoothing each node by {smoothing:g} rows of its parent's gives the lowest Brier score.")

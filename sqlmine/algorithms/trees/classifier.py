@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import ClassVar
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, TypedDict
 
 from sqlglot import exp
 
-from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.trees import printing, tree
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.algorithms.trees.grower import Sizes, SplitRule, grow
-from sqlmine.algorithms.trees.growing import GrownClassifier
 from sqlmine.algorithms.trees.scoring import TreeScoring
+from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Missing, Node
+from sqlmine.features.folds import Fold, Folds
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH
-from sqlmine.query.templates import Fragment
-from sqlmine.query.workspace import Workspace
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import Fragment, bind
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
@@ -31,52 +34,84 @@ SIZE_OPTIONS: dict[str, Option] = {
     "min_samples_split": whole(None, 2),
 }
 _LARGE_TABLE_DEPTH = 30
+# Folds grow together up to this many rows in all.
+_ROWS_TOGETHER = 120_000
 
 
-class TreeClassifier(GrownClassifier):
+class TreeParams(TypedDict):
+    tree: list[dict[str, Any]]  # see `tree.to_json`
+
+
+FittedTree = FittedModel[TreeParams]
+
+
+class TreeClassifier(Classifier[TreeParams]):
     missing: ClassVar[Missing]
 
-    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
-        """The split rule, for a tree that does not have a `grow` of its own."""
-        raise NotImplementedError
+    @abstractmethod
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule: ...
+
+    def encoding(self, data: TrainingSet, options: Options) -> Encoding:
+        return Encoding.of(data)
 
     def sizes(self, data: TrainingSet, options: Options) -> Sizes:
         return default_sizes(data, options, restrained=data.count > EXACT_ROWS)
 
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         """Grow and prune `roots`. `start` selects their encoded rows, each with its root as `node`."""
-        grow(
-            encoding,
-            planted(encoding, start),
-            roots,
-            self.rule(encoding.data, options),
-            self.sizes(encoding.data, options),
-        )
+        grow(self.rule(encoding, options), root_rows(encoding, start), roots)
 
-    def grown(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> Sequence[Node]:
-        self.grow(encoding, start, roots, options)
-        return roots
+    def finished(self, root: Node, schema: Schema) -> FittedTree:
+        return FittedModel(schema, {"tree": tree.to_json(root)})
 
-    def finished(self, grown: Node, schema: Schema, work: Workspace) -> FittedModel:
-        return FittedModel(schema, {"tree": tree.to_json(grown)})
+    def fit(self, data: TrainingSet, options: Options) -> FittedTree:
+        encoding, root = self.encoding(data, options), Node(list(data.class_weights), id=1)
+        start = bind("trees/counting/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
+        self.grow(encoding, start, [root], options)
+        return self.finished(root, data.schema)
 
-    def why_constant(self, fitted: FittedModel, options: Options) -> str:
+    def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedTree] | None:
+        """Bins are learnt inside each fold, so only trees without them can share their passes."""
+        return None if folds.data.count > EXACT_ROWS else self._grown_together(folds, options)
+
+    def _grown_together(self, folds: Folds, options: Options) -> Iterator[FittedTree]:
+        whole, at_once = folds.data, max(1, _ROWS_TOGETHER // folds.data.count)
+        # Default sizes follow the rows that there are, so only folds of about one size go together.
+        batches: list[list[Fold]] = []
+        for fold in folds.folds:
+            if (
+                not batches
+                or len(batches[-1]) == at_once
+                or abs(folds.training_rows(fold) / folds.training_rows(batches[-1][0]) - 1) > 0.1
+            ):
+                batches.append([])
+            batches[-1].append(fold)
+        for batch in batches:
+            roots = [Node(folds.class_weights(fold), id=at) for at, fold in enumerate(batch, 1)]
+            typical = replace(whole, count=folds.training_rows(batch[0]), class_weights=roots[0].counts)
+            encoding = replace(self.encoding(typical, options), by_name=False)
+            with whole.work.unrecorded(batch is not batches[0]), whole.work.scope():
+                self.grow(encoding, folds.rows_by_fold(batch), roots, options)
+            for fold, root in zip(batch, roots, strict=True):
+                yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
+
+    def why_constant(self, fitted: FittedTree, options: Options) -> str:
         if len(fitted.params["tree"]) > 1:
             return ""
         pruned = options.get("prune") and options["max_depth"] != 0
         return "the tree is a single leaf." + " No split was worth keeping; prune=False shows them all." * bool(pruned)
 
-    def compile(self, fitted: FittedModel) -> Plan:
+    def compile(self, fitted: FittedTree) -> Plan:
         return self._scoring(fitted).plan()
 
-    def explain(self, fitted: FittedModel) -> Explanation:
+    def explain(self, fitted: FittedTree) -> Explanation:
         """Each test on the path, weighted by how much it changed the predicted class's probability."""
         return self._scoring(fitted).explanation()
 
-    def _scoring(self, fitted: FittedModel) -> TreeScoring:
+    def _scoring(self, fitted: FittedTree) -> TreeScoring:
         return TreeScoring(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
 
-    def importance(self, fitted: FittedModel) -> list[float]:
+    def importance(self, fitted: FittedTree) -> list[float]:
         root = tree.from_json(fitted.params["tree"])
         return tree.impurity_decreases(root, len(fitted.schema.features), self.impurity)
 
@@ -84,14 +119,16 @@ class TreeClassifier(GrownClassifier):
     def impurity(shares: list[float]) -> float:
         return -sum(share * math.log2(share) for share in shares if share > 0)
 
-    def describe(self, fitted: FittedModel, most_lines: int | None) -> list[str]:
+    def describe(self, fitted: FittedTree, most_lines: int | None) -> list[str]:
         return printing.outline(tree.from_json(fitted.params["tree"]), fitted.schema, most_lines)
 
-    def rules(self, fitted: FittedModel) -> list[Rule]:
+    def rules(self, fitted: FittedTree) -> list[Rule]:
         return printing.leaf_rules(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
 
 
-def planted(encoding: Encoding, start: Fragment) -> exp.Table:
+def root_rows(encoding: Encoding, start: Fragment) -> exp.Table:
+    if encoding.by_name and not encoding.bins:
+        return encoding.data.rows
     return encoding.data.work.table("rows_0", "Put every row in the root", start)
 
 

@@ -53,7 +53,7 @@ class CostComplexityTree(TreeClassifier):
         data = encoding.data
         rare = data.count * data.minority_share < _FEW_MINORITY_ROWS and data.count <= EXACT_ROWS
         count = FOLDS if data.count <= _CROSS_VALIDATED_ROWS or rare else 1
-        grown = grow_with_trials(encoding, start, roots, self.rule(data, options), self.sizes(data, options), count)
+        grown = grow_with_trials(self.rule(encoding, options), start, roots, count)
         doubt = rare_class_doubt(data)
         for root, trials in zip(roots, grown, strict=True):
             chance, leaves = _chance_gain(data, root) / FOLDS, len(root.leaves())

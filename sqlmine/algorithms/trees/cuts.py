@@ -1,93 +1,123 @@
-"""Candidate two-way splits: every cut along a number, or along an ordering of the categories."""
+"""Two-way splits: every cut along a number, or along an ordering of the categories."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sqlmine.algorithms.trees.grower import Branching, Level
+from sqlmine.algorithms.trees.counting import class_counts
+from sqlmine.algorithms.trees.grower import Branching, SplitRule
+from sqlmine.algorithms.trees.sql import Cte, alias, cte, known, listed, more, spelled
 from sqlmine.algorithms.trees.tree import Split
+from sqlmine.algorithms.trees.winners import result
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, select, union_all
+from sqlmine.query.templates import Fragment, bind, formula, union_all
 from sqlmine.query.workspace import Record
 
-# With two classes, one ordering holds the best subset. With more, each of the heaviest gives one to try.
-_MOST_ORDERINGS = 4
 
+@dataclass(frozen=True)
+class Cuts:
+    """Builds the CTE `cuts`: a row per node, attribute and `cut`, with its `gain`."""
 
-def along_numbers(level: Level) -> Fragment:
-    return bind("trees/order_numbers", class_counts=level.columns(), counts=level.counts)
+    rule: SplitRule
+    impurity: str  # the formula: "gini" or "entropy"
+    missing: bool = False  # there are missing values, to be tried on each side
+    orderings: bool = False  # an attribute's categories have several orders, told apart by `sorted_by`
+    neighbours: bool = True  # each cut gives the `next_place`
+    fractions: bool = False  # counts are not whole, so a difference may leave a trace of rounding
 
+    @property
+    def keys(self) -> list[str]:
+        return ["node", "attribute", *["sorted_by"] * self.orderings]
 
-def along_categories(level: Level) -> Fragment:
-    classes = level.schema.classes
-    orderings = []
-    for node in level.nodes.values():
-        present = sorted((at for at, n in enumerate(node.counts) if n > 0), key=lambda at: -round(node.counts[at], 6))
-        tried = [min(present)] if len(present) <= 2 else present[:_MOST_ORDERINGS]
-        orderings += [(node.id, classes[at]) for at in tried]
-    count = q.case(zip(map(q.text, classes), level.columns(), strict=True), on=q.internal("sorted_by"))
-    return bind(
-        "trees/order_categories",
-        class_counts=level.columns(),
-        count=count,
-        counts=level.counts,
-        orderings=q.rows({"node": "INTEGER", "sorted_by": "VARCHAR"}, orderings),
-    )
+    @property
+    def ties(self) -> Expr:
+        return listed(*(spelled(f"{name} ASC") for name in [*self.keys[2:], "cut", *["missing_side"] * self.missing]))
 
+    def ordered(self, numbers: Expr | None, categories: Expr | None = None) -> Cte:
+        """The counts, each value with its `place`. Categories get theirs from the CTE `places`."""
+        parts = []
+        if categories is not None:
+            keys = listed(*self.keys, "value")
+            parts.append(bind("trees/cuts/categories", keys=keys, categories=categories, matched=keys))
+        if numbers is not None:
+            blanks = [alias(q.text(""), "sorted_by")] * self.orderings + [alias(q.NULL, "value")] * len(parts)
+            parts.append(bind("trees/cuts/numbers", keys=listed("node", "attribute", *blanks), numbers=numbers))
+        return "ordered", "", union_all(parts)
 
-def cuts_along(level: Level, lines: Sequence[Fragment]) -> Fragment:
-    """A row per cut, with the known rows' `low_<class>` and `high_<class>` on its two sides."""
-    sides = []
-    for count, low, high in zip(level.columns(), *map(level.schema.per_class, ("low", "high")), strict=True):
-        so_far = q.over(q.sum(count), "so_far")
-        sides += [q.named(so_far, low), q.named(q.sub(q.over(q.sum(count), "whole"), so_far), high)]
-    return bind("trees/cuts", lines=union_all(lines), sides=sides)
+    def steps(
+        self, smallest_side: Expr | None, *, apart: Expr | None = None, columns: Sequence[Expr] = ()
+    ) -> list[Cte]:
+        """From `ordered`. A cut must leave `smallest_side` on each side, and its neighbours be `apart`."""
+        keys, missing = listed(*self.keys), []
+        if self.missing:
+            count = formula("trees/cuts/missing")
+            missing = [
+                alias(count, "n_missing"),
+                alias(spelled("SUM({}) OVER (PARTITION BY {})", count, keys), "missing"),
+            ]
+        following = [alias(spelled("LEAD(place) OVER so_far"), "next_place")] * self.neighbours
+        steps = [
+            cte("classes", "cuts/classes", keys=keys, missing=more(*missing)),
+            cte(
+                "sides",
+                "cuts/sides",
+                keys=keys,
+                known=known("ordered", self.missing, "place"),
+                next_place=more(*following),
+            ),
+            *([cte("both_sides", "cuts/missing_sides", keys=keys)] if self.missing else []),
+        ]
+        n_low, n_high = "n_low", "(total - n_low)"
+        if self.impurity == "entropy":  # an absent class has no share, and so no logarithm
+            n_low, n_high = (
+                "NULLIF(n_low, 0)",
+                f"NULLIF({'GREATEST(total - n_low, 0)' if self.fractions else 'total - n_low'}, 0)",
+            )
+        if self.fractions:
+            smallest_side = q.double(1e-300) if smallest_side is None else smallest_side
+            apart = spelled("next_place IS NOT NULL") if apart is None and not self.missing else apart
+        shares = cte(
+            "side_shares",
+            "cuts/shares",
+            n_low=spelled(n_low),
+            n_high=spelled(n_high),
+            sides=q.table(steps[-1][0]),
+            is_not_last=apart,
+        )
+        node, low, high = (formula(f"trees/{self.impurity}", p=q.internal(p)) for p in ("p", "p_low", "p_high"))
+        gains = cte(
+            "cuts",
+            "cuts/gains",
+            keys=listed(*self.keys, *["next_place"] * self.neighbours, *["missing_side"] * self.missing),
+            node=node,
+            low=low,
+            high=high,
+            more=more(*columns),
+            smallest_side=smallest_side,
+        )
+        return [*steps, shares, gains]
 
+    def result(self, *scores: Expr | str) -> Fragment:
+        data = self.rule.data
+        arms = "CASE WHEN place > cut THEN 'high' WHEN place <= cut THEN 'low'" + " ELSE missing_side" * self.missing
+        columns: list[Expr | str] = [*scores, "chosen", *["cut", "next_place"] * bool(data.numeric)]
+        columns += [*["missing_side"] * self.missing, alias(spelled(f"{arms} END"), "branch")]
+        columns += ["value"] * bool(data.categorical)
+        return result(self.rule.encoding, "ordered", columns, summed=bool(data.numeric), orderings=self.orderings)
 
-def two_way_cuts(level: Level, categories: Fragment | None) -> Fragment:
-    """The cuts of every attribute, with missing values tried on each side."""
-    lines = [along_numbers(level)] if level.data.numeric else []
-    cuts = cuts_along(level, lines if categories is None else [*lines, select([q.STAR], categories)])
-    if not any(feature.has_missing for feature in level.data.features):
-        return bind("trees/complete_cuts", cuts=cuts)
-    sides = [
-        q.named(q.add(q.col(name), q.when(_is_side(side), q.col(count, "missing"), q.integer(0))), name)
-        for side in ("low", "high")
-        for name, count in zip(level.schema.per_class(side), level.schema.per_class("n"), strict=True)
-    ]
-    return bind("trees/missing_sides", cuts=cuts, counts=level.counts, sides=sides)
-
-
-def _is_side(side: str) -> Expr:
-    return q.eq(q.internal("missing_side"), q.text(side))
-
-
-def two_way_branchings(level: Level, winners: list[Record], categories: Fragment | None) -> dict[int, Branching]:
-    """Turn the winning rows of `two_way_cuts` into splits."""
-    members: dict[int, list[Record]] = defaultdict(list)
-    by_category = [row for row in winners if not level.feature(row).numeric]
-    if by_category and categories is not None:
-        types = {"node": "INTEGER", "column_number": "INTEGER", "sorted_by": "VARCHAR"}
-        chosen = q.rows(types, [[row[name] for name in types] for row in by_category])
-        query = bind("trees/subsets", chosen=chosen, ordered=categories)
-        for member in level.fetch("list the categories on each side", query):
-            members[member["node"]].append(member)
-    return {row["node"]: _branching(level, row, members[row["node"]]) for row in winners}
-
-
-def _branching(level: Level, row: Record, members: list[Record]) -> Branching:
-    feature, counts = level.feature(row), [level.class_counts(row, "low"), level.class_counts(row, "high")]
-    fitted = row["missing_side"] is not None
-    missing = ("low", "high").index(row["missing_side"]) if fitted else int(row["high"] > row["low"] * (1 + 1e-10))
-    at = row["column_number"] - 1
-    if feature.numeric:
-        last = row["next_place"] is None
-        cuts = () if last else (level.encoding.threshold(feature, row["place"], row["next_place"]),)
-        return Branching(Split(at, cuts=cuts, missing=missing, saw_missing=fitted), counts)
-    groups = tuple(
-        tuple(sorted(member["category"] for member in members if (member["place"] > row["place"]) == high))
-        for high in (False, True)
-    )
-    return Branching(Split(at, groups=groups, missing=missing, saw_missing=fitted), counts)
+    def branching(self, rows: list[Record], threshold: float | None = None) -> Branching:
+        """The split that a winner's rows of `result` describe."""
+        first, encoding, sides = rows[0], self.rule.encoding, ("low", "high")
+        at, counted = encoding.position(first), class_counts(encoding.data.schema, rows, "branch")
+        feature, (low, high) = encoding.data.features[at], (counted[side] for side in sides)
+        learnt = first.get("missing_side")
+        missing = sides.index(learnt) if learnt else int(sum(high) > sum(low) * (1 + 1e-10))
+        cuts: tuple[float, ...] = ()
+        groups: tuple[tuple[str, ...], ...] = ()
+        if not feature.numeric:
+            groups = tuple(tuple(sorted({row["value"] for row in rows if row["branch"] == s} - {None})) for s in sides)
+        elif first["next_place"] is not None:
+            cuts = (encoding.threshold(feature, first) if threshold is None else threshold,)
+        return Branching(Split(at, cuts, groups, missing, saw_missing=bool(learnt)), [low, high])

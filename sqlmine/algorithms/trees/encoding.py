@@ -2,38 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from sqlmine.algorithms.trees.descent import Descent
-from sqlmine.algorithms.trees.tree import Missing, midpoint
-from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles, value_bins
-from sqlmine.features.counting import Attribute, value_counts
+from sqlmine.algorithms.trees.sql import ATTRIBUTE, alias
+from sqlmine.algorithms.trees.tree import midpoint
+from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles
 from sqlmine.features.draws import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.workspace import Record
 
 EXACT_ROWS = 50_000
 _COMPACT_ROWS = 2_000
+_TEXTBOOK_COLUMNS = 12
 
 
 @dataclass(frozen=True)
 class Encoding:
     data: TrainingSet
     bins: Mapping[str, Bins]  # by feature name
-    edges: Expr | None = None  # a table of (column_number, attribute, bin, up_to)
     compact: bool = False  # categories and labels are held in the engine's smallest form
-    residuals: tuple[Expr, ...] = ()  # in boosting, the columns that are summed in place of the label
+    # The table is small enough to follow by hand, so an `attribute` is its name. Otherwise it is its column's number.
+    by_name: bool = False
 
     @classmethod
     def of(cls, data: TrainingSet) -> Encoding:
-        if data.count <= EXACT_ROWS:
-            return cls(data, {})
-        return cls._binned(data, fine_bins)
+        return cls(data, {}, by_name=_is_textbook(data)) if data.count <= EXACT_ROWS else cls._binned(data, fine_bins)
 
     @classmethod
     def in_intervals(cls, data: TrainingSet, intervals: int) -> Encoding:
@@ -41,15 +41,13 @@ class Encoding:
         return cls._binned(data, partial(even_bins, count=intervals))
 
     @classmethod
-    def for_ensembles(cls, data: TrainingSet) -> Encoding:
-        return cls._binned(data, fine_bins if data.count > EXACT_ROWS else value_bins)
-
-    @classmethod
     def _binned(cls, data: TrainingSet, binning: Callable[[Feature, Quantiles], Bins]) -> Encoding:
-        found = quantiles(data, data.numeric, sample(data), data.count) if data.numeric else {}
-        bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
-        edges = _stored_edges(data, bins) if bins else None
-        return cls(data, bins, edges, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text())
+        bins = {}
+        if data.numeric:
+            found = quantiles(data, data.numeric, sample(data), data.count)
+            data.work.stop_if_changed("the bins", "quantiles")
+            bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
+        return cls(data, bins, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text(), _is_textbook(data))
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""
@@ -65,43 +63,49 @@ class Encoding:
     def text(self, stored: Expr) -> Expr:
         return q.idiom("text", stored) if self.compact else stored
 
-    def attributes(self) -> list[Attribute]:
-        return [
-            Attribute(at, feature, feature.stored if feature.numeric else self.text(feature.stored))
-            for at, feature in enumerate(self.data.features, 1)
-        ]
+    def value(self, feature: Feature) -> Expr:
+        return feature.stored if feature.numeric else self.text(feature.stored)
 
-    def value_counts(
-        self,
-        rows: Fragment,
-        row_count: float,
-        attributes: Sequence[Attribute],
-        keys: Sequence[Expr],
-        measures: Mapping[str, Expr],
-    ) -> Fragment:
-        """`counting.value_counts` over encoded rows, with a bin's upper edge as its number."""
-        counts = value_counts(self.data.work, rows, row_count, attributes, keys, measures)
-        if self.edges is None:
-            return counts
-        return bind("trees/bin_edges", counts=counts, bins=self.edges, results=[*keys, *map(q.internal, measures)])
+    def key(self, at: int) -> str | int:
+        """The `attribute` of the feature at this position."""
+        return self.data.features[at].name if self.by_name else at + 1
 
-    def threshold(self, feature: Feature, last_low: float, first_high: float, *, exact: bool = False) -> float:
-        """The cut between two neighbouring numbers in the counts."""
-        return last_low if feature.name in self.bins else midpoint(last_low, first_high, exact=exact)
+    def attribute(self, at: int) -> Expr:
+        key = self.key(at)
+        return q.text(key) if isinstance(key, str) else q.integer(key)
+
+    @property
+    def column_number(self) -> Expr:
+        return q.position([feature.name for feature in self.data.features], ATTRIBUTE) if self.by_name else ATTRIBUTE
+
+    def shown(self, attribute: Expr) -> list[Expr]:
+        """The columns by which a result names an attribute."""
+        if self.by_name:
+            return [attribute]
+        name = q.lookup([feature.name for feature in self.data.features], attribute)
+        return [alias(attribute, "column_number"), alias(name, "attribute")]
+
+    def position(self, row: Record) -> int:
+        """Of the feature that such a result's row is about."""
+        if self.by_name:
+            return [feature.name for feature in self.data.features].index(row["attribute"])
+        return int(row["column_number"]) - 1
+
+    def threshold(self, feature: Feature, row: Record, *, exact: bool = False) -> float:
+        """The number between a row's `cut` and its `next_place`."""
+        if feature.name in self.bins:
+            return self.bins[feature.name].edges[int(row["cut"])]
+        return midpoint(row["cut"], row["next_place"], exact=exact)
 
     def stored_cut(self, feature: Feature, cut: float) -> float:
         return self.bins[feature.name].code_of(cut) if feature.name in self.bins else cut
 
-    def descent(self, policy: Missing | None = None) -> Descent:
-        return Descent(self.data.features, policy, lambda feature: feature.stored, self.stored_cut)
+    def descent(self) -> Descent:
+        return Descent(self.data.features, None, lambda feature: feature.stored, self.stored_cut)
 
 
-def _stored_edges(data: TrainingSet, bins: Mapping[str, Bins]) -> Expr:
-    records = [
-        (at, feature.name, code, edge)
-        for at, feature in enumerate(data.features, 1)
-        if feature.numeric
-        for code, edge in enumerate(bins[feature.name].upper_edges)
-    ]
-    edges = q.rows({"column_number": "INTEGER", "attribute": "VARCHAR", "bin": "INTEGER", "up_to": "DOUBLE"}, records)
-    return data.work.table("bins", "List the bins", bind("trees/bins", edges=edges), shown_by="column_number, bin")
+def _is_textbook(data: TrainingSet) -> bool:
+    """Its names must differ under any collation, and none may hide a column of the long table."""
+    names = {"".join(filter(str.isalnum, unicodedata.normalize("NFKD", f.name.casefold()))) for f in data.features}
+    distinct = len(names - {"attribute", "value"}) == len(data.features)
+    return distinct and not data.can_tune and len(names) <= _TEXTBOOK_COLUMNS

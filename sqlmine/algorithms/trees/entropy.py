@@ -1,53 +1,54 @@
-"""The multiway branches that ID3 and C4.5 weigh by entropy."""
+"""The branches that ID3 and C4.5 weigh by entropy: one per category, or two for a number at its best cut."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-
-from sqlglot import exp
-
-from sqlmine.algorithms.trees.cuts import along_numbers, cuts_along
-from sqlmine.algorithms.trees.grower import Level
+from sqlmine.algorithms.trees.counting import class_counts
+from sqlmine.algorithms.trees.cuts import Cuts
+from sqlmine.algorithms.trees.grower import SplitRule
+from sqlmine.algorithms.trees.sql import Cte, cte, known, listed
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, formula, select, union_all
 from sqlmine.query.workspace import Record
 
-
-def entropy(counts: Sequence[Expr], size: Expr) -> Expr:
-    """-sum of p * log2(p), with p = count / size."""
-    zero = q.integer(0)
-    terms = [q.when(q.gt(count, zero), q.mul(count, q.call("LN", q.div(size, count))), zero) for count in counts]
-    return q.div(q.add(*terms), q.mul(size, q.call("LN", q.double(2))))
+ENTROPY = formula("trees/entropy", p=q.internal("p"))
 
 
-def branches_of(level: Level, admissible: Callable[[Fragment], Fragment], tie: float = 1e-12) -> exp.Table:
-    """A row per node, attribute and branch. A number's branches lie on the two sides of its best cut.
+class EntropyRule(SplitRule):
+    @property
+    def counts(self) -> str:
+        """The CTE with a row per node, attribute, branch (`value`) and class."""
+        return "branch_counts" if self.data.numeric else "categories"
 
-    Gives the columns of `counts` with `outcome` for the value, which is NULL for missing ones, and a
-    number's `cut`, `next_number` and `cuts_tried`. `admissible` filters the cuts, and entropies within `tie` are equal.
-    """
-    sums = [q.named(q.sum(column), column.name) for column in level.columns()]
-    query: Fragment = bind("trees/id3/category_branches", counts=level.counts, class_counts=level.columns())
-    if level.data.numeric:
-        best = bind(
-            "trees/id3/best_cuts",
-            cuts=admissible(cuts_along(level, [along_numbers(level)])),
-            tie=q.double(tie),
-            low_entropy=entropy(level.columns("low"), q.internal("low")),
-            high_entropy=entropy(level.columns("high"), q.internal("high")),
-        )
-        cuts = level.table("cuts", "the cut of each numeric attribute that leaves the least entropy", best)
-        query = bind("trees/id3/branches", counts=level.counts, cuts=cuts, class_counts=sums)
-    return level.table("branches", "the branches that each attribute would make", query, "node, column_number, outcome")
+    @property
+    def has_missing(self) -> bool:
+        return any(feature.has_missing for feature in self.data.features)
 
+    def best_cuts(self, smallest_side: Expr | None, tie: float, apart: Expr | None = None) -> list[Cte]:
+        """Turns `numbers` into branches. Gains within `tie` of each other are equal."""
+        if not self.data.numeric:
+            return []
+        cuts = Cuts(self, "entropy", fractions=self.data.weighted or (self.spreads_missing and self.has_missing))
+        parts: list[Fragment] = [select([q.STAR], q.table("categories"))] * bool(self.data.categorical)
+        return [
+            cuts.ordered(known("numbers", any(feature.has_missing for feature in self.data.numeric))),
+            *cuts.steps(smallest_side, apart=apart),
+            cte("best_cuts", "id3/best_cuts", tie=q.double(tie)),
+            (self.counts, "", union_all([*parts, bind("trees/id3/number_branches")])),
+        ]
 
-def winning_branches(level: Level, branches: exp.Table, scores: exp.Table) -> dict[int, list[Record]]:
-    """The branches of each node's chosen attribute, in order, the one for missing values last."""
-    found: dict[int, list[Record]] = defaultdict(list)
-    for row in level.fetch("the branches of the winners", bind("trees/id3/winners", branches=branches, scores=scores)):
-        found[row["node"]].append(row)
-    for rows in found.values():
-        rows.sort(key=lambda row: (row["outcome"] is None, row["outcome"] or ""))
-    return found
+    def entropies(self, keys: Expr, *, of_known: bool = False) -> list[Cte]:
+        """The CTEs `branches` and `nodes`. The latter has a row for each of `keys`."""
+        return [
+            cte("shares", "id3/shares", keys=listed("node", "attribute", "value"), counts=q.table(self.counts)),
+            cte("branches", "id3/branches", entropy=ENTROPY),
+            cte("node_shares", "id3/node_shares", keys=keys, counts=known(self.counts, of_known)),
+            cte("nodes", "id3/nodes", keys=keys, entropy=ENTROPY),
+        ]
+
+    def branches(self, rows: list[Record]) -> tuple[list[str], list[list[float]], list[float] | None]:
+        """A winner's known values in order, their class counts, and those of its missing values."""
+        counts = class_counts(self.data.schema, rows, "value")
+        missing = counts.pop(None, None)
+        values = sorted(map(str, counts))
+        return values, [counts[value] for value in values], missing

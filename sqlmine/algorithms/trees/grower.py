@@ -1,27 +1,27 @@
-"""Grows trees a whole level per pass, so the number of queries follows the depth and not the nodes."""
+"""Grows trees a whole depth per statement, so the number of queries follows the depth and not the nodes."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
+import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.trees.counting import Counter, Drawn
+from sqlmine.algorithms.trees.counting import Counter
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.routing import Frontier
+from sqlmine.algorithms.trees.sql import Cte
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.errors import UnsuitedError
-from sqlmine.features.schema import Feature, Schema
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_DEPTH, MAX_NODES
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment
-from sqlmine.query.workspace import Record, Workspace
+from sqlmine.query.templates import With
+from sqlmine.query.workspace import Workspace
 
 _MOST_NOTED = 8
 
@@ -34,6 +34,10 @@ class Sizes:
     leaf: float
     split: float
 
+    @property
+    def smallest_parent(self) -> float:
+        return max(self.split, 2 * self.leaf) - 1e-6
+
 
 @dataclass(frozen=True)
 class Branching:
@@ -43,78 +47,41 @@ class Branching:
 
 @dataclass(frozen=True)
 class Level:
-    """The open nodes of one depth.
+    """The open nodes of one depth, and the CTEs that count their rows."""
 
-    `counts` has a row per node, attribute and value: (node, column_number, attribute, category, number, n)
-    and a column of `n_<class>` for each class.
-    """
-
-    encoding: Encoding
+    work: Workspace
     depth: int
-    nodes: Mapping[int, Node]
-    counts: exp.Table
-    sizes: Sizes
+    counts: list[Cte]
 
-    @property
-    def data(self) -> TrainingSet:
-        return self.encoding.data
-
-    @property
-    def work(self) -> Workspace:
-        return self.data.work
-
-    @property
-    def schema(self) -> Schema:
-        return self.data.schema
-
-    def columns(self, prefix: str = "n") -> list[Expr]:
-        return [q.col(name) for name in self.schema.per_class(prefix)]
-
-    def class_counts(self, row: Record, prefix: str = "n") -> list[float]:
-        return [max(row[name], 0.0) for name in self.schema.per_class(prefix)]
-
-    def feature(self, row: Record) -> Feature:
-        return self.data.features[int(row["column_number"]) - 1]
-
-    def table(self, name: str, title: str, query: Fragment, shown_by: str = "node, column_number") -> exp.Table:
-        return self.work.table(f"{name}_{self.depth}", f"Depth {self.depth}: {title}", query, shown_by=shown_by)
-
-    def fetch(self, title: str, query: Fragment) -> list[Record]:
-        return self.work.fetch(f"Depth {self.depth}: {title}", query)
+    def fetch(self, title: str, query: With, deciding: str = "") -> pa.Table:
+        """Run a query that reads the counts."""
+        statement = With([*self.counts, *query.queries], query.select)
+        return self.work.fetch_table(f"Depth {self.depth}: {title}", statement, deciding)
 
 
 class SplitRule(ABC):
     spreads_missing = False
 
-    def draw(self, nodes: Sequence[Node]) -> Drawn | None:
-        """The features that each node may split on; None for all."""
-        return None
+    def __init__(self, encoding: Encoding, sizes: Sizes) -> None:
+        self.encoding, self.data, self.sizes = encoding, encoding.data, sizes
+        self.smallest_leaf = q.number(sizes.leaf) if sizes.leaf else None
 
     @abstractmethod
     def choose(self, level: Level) -> dict[int, Branching]:
         """The splits of the nodes that get one, by node."""
 
 
-def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: SplitRule, sizes: Sizes) -> None:
+def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:
     """Grow each root from the rows whose `node` is its id."""
-    work = encoding.data.work
-    frontier = Frontier(encoding, rows, roots, spread=rule.spreads_missing)
+    work, sizes = rule.data.work, rule.sizes
+    frontier = Frontier(rule.encoding, rows, roots, spread=rule.spreads_missing)
     ids = count(max(root.id for root in roots) + 1)
     for root in roots:
         root.tree = root.id
-    growing, counter = [root for root in roots if _can_split(root, sizes)], Counter(encoding, frontier)
+    growing, counter = [root for root in roots if _can_split(root, sizes)], Counter(rule.encoding, frontier)
     parents: list[Node] = []
-
-    def splits(nodes: Sequence[Node], drawn: Drawn | None) -> dict[int, Branching]:
-        with work.scope():
-            counts = counter.count(nodes, parents, drawn)
-            return rule.choose(Level(encoding, nodes[0].depth, {node.id: node for node in nodes}, counts, sizes))
-
     while growing:
-        chosen = splits(growing, drawn := rule.draw(growing))
-        if drawn is not None and (unlucky := [node for node in growing if node.id not in chosen]):
-            with work.unrecorded():  # their draw could not split them, so they try every attribute
-                chosen |= splits(unlucky, {node.id: range(len(encoding.data.features)) for node in unlucky})
+        chosen = rule.choose(Level(work, growing[0].depth, counter.count(growing, parents)))
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split = chosen[parent.id].split
@@ -123,7 +90,7 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
             ]
         _check_limits(parents, len(roots))
         if work.recording:
-            work.note(_described(parents, encoding.data.features))
+            work.note(_described(parents, rule.data.features))
         growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
         if growing:
             frontier.advance(parents, growing)
@@ -133,7 +100,7 @@ def grow(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], rule: Split
 
 def _can_split(node: Node, sizes: Sizes) -> bool:
     mixed = node.errors > 1e-9 * node.weight
-    return mixed and node.weight >= max(sizes.split, 2 * sizes.leaf) - 1e-6 and node.depth != sizes.depth
+    return mixed and node.weight >= sizes.smallest_parent and node.depth != sizes.depth
 
 
 def _check_limits(parents: Sequence[Node], trees: int) -> None:

@@ -7,47 +7,47 @@ A number splits in two at its best cut. Missing values get a branch of their own
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 from sqlmine.algorithms.options import Option, Options
 from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, TreeClassifier
-from sqlmine.algorithms.trees.entropy import branches_of, entropy, winning_branches
+from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.entropy import EntropyRule
 from sqlmine.algorithms.trees.grower import Branching, Level, SplitRule
+from sqlmine.algorithms.trees.sql import GAIN, NODE, cte, spelled
 from sqlmine.algorithms.trees.tree import Missing, Split
-from sqlmine.features.training_set import TrainingSet
-from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind, select, subquery
+from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, rounded, winners
+from sqlmine.query.templates import With
 from sqlmine.query.workspace import Record
 
 
-class InformationGain(SplitRule):
+class InformationGain(EntropyRule):
+    @cached_property
+    def query(self) -> With:
+        cut = ["cut", "next_place"] * bool(self.data.numeric)
+        candidates = spelled("gains LEFT JOIN best_cuts USING (node, attribute)" if cut else "gains")
+        steps = [
+            *self.best_cuts(self.smallest_leaf, tie=1e-12),
+            *self.entropies(NODE),
+            cte("gains", "id3/gains", smallest_leaf=self.smallest_leaf),
+            winners(self.encoding, candidates, rounded(GAIN)),
+        ]
+        return With(steps, result(self.encoding, self.counts, ["gain", "chosen", *cut, "value"]))
+
     def choose(self, level: Level) -> dict[int, Branching]:
-        smallest = q.number(level.sizes.leaf)
-        large_enough = q.ge(q.least(q.internal("low"), q.internal("high")), smallest)
-        branches = branches_of(level, lambda cuts: select([q.STAR], subquery(cuts, "all_cuts"), large_enough))
-        query = bind(
-            "trees/id3/gains",
-            branches=branches,
-            branch_entropy=entropy(level.columns(), q.internal("n")),
-            class_totals=[q.named(q.sum(column), column.name) for column in level.columns()],
-            node_entropy=entropy(level.columns(), q.internal("n")),
-            smallest_leaf=smallest,
-        )
-        gains = level.table("gains", "the information gain of each attribute", query)
-        return {node: _branching(level, rows) for node, rows in winning_branches(level, branches, gains).items()}
+        found = level.fetch("the information gain of each attribute", self.query, f"{SHOWN} gain")
+        return {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
 
-
-def _branching(level: Level, rows: list[Record]) -> Branching:
-    first, feature = rows[0], level.feature(rows[0])
-    missing = len(rows) - 1 if rows[-1]["outcome"] is None else None
-    cuts: tuple[float, ...] = ()
-    groups: tuple[tuple[str, ...], ...] = ()
-    if not feature.numeric:
-        groups = tuple((row["outcome"],) for row in rows[:missing])
-    elif first["cut"] is not None:
-        cuts = (level.encoding.threshold(feature, first["cut"], first["next_number"]),)
-    split = Split(first["column_number"] - 1, cuts, groups, missing, saw_missing=missing is not None)
-    return Branching(split, [level.class_counts(row) for row in rows])
+    def _branching(self, rows: list[Record]) -> Branching:
+        at, (values, counts, missing) = self.encoding.position(rows[0]), self.branches(rows)
+        split = Split(at, missing=None if missing is None else len(values), saw_missing=missing is not None)
+        if not (feature := self.data.features[at]).numeric:
+            split = replace(split, groups=tuple((value,) for value in values))
+        elif rows[0]["cut"] is not None:
+            split = replace(split, cuts=(self.encoding.threshold(feature, rows[0]),))
+        return Branching(split, counts if missing is None else [*counts, missing])
 
 
 class ID3(TreeClassifier):
@@ -57,5 +57,5 @@ class ID3(TreeClassifier):
     pools_categories = False
     missing = Missing.BRANCH
 
-    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
-        return InformationGain()
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule:
+        return InformationGain(encoding, self.sizes(encoding.data, options))

@@ -13,7 +13,7 @@ from statistics import NormalDist
 from sqlglot import exp
 
 from sqlmine.algorithms.trees.encoding import Encoding
-from sqlmine.algorithms.trees.pouring import pour
+from sqlmine.algorithms.trees.raising import count_raised
 from sqlmine.algorithms.trees.tree import Node
 
 # A smaller tree wins unless it is charged this many more errors.
@@ -49,7 +49,7 @@ def prune(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], confidence
     while waiting := [node for root in roots for node in pruning.settle(root)]:
         rounds += 1
         with work.unrecorded(rounds > _RECORDED_ROUNDS):
-            pruning.raised = pour(encoding, rows, roots, {node: _heaviest(node) for node in waiting})
+            pruning.raised = count_raised(encoding, rows, roots, {node: _heaviest(node) for node in waiting})
     more = f" The last query ran {rounds - _RECORDED_ROUNDS:,} more times." if rounds > _RECORDED_ROUNDS else ""
     work.note(
         f"Pessimistic pruning takes the tree from {grown:,} leaves to {len(roots[0].leaves()):,}, "

@@ -8,133 +8,167 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
 
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.algorithms.trees import tails
-from sqlmine.algorithms.trees.cart import gini
 from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS
 from sqlmine.algorithms.trees.cost_complexity import CostComplexityTree
-from sqlmine.algorithms.trees.cuts import two_way_branchings, two_way_cuts
+from sqlmine.algorithms.trees.counting import class_counts
+from sqlmine.algorithms.trees.cuts import Cuts
 from sqlmine.algorithms.trees.discriminant import category_order, discriminant_cut
 from sqlmine.algorithms.trees.encoding import Encoding
-from sqlmine.algorithms.trees.grower import Branching, Level, SplitRule
-from sqlmine.algorithms.trees.significance import chi_square, most_significant
+from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
+from sqlmine.algorithms.trees.sql import Cte, cte, known, listed, more, spelled
+from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows
 from sqlmine.features.moments import Moments
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import With, bind, select, union_all
 from sqlmine.query.workspace import Record
+
+_TESTS = ["node", "column_number", "attribute", "test", "statistic", "df", "df_within"]
 
 
 class Discriminant(SplitRule):
-    def __init__(self, alpha: float) -> None:
+    def __init__(self, encoding: Encoding, sizes: Sizes, alpha: float) -> None:
+        super().__init__(encoding, sizes)
         self._alpha = alpha
+        self._cuts = Cuts(self, "gini", any(f.has_missing for f in self.data.features), fractions=self.data.weighted)
+        self._edges = [cte("edges", "quest/bin_edges", bins=_stored_edges(encoding))] if encoding.bins else []
+        self._numbers = "edges" if encoding.bins else "numbers"
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        query = bind("trees/quest/candidates", counts=level.counts, smallest_leaf=q.number(level.sizes.leaf))
-        known = subquery(query, "known")
-        moments = _moments(level, known) if level.data.numeric else None
-        columns = self._attributes(level, known, moments)
-        if not columns:
+        found = level.fetch("test each attribute", self._tests, f"{' '.join(_TESTS)} log_p chosen")
+        level.work.stop_if_changed(f"the attributes and cuts at depth {level.depth}", f"tests_{level.depth}")
+        if not found.num_rows:
             return {}
-        winners = q.rows({"node": "INTEGER", "column_number": "INTEGER"}, list(columns.items()))
-        cuts: dict[int, float] = {}
-        if moments is not None and any(level.data.features[number - 1].numeric for number in columns.values()):
-            cuts = _numeric_cuts(level, bind("trees/quest/of_winners", winners=winners, rows=moments))
-        query = bind("trees/quest/of_winners", winners=winners, rows=level.counts)
-        level = replace(level, counts=level.table("winners", "the counts of each node's attribute", query, shown_by=""))
-        ordered = _order_categories(level, cuts) if len(cuts) < len(columns) else None
-        return _nearest_splits(level, cuts, ordered)
+        names = [name for name in _TESTS if name in found.column_names]
+        tests = found.group_by(names, use_threads=False).aggregate([])
+        statistic, df, df_within = (tests[name].to_numpy().astype(float) for name in _TESTS[-3:])
+        by_chi_square = np.array(tests["test"].to_pylist()) == "chi-square"
+        log_p = np.where(by_chi_square, tails.chi2_log_p(statistic, df), tails.f_log_p(statistic, df, df_within))
+        rows = tests.append_column("log_p", pa.array(log_p)).to_pylist()
+        best = self._most_significant(rows)
+        level.work.show(lambda: pa.Table.from_pylist([row | {"chosen": row is best.get(row["node"])} for row in rows]))
+        level.work.note("Each node takes the smallest p-value. Levene's counts only if no other is small.")
+        key, summaries = names[1], defaultdict(list)
+        chosen = [
+            node in best and best[node][key] == own
+            for node, own in zip(*found.select(names[:2]).to_pydict().values(), strict=True)
+        ]
+        for row in found.filter(chosen).to_pylist():
+            if row["label"] is not None:
+                summaries[row["node"]].append(row)
+        return self._split(level, summaries)
 
-    def _attributes(self, level: Level, known: Fragment, moments: Fragment | None) -> dict[int, int]:
-        """The column number that each node splits on."""
-        rows: list[Record] = []
-        if moments is not None:
-            title = f"Depth {level.depth}: test the numeric attributes"
-            rows += level.work.fetch_with(title, bind("trees/quest/f_tests", moments=moments), tails.F)
-        if level.data.categorical:
-            categories = subquery(select([q.STAR], known, q.not_null(q.internal("category"))), "categories")
-            title = f"Depth {level.depth}: test the categorical attributes"
-            rows += level.work.fetch_with(title, chi_square(level, categories), tails.CHI_SQUARE)
+    @cached_property
+    def _tests(self) -> With:
+        """A row per test, repeated beside the class moments or the counts from which the winner's cut will come."""
+        steps, parts = list(self._edges), []
+
+        def candidates(name: str, counts: str) -> Cte:
+            source = known(counts, self._cuts.missing)
+            return cte(name, "quest/candidates", counts=q.table(counts), known=source, smallest_leaf=self.smallest_leaf)
+
+        if self.data.numeric:
+            steps.append(candidates("known_numbers", self._numbers))
+            steps += [cte(name, f"quest/{name}") for name in ("moments", "samples", "squares", "f_tests")]
+            parts.append(bind("trees/quest/tested_numbers"))
+        if self.data.categorical:
+            steps.append(candidates("known_categories", "categories"))
+            steps.append(
+                cte("chi_squares", "chi_square", keys=listed("node", "attribute"), counts=q.table("known_categories"))
+            )
+            parts.append(bind("trees/quest/tested_categories", no_moments=more(*[q.NULL] * 4 * len(parts))))
+        moments = ["mean", "squares", "low", "high"] * bool(self.data.numeric)
+        columns = listed(
+            "node", *self.encoding.shown(q.internal("attribute", "tests")), *_TESTS[3:], "value", "label", "n", *moments
+        )
+        order = q.ascending(
+            map(
+                q.internal,
+                ["node", "test", "attribute" if self.encoding.by_name else "column_number", "value", "label"],
+            )
+        )
+        final = bind("query/in_order", columns=columns, source=q.table("tests"), order=listed(*order))
+        return With([*steps, ("tests", "", union_all(parts))], final)
+
+    def _most_significant(self, rows: list[Record]) -> dict[int, Record]:
         tests: dict[tuple[int, bool], list[Record]] = defaultdict(list)
         for row in rows:
-            tests[row["node"], row.get("test") == "Levene"].append(row)
-        attributes, numeric = len(level.data.features), len(level.data.numeric)
-        chosen = {}
-        for node in level.nodes:
-            if means := tests[node, False]:
-                best = most_significant(means)
-                if best["log_p"] >= math.log(self._alpha / attributes) and tests[node, True]:
-                    spread = most_significant(tests[node, True])
-                    best = spread if spread["log_p"] < math.log(self._alpha / (attributes + numeric)) else best
-                chosen[node] = best["column_number"]
-        level.work.note(
-            "Each node takes the attribute with the smallest p-value. Levene's counts only if no other is small."
-        )
+            tests[row["node"], row["test"] == "Levene"].append(row)
+        attributes, numeric, position = len(self.data.features), len(self.data.numeric), self.encoding.position
+        chosen = {node: tails.most_significant(own, position) for (node, levene), own in tests.items() if not levene}
+        for node, best in chosen.items():
+            if best["log_p"] >= math.log(self._alpha / attributes) and tests[node, True]:
+                spread = tails.most_significant(tests[node, True], position)
+                chosen[node] = spread if spread["log_p"] < math.log(self._alpha / (attributes + numeric)) else best
         return chosen
 
+    def _split(self, level: Level, summaries: dict[int, list[Record]]) -> dict[int, Branching]:
+        """Python finds the discriminant's cut, and SQL the rows on its sides."""
+        data, encoding, cuts = self.data, self.encoding, self._cuts
+        wanted, places = {}, []
+        for node, rows in summaries.items():
+            at = encoding.position(rows[0])
+            if data.features[at].numeric:
+                rows.sort(key=lambda row: data.schema.classes.index(row["label"]))
+                classes = [Moments(row["n"], row["mean"], row["squares"] / row["n"]) for row in rows]
+                cut = discriminant_cut(classes, min(row["low"] for row in rows), max(row["high"] for row in rows))
+            else:
+                counts = class_counts(data.schema, rows, "value")
+                values = sorted(map(str, counts))
+                order, low = category_order([counts[value] for value in values])
+                places += [(node, encoding.key(at), values[which], place) for place, which in enumerate(order, 1)]
+                cut = low + 0.5
+            wanted[node] = (node, encoding.key(at), cut)
+        keys = {"node": "INTEGER", "attribute": "VARCHAR" if encoding.by_name else "INTEGER"}
+        steps = [*self._edges, ("wanted", "", q.rows(keys | {"wanted_cut": "DOUBLE"}, list(wanted.values())))]
+        if data.categorical:
+            given = q.rows(keys | {"value": "VARCHAR", "place": "INTEGER"}, places)
+            steps.append(
+                ("places", "CRIMCOORD puts the categories on the axis that best separates the classes.", given)
+            )
+        numbers, categories = (
+            spelled(f"{name} JOIN wanted USING (node, attribute)") for name in (self._numbers, "categories")
+        )
+        steps += [
+            cuts.ordered(numbers if data.numeric else None, categories if data.categorical else None),
+            *cuts.steps(self.smallest_leaf),
+            cte("nearest", "quest/nearest", ties=cuts.ties),
+            ("winners", "", select([q.STAR], q.table("nearest"), q.internal("chosen"))),
+        ]
+        found = level.fetch("the rows on each side of the discriminant's cut", With(steps, cuts.result()), SHOWN)
+        return {
+            node: cuts.branching(rows, self._threshold(rows[0], wanted[node][2]))
+            for node, rows in chosen_rows(self, level, found, "branch").items()
+        }
 
-def _moments(level: Level, known: Fragment) -> Fragment:
-    by_class = q.stack(label=list(map(q.text, level.schema.classes)), n=level.columns())
-    query = bind("trees/quest/moments", known=known, by_class=by_class)
-    return level.table("moments", "the moments of each number in each class", query, "node, column_number, label")
+    def _threshold(self, row: Record, wanted: float) -> float | None:
+        """The wanted cut in a few digits, if it parts the rows as the chosen one does. With bins, the bin's edge."""
+        if self.encoding.bins:
+            return float(row["cut"])
+        if "cut" not in row or not row["cut"] <= wanted < row["next_place"]:
+            return None
+        shortened = (float(f"{near:.7g}") for near in (wanted, wanted - abs(wanted) * 1e-6))
+        return next((short for short in shortened if row["cut"] <= short < row["next_place"]), wanted)
 
 
-def _numeric_cuts(level: Level, moments: Fragment) -> dict[int, float]:
-    by_node: dict[int, list[Record]] = defaultdict(list)
-    for row in level.fetch("the moments of the chosen numbers", moments):
-        by_node[row["node"]].append(row)
-    cuts = {}
-    for node, rows in by_node.items():
-        rows.sort(key=lambda row: level.schema.classes.index(row["label"]))
-        classes = [Moments(row["n"], row["mean"], row["squares"] / row["n"]) for row in rows]
-        cuts[node] = discriminant_cut(classes, min(row["low"] for row in rows), max(row["high"] for row in rows))
-    return cuts
-
-
-def _order_categories(level: Level, cuts: dict[int, float]) -> Fragment:
-    """Places the categories along their CRIMCOORD, and adds the cuts along it to `cuts`."""
-    by_node: dict[int, list[Record]] = defaultdict(list)
-    query = select([q.STAR], level.counts, q.not_null(q.internal("category")))
-    for row in level.fetch("the counts of the chosen categories", query):
-        by_node[row["node"]].append(row)
-    places = []
-    for node, rows in by_node.items():
-        rows.sort(key=lambda row: row["category"])
-        order, low = category_order([level.class_counts(row) for row in rows])
-        cuts[node] = low + 0.5
-        places += [(node, rows[at]["category"], float(place)) for place, at in enumerate(order, 1)]
-    given = q.rows({"node": "INTEGER", "category": "VARCHAR", "place": "DOUBLE"}, places)
-    query = bind("trees/quest/order_categories", places=given, counts=level.counts, class_counts=level.columns())
-    return level.table("ordered", "order the categories by their CRIMCOORD", query, "node, place")
-
-
-def _nearest_splits(level: Level, cuts: dict[int, float], ordered: Fragment | None) -> dict[int, Branching]:
-    low, high = level.columns("low"), level.columns("high")
-    query = bind(
-        "trees/quest/sides",
-        wanted=q.rows({"node": "INTEGER", "wanted_cut": "DOUBLE"}, sorted(cuts.items())),
-        cuts=two_way_cuts(level, ordered),
-        smallest_leaf=q.number(level.sizes.leaf),
-        low_gini=gini(low, q.internal("low")),
-        high_gini=gini(high, q.internal("high")),
-    )
-    rows = level.fetch("the rows on each side of the discriminant's cut", query)
-    branchings = two_way_branchings(level, rows, ordered)
-    for row in rows:
-        if (
-            level.feature(row).numeric
-            and not level.encoding.bins
-            and row["place"] <= row["wanted_cut"] < row["next_place"]
-        ):
-            found = branchings[row["node"]]
-            wanted = row["wanted_cut"]
-            shortened = (float(f"{near:.7g}") for near in (wanted, wanted - abs(wanted) * 1e-6))
-            cut = next((short for short in shortened if row["place"] <= short < row["next_place"]), wanted)
-            branchings[row["node"]] = replace(found, split=replace(found.split, cuts=(cut,)))
-    return branchings
+def _stored_edges(encoding: Encoding) -> Expr:
+    records = [
+        (at, code, edge)
+        for at, feature in enumerate(encoding.data.features, 1)
+        if feature.numeric
+        for code, edge in enumerate(encoding.bins[feature.name].upper_edges)
+    ]
+    edges = q.rows({"column_number": "INTEGER", "bin": "INTEGER", "up_to": "DOUBLE"}, records)
+    return encoding.data.work.table("bins", "List the bins", bind("trees/counting/bins", edges=edges))
 
 
 class QUEST(CostComplexityTree):
@@ -146,5 +180,5 @@ class QUEST(CostComplexityTree):
         data.check_magnitudes(self.name)
         return super().encoding(data, options)
 
-    def rule(self, data: TrainingSet, options: Options) -> SplitRule:
-        return Discriminant(options["alpha"])
+    def rule(self, encoding: Encoding, options: Options) -> SplitRule:
+        return Discriminant(encoding, self.sizes(encoding.data, options), options["alpha"])

@@ -8,17 +8,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, select
+from sqlmine.query.templates import Fragment, bind
 
-NODE = q.internal("node")
-# A CASE costs nothing to store, but is written and planned again at each level.
-_MOST_CASE_SPLITS = 300
+# A CASE costs nothing to store, but is written and planned again at each depth. Few rows are soon stored.
+_MOST_ARMS = 100
+_FEW_ROWS = 10_000
 BRANCH_TYPES = {
     "node": "INTEGER",
     "column_number": "INTEGER",
@@ -30,63 +31,63 @@ BRANCH_TYPES = {
 
 
 class Frontier:
-    """Finds each row's node with the trees so far as a CASE, and by joins once they outgrow that."""
+    """Finds each row's node by a CASE. When that grows long, the rows are stored with their nodes, by a join."""
 
     def __init__(self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False) -> None:
-        self._encoding = encoding
-        self._given = self._rows = rows
+        self._encoding, self._spread = encoding, spread
+        self._given = self.rows = rows
         self._anchors = list(roots)  # the nodes named in the table's own `node` column
-        self.by_case = True
-        self._spread = spread
-        self._open = 0  # how many nodes the rows were last sent to
         self.weighted = encoding.data.weighted
 
-    def placed(self, nodes: Collection[Node], *, with_others: bool = False) -> Fragment:
-        """The rows that are in these nodes, each with its `node`.
+    @property
+    def has_moved(self) -> bool:
+        return self.rows is not self._given
 
-        `with_others` lets other rows through under a lower number. DuckDB works a CASE out again to filter by it.
-        """
-        if not self.by_case:
-            return select(self._columns(NODE), self._rows, None if len(nodes) == self._open else _is_one_of(nodes))
+    @property
+    def columns(self) -> list[Expr]:
+        features = [feature.stored for feature in self._encoding.data.features]
+        return [*features, LABEL, *([WEIGHT] if self.weighted else [])]
+
+    def is_anchor(self, node: Node) -> bool:
+        return node.depth == self._anchors[0].depth
+
+    def node(self, nodes: Sequence[Node], nowhere: Expr = q.NULL) -> Expr:
+        """Which of `nodes` a row is in."""
+        if self.rows is self._encoding.data.rows and self.is_anchor(nodes[0]):
+            return q.integer(nodes[0].id)
+        return node_case(self._encoding, self._anchors, nodes, nowhere)
+
+    def placed(self, nodes: Sequence[Node]) -> Fragment:
+        """The rows that are in these nodes, each with its `node`."""
         # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
         first = min(node.id for node in nodes)
-        node = node_case(self._encoding, self._anchors, nodes, q.integer(first - 1))
-        if with_others:
-            return select(self._columns(node), self._rows)
-        return bind("trees/place", columns=self._columns(node), rows=self._rows, first=q.integer(first))
+        columns = [q.named(self.node(nodes, q.integer(first - 1)), NODE), *self.columns]
+        return bind("trees/counting/place", columns=columns, rows=self.rows, first=q.integer(first))
 
-    def _columns(self, node: Expr) -> list[Expr]:
-        features = [feature.stored for feature in self._encoding.data.features]
-        return [
-            q.named(node, NODE),
-            *features,
-            *(self._encoding.residuals or [LABEL]),
-            *([WEIGHT] if self.weighted else []),
-        ]
-
-    def advance(self, parents: Sequence[Node], growing: Collection[Node]) -> None:
+    def advance(self, parents: Sequence[Node], growing: Sequence[Node]) -> None:
         """Follow the new splits of `parents` into the children that are `growing`."""
-        work, depth = self._encoding.data.work, parents[0].depth + 1
+        data, depth, wanted = self._encoding.data, parents[0].depth + 1, set(growing)
+
+        def arms(node: Node) -> int:
+            return 1 if node in wanted else (below := sum(map(arms, node.children))) + bool(below)
+
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
-        if self.by_case:
-            splits = sum(len(node.children) - 1 for anchor in self._anchors for node in anchor.walk() if node.split)
-            if splits <= _MOST_CASE_SPLITS and not fractional:
-                return
-        placed = bind("query/brackets", query=self.placed(parents)) if self.by_case else self._rows
+        if not fractional and sum(map(arms, self._anchors)) <= _MOST_ARMS * (1 if data.count <= _FEW_ROWS else 6):
+            return
+        stored = self.has_moved and self.is_anchor(parents[0])
+        placed = self.rows if stored else bind("query/brackets", query=self.placed(parents))
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
-        routed = work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
+        routed = data.work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
         self.close()
-        self._open = len(growing)
-        self._rows, self.by_case, self.weighted = routed, False, self.weighted or fractional
+        self.rows, self._anchors, self.weighted = routed, list(growing), self.weighted or fractional
 
     def close(self) -> None:
-        if self._rows is not self._given:
-            self._encoding.data.work.drop(self._rows)
+        if self.has_moved:
+            self._encoding.data.work.drop(self.rows)
 
 
-def _is_one_of(nodes: Collection[Node]) -> Expr:
-    ids = sorted(node.id for node in nodes)
-    return q.raw_sql(lambda dialect, node: f"{node} IN ({dialect.constants(ids)})", NODE)
+def is_one_of(value: Expr, numbers: Sequence[int]) -> Expr:
+    return q.raw_sql(lambda dialect, operand: f"{operand} IN ({dialect.constants(numbers)})", value)
 
 
 def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node], nowhere: Expr = q.NULL) -> Expr:
@@ -122,13 +123,13 @@ def route(
         for outcome, child, fraction in outcomes.branches(parent, spread)
         if child in kept
     ]
-    columns = [*(feature.stored for feature in encoding.data.features), *(encoding.residuals or [LABEL])]
+    columns = [*(feature.stored for feature in encoding.data.features), LABEL]
     if spread:
         columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.internal("fraction")), WEIGHT))
     elif weighted:
         columns.append(WEIGHT)
     return bind(
-        "trees/route",
+        "trees/counting/route",
         branches=q.rows(BRANCH_TYPES, branches),
         outcome=outcomes.of_row(),
         rows=rows,

@@ -5,10 +5,13 @@ On a large table a p-value is below the smallest double, so far tails use their 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from scipy import special
 
 from sqlmine.query.functions import Vector, VectorFunction
+from sqlmine.query.workspace import Record
 
 _TINY = 1e-250
 _TERMS = 60
@@ -45,5 +48,10 @@ def f_log_p(statistic: Vector, df: Vector, df_within: Vector) -> Vector:
     return log_p
 
 
+def most_significant(tests: Sequence[Record], position: Callable[[Record], int]) -> Record:
+    """The test with the smallest p-value; the earlier column on a tie."""
+    least = min(test["log_p"] for test in tests)
+    return min((test for test in tests if test["log_p"] <= least + 1e-8 * max(1, -least)), key=position)
+
+
 CHI_SQUARE = VectorFunction("sqlmine_chi2_log_p", ("statistic", "df"), "log_p", chi2_log_p)
-F = VectorFunction("sqlmine_f_log_p", ("statistic", "df", "df_within"), "log_p", f_log_p)

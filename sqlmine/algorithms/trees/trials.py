@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.algorithms.trees.counting import node_counts
-from sqlmine.algorithms.trees.encoding import Encoding
-from sqlmine.algorithms.trees.grower import Sizes, SplitRule, grow
-from sqlmine.algorithms.trees.routing import NODE, node_case
+from sqlmine.algorithms.trees.counting import class_counts
+from sqlmine.algorithms.trees.grower import SplitRule, grow
+from sqlmine.algorithms.trees.routing import node_case
+from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, smoothed
 from sqlmine.features.copies import split_draws
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
-from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.query.templates import Fragment, bind, subquery
 
 FOLDS = 5
 # The amounts of smoothing to choose from, in rows.
 SMOOTHINGS: Vector = np.geomspace(0.5, 2048, 13)
-_DEALT_EVENLY = 100_000
+_STRATIFIED_ROWS = 100_000
 ROUNDING = 1e-12
 
 
@@ -29,7 +29,7 @@ class Trials:
     """One real tree's trial trees, and the held-out class counts of their leaves, by id."""
 
     roots: Sequence[Node]
-    held_out: Mapping[int, list[float]]
+    held_out: Mapping[object, list[float]]
 
     def losses(self, alphas: Vector, leaf_loss: float = 0.0, doubt: float = 0.0) -> Vector:
         """The held-out Brier loss, with a row for each of `SMOOTHINGS` and a column for each price per leaf.
@@ -51,32 +51,40 @@ class Trials:
         return sum(found, np.zeros((len(SMOOTHINGS), len(alphas))))
 
 
-def grow_with_trials(
-    encoding: Encoding, start: Fragment, roots: Sequence[Node], rule: SplitRule, sizes: Sizes, trials: int
-) -> list[Trials]:
+def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], trials: int) -> list[Trials]:
     """Grow `roots`, each with so many trial trees."""
-    data, work = encoding.data, encoding.data.work
-    deal = bind(
-        "trees/cart/deal_evenly" if data.count <= _DEALT_EVENLY else "trees/cart/deal",
+    data, work = rule.data, rule.data.work
+    query = bind(
+        "trees/cart/stratified_folds" if data.count <= _STRATIFIED_ROWS else "trees/cart/folds",
         drawn=split_draws(data, subquery(start, "encoded"), data.seed, within=[NODE]),
         columns=data.columns,
         folds=q.integer(FOLDS),
     )
-    dealt = work.table("dealt", "Deal the rows into folds", deal)
+    folds = work.table("folds", "Give each row a fold", query)
     numbers = {(root, fold): len(roots) * (fold + 1) + root.id for root in roots for fold in range(trials)}
     plan = [(root.id, root.id, -1) for root in roots] + [(root.id, at, fold) for (root, fold), at in numbers.items()]
     trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
-    planting = bind("trees/cart/plant", trees=trees, columns=data.columns, dealt=dealt)
-    rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", planting)
-    totals = node_counts(encoding, "Count the classes in each root", select([q.STAR], rows))
+    query = bind("trees/cart/roots", trees=trees, columns=data.columns, folds=folds)
+    rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", query)
+    query = bind("trees/counting/classes", size=data.size, rows=rows)
+    totals = class_counts(data.schema, work.fetch("Count the classes in each root", query, "node label n"), "node")
     work.note("The first root is the real tree's. The others are trial trees, which only help to judge it.")
     grown = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
-    grow(encoding, rows, [*roots, *grown.values()], rule, sizes)
+    grow(rule, rows, [*roots, *grown.values()])
     work.drop(rows)
 
-    reached = node_case(encoding, list(grown.values()), [leaf for trial in grown.values() for leaf in trial.leaves()])
-    placed = bind("trees/cart/held_out", trees=trees, columns=data.columns, dealt=dealt, leaf=reached)
-    held_out = node_counts(encoding, "Send each trial tree's held-out rows to its leaves", placed)
+    leaves = [leaf for trial in grown.values() for leaf in trial.leaves()]
+    query = bind(
+        "trees/cart/held_out",
+        trees=trees,
+        columns=data.columns,
+        folds=folds,
+        leaf=node_case(rule.encoding, list(grown.values()), leaves),
+        counts=bind("trees/counting/classes", size=data.size, rows=q.table("placed")),
+    )
+    found = work.fetch("Send each trial tree's held-out rows to its leaves", query, "node label n")
+    work.stop_if_changed("the choices that they led to", "held_out")
+    held_out = class_counts(data.schema, found, "node")
     return [Trials([trial for (owner, _), trial in grown.items() if owner is root], held_out) for root in roots]
 
 

@@ -1,0 +1,4 @@
+-- Each row becomes one row per attribute.
+SELECT $columns,
+  $cells
+FROM $rows

@@ -1,0 +1,4 @@
+WITH placed AS MATERIALIZED (
+  $placed
+)
+$counts

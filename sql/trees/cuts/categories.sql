@@ -1,0 +1,1 @@
+SELECT $keys, place, label, n FROM $categories LEFT JOIN places USING ($matched)

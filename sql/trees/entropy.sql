@@ -1,0 +1,3 @@
+-- Entropy, in bits, over rows that each hold one class's share p: -SUM(p * LOG2(p)).
+-- It is 0 where all the rows have one class, and 1 where two classes are equally common.
+-SUM($p * LOG2($p))

@@ -1,0 +1,1 @@
+SELECT $keys, $entropy AS node_entropy FROM node_shares GROUP BY $keys

@@ -1,3 +1,0 @@
-WITH placed AS MATERIALIZED (
-  $placed
-)
