@@ -61,7 +61,7 @@ class Workspace:
         records: list[Record] = self.fetch_table(title, query, deciding).to_pylist()
         return records
 
-    def fetch_with(self, title: str, query: Fragment, function: VectorFunction) -> list[Record]:
+    def fetch_with(self, title: str, query: Fragment, function: VectorFunction, deciding: str = "") -> list[Record]:
         """The rows of a query over nodes and attributes, each with the result of a Python function."""
         order = q.ascending([q.internal("node"), q.internal("column_number")])
         with self.engine.python_function(function.name, function.over_arrow, len(function.arguments)) as name:
@@ -73,7 +73,8 @@ class Workspace:
                 call = q.named(q.call(name, *map(q.internal, function.arguments)), q.internal(function.result))
                 sql = self._start(title, bind("query/with_function", call=call, query=query, order=order))
                 result = self.engine.fetch(sql)
-        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, uses_python=name is not None))
+        shown = result.slice(0, KEPT_ROWS)
+        self._record(Step(title, sql, shown, result.num_rows, uses_python=name is not None, deciding=deciding.split()))
         records: list[Record] = result.to_pylist()
         return records
 

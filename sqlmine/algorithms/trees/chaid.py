@@ -93,7 +93,7 @@ class ChiSquare(SplitRule):
             values = [alias(VALUE if name == kind else q.NULL, name) for name in ("number", "category")]
             columns = listed("node", alias(self.encoding.column_number, "column_number"), *values, "label", "n")
             parts += [bind("trees/chaid/counts", columns=columns, counts=q.table(counts))] * bool(features)
-        order = listed(*q.ascending(map(q.internal, ["column_number", "node", "number", "category", "label"])))
+        order = listed(*q.ascending(map(q.internal, ["column_number", "node", "number", "category"])), "label")
         final = bind("query/in_order", columns=q.STAR, source=q.table("counts"), order=order)
         table = level.fetch("count the classes, to merge categories", With([("counts", "", union_all(parts))], final))
         level.work.stop_if_changed(f"the groups and splits at depth {level.depth}", f"counts_at_{level.depth}")

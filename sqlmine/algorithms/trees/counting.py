@@ -61,7 +61,7 @@ class Counter:
     def count(self, nodes: Sequence[Node], parents: Sequence[Node]) -> list[Cte]:
         data = self._encoding.data
         rows = data.count * sum(node.weight for node in nodes) / data.total_weight
-        if self._encoding.by_name and not self._frontier.has_moved:
+        if self._frontier.rows is data.rows:
             node = self._frontier.node(nodes)
             return [self._counts(kind, node, self._long_table(kind)) for kind in self._kinds]
         if rows <= _UNPIVOTED_ROWS or self._encoding.by_name:

@@ -90,12 +90,8 @@ class Discriminant(SplitRule):
         columns = listed(
             "node", *self.encoding.shown(q.internal("attribute", "tests")), *_TESTS[3:], "value", "label", "n", *moments
         )
-        order = q.ascending(
-            map(
-                q.internal,
-                ["node", "test", "attribute" if self.encoding.by_name else "column_number", "value", "label"],
-            )
-        )
+        key = "attribute" if self.encoding.by_name else "column_number"
+        order = [*q.ascending(map(q.internal, ["node", "test", key, "value"])), q.internal("label")]
         final = bind("query/in_order", columns=columns, source=q.table("tests"), order=listed(*order))
         return With([*steps, ("tests", "", union_all(parts))], final)
 

@@ -69,7 +69,7 @@ def chosen_rows(rule: SplitRule, level: Level, found: pa.Table, branch: str) -> 
 
 
 def _guard(rule: SplitRule, level: Level, rows: list[Record], given: list[str], branch: str) -> None:
-    """The script stops if a node has another attribute, cut or branches, or if a leaf and an open node change places."""
+    """The script stops if a node has another attribute, cut or branches, or if other branches would grow on."""
     names = ["node", "attribute" if rule.encoding.by_name else "column_number"]
     names += [name for name in ("branch", "value", "missing_side") if name in given]
     split: list[Expr] = list(map(q.internal, names))
