@@ -1,1 +1,2 @@
-SELECT $keys, place, label, n FROM $categories LEFT JOIN places USING ($matched)
+-- A category's place is its rank.
+SELECT $columns FROM $categories LEFT JOIN places USING ($keys)

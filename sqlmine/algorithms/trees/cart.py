@@ -15,15 +15,15 @@ from sqlmine.algorithms.trees.cost_complexity import CostComplexityTree, rare_cl
 from sqlmine.algorithms.trees.cuts import Cuts
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
-from sqlmine.algorithms.trees.sql import GAIN, Cte, alias, cte, known, listed, spelled
+from sqlmine.algorithms.trees.sql import GAIN, Cte, alias, cte, known, listed, more, spelled
 from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, rounded, winners
-from sqlmine.features.training_set import LABEL
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import With, formula
 
 # With more categories than this, an attribute competes with its chance gain taken off.
 _MANY_CATEGORIES = 16
+_MOST_ORDERINGS = 4
 
 
 class Gini(SplitRule):
@@ -64,17 +64,18 @@ class Gini(SplitRule):
         numbers = q.table("numbers") if data.numeric else None
         if not data.categorical:
             return [cuts.ordered(numbers)]
-        label, source, steps = self.encoding.text(LABEL), "categories", []
+        source, steps = "categories", []
         if cuts.orderings:
             source = "categories JOIN orderings USING (node)"
-            number = q.position(data.schema.classes, label)
-            steps.append(cte("orderings", "cart/orderings", label=label, class_number=number))
+            most = q.integer(_MOST_ORDERINGS) if len(data.schema.classes) > _MOST_ORDERINGS else None
+            by_size = spelled("ROW_NUMBER() OVER (PARTITION BY node ORDER BY ROUND(SUM(n) * 1e6) DESC, label ASC)")
+            ranks = [] if most is None else [alias(by_size, "by_size")]
+            steps.append(cte("orderings", "cart/orderings", by_size=more(*ranks), most=most))
         places = cte(
             "places",
             "cart/places",
             keys=listed(*cuts.keys),
-            label=label,
-            sorted_by=q.internal("sorted_by") if cuts.orderings else q.text(data.schema.classes[0]),
+            sorted_by=q.internal("sorted_by") if cuts.orderings else self.encoding.first_class,
             categories=known(source, cuts.missing),
         )
         return [*steps, places, cuts.ordered(numbers, spelled(source))]

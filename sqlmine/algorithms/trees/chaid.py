@@ -43,6 +43,7 @@ _NAMED_NODES = 16
 _LARGE_TABLE_SMOOTHING = 10
 _ATTRIBUTE_TYPES = dict.fromkeys(["at_node", "column_number"], "INTEGER")
 _ATTRIBUTE_TYPES |= {"name": "VARCHAR", "members": "VARCHAR", "log_multiplier": "DOUBLE"}
+_VALUE_TYPES = {"number": "INTEGER", "category": "VARCHAR"}
 _CELL_TYPES = dict.fromkeys(["node", "attribute", "value"], "INTEGER") | {"label": "VARCHAR", "n": "DOUBLE"}
 
 
@@ -90,13 +91,13 @@ class ChiSquare(SplitRule):
             ("number", "numbers", data.numeric),
             ("category", "categories", data.categorical),
         ):
-            values = [alias(VALUE if name == kind else q.NULL, name) for name in ("number", "category")]
-            columns = listed("node", alias(self.encoding.column_number, "column_number"), *values, "label", "n")
+            values = [alias(VALUE if name == kind else q.cast(q.NULL, held), name) for name, held in _VALUE_TYPES.items()]
+            columns = listed("node", alias(self.encoding.column_number, "column_number"), *values, self.encoding.shown_label, "n")
             parts += [bind("trees/chaid/counts", columns=columns, counts=q.table(counts))] * bool(features)
         order = listed(*q.ascending(map(q.internal, ["column_number", "node", "number", "category"])), "label")
         final = bind("query/in_order", columns=q.STAR, source=q.table("counts"), order=order)
         table = level.fetch("count the classes, to merge categories", With([("counts", "", union_all(parts))], final))
-        level.work.stop_if_changed(f"the groups and splits at depth {level.depth}", f"counts_at_{level.depth}")
+        level.work.stop_if_changed(f"the splits at depth {level.depth}", f"counts_at_{level.depth}")
         columns, found = table["column_number"].to_numpy(), {}
         for at, feature in enumerate(data.features):
             start, end = np.searchsorted(columns, [at + 1, at + 2])

@@ -101,11 +101,12 @@ class Counter:
     def _unpivoted(self, nodes: Sequence[Node]) -> list[Cte]:
         steps: list[Cte] = []
         rows: Expr = self._frontier.rows
+        weight = [WEIGHT] * self._frontier.weighted
         if (node := self._frontier.node(nodes)) is not NODE:
             placed = select([alias(node, "node"), *self._frontier.columns], rows)
             steps.append(("placed", "The tree so far gives each row its node.", placed))
             rows = known("placed", True, "node")
-        carried = listed(NODE, LABEL, *([WEIGHT] if self._frontier.weighted else []))
+        carried = listed(NODE, alias(self._encoding.label, "label"), *weight)
         for kind, cells in self._cells.items():
             steps.append(cte(f"{kind}_cells", "counting/cells", columns=carried, cells=cells, rows=rows))
             steps.append(self._counts(kind, NODE, q.table(f"{kind}_cells")))
@@ -145,7 +146,7 @@ class Counter:
 
         def counts(source: Fragment) -> Fragment:
             by_column = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": self._size})
-            return bind("trees/counting/by_column", counts=by_column)
+            return bind("trees/counting/by_column", label=self._encoding.label, counts=by_column)
 
         if len(attributes) > MANY_COLUMNS:
             return counts(data.work.table("placed", f"Depth {nodes[0].depth}: find each row's node", placed))

@@ -33,16 +33,20 @@ class Cuts:
 
     @property
     def ties(self) -> Expr:
-        return listed(*(spelled(f"{name} ASC") for name in [*self.keys[2:], "cut", *["missing_side"] * self.missing]))
+        order = [*map(q.internal, [*self.keys[2:], "cut", *["missing_side"] * self.missing])]
+        if self.orderings and list(classes := self.rule.data.schema.classes) != sorted(classes):
+            order[0] = q.lookup([sorted(classes).index(label) for label in classes], order[0])  # as text
+        return listed(*(spelled("{} ASC", column) for column in order))
 
     def ordered(self, numbers: Expr | None, categories: Expr | None = None) -> Cte:
         """The counts, each value with its `place`. Categories get theirs from the CTE `places`."""
         parts = []
         if categories is not None:
             keys = listed(*self.keys, "value")
-            parts.append(bind("trees/cuts/categories", keys=keys, categories=categories, matched=keys))
+            columns = q.STAR if numbers is None else listed(keys, "place", "label", "n")
+            parts.append(bind("trees/cuts/categories", columns=columns, categories=categories, keys=keys))
         if numbers is not None:
-            blanks = [alias(q.text(""), "sorted_by")] * self.orderings + [alias(q.NULL, "value")] * len(parts)
+            blanks = [alias(self.rule.encoding.first_class, "sorted_by")] * self.orderings + [alias(q.NULL, "value")] * len(parts)
             parts.append(bind("trees/cuts/numbers", keys=listed("node", "attribute", *blanks), numbers=numbers))
         return "ordered", "", union_all(parts)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from sqlmine.algorithms.trees.descent import Descent
 from sqlmine.algorithms.trees.sql import ATTRIBUTE, alias
 from sqlmine.algorithms.trees.tree import midpoint
 from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles
@@ -28,7 +27,8 @@ class Encoding:
     data: TrainingSet
     bins: Mapping[str, Bins]  # by feature name
     compact: bool = False  # categories and labels are held in the engine's smallest form
-    # The table is small enough to follow by hand, so an `attribute` is its name. Otherwise it is its column's number.
+    # The table is small enough to follow by hand, so attributes and classes go by their names.
+    # Otherwise the counts hold their numbers, which are quicker to sort and join.
     by_name: bool = False
 
     @classmethod
@@ -78,6 +78,19 @@ class Encoding:
     def column_number(self) -> Expr:
         return q.position([feature.name for feature in self.data.features], ATTRIBUTE) if self.by_name else ATTRIBUTE
 
+    @property
+    def label(self) -> Expr:
+        """A row's class, as the counts hold it."""
+        return LABEL if self.by_name else q.position(self.data.schema.classes, self.text(LABEL))
+
+    @property
+    def shown_label(self) -> Expr:
+        return LABEL if self.by_name else alias(q.lookup(self.data.schema.classes, LABEL), "label")
+
+    @property
+    def first_class(self) -> Expr:
+        return q.text(self.data.schema.classes[0]) if self.by_name else q.integer(1)
+
     def shown(self, attribute: Expr) -> list[Expr]:
         """The columns by which a result names an attribute."""
         if self.by_name:
@@ -100,12 +113,11 @@ class Encoding:
     def stored_cut(self, feature: Feature, cut: float) -> float:
         return self.bins[feature.name].code_of(cut) if feature.name in self.bins else cut
 
-    def descent(self) -> Descent:
-        return Descent(self.data.features, None, lambda feature: feature.stored, self.stored_cut)
-
 
 def _is_textbook(data: TrainingSet) -> bool:
-    """Its names must differ under any collation, and none may hide a column of the long table."""
+    """Its names must differ under any collation, none may hide a column of the long table, and its classes
+    must sort as text."""
     names = {"".join(filter(str.isalnum, unicodedata.normalize("NFKD", f.name.casefold()))) for f in data.features}
     distinct = len(names - {"attribute", "value"}) == len(data.features)
-    return distinct and not data.can_tune and len(names) <= _TEXTBOOK_COLUMNS
+    in_order = list(data.schema.classes) == sorted(data.schema.classes)
+    return distinct and in_order and not data.can_tune and len(names) <= _TEXTBOOK_COLUMNS

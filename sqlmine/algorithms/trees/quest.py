@@ -45,7 +45,7 @@ class Discriminant(SplitRule):
 
     def choose(self, level: Level) -> dict[int, Branching]:
         found = level.fetch("test each attribute", self._tests, f"{' '.join(_TESTS)} log_p chosen")
-        level.work.stop_if_changed(f"the attributes and cuts at depth {level.depth}", f"tests_{level.depth}")
+        level.work.stop_if_changed(f"the splits at depth {level.depth}", f"tests_{level.depth}")
         if not found.num_rows:
             return {}
         names = [name for name in _TESTS if name in found.column_names]
@@ -88,7 +88,7 @@ class Discriminant(SplitRule):
             parts.append(bind("trees/quest/tested_categories", no_moments=more(*[q.NULL] * 4 * len(parts))))
         moments = ["mean", "squares", "low", "high"] * bool(self.data.numeric)
         columns = listed(
-            "node", *self.encoding.shown(q.internal("attribute", "tests")), *_TESTS[3:], "value", "label", "n", *moments
+            "node", *self.encoding.shown(q.internal("attribute", "tests")), *_TESTS[3:], "value", self.encoding.shown_label, "n", *moments
         )
         key = "attribute" if self.encoding.by_name else "column_number"
         order = [*q.ascending(map(q.internal, ["node", "test", key, "value"])), q.internal("label")]

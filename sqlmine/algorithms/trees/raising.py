@@ -15,12 +15,12 @@ from itertools import count
 from sqlglot import exp
 
 from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.paths import last_test
 from sqlmine.algorithms.trees.routing import BRANCH_TYPES, Outcomes
 from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node
 from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Record
 
@@ -74,7 +74,7 @@ class _Tally:
         data, outcomes = self._encoding.data, self._outcomes
         features = [data.features[at] for at in sorted({node.split.feature for node in tests if node.split})]
         splits = [(node, node.split) for node in tests if node.split]
-        reached = [(q.integer(root), self._last_test(top)) for root, top in trials.items()]
+        reached = [(q.integer(root), last_test(self._encoding, top)) for root, top in trials.items()]
         slots: dict[str, Fragment] = {
             "tests": q.rows(
                 dict(list(BRANCH_TYPES.items())[:3]),
@@ -103,19 +103,7 @@ class _Tally:
             )
         for row in data.work.fetch("Send each node's rows through its heaviest branch", query):
             self._stopped[row["node"]].append(row)
-        data.work.stop_if_changed("the choices of pruning", "raised")
-
-    def _last_test(self, node: Node) -> Expr:
-        """The deepest test that a row reaches before a leaf or a missing value."""
-        assert node.split is not None
-        feature = self._encoding.data.features[node.split.feature]
-        if feature.numeric:
-            cut = q.number(self._encoding.stored_cut(feature, node.split.cuts[0]))
-            tests = [q.le(feature.stored, cut), q.gt(feature.stored, cut)]
-        else:
-            tests = [q.among(feature.stored, group) for group in node.split.groups]
-        arms = [(test, self._last_test(child)) for test, child in zip(tests, node.children, strict=True) if child.split]
-        return q.case(arms, q.integer(node.id))
+        data.work.stop_if_changed("the prunings", "raised")
 
     def _added(self, counts: Counts, row: Record) -> None:
         fraction = math.prod(self._fractions[child] for child in row["shared_at"].split())

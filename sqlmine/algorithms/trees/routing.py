@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from sqlglot import exp
 
 from sqlmine.algorithms.trees.encoding import Encoding
+from sqlmine.algorithms.trees.paths import node_case
 from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.features.schema import Feature
@@ -51,17 +51,17 @@ class Frontier:
     def is_anchor(self, node: Node) -> bool:
         return node.depth == self._anchors[0].depth
 
-    def node(self, nodes: Sequence[Node], nowhere: Expr = q.NULL) -> Expr:
+    def node(self, nodes: Sequence[Node], nowhere: int | None = None) -> Expr:
         """Which of `nodes` a row is in."""
-        if self.rows is self._encoding.data.rows and self.is_anchor(nodes[0]):
-            return q.integer(nodes[0].id)
+        if self.rows is not self._encoding.data.rows and list(nodes) == self._anchors:
+            return NODE
         return node_case(self._encoding, self._anchors, nodes, nowhere)
 
     def placed(self, nodes: Sequence[Node]) -> Fragment:
         """The rows that are in these nodes, each with its `node`."""
         # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
         first = min(node.id for node in nodes)
-        columns = [q.named(self.node(nodes, q.integer(first - 1)), NODE), *self.columns]
+        columns = [q.named(self.node(nodes, first - 1), NODE), *self.columns]
         return bind("trees/counting/place", columns=columns, rows=self.rows, first=q.integer(first))
 
     def advance(self, parents: Sequence[Node], growing: Sequence[Node]) -> None:
@@ -69,7 +69,9 @@ class Frontier:
         data, depth, wanted = self._encoding.data, parents[0].depth + 1, set(growing)
 
         def arms(node: Node) -> int:
-            return 1 if node in wanted else (below := sum(map(arms, node.children))) + bool(below)
+            below = [found for child in node.children if (found := arms(child))]
+            # A row tries a node's branches in turn, so many of them are dear.
+            return 1 if node in wanted else sum(below) + len(below) ** 2 // 4
 
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
         if not fractional and sum(map(arms, self._anchors)) <= _MOST_ARMS * (1 if data.count <= _FEW_ROWS else 6):
@@ -88,20 +90,6 @@ class Frontier:
 
 def is_one_of(value: Expr, numbers: Sequence[int]) -> Expr:
     return q.raw_sql(lambda dialect, operand: f"{operand} IN ({dialect.constants(numbers)})", value)
-
-
-def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Node], nowhere: Expr = q.NULL) -> Expr:
-    """Which of `nodes` a row reaches from its anchor."""
-    wanted = set(nodes)
-    descent = replace(encoding.descent(), nowhere=nowhere)
-    if all(anchor in wanted for anchor in anchors):
-        return NODE
-    cases = [
-        (anchor, descent.case(anchor, lambda stop: q.integer(stop.node.id) if stop.node in wanted else None, wanted))
-        for anchor in anchors
-    ]
-    arms = [(q.integer(anchor.id), case) for anchor, case in cases if case is not None]
-    return arms[0][1] if len(anchors) == 1 else q.case(arms, nowhere, on=NODE)
 
 
 def route(

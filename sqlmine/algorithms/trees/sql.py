@@ -16,7 +16,7 @@ ATTRIBUTE = q.internal("attribute")
 VALUE = q.internal("value")
 GAIN = q.internal("gain")
 
-_LINE = 90
+_LINE = 95
 
 
 def cte(name: str, template: str, /, **slots: Fragment | None) -> Cte:
@@ -29,7 +29,7 @@ def listed(*items: Expr | str) -> Expr:
     def spell(_: object, *texts: str) -> str:
         lines = [texts[0]]
         for text in texts[1:]:
-            if len(lines[-1]) + len(text) < _LINE and "\n" not in lines[-1] + text:
+            if len(lines[-1]) + len(text) < _LINE - 6 * (len(lines) == 1) and "\n" not in lines[-1] + text:
                 lines[-1] += f", {text}"
             else:
                 lines.append(text)

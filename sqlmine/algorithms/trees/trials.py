@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.grower import SplitRule, grow
-from sqlmine.algorithms.trees.routing import node_case
+from sqlmine.algorithms.trees.paths import node_case
 from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, smoothed
 from sqlmine.features.copies import split_draws
@@ -83,7 +83,7 @@ def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], tr
         counts=bind("trees/counting/classes", size=data.size, rows=q.table("placed")),
     )
     found = work.fetch("Send each trial tree's held-out rows to its leaves", query, "node label n")
-    work.stop_if_changed("the choices that they led to", "held_out")
+    work.stop_if_changed("the pruning and smoothing", "held_out")
     held_out = class_counts(data.schema, found, "node")
     return [Trials([trial for (owner, _), trial in grown.items() if owner is root], held_out) for root in roots]
 

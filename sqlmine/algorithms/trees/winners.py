@@ -50,10 +50,10 @@ def result(
     groups = [column if isinstance(column, str) else column.this for column in columns]
     return bind(
         "trees/result",
-        columns=listed(keys[0], *encoding.shown(attribute), *columns, "label", size),
+        columns=listed(keys[0], *encoding.shown(attribute), *columns, encoding.shown_label, size),
         counts=q.table(counts),
         sorted_by=q.internal("sorted_by", "winners") if orderings else None,
-        groups=listed(*keys, *groups, "label") if summed else None,
+        groups=listed(*keys, *groups, q.internal("label", "counts")) if summed else None,
         order=listed(*(spelled(f"{name} ASC") for name in order)),
     )
 
@@ -81,6 +81,7 @@ def _guard(rule: SplitRule, level: Level, rows: list[Record], given: list[str], 
     if level.depth + 1 != rule.sizes.depth:
         smallest, sizes = rule.sizes.smallest_parent, defaultdict(list)
         mixed = "MIN(label) OVER in_branch <> MAX(label) OVER in_branch"
+        mixed = "COUNT(*) OVER in_branch > 1" if branch == "value" else mixed  # a row per class
         large = " AND SUM(n) OVER in_branch >= {}" * (smallest > 0)
         split.append(alias(spelled(mixed + large, q.number(smallest)), "is_open"))
         for row in rows:
