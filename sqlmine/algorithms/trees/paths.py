@@ -32,7 +32,7 @@ def node_case(encoding: Encoding, anchors: Sequence[Node], nodes: Collection[Nod
             return None
         tests, otherwise, missing = _tests(dialect, encoding, node.split), elsewhere, node.split.missing
         # As in scoring, the side of the missing values also takes the categories that the node has not seen.
-        if len(below) == len(node.children) and missing is not None and not below[missing][0]:
+        if missing is not None and sum(not conditions for conditions, _ in below.values()) == len(node.children):
             otherwise = below.pop(missing)[1]
         arms = [([tests[at], *conditions], result) for at, (conditions, result) in below.items()]
         return arms[0] if len(arms) == 1 and otherwise == elsewhere else ([], _case(arms, otherwise))

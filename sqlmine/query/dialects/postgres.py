@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -63,6 +64,10 @@ class PostgresDialect(Dialect):
         "HUGEINT": "NUMERIC",
         "UHUGEINT": "NUMERIC",
     }
+
+    def transpile(self, template: str) -> str:
+        """PostgreSQL has no LOG2."""
+        return re.sub(r"\bLOG2(\((?:[^()]|\([^()]*\))*\))", r"(LN\1 / LN(2))", super().transpile(template))
 
     def string(self, value: str) -> str:
         """Reads the same whatever standard_conforming_strings is."""
