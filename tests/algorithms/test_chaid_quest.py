@@ -68,10 +68,8 @@ def train(duck, name, algorithm, **options):
 def test_chaid_merges(duck, case):
     name, column, groups, statistic, df, multiplier, adjusted = case
     model = train(duck, name, "chaid", features=[column], max_depth=1, min_samples_leaf=1)
-    merged, (test,) = (
-        [row for row in results(model, title) if row["node"] == 1] for title in ("merged groups", "test each attribute")
-    )
-    found = sorted(row["members"][1:-1].replace(", ", "|") for row in merged)
+    (test,) = (row for row in results(model, "test each attribute") if row["node"] == 1)
+    found = sorted(members.replace(", ", "|") for members in test["members"][1:-1].split("} {"))
     assert (found, round(test["statistic"], 4), test["df"]) == (groups, statistic, df)
     assert math.exp(test["log_multiplier"]) == pytest.approx(multiplier)
     assert math.exp(test["log_p"] + test["log_multiplier"]) == pytest.approx(adjusted, rel=1e-4, abs=0)
@@ -83,7 +81,7 @@ def test_bonferroni_can_forbid_a_split(duck):
     rows = {"x": ["p"] * 20 + ["q"] * 20 + ["r"] * 40, "y": list("A" * 13 + "B" * 7) * 2 + list("A" * 16 + "B" * 24)}
     model = duck.fit("chaid", rows)
     (test,) = results(model, "test each attribute")
-    assert [row["members"] for row in results(model, "merged groups")] == ["{p, q}", "{r}"]
+    assert test["members"] == "{p, q} {r}"
     assert [round(math.exp(test["log_p"] + more), 4) for more in (0, test["log_multiplier"])] == [0.0252, 0.0755]
     assert len(model.rules()) == 1
 
@@ -114,7 +112,7 @@ def test_chaid_copes_with_thousands_of_categories(duck):
 
 def test_quest_on_iris(duck):
     model = train(duck, "iris", "quest", prune=False, max_depth=2)
-    statistics = [round(row["statistic"], 2) for row in results(model, "test the numeric") if row["test"] == "ANOVA"]
+    statistics = [round(row["statistic"], 2) for row in results(model, "test each") if row["test"] == "ANOVA"]
     assert statistics == [119.26, 47.36, 1179.03, 959.32, 31.69, 10.28, 158.86, 213.90]
     assert [(rule.conditions[-1], rule.rows, round(rule.rows * rule.confidence)) for rule in model.rules()] == [
         ("petallength <= 2.097018", 50, 50),
@@ -136,7 +134,7 @@ def test_quest_on_iris(duck):
 )
 def test_quest_roots(duck, name, column, statistic):
     model = train(duck, name, "quest", prune=False, max_depth=1)
-    best = min((row for row in results(model, "test the") if row.get("test") != "Levene"), key=lambda row: row["log_p"])
+    best = min((row for row in results(model, "test each") if row.get("test") != "Levene"), key=lambda row: row["log_p"])
     assert (best["attribute"], round(best["statistic"], 4)) == (column, statistic)
     low, high = model.rules()
     assert low.conditions[0].startswith(column)
@@ -148,7 +146,7 @@ def test_levenes_test_finds_a_difference_in_spread(duck):
     narrow = np.linspace(-1, 1, 100)
     rows = {"noise": np.concatenate([narrow, narrow + 0.05]), "x": np.concatenate([narrow, 9 * narrow])}
     model = duck.fit("quest", rows | {"y": ["A"] * 100 + ["B"] * 100}, max_depth=1)
-    (levene,) = (r for r in results(model, "test the numeric") if (r["attribute"], r["test"]) == ("x", "Levene"))
+    (levene,) = (r for r in results(model, "test each") if (r["attribute"], r["test"]) == ("x", "Levene"))
     assert levene["statistic"] == pytest.approx(stats.levene(narrow, 9 * narrow, center="mean").statistic)
     assert model.rules()[0].conditions[0].startswith("x ")
 

@@ -82,7 +82,7 @@ def test_pruning_keeps_a_rare_class_signal_and_drops_noise(duck):
 @pytest.mark.parametrize("algorithm", TREES)
 def test_routing_by_joins_grows_the_same_tree(duck, algorithm, monkeypatch):
     expected = duck.fit(algorithm, mixed(300)).rules()
-    monkeypatch.setattr(routing, "_MOST_CASE_SPLITS", 0)
+    monkeypatch.setattr(routing, "_MOST_ARMS", 0)
     assert duck.fit(algorithm, mixed(300)).rules() == expected
 
 

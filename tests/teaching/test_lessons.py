@@ -126,7 +126,7 @@ def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
         model = db.train("m", "t", target="sex", algorithm=algorithm, **options)
         script, steps = db.model("m").training_sql(), model.steps
     replayed = json.loads(subprocess.check_output([sys.executable, "-c", REPLAY, path], input=script, text=True))
-    assert ("needs a Python UDF" in script) == (algorithm in ("chaid", "quest", "svm", "neural_net"))
+    assert ("needs a Python UDF" in script) == (algorithm in ("chaid", "svm", "neural_net"))
     if algorithm in ("id3", "cart", "naive_bayes", "knn", "chaid"):
         shown = [
             list(map(list, zip(*step.result.to_pydict().values(), strict=True)))

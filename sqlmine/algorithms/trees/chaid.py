@@ -91,8 +91,12 @@ class ChiSquare(SplitRule):
             ("number", "numbers", data.numeric),
             ("category", "categories", data.categorical),
         ):
-            values = [alias(VALUE if name == kind else q.cast(q.NULL, held), name) for name, held in _VALUE_TYPES.items()]
-            columns = listed("node", alias(self.encoding.column_number, "column_number"), *values, self.encoding.shown_label, "n")
+            values = [
+                alias(VALUE if name == kind else q.cast(q.NULL, held), name) for name, held in _VALUE_TYPES.items()
+            ]
+            columns = listed(
+                "node", alias(self.encoding.column_number, "column_number"), *values, self.encoding.shown_label, "n"
+            )
             parts += [bind("trees/chaid/counts", columns=columns, counts=q.table(counts))] * bool(features)
         order = listed(*q.ascending(map(q.internal, ["column_number", "node", "number", "category"])), "label")
         final = bind("query/in_order", columns=q.STAR, source=q.table("counts"), order=order)

@@ -46,7 +46,9 @@ class Cuts:
             columns = q.STAR if numbers is None else listed(keys, "place", "label", "n")
             parts.append(bind("trees/cuts/categories", columns=columns, categories=categories, keys=keys))
         if numbers is not None:
-            blanks = [alias(self.rule.encoding.first_class, "sorted_by")] * self.orderings + [alias(q.NULL, "value")] * len(parts)
+            blanks = [alias(self.rule.encoding.first_class, "sorted_by")] * self.orderings + [
+                alias(q.NULL, "value")
+            ] * len(parts)
             parts.append(bind("trees/cuts/numbers", keys=listed("node", "attribute", *blanks), numbers=numbers))
         return "ordered", "", union_all(parts)
 

@@ -88,7 +88,13 @@ class Discriminant(SplitRule):
             parts.append(bind("trees/quest/tested_categories", no_moments=more(*[q.NULL] * 4 * len(parts))))
         moments = ["mean", "squares", "low", "high"] * bool(self.data.numeric)
         columns = listed(
-            "node", *self.encoding.shown(q.internal("attribute", "tests")), *_TESTS[3:], "value", self.encoding.shown_label, "n", *moments
+            "node",
+            *self.encoding.shown(q.internal("attribute", "tests")),
+            *_TESTS[3:],
+            "value",
+            self.encoding.shown_label,
+            "n",
+            *moments,
         )
         key = "attribute" if self.encoding.by_name else "column_number"
         order = [*q.ascending(map(q.internal, ["node", "test", key, "value"])), q.internal("label")]
