@@ -3,5 +3,5 @@ SELECT
   $column_number AS column_number, $attribute AS attribute,
   $category AS category, $number AS number,
   $results
-FROM $rows$where
-GROUP BY $groups$having
+FROM $rows
+GROUP BY $groups

@@ -7,6 +7,6 @@ FROM (
   SELECT
     $columns
   FROM $rows
-) AS stacked$where
+) AS stacked
 GROUP BY
   $groups

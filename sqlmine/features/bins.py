@@ -19,7 +19,6 @@ from sqlmine.query.templates import Fragment, bind
 # A bin's number fits one byte.
 _MOST_EDGES = 254
 _FEW_EDGES = 124
-_VALUE_BINS = 100
 _BODY = 48
 # Rare classes often sit in a tail, so the tails get thinner bins.
 _TAILS = (1 / 1024, 1 / 512, 1 / 256, 1 / 128)
@@ -103,14 +102,6 @@ def even_bins(feature: Feature, found: Quantiles, count: int) -> Bins:
     if len(edges) > count:
         edges = edges_at(found, [step / count for step in range(1, count)])
     return Bins(tuple(edge for edge in edges if edge < feature.high), feature.high)
-
-
-def value_bins(feature: Feature, found: Quantiles) -> Bins:
-    """About as many values in each bin, so that one very common value does not use the bins up."""
-    values = [value for value, _ in found]
-    step = math.ceil(len(values) / _VALUE_BINS) or 1
-    edges = [lower / 2 + upper / 2 for lower, upper in list(pairwise(values))[step - 1 :: step]]
-    return Bins(tuple(sorted({edge for edge in edges if edge < feature.high})), feature.high)
 
 
 def fine_bins(feature: Feature, found: Quantiles) -> Bins:

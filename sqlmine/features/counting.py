@@ -29,7 +29,6 @@ class Attribute:
     number: int  # the feature's position, counted from 1
     feature: Feature
     value: Expr
-    where: Expr | None = None  # the groups that count for it, if not all; it depends only on the keys
 
     @property
     def category(self) -> Expr:
@@ -62,8 +61,7 @@ def value_counts(
     carried = list(
         map(q.internal, sorted({name for part in [*keys, *measures.values()] for name in q.references(part)}))
     )
-    filtered = any(attribute.where is not None for attribute in attributes)
-    if work.engine.prefers_single_scan and row_count > _FEW_ROWS and not filtered:
+    if work.engine.prefers_single_scan and row_count > _FEW_ROWS:
         kinds = [[one for one in attributes if one.feature.numeric == numeric] for numeric in (True, False)]
         return union_all(_exploded(alike, rows, carried, keys, sums) for alike in kinds if alike)
     if in_one_scan or work.engine.prefers_single_scan or _quicker_stacked(work, rows, row_count, len(attributes)):
@@ -72,13 +70,11 @@ def value_counts(
             attribute=[q.text(attribute.feature.name) for attribute in attributes],
             category=[attribute.category for attribute in attributes],
             number=[attribute.quantity for attribute in attributes],
-            **({"wanted": [attribute.where or q.TRUE for attribute in attributes]} if filtered else {}),
         )
         return bind(
             "features/count_stacked",
             columns=[*carried, stacked],
             rows=rows,
-            where=q.where(q.internal("wanted") if filtered else None),
             results=[*keys, *sums],
             groups=[*map(q.internal, ("column_number", "attribute", "category", "number")), *keys],
         )
@@ -91,8 +87,6 @@ def value_counts(
             number=attribute.quantity,
             results=[*keys, *sums],
             rows=rows,
-            where=q.where(None if attribute is attributes[0] else attribute.where),
-            having=_having(attribute.where if attribute is attributes[0] else None),
             groups=[attribute.feature.stored, *keys],
         )
         for attribute in attributes
@@ -121,9 +115,3 @@ def _exploded(
         rows=rows,
         groups=[q.internal("place"), item, *keys],
     )
-
-
-def _having(condition: Expr | None) -> Expr:
-    """The first attribute filters whole groups. If every one had a WHERE, DuckDB would push them all into the
-    query that they read, and work its columns out again for each."""
-    return q.where(condition and q.gt(q.call("COUNT", q.when(condition, q.integer(1))), q.integer(0)), "HAVING")

@@ -134,7 +134,9 @@ def test_quest_on_iris(duck):
 )
 def test_quest_roots(duck, name, column, statistic):
     model = train(duck, name, "quest", prune=False, max_depth=1)
-    best = min((row for row in results(model, "test each") if row.get("test") != "Levene"), key=lambda row: row["log_p"])
+    best = min(
+        (row for row in results(model, "test each") if row.get("test") != "Levene"), key=lambda row: row["log_p"]
+    )
     assert (best["attribute"], round(best["statistic"], 4)) == (column, statistic)
     low, high = model.rules()
     assert low.conditions[0].startswith(column)

@@ -2,15 +2,17 @@
 
 from itertools import combinations
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.stats import entropy
 from sklearn.tree import DecisionTreeClassifier
 
 from sqlmine import SqlmineError
-from sqlmine.algorithms.trees import routing
-from tests.support.data import mixed
-from tests.support.labs import flat
+from sqlmine.algorithms.trees import counting, routing
+from tests.support.data import EXAMPLES, mixed
+from tests.support.labs import close_fit, flat
 
 TREES = ["id3", "c45", "cart", "chaid", "quest"]
 
@@ -84,6 +86,46 @@ def test_routing_by_joins_grows_the_same_tree(duck, algorithm, monkeypatch):
     expected = duck.fit(algorithm, mixed(300)).rules()
     monkeypatch.setattr(routing, "_MOST_ARMS", 0)
     assert duck.fit(algorithm, mixed(300)).rules() == expected
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "quest"])
+def test_counting_by_column_and_by_subtraction_grows_the_same_tree(duck, algorithm, monkeypatch):
+    rows = mixed(300, gaps=algorithm != "c45")
+    expected = duck.fit(algorithm, rows, max_depth=3).rules()
+    monkeypatch.setattr(counting, "_UNPIVOTED_ROWS", 0)
+    monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
+    model = duck.fit(algorithm, rows, max_depth=3)
+    assert model.rules() == expected and any("less its siblings" in step.sql for step in model.steps)
+
+
+def edited_script(duck, algorithm, table, target, edit):
+    """Trains on a textbook table, edits it, and runs the training script twice."""
+    duck.connection.execute(f"CREATE TABLE cells AS FROM read_csv('{EXAMPLES / table}.csv', header = true)")
+    script = duck.db.train("m", "cells", target=target, algorithm=algorithm, **close_fit(algorithm)).training_sql()
+    duck.connection.execute(f"UPDATE cells SET {edit}")
+    duck.connection.execute(script + script)
+
+
+def test_a_script_gives_the_new_gains_after_an_edit(duck):
+    edited_script(duck, "id3", "tenis", "Tenis", "Rüzgar = 'Kuvvetli' WHERE Gün = 'R3'")
+    # Seven days are windy, four of them with play, and seven are calm, five of them with play.
+    expected = entropy([9, 5], base=2) - (entropy([4, 3], base=2) + entropy([5, 2], base=2)) / 2
+    assert duck.column("SELECT gain FROM sqlmine_depth_0 WHERE attribute = 'Rüzgar'") == [pytest.approx(expected)]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "table", "target", "edit", "node"),
+    [
+        ("id3", "tenis", "Tenis", "Tenis = 'Hayır' WHERE Gün = 'R3'", 1),  # a leaf is no longer pure
+        ("id3", "tenis", "Tenis", "Nem = 'Nemli' WHERE Gün = 'R1'", 3),  # a new branch
+        ("cart", "tenis", "Tenis", "Nem = 'Normal' WHERE Gün = 'R1'", 2),  # another winner
+        ("cart", "students", "result", "internal = 4 WHERE student = 'S3'", 1),  # the cut moves
+        ("c45", "tenis", "Tenis", "Tenis = 'Evet' WHERE Gün = 'R1'", 1),
+    ],
+)
+def test_a_script_names_the_node_that_an_edit_changes(duck, algorithm, table, target, edit, node):
+    with pytest.raises(duckdb.Error, match=f"Node {node} would now grow in another way"):
+        edited_script(duck, algorithm, table, target, edit)
 
 
 @pytest.mark.parametrize("algorithm", TREES)

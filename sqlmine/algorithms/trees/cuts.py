@@ -33,7 +33,7 @@ class Cuts:
 
     @property
     def ties(self) -> Expr:
-        order = [*map(q.internal, [*self.keys[2:], "cut", *["missing_side"] * self.missing])]
+        order: list[Expr] = [*map(q.internal, [*self.keys[2:], "cut", *["missing_side"] * self.missing])]
         if self.orderings and list(classes := self.rule.data.schema.classes) != sorted(classes):
             order[0] = q.lookup([sorted(classes).index(label) for label in classes], order[0])  # as text
         return listed(*(spelled("{} ASC", column) for column in order))

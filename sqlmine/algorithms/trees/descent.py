@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
@@ -22,58 +22,38 @@ class Stop:
     spreads: bool = False  # it goes on down every branch
 
 
-def _input(feature: Feature) -> Expr:
-    return feature.input
-
-
-def _as_is(_feature: Feature, cut: float) -> float:
-    return cut
-
-
 @dataclass(frozen=True)
 class Descent:
-    """`value` and `cut` say how the rows at hand hold a feature and its thresholds.
-
-    Training rows meet only categories that their nodes have seen, and need no `policy`.
-    """
-
     features: Sequence[Feature]
-    policy: Missing | None
-    value: Callable[[Feature], Expr] = _input
-    cut: Callable[[Feature, float], float] = _as_is
-    nowhere: Expr = q.NULL  # for a row that stops where there is no answer
+    policy: Missing
 
-    def case(self, node: Node, answer: Callable[[Stop], Expr | None], stops: Container[Node] = ()) -> Expr | None:
-        """The `answer` of the node at which a row stops. A subtree with no answers is left out."""
-        if node.split is None or node in stops:
+    def case(self, node: Node, answer: Callable[[Stop], Expr]) -> Expr:
+        """The `answer` of the node at which a row stops."""
+        if node.split is None:
             return answer(Stop(node))
-        branches = [self.case(child, answer, stops) for child in node.children]
-        if all(branch is None for branch in branches):
-            return None
+        results = [self.case(child, answer) for child in node.children]
         split, feature = node.split, self.features[node.split.feature]
-        absent = sorted(set(feature.levels).difference(*split.groups)) if self.policy else []
+        absent = sorted(set(feature.levels).difference(*split.groups))
         own = otherwise = None
         if self.policy == Missing.BRANCH or (self.policy == Missing.SPREAD and absent):
             own = otherwise = answer(Stop(node))
         if self.policy == Missing.SPREAD:
             otherwise = answer(Stop(node, spreads=True))
         elif split.missing is not None:
-            otherwise = branches[split.missing]
-        results = [self.nowhere if branch is None else branch for branch in branches]
-        otherwise = self.nowhere if otherwise is None and self.nowhere is not q.NULL else otherwise
+            otherwise = results[split.missing]
         if feature.numeric:
             return q.case(self._intervals(split, feature, results), otherwise)
         arms = [(group, results[at]) for at, group in enumerate(split.groups) if at != split.missing]
         if own is not None and own is not otherwise:
             arms.append((tuple(absent), own))
-        return lookup_or_case(self.value(feature), [arm for arm in arms if arm[0]], otherwise)
+        return lookup_or_case(feature.input, [arm for arm in arms if arm[0]], otherwise)
 
     def _intervals(self, split: Split, feature: Feature, results: list[Expr]) -> list[tuple[Expr, Expr]]:
         """A WHEN for every interval but the one that shares the ELSE with missing values."""
-        value = self.value(feature)
+        value = feature.input
         if not split.cuts:
             return [(q.not_null(value), results[0])]
-        cuts = [q.number(self.cut(feature, cut)) for cut in split.cuts]
+        cuts = [q.number(cut) for cut in split.cuts]
         last = len(cuts)
         shared = split.missing if split.missing is not None and split.missing <= last else None
         below = range(last if shared is None else shared)

@@ -63,8 +63,10 @@ def _tests(dialect: Dialect, encoding: Encoding, split: Split) -> list[str]:
     value = dialect.identifier(feature.alias)
     if feature.numeric:
         cuts = [render(q.number(encoding.stored_cut(feature, cut)), dialect) for cut in split.cuts]
-        lower, upper = [[]] + [[f"{value} > {cut}"] for cut in cuts], [[f"{value} <= {cut}"] for cut in cuts] + [[]]
-        tests = [" AND ".join(low + high) or f"{value} IS NOT NULL" for low, high in zip(lower, upper, strict=True)]
+        bounds = zip(
+            ["", *(f"{value} > {cut}" for cut in cuts)], [*(f"{value} <= {cut}" for cut in cuts), ""], strict=True
+        )
+        tests = [" AND ".join(filter(None, pair)) or f"{value} IS NOT NULL" for pair in bounds]
     else:
         tests = [
             f"{value} = {dialect.string(group[0])}" if len(group) == 1 else dialect.among(group, value)

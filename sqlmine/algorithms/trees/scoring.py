@@ -48,9 +48,7 @@ class TreeScoring:
         self._tree = Stage("tree", "The tree. It gives the number of the leaf that the row reaches.", {"leaf": reached})
 
     def _descend(self, answer: Callable[[Stop], Expr]) -> Expr:
-        case = Descent(self._schema.features, self._policy).case(self._root, answer)
-        assert case is not None
-        return case
+        return Descent(self._schema.features, self._policy).case(self._root, answer)
 
     def _numbered(self, stop: Stop) -> Expr:
         self._stops.append(stop)
