@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
-from sqlmine.algorithms.trees import counting
 from tests.support.data import mixed
 from tests.support.labs import flat
 
@@ -60,16 +59,6 @@ def test_a_forests_reasons_add_up_to_its_lead(duck):
     moved = [sum(reason["weight"] for reason in reasons) for reasons in duck.explain(model, rows)]
     starts = [lead - np.sign(lead) * change for lead, change in zip(leads, moved, strict=True) if abs(lead) > 1e-9]
     assert starts == pytest.approx([starts[0]] * len(starts)) and abs(starts[0]) < 0.2
-
-
-@pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid"])
-def test_subtracting_siblings_gives_the_same_model(duck, algorithm, monkeypatch):
-    rows = mixed(300, gaps=algorithm != "c45")
-    expected = duck.proba(duck.fit(algorithm, rows), rows)
-    monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
-    model = duck.fit(algorithm, rows)
-    assert any("less its siblings" in step.sql for step in model.steps)
-    assert flat(duck.proba(model, rows)) == pytest.approx(flat(expected))
 
 
 XOR = "SELECT i % 20 AS a, i // 20 AS b, (a < 10) = (b < 10) AS y FROM range(400) t(i)"

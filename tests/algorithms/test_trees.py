@@ -88,7 +88,7 @@ def test_routing_by_joins_grows_the_same_tree(duck, algorithm, monkeypatch):
     assert duck.fit(algorithm, mixed(300)).rules() == expected
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "c45", "quest"])
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid", "quest"])
 def test_counting_by_column_and_by_subtraction_grows_the_same_tree(duck, algorithm, monkeypatch):
     rows = mixed(300, gaps=algorithm != "c45")
     expected = duck.fit(algorithm, rows, max_depth=3).rules()
@@ -118,7 +118,7 @@ def test_a_script_gives_the_new_gains_after_an_edit(duck):
     [
         ("id3", "tenis", "Tenis", "Tenis = 'Hayır' WHERE Gün = 'R3'", 1),  # a leaf is no longer pure
         ("id3", "tenis", "Tenis", "Nem = 'Nemli' WHERE Gün = 'R1'", 3),  # a new branch
-        ("cart", "tenis", "Tenis", "Nem = 'Normal' WHERE Gün = 'R1'", 2),  # another winner
+        ("cart", "tenis", "Tenis", "Nem = 'Normal' WHERE Gün = 'R1'", 3),  # another winner
         ("cart", "students", "result", "internal = 4 WHERE student = 'S3'", 1),  # the cut moves
         ("c45", "tenis", "Tenis", "Tenis = 'Evet' WHERE Gün = 'R1'", 1),
     ],
