@@ -116,7 +116,7 @@ def test_a_lesson_does_without_the_results_that_it_cannot_get_again(duck, tmp_pa
     duck.db.train("m", table, algorithm="id3", max_depth=1, **TRAINING)
     model = duck.db.model("m")
     page = lesson_of(model, tmp_path)
-    assert "not stored" not in page and "next_number" in page.split("</details>", 1)[1]
+    assert "not stored" not in page and "next_place" in page.split("</details>", 1)[1]
     duck.db.sql(f"UPDATE {table} SET salary = 50001 WHERE id = 7654037")  # the tree stays the same, but not the gains
     with pytest.raises(SqlmineError, match="the rows have changed"):
         model.replay_steps()

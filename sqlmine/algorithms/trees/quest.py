@@ -96,8 +96,8 @@ class Discriminant(SplitRule):
             "n",
             *moments,
         )
-        key = "attribute" if self.encoding.by_name else "column_number"
-        order = [*q.ascending(map(q.internal, ["node", "test", key, "value"])), q.internal("label")]
+        key = self.encoding.column_number if self.encoding.by_name else q.internal("column_number")
+        order = [*q.ascending([q.internal("node"), q.internal("test"), key, q.internal("value")]), q.internal("label")]
         final = bind("query/in_order", columns=columns, source=q.table("tests"), order=listed(*order))
         return With([*steps, ("tests", "", union_all(parts))], final)
 
