@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sqlmine import SqlmineError
+from tests.support.data import EXAMPLES
 
 ROWS = """SELECT (i / 4)::DOUBLE AS x, ['a', 'b', 'c'][i % 3 + 1] AS c, 1 AS one, IF(i < 9, 'p', 'q') AS y
 FROM range(24) r(i)"""
@@ -54,3 +55,15 @@ def test_a_transaction_that_begins_during_training_loses_nothing(duck):
         duck.db.train("m", duck.table(ROWS), target="y")
     duck.connection.execute("COMMIT")
     assert duck.column("FROM mine") == [1]
+
+
+def test_default_cart_on_the_penguins_sends_at_most_45_statements(duck):
+    duck.connection.execute(f"CREATE TABLE penguins AS FROM read_csv('{EXAMPLES / 'penguins.csv'}', nullstr = 'NA')")
+    duck.connection.execute("CALL enable_logging('QueryLog')")
+    # The first model, a new version, and a name that comes first, for which the most macros are written again.
+    for name in ("m", "m", "a"):
+        duck.connection.execute("CALL truncate_duckdb_logs()")
+        duck.db.train(name, "penguins", target="species")
+        sent = duck.connection.execute("SELECT message FROM duckdb_logs WHERE type = 'QueryLog'").fetchall()
+        statements = [sql for (sql,) in sent if "duckdb_logs" not in sql]
+        assert "COMMIT" in statements and len(statements) <= 45
