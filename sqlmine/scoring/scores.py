@@ -74,11 +74,6 @@ def _knocked_out(scores: Sequence[Expr]) -> Expr:
     return q.raw_sql(lambda dialect, best, *items: dialect.place(items, best), q.greatest(*rounded), *rounded)
 
 
-def safe_exp(exponent: Expr, lowest: int = _LOWEST_EXPONENT) -> Expr:
-    """EXP of a number that is at most 0."""
-    return q.call("EXP", q.greatest(exponent, q.integer(lowest)))
-
-
 def logistic(log_odds: Expr) -> Expr:
     """Its argument is capped where EXP would overflow or underflow."""
     capped = q.greatest(q.least(log_odds, q.integer(-_LOWEST_EXPONENT)), q.integer(_LOWEST_EXPONENT))
