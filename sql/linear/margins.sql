@@ -2,7 +2,7 @@
 SELECT
   row_id, margin,
   $carried,
-  CASE WHEN class_number = $class THEN 1 ELSE -1 END AS y
+  CASE WHEN class_number = $own_class THEN 1 ELSE -1 END AS y
 FROM (
   SELECT $keys, SUM(w * x) AS margin
   FROM $inputs

@@ -7,8 +7,7 @@ from sklearn.datasets import make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from sqlmine.algorithms.linear import blocks, derivatives, linear
-from sqlmine.algorithms.linear.derivatives import Derivatives
+from sqlmine.algorithms.linear import blocks, objective
 from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.neural.backpropagation import Network
 from sqlmine.features.candidates import Request
@@ -49,7 +48,7 @@ def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "limits",
-    [{}, {"derivatives._LONG_ROWS": (90, 90)}, {"newton._MOST_TERMS": 0}],
+    [{}, {"objective._LONG_ROWS": (90, 90)}, {"objective._MOST_TERMS": 0}],
     ids=["whole", "sampled", "diagonal"],
 )
 def test_every_size_of_table_reaches_scikit_learns_unscaled_optimum(lab, classes, limits, monkeypatch):
@@ -68,17 +67,18 @@ def test_every_size_of_table_reaches_scikit_learns_unscaled_optimum(lab, classes
 @pytest.mark.parametrize(("loss", "classes"), [("LOGISTIC", 2), ("SOFTMAX", 3), ("HINGE", 2), ("HINGE", 3)])
 @pytest.mark.parametrize("wide", [False, True])
 def test_sql_derivatives_equal_finite_differences(duck, loss, classes, wide, monkeypatch):
-    monkeypatch.setattr(derivatives, "_LONG_ROWS", (10, 10) if wide else (40, 40))
+    monkeypatch.setattr(objective, "_LONG_ROWS", (10, 10) if wide else (40, 40))
     engine = duck.db._engine
     with open_source(engine, duck.table(table(classes, 40)[0])) as source, workspace(engine) as work:
         data = prepare(work, source, Request("y", sample_weight="w"))
-        sums = Derivatives(data, Design.learn(data), getattr(linear, loss))
+        design = Design.learn(data)
+        sums = objective.Objective(data, design, getattr(objective, loss), np.full(design.width, 1e-6))
         point, step = np.random.default_rng(0).normal(size=(2, *sums.shape))
         step[:, :-1] = 0  # a Hessian is for one output
-        (low, below), (high, above) = (sums.gradient(point + 1e-6 * side * step) for side in (-1, 1))
-        assert np.vdot(sums.gradient(point)[1], step) == pytest.approx((high - low) / 2e-6, rel=1e-5)
+        (low, below), (high, above) = (sums(point + 1e-6 * side * step) for side in (-1, 1))
+        assert np.vdot(sums(point)[1], step) == pytest.approx((high - low) / 2e-6, rel=1e-5)
         if not wide:
-            found = sums.hessians(point, 0)[-1] @ step[:, -1]
+            found = sums.hessians(point)[-1] @ step[:, -1]
             np.testing.assert_allclose(found, (above - below)[:, -1] / 2e-6, atol=1e-4)
 
 

@@ -4,4 +4,3 @@ FROM $firing
 JOIN $memberships USING (row_id)
 WHERE degree > 0
 GROUP BY rule_number, column_number, term, class_number
-ORDER BY rule_number ASC, column_number ASC, term ASC, class_number ASC

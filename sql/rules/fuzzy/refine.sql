@@ -1,7 +1,7 @@
 -- AND is a product: a row fires a refined rule by its strength so far times its membership of the new
 -- term. What fires only faintly is dropped.
 WITH refinements AS (
-  $refinements
+  $listed
 )
 SELECT refined AS rule_number, row_id, class_number, n, strength * $degree AS strength
 FROM $firing

@@ -6,17 +6,16 @@ With every distinct row as a landmark, this is the exact machine.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 from sqlglot import exp
 
 from sqlmine.algorithms.kernel.kernel_scoring import KernelParams, landmark_columns
 from sqlmine.algorithms.linear.blocks import Block, Blocks, permutation_importance, softmax_of, vectors
 from sqlmine.algorithms.linear.calibration import platt
 from sqlmine.algorithms.linear.design import Design, short
+from sqlmine.algorithms.linear.newton import minimise, solver
 from sqlmine.algorithms.options import Options
 from sqlmine.features.copies import most_copies
 from sqlmine.features.training_set import TrainingSet
@@ -24,6 +23,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 
 _SAMPLE_ROWS = 8_000
+_MOST_SAMPLE_STEPS = 500
 _ROWS_AT_ONCE = 4_096
 _TOLERANCE = 1e-7
 # Each further pass over a large table is dear, and gains next to nothing.
@@ -46,7 +46,7 @@ class Kernel:
     def __call__(self, axes: Vector) -> Vector:
         rows = vectors(self._design, axes)
         products = rows @ self._landmarks
-        found: Vector = products.toarray() if sparse.issparse(products) else products
+        found: Vector = products if isinstance(products, np.ndarray) else products.toarray()
         if not self.rbf:
             return np.asarray((self.gamma * found + 1) ** self._degree)
         found *= 2 * self.gamma
@@ -55,25 +55,18 @@ class Kernel:
         return np.exp(np.minimum(found, 0, out=found), out=found)
 
 
-@dataclass
 class _Machine:
-    """One machine per output. `weights` has a row per whitened coordinate, and a last one for the intercept."""
+    """One machine per output. Its weights have a row per whitened coordinate, and a last one for the intercept."""
 
-    kernel: Kernel
-    c: float
-    classes: int
-
-    def __post_init__(self) -> None:
-        landmarks, size = self.kernel.whitening.shape
-        self.outputs = 1 if self.classes == 2 else self.classes
-        self.weights = np.zeros((size + 1, self.outputs))
-        self.expansion = np.zeros((landmarks + 1, size + 1))
-        self.expansion[:-1, :-1], self.expansion[-1, -1] = self.kernel.whitening, 1
-        self._ridge = np.append(np.ones(size), 1e-6)
-        self.hessians = np.zeros((self.outputs, size + 1, size + 1))
+    def __init__(self, kernel: Kernel, c: float, classes: int) -> None:
+        self.kernel, self._classes = kernel, np.arange(classes)[classes == 2 :]
+        self.expansion: Vector = np.pad(kernel.whitening, (0, 1))
+        self.expansion[-1, -1] = 1
+        self._penalties = np.append(np.ones(kernel.whitening.shape[1]), 1e-6) / c
+        self.weights = self.hessians = np.zeros((len(self._penalties), len(self._classes)))
 
     def _sides(self, block: Block) -> Vector:
-        return np.where(block.labels[:, None] == np.arange(self.classes)[-self.outputs :], 1.0, -1.0)
+        return np.where(block.labels[:, None] == self._classes, 1.0, -1.0)
 
     def _features(self, axes: Vector) -> Vector:
         return np.column_stack([self.kernel(axes), np.ones(len(axes))])
@@ -81,43 +74,31 @@ class _Machine:
     def margins(self, axes: Vector) -> Vector:
         return np.asarray(self._features(axes) @ (self.expansion @ self.weights))
 
-    def derivatives(self, one_pass: Pass) -> tuple[Vector, Vector]:
-        """Each output's objective and gradient. Keeps its second derivatives in `hessians`."""
-        size, alphas = len(self.expansion), self.expansion @ self.weights
-        losses, gradients, squares = np.zeros(self.outputs), np.zeros_like(alphas), np.zeros((self.outputs, size, size))
+    def _objective(self, one_pass: Pass, weights: Vector) -> tuple[float, Vector]:
+        """The value and the gradient. The same pass gives the `hessians`."""
+        size, alphas = len(self.expansion), self.expansion @ weights
+        losses, gradients, squares = [], np.zeros_like(alphas), np.zeros((len(self._classes), size, size))
 
         def add(whole: Block) -> None:
             for start in range(0, len(whole), _ROWS_AT_ONCE):
                 block = whole[start : start + _ROWS_AT_ONCE]
                 features, sides = self._features(block.axes), self._sides(block)
                 slacks = np.maximum(1 - sides * (features @ alphas), 0)
-                losses[:] += block.weights @ slacks**2
+                losses.append((block.weights @ slacks**2).sum())
                 gradients[:] -= features.T @ (2 * block.weights[:, None] * sides * slacks)
                 for output, inside in enumerate((slacks > 0).T):
                     supporting = features[inside] * np.sqrt(2 * block.weights[inside])[:, None]
                     squares[output] += supporting.T @ supporting
 
         one_pass(add)
-        self.hessians = self.c * self.expansion.T @ squares @ self.expansion + np.diag(self._ridge)
-        objectives = self.c * losses + self._ridge @ self.weights**2 / 2
-        return objectives, self.c * self.expansion.T @ gradients + self._ridge[:, None] * self.weights
+        self.hessians = self.expansion.T @ squares @ self.expansion + np.diag(self._penalties)
+        value = float(sum(losses) + (self._penalties @ weights**2).sum() / 2)
+        return value, self.expansion.T @ gradients + self._penalties[:, None] * weights
 
-    def descend(self, one_pass: Pass, tolerance: float, most: int) -> tuple[list[float], bool]:
-        """The objective after each pass, and whether it settled."""
-        history: list[float] = []
-        best, steps = np.full(self.outputs, np.inf), np.zeros_like(self.weights)
-        for _ in range(most):
-            objectives, gradients = self.derivatives(one_pass)
-            worse = objectives > best * (1 + 1e-12)
-            best = np.minimum(best, objectives)
-            history.append(float(best.sum()))
-            newton = -np.linalg.solve(self.hessians, gradients.T[:, :, None])[:, :, 0].T
-            if not worse.any() and (-(gradients * newton).sum(axis=0) <= tolerance * best + 1e-12).all():
-                return history, True
-            # A step that overshot is taken back by half.
-            self.weights += np.where(worse, -steps / 2, newton)
-            steps = np.where(worse, steps / 2, newton)
-        return history, False
+    def descend(self, data: TrainingSet, one_pass: Pass, max_iter: int, tolerance: float) -> list[float]:
+        objective, start = partial(self._objective, one_pass), self.weights
+        self.weights, history = minimise(data, objective, lambda _: solver(self.hessians), start, max_iter, tolerance)
+        return history
 
     def left_out_margins(self, block: Block, most_copies: int) -> Vector:
         """The margin that each row would have if it had been left out with its copies, to second order."""
@@ -128,7 +109,7 @@ class _Machine:
         if most_copies:
             _, which, alike = np.unique(block.axes, axis=0, return_inverse=True, return_counts=True)
             left_out = left_out * np.where(alike <= most_copies, alike, 1)[which.ravel()]
-        leverage = np.minimum(2 * self.c * left_out[:, None] * reach * (sides * margins < 1), 0.9)
+        leverage = np.minimum(2 * left_out[:, None] * reach * (sides * margins < 1), 0.9)
         return np.asarray((margins - leverage * sides) / (1 - leverage))
 
 
@@ -149,19 +130,17 @@ def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.T
     landmarks = _landmarks(sample, options["landmarks"])
     data.work.note(f"{len(landmarks):,} distinct rows of the sample become the landmarks.")
     machine = _Machine(Kernel(design, landmarks, options), options["C"], classes)
-    large = data.count > len(sample)
-    if large:  # the sample's own machine is a good start
-        machine.descend(lambda add: add(sample), _LARGE_TABLE_TOLERANCE, options["max_iter"])
+    tolerance = _TOLERANCE if data.count == len(sample) else _LARGE_TABLE_TOLERANCE
+    if data.count > len(sample):  # the sample's own machine is a good start
+        machine.descend(data, lambda add: add(sample), _MOST_SAMPLE_STEPS, tolerance)
     one_pass = partial(blocks.each, "Sum the hinge loss and its derivatives over each row's kernel with each landmark")
-    history, settled = machine.descend(one_pass, _LARGE_TABLE_TOLERANCE if large else _TOLERANCE, options["max_iter"])
-    if not settled:
-        data.warn_unconverged(options["max_iter"], "max_iter")
+    history = machine.descend(data, one_pass, options["max_iter"], tolerance)
     left_out = machine.left_out_margins(sample, most_copies(data))
     factor, shifts = platt(left_out, sample.labels, sample.weights, classes)
     data.work.note("margin = intercept + the sum over the landmarks of alpha * kernel(row, landmark), as in scoring.")
-    data.work.note(f"Newton's method took {len(history)} such passes. Platt scaling then multiplies by {factor:.4g}.")
+    data.work.note(f"Newton's method took {len(history)} steps. Platt scaling then multiplies by {factor:.4g}.")
     alphas = machine.expansion @ machine.weights * factor
-    types = dict.fromkeys(landmark_columns(design, machine.outputs), "DOUBLE")
+    types = dict.fromkeys(landmark_columns(design, len(shifts)), "DOUBLE")
     with data.work.unrecorded():  # the statement lists training rows
         # In the order of a saved model, so that its sums agree to the last digit.
         records = sorted(np.column_stack([landmarks, alphas[:-1]]).tolist())
@@ -174,5 +153,5 @@ def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.T
         "landmarks": len(landmarks),
         "intercepts": (alphas[-1] + shifts).tolist(),
         "importance": permutation_importance(sample, lambda axes: softmax_of(machine.margins(axes) * factor + shifts)),
-        "history": {"loss": [objective / (options["C"] * data.total_weight) for objective in history]},
+        "history": {"loss": history},
     }, table

@@ -12,7 +12,9 @@ from typing import ClassVar, cast
 
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.kernel.kernel_scoring import KernelModel, KernelParams
-from sqlmine.algorithms.linear.linear import HINGE, LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.kernel.kernel_training import fit_kernel
+from sqlmine.algorithms.linear.linear import LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.linear.objective import HINGE
 from sqlmine.algorithms.options import Option, Options, one_of, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
@@ -38,8 +40,6 @@ class SVM(Classifier[SVMParams]):
         data.check_magnitudes(self.name)
         if options["kernel"] == "linear":
             return FittedModel(data.schema, fit_linear(data, HINGE, options["C"], options["max_iter"]))
-        from sqlmine.algorithms.kernel.kernel_training import fit_kernel
-
         return FittedModel(data.schema, *fit_kernel(data, options))
 
     def compile(self, fitted: FittedModel[SVMParams]) -> Plan:

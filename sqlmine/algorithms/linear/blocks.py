@@ -58,8 +58,7 @@ class Blocks:
         self._whole = data.count <= self._size
         drawn = split_draws(data, q.table("vectors"), data.seed, by=self._columns)
         query = bind("linear/shuffle", vectors=design.vectors(data), drawn=drawn, columns=self._columns)
-        self.rows = data.work.table("shuffled", "Turn each row into numbers, and shuffle the rows", query)
-        design.guard_codes(data)
+        self.rows = design.store(data, "shuffled", "Turn each row into numbers, and shuffle the rows", query)
         self._read = 0
         self._cached: Block | None = None
 

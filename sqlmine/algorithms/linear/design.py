@@ -13,6 +13,7 @@ from itertools import accumulate
 from typing import TypedDict
 
 import numpy as np
+from sqlglot import exp
 
 from sqlmine.features.moments import Moments, class_moments, column_moments
 from sqlmine.features.profile import category_shares
@@ -95,9 +96,8 @@ class Design:
         return replace(self, scales=None, centre=centre.tolist(), variances=variances.tolist())
 
     def is_readable(self, outputs: int = 1) -> bool:
-        return self.width * outputs <= _READABLE_WEIGHTS and all(
-            len(f.levels) <= _READABLE_LEVELS for f in self.features
-        )
+        most_levels = max(len(feature.levels) for feature in self.features)
+        return self.width * outputs <= _READABLE_WEIGHTS and most_levels <= _READABLE_LEVELS
 
     @cached_property
     def axes(self) -> list[Expr]:
@@ -135,11 +135,12 @@ class Design:
         first = q.named(q.idiom("row_number"), q.internal("row_id")) if numbered else LABEL
         return bind("linear/vectors", columns=[first, *columns], rows=data.rows)
 
-    def guard_codes(self, data: TrainingSet) -> None:
-        """Follows the step that stores `vectors`."""
+    def store(self, data: TrainingSet, name: str, title: str, vectors: Fragment) -> exp.Table:
+        table = data.work.table(name, title, vectors)
         codes = [axis for feature, axis in zip(self.features, self.axes, strict=True) if not feature.numeric]
         message = q.text("A category or class is new to the lists above. Train again.")
         data.work.stop_if(q.any_of(*map(q.is_null, [*codes, CLASS_NUMBER])), message)
+        return table
 
     def term(self, at: int, weights: Vector, *, centred: bool = False) -> Expr:
         """What one feature adds to the dot product with `weights`; if `centred`, beyond what it does on average."""

@@ -10,23 +10,21 @@ import numpy as np
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.linear.calibration import margin_counts, platt
-from sqlmine.algorithms.linear.derivatives import Derivatives
 from sqlmine.algorithms.linear.design import Design, DesignParams, by_category, short
-from sqlmine.algorithms.linear.newton import Newton
+from sqlmine.algorithms.linear.newton import minimise
+from sqlmine.algorithms.linear.objective import HINGE, SOFTMAX, Objective
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Bound, bind, formula
+from sqlmine.query.templates import Bound
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Plan, Stage
-from sqlmine.scoring.scores import from_margins, logistic, per_class
+from sqlmine.scoring.scores import from_margins, per_class
 
-_MARGIN = q.internal("margin")
-LOGISTIC = bind("linear/logistic_loss", p=logistic(q.mul(q.internal("y"), _MARGIN)))
-SOFTMAX = bind("linear/softmax_loss", odds=formula("scoring/softmax", score=_MARGIN, best=q.internal("best")))
-HINGE = bind("linear/hinge_loss")
+# A pass over a large table is dear, and its last digits are noise.
+_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-11, 1e-9
 
 
 class LinearParams(TypedDict):
@@ -46,14 +44,17 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     """Minimises c * the sum of the rows' losses + half the squared weights. Intercepts are free."""
     data.check_terms(len(data.features) * len(data.schema.classes))
     design = Design.learn(data)
-    derivatives, (origins, units) = Derivatives(data, design, loss), design.units
+    origins, units = design.units
     # Training always standardises. Without `scale`, the penalty is on the weights per unit.
-    penalties = np.append(0, np.ones(design.width) if scale else units**-2)[:, None] / c
-    found, history = Newton(data, design, derivatives, penalties, shared=loss is SOFTMAX).minimise(max_iter)
+    objective = Objective(data, design, loss, (np.ones(design.width) if scale else units**-2) / c)
+    whole, start = objective.one_in == 1, np.zeros(objective.shape)
+    tolerance, exact = _TOLERANCE if whole else _LARGE_TABLE_TOLERANCE, whole and loss is not SOFTMAX
+    found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact=exact)
+    data.work.note(f"Python adds the penalty and steps downhill, by Newton's method. It took {len(history)} steps.")
     weights, intercepts = found[1:], found[0]
     if loss is HINGE:
         margins = list(map(design.linear, weights.T, intercepts))
-        factor, shifts = platt(*margin_counts(data, derivatives.vectors, margins), len(data.schema.classes))
+        factor, shifts = platt(*margin_counts(data, objective.vectors, margins), len(data.schema.classes))
         data.work.note(f"A is {factor:.4g}. The model's weights take in A and B, so its margins are log-odds.")
         weights, intercepts = weights * factor, intercepts * factor + shifts
     # Rounded in the columns' own units, in which scoring shows them.

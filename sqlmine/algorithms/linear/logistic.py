@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import ClassVar
 
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.linear.linear import LOGISTIC, SOFTMAX, LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.linear.linear import LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.linear.objective import LOGISTIC, SOFTMAX
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
@@ -24,9 +25,8 @@ class Logistic(Classifier[LinearParams]):
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[LinearParams]:
         data.check_magnitudes(self.name)
         loss = LOGISTIC if len(data.schema.classes) == 2 else SOFTMAX
-        return FittedModel(
-            data.schema, fit_linear(data, loss, options["C"], options["max_iter"], scale=options["scale"])
-        )
+        params = fit_linear(data, loss, options["C"], options["max_iter"], scale=options["scale"])
+        return FittedModel(data.schema, params)
 
     def compile(self, fitted: FittedModel[LinearParams]) -> Plan:
         return LinearModel.of(fitted.schema, fitted.params).plan()

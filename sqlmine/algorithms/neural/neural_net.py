@@ -5,7 +5,7 @@ error at the output = probability - (1 for the row's own class, else 0)
 error at a unit = sum of weight * the errors above it, if the unit is active
 gradient by a weight = sum over rows of its input * the error at its unit
 
-Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring is a SELECT per layer.
+Training is backpropagation with Adam over shuffled batches, in NumPy. Scoring is plain SQL.
 """
 
 from __future__ import annotations

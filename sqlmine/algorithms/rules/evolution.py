@@ -64,28 +64,29 @@ class Evolution:
         self._price = q.fraction(options["penalty"], min(count, 4_000))
         self._typical = [list(accumulate(np.maximum(lifts, 0) ** 3 + 1e-4)) for lifts in genes.lifts.T]
         self._scored: dict[Genome, Individual] = {}
-        self.history: dict[str, list[float]] = {"best_fitness": [], "mean_fitness": []}
 
-    def run(self) -> tuple[Genome, bool]:
-        """The fittest rule list, and whether the fitness had stopped rising."""
+    def run(self) -> tuple[Genome, dict[str, list[float]]]:
+        """The fittest rule list, and each generation's fitness."""
         size, classes = self._options["population"], range(len(self._data.schema.classes))
         founders = [(self._new_rule(self._random.choice(classes)),) for _ in range(size - 1)]
-        population, best = self._evaluated([(), *founders]), self.history["best_fitness"]
+        population, best, means = self._evaluated([(), *founders]), [], []
         for generation in range(self._options["generations"]):
             if generation:
                 with self._data.work.unrecorded():
                     children = [self._child(population) for _ in range(size - _ELITE)]
                     population = self._evaluated([*(parent.genome for parent in population[:_ELITE]), *children])
             best.append(population[0].fitness)
-            self.history["mean_fitness"].append(fmean(individual.fitness for individual in population))
+            means.append(fmean(individual.fitness for individual in population))
             if len(best) > _PATIENCE and best[-1] - best[-1 - _PATIENCE] < 1e-3:
-                return population[0].genome, True
-        return population[0].genome, best[-1] - best[max(-len(best), -_PATIENCE)] < 5e-3 and len(best) > 1
+                break
+        self._data.work.note(f"That is the first of {len(best)} generations. The fittest lists breed the next.")
+        if len(best) == 1 or best[-1] - best[-_PATIENCE:][0] >= 5e-3:
+            self._data.warn_unconverged(self._options["generations"], "generations")
+        return population[0].genome, {"best_fitness": best, "mean_fitness": means}
 
     def _evaluated(self, genomes: Sequence[Genome]) -> list[Individual]:
         """The fittest first."""
-        new = [genome for genome in dict.fromkeys(genomes) if genome not in self._scored]
-        if new:
+        if new := [genome for genome in dict.fromkeys(genomes) if genome not in self._scored]:
             self._score(new)
         return sorted((self._scored[genome] for genome in genomes), key=lambda individual: -individual.fitness)
 

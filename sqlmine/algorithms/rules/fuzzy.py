@@ -78,17 +78,10 @@ class Fuzzy(Classifier[FuzzyParams]):
 
     def compile(self, fitted: FittedModel[FuzzyParams]) -> Plan:
         rules = fitted.params["rules"]
-        grades = {
-            name: q.add(
-                q.double(_PRIOR_STRENGTH * fitted.params["priors"][at]),
-                *(
-                    q.mul(q.double(share), _strength(number))
-                    for number, rule in enumerate(rules)
-                    if (share := _shares(rule)[at])
-                ),
-            )
-            for at, name in enumerate(fitted.schema.per_class("grade"))
-        }
+        grades = {}
+        for at, name in enumerate(fitted.schema.per_class("grade")):
+            votes = [q.mul(q.double(p), _strength(n)) for n, rule in enumerate(rules) if (p := _shares(rule)[at])]
+            grades[name] = q.add(q.double(_PRIOR_STRENGTH * fitted.params["priors"][at]), *votes)
         degrees, strengths = _firing(terms_of(fitted), [rule["premise"] for rule in rules], seen)
         stages = [
             seen_stage(fitted.schema.features),
@@ -103,14 +96,11 @@ class Fuzzy(Classifier[FuzzyParams]):
         terms, reasons = terms_of(fitted), []
         for number, rule in enumerate(fitted.params["rules"]):
             values = [joined(f"{terms[at].feature.name} = ", q.col(f"shown_{at}")) for at, _ in rule["premise"]]
-            fires = joined(
-                f"{' AND '.join(_words(terms, rule)) or 'always'}, to degree ", q.idiom("short", _strength(number))
-            )
-            part = q.div(q.mul(_strength(number), q.lookup(_shares(rule), CHOICE)), q.col("total"))
+            strength, words = _strength(number), " AND ".join(_words(terms, rule)) or "always"
+            why = q.when(q.gt(strength, q.integer(0)), joined(f"{words}, to degree ", q.idiom("short", strength)))
+            part = q.div(q.mul(strength, q.lookup(_shares(rule), CHOICE)), q.col("total"))
             listed = q.idiom("listed", q.array(values)) if values else q.NULL
-            reasons.append(
-                reason(q.text(f"rule {number + 1}"), listed, q.when(q.gt(_strength(number), q.integer(0)), fires), part)
-            )
+            reasons.append(reason(q.text(f"rule {number + 1}"), listed, why, part))
         fired = q.add(*map(_strength, range(len(reasons))))
         reasons.append(reason(q.NULL, q.NULL, q.when(q.eq(fired, q.integer(0)), q.text("no rule fires")), q.double(0)))
         shown = {f"shown_{at}": q.coalesce(value_text(own.feature), q.text("missing")) for at, own in enumerate(terms)}
@@ -144,9 +134,7 @@ class Fuzzy(Classifier[FuzzyParams]):
 
 
 def terms_of(fitted: FittedModel[FuzzyParams]) -> list[Terms]:
-    return [
-        Terms(feature, **saved) for feature, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)
-    ]
+    return [Terms(f, **saved) for f, saved in zip(fitted.schema.features, fitted.params["terms"], strict=True)]
 
 
 def numeric_terms(fitted: FittedModel[FuzzyParams]) -> list[Terms]:

@@ -70,24 +70,17 @@ class Genetic(Classifier[GeneticParams]):
         rules: list[list[Condition]] = []
         history: dict[str, list[float]] = {}
         if genes.conditions:
-            evolution = Evolution(
-                data, rows, genes, options, data.count if drawn is data.rows else data.work.count(drawn)
-            )
-            genome, settled = evolution.run()
-            rules, history = [merged([genes.conditions[gene] for gene in rule]) for rule in genome], evolution.history
-            data.work.note(f"That is the first of {len(history['best_fitness'])} generations.")
-            if not settled:
-                data.warn_unconverged(options["generations"], "generations")
+            count = data.count if drawn is data.rows else data.work.count(drawn)
+            genome, history = Evolution(data, rows, genes, options, count).run()
+            rules = [merged([genes.conditions[gene] for gene in rule]) for rule in genome]
         return FittedModel(data.schema, {"rules": _counted(data, rules), "history": history})
 
     def why_constant(self, fitted: FittedModel[GeneticParams], options: Options) -> str:
         return "" if len(fitted.params["rules"]) > 1 else "no rule was worth adding."
 
     def compile(self, fitted: FittedModel[GeneticParams]) -> Plan:
-        first = Stage(
-            "rules", "The first rule that the row passes.", {_RULE.name: _first_passed(_conditions(fitted), seen)}
-        )
-        stages = [seen_stage(fitted.schema.features), first]
+        first = {_RULE.name: _first_passed(_conditions(fitted), seen)}
+        stages = [seen_stage(fitted.schema.features), Stage("rules", "The first rule that the row passes.", first)]
         return Plan(stages, [q.lookup(column, _RULE) for column in _shares(fitted).T.tolist()])
 
     def explain(self, fitted: FittedModel[GeneticParams]) -> Explanation:
@@ -124,12 +117,10 @@ class Genetic(Classifier[GeneticParams]):
         """In order. A rule's SQL leaves out the rows that an earlier one takes."""
         rules: list[Rule] = []
         earlier: list[Expr] = []
-        total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
-        for conditions, shares, saved in zip(
-            _conditions(fitted), _shares(fitted).tolist(), fitted.params["rules"], strict=True
-        ):
-            label = fitted.schema.decision.label_of(shares)
-            rule = make_rule(conditions, fitted.schema, label, sum(saved["counts"]), saved["counts"][label], total)
+        counts, shares = _counts(fitted).tolist(), _shares(fitted).tolist()
+        for conditions, n, own_shares in zip(_conditions(fitted), counts, shares, strict=True):
+            label = fitted.schema.decision.label_of(own_shares)
+            rule = make_rule(conditions, fitted.schema, label, sum(n), n[label], sum(map(sum, counts)))
             rule.where, own = q.all_of(rule.where, *earlier), rule.where
             earlier.append(q.negated(q.coalesce(own, q.FALSE)))
             rules.append(rule)
@@ -137,13 +128,10 @@ class Genetic(Classifier[GeneticParams]):
 
     def describe(self, fitted: FittedModel[GeneticParams], most_lines: int | None) -> list[str]:
         lines = text.cut([f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(fitted), 1)], most_lines)
-        fitness = fitted.params["history"].get("best_fitness")
-        progress = (
-            f" Fitness rose from {fitness[0]:.3f} to {fitness[-1]:.3f} in {text.counted(len(fitness), 'generation')}."
-            if fitness
-            else ""
-        )
-        return [*lines, "", f"The first rule that a row passes decides it.{progress}"]
+        closing = "The first rule that a row passes decides it."
+        if best := fitted.params["history"].get("best_fitness"):
+            closing += f" Fitness rose from {best[0]:.3f} to {best[-1]:.3f} in {text.counted(len(best), 'generation')}."
+        return [*lines, "", closing]
 
 
 def _first_passed(rules: Sequence[Sequence[Condition]], value: Callable[[Feature], Expr]) -> Expr:
@@ -159,40 +147,25 @@ def _counted(data: TrainingSet, rules: list[list[Condition]]) -> list[SavedRule]
     query = bind("rules/genetic/coverage", first_passed=first, size=data.size, rows=data.rows)
     found = data.work.fetch("Count the classes that each rule of the fittest list decides", query, "*")
     counts = {(row["rule_number"], row["label"]): float(row["n"]) for row in found}
-    places = {feature.alias: at for at, feature in enumerate(data.features)}
-    return [
-        {
-            "conditions": [
-                {
-                    "feature": places[test.feature.alias],
-                    "above": test.above if math.isfinite(test.above) else None,
-                    "up_to": test.up_to if math.isfinite(test.up_to) else None,
-                    "levels": None if test.levels is None else sorted(test.levels),
-                    "missing": not test.known,
-                }
-                for test in rule
-            ],
-            "counts": [counts.get((at, label), 0.0) for label in data.schema.classes],
-        }
-        for at, rule in enumerate(rules, 1)
-    ]
+    by_rule = [[counts.get((at, label), 0.0) for label in data.schema.classes] for at in range(1, len(rules) + 1)]
+    saved = [[_saved(test, data.features.index(test.feature)) for test in rule] for rule in rules]
+    return [{"conditions": conditions, "counts": own} for conditions, own in zip(saved, by_rule, strict=True)]
+
+
+def _saved(test: Condition, feature: int) -> SavedCondition:
+    above, up_to = (bound if math.isfinite(bound) else None for bound in (test.above, test.up_to))
+    levels = None if test.levels is None else sorted(test.levels)
+    return {"feature": feature, "above": above, "up_to": up_to, "levels": levels, "missing": not test.known}
 
 
 def _conditions(fitted: FittedModel[GeneticParams]) -> list[list[Condition]]:
-    return [
-        [
-            Condition(
-                fitted.schema.features[test["feature"]],
-                -math.inf if test["above"] is None else test["above"],
-                math.inf if test["up_to"] is None else test["up_to"],
-                None if test["levels"] is None else frozenset(test["levels"]),
-                known=not test["missing"],
-                missing=test["missing"],
-            )
-            for test in rule["conditions"]
-        ]
-        for rule in fitted.params["rules"]
-    ]
+    def condition(test: SavedCondition) -> Condition:
+        above = -math.inf if test["above"] is None else test["above"]
+        up_to = math.inf if test["up_to"] is None else test["up_to"]
+        levels, missing = None if test["levels"] is None else frozenset(test["levels"]), test["missing"]
+        return Condition(fitted.schema.features[test["feature"]], above, up_to, levels, not missing, missing)
+
+    return [list(map(condition, rule["conditions"])) for rule in fitted.params["rules"]]
 
 
 def _counts(fitted: FittedModel[GeneticParams]) -> Vector:

@@ -1,0 +1,170 @@
+"""What a linear model minimises, and its derivatives:  the sum of the rows' losses + the sum of penalty * weight^2 / 2.
+
+The weights are a matrix with a row per term, the intercept first, and a column per output.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.algorithms.linear.design import Design, short
+from sqlmine.algorithms.linear.newton import Solver, solver
+from sqlmine.features.draws import hashed
+from sqlmine.features.training_set import WEIGHT, TrainingSet
+from sqlmine.query import nodes as q
+from sqlmine.query.functions import Vector
+from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import Bound, Fragment, With, bind, formula, union_all
+from sqlmine.scoring.scores import logistic
+
+_CLASS, _TERM, _ROW, _MARGIN = map(q.internal, ("class", "term", "row_id", "margin"))
+LOGISTIC = bind("linear/logistic_loss", p=logistic(q.mul(q.internal("y"), _MARGIN)))
+SOFTMAX = bind("linear/softmax_loss", odds=formula("scoring/softmax", score=_MARGIN, best=q.internal("best")))
+HINGE = bind("linear/hinge_loss")
+
+# A table gets a row per term up to about this many products of a weight and an input. A larger one's sample does.
+_LONG_PRODUCTS = 600_000
+_LONG_ROWS = (1_000, 6_000)
+# DuckDB allocates all the columns of a named query for each GROUP BY that reads it.
+_MOST_GROUP_BYS = 100
+# For more terms, or more terms times classes, the Hessian's diagonal is guessed instead.
+_MOST_TERMS, _MOST_SECOND_DERIVATIVES = 250, 1_000_000
+
+
+class Objective:
+    def __init__(self, data: TrainingSet, design: Design, loss: Bound, penalties: Vector) -> None:
+        """`loss` adds `loss`, `error` and `curvature` to the rows of `margins`. Each coordinate has a penalty."""
+        self._data, self._design, self._loss, self._work = data, design, loss, data.work
+        self._penalties, classes = np.append(0, penalties)[:, None], len(data.schema.classes)
+        self._classes, self._keys = ([2], []) if classes == 2 else (list(range(1, classes + 1)), [_CLASS])
+        self.shape = (design.width + 1, len(self._classes))
+        self.vectors = design.store(data, "vectors", "Turn each row into numbers", design.vectors(data, numbered=True))
+        fitting = _LONG_PRODUCTS // ((len(design.features) + 1) * len(self._classes))
+        self.one_in = math.ceil(data.count / np.clip(fitting, *_LONG_ROWS))
+        self._terms = [
+            q.integer(block.start + 1) if f.numeric else q.add(q.integer(block.start), axis) if block.start else axis
+            for f, block, axis in zip(design.features, design.blocks, design.axes, strict=True)
+        ]
+        self._latest: list[exp.Table] = []
+
+    @cached_property
+    def _inputs(self) -> exp.Table:
+        design = self._design
+        values = [axis if f.numeric else q.integer(1) for f, axis in zip(design.features, design.axes, strict=True)]
+        stacked = q.stack(term=[q.integer(0), *self._terms], x=[q.double(1), *values])
+        drawn = q.eq(q.mod(hashed(self._data.seed, _ROW), q.integer(self.one_in)), q.integer(0))
+        query = bind("linear/inputs", stacked=stacked, vectors=self.vectors, sampled=drawn if self.one_in > 1 else None)
+        return self._work.table("inputs", "List the input of each term", query)
+
+    def _weighted(self, column: str) -> Expr:
+        return q.mul(WEIGHT, q.internal(column)) if self._data.weighted else q.internal(column)
+
+    def _errors(self, weights: Vector) -> exp.Table:
+        types = {"term": "INTEGER", "w": "DOUBLE"} | {key.name: "INTEGER" for key in self._keys}
+        listed = [
+            (term, weight, number)[: len(types)]
+            for number, column in zip(self._classes, weights.T.tolist(), strict=True)
+            for term, weight in enumerate(column)
+        ]
+        slots = {"keys": [_ROW, *self._keys], "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None}
+        own = _CLASS if self._keys else q.integer(2)
+        margins = bind("linear/margins", inputs=self._inputs, vectors=self.vectors, own_class=own, **slots)
+        query = With([("weights", "They start at 0.", q.rows(types, listed)), ("margins", "", margins)], self._loss)
+        self._work.drop(*self._latest)
+        self._latest = [self._work.table("errors", "Each row's margin and loss at the present weights", query)]
+        return self._latest[0]
+
+    def __call__(self, weights: Vector) -> tuple[float, Vector]:
+        """The value and the gradient."""
+        query = self._wide_gradient(weights) if self.one_in > 1 else self._long_gradient(weights)
+        table = self._work.fetch_table("The loss and its gradient", query, "weight?of gradient*")
+        self._work.stop_if_changed("the weights", "gradient")
+        terms, gradient = table["term"].to_numpy(), np.zeros(self.shape)
+        gradient[terms, table["class"].to_numpy() - 1 if self._keys else 0] = table["gradient"].to_numpy()
+        loss = float(table["loss"].to_numpy()[terms == 0].sum())
+        shown = dict(zip(self._data.schema.per_class("gradient")[-self.shape[1] :], gradient.T, strict=True))
+        self._work.show(lambda: pa.table({"weight of": ["intercept", *self._design.names()]} | shown))
+        self._work.note(f"The loss is {loss:.6g}.")
+        return loss + float((self._penalties * weights**2).sum()) / 2, gradient + self._penalties * weights
+
+    def hessians(self, weights: Vector) -> Vector:
+        """One for each output, at the weights of the last call. A large table's are estimated from its sample."""
+        data, found = self._data, np.zeros((self.shape[1], self.shape[0], self.shape[0]))
+        # What is skipped adds up to a tenth of a weight's penalty at most. The intercept gets that much in its place.
+        slight = min(self._penalties[1:].min(), data.total_weight / data.count) / 10
+        slots = {"curvature": self._weighted("curvature"), "negligible": q.double(short(slight / data.total_weight, 1))}
+        errors = self._errors(weights) if self.one_in > 1 else self._latest[0]
+        query = bind("linear/hessian", errors=errors, inputs=self._inputs, keys=self._keys or None, **slots)
+        table = self._work.fetch_table("The second derivatives, for Newton's method", query)
+        *classes, one, other, sums = (column.to_numpy() for column in table.columns)
+        outputs = classes[0] - 1 if classes else 0
+        found[outputs, one, other] = found[outputs, other, one] = sums * self.one_in
+        # A sample may lack a rare category, and rounding must not make the matrix singular.
+        unseen = np.minimum([1, *self._design.variances], (self.one_in - 1) / data.count) + 1e-12
+        return np.array(
+            [own + np.diag(np.maximum(self._penalties[:, 0], slight) + unseen * own[0, 0]) for own in found]
+        )
+
+    def solver_at(self, weights: Vector) -> Solver:
+        if self.shape[0] > _MOST_TERMS or self.shape[0] * weights.size > _MOST_SECOND_DERIVATIVES:
+            return self._solve_by_diagonal
+        solve = solver(self.hessians(weights))
+        return lambda gradient: self._balanced(solve(gradient))
+
+    def _solve_by_diagonal(self, gradient: Vector) -> Vector:
+        """That of the centred inputs, with a guess at p * (1 - p). Among many classes, nearly every p is small."""
+        variances, centre = np.array([1, *self._design.variances])[:, None], np.array([0, *self._design.centre])
+        diagonal = variances * self._data.total_weight / max(self.shape[1], 2) ** 2 + self._penalties
+        step = (gradient - np.outer(centre, gradient[0])) / diagonal
+        step[0] -= centre @ step
+        return self._balanced(step)
+
+    def _balanced(self, step: Vector) -> Vector:
+        """The step with the same effect and the least penalty: categories sum to 0, as do a softmax's classes."""
+        for feature, block in zip(self._design.features, self._design.blocks, strict=True):
+            if not feature.numeric:
+                step[0] += (mean := step[1:][block].mean(axis=0))
+                step[1:][block] -= mean
+        return step - step.mean(axis=1, keepdims=True) if self._loss is SOFTMAX else step
+
+    def _long_gradient(self, weights: Vector) -> Fragment:
+        keys, sums = [*self._keys, _TERM], {name: self._weighted(name) for name in ("error", "loss")}
+        errors = self._errors(weights)
+        return bind("linear/gradient", keys=keys, order=q.ascending(keys), errors=errors, inputs=self._inputs, **sums)
+
+    def _wide_gradient(self, weights: Vector) -> Fragment:
+        def picked(block: Vector, code: Expr | None = None) -> Expr:
+            """A list has the weights of the first class, then of the second, and so on."""
+            if not self._keys:
+                return q.double(block.item()) if code is None else q.lookup(block.ravel().tolist(), code)
+            place = _CLASS if code is None else q.add(q.mul(q.sub(_CLASS, q.integer(1)), q.integer(len(block))), code)
+            return q.lookup(block.T.ravel().tolist(), place)
+
+        design, error = self._design, self._weighted("error")
+        margin, numbers, coded = [picked(weights[0])], [(q.integer(0), q.sum(error))], []
+        for feature, block, axis, term in zip(design.features, design.blocks, design.axes, self._terms, strict=True):
+            if feature.numeric:
+                margin.append(q.mul(picked(weights[1:][block]), axis))
+                numbers.append((term, q.sum(q.mul(error, axis))))
+            else:
+                margin.append(picked(weights[1:][block], axis))
+                coded.append(term)
+        in_one_scan = coded and (len(coded) > _MOST_GROUP_BYS or self._work.engine.prefers_single_scan)
+        groups = [q.stack(term=coded)] if in_one_scan else [q.named(term, _TERM) for term in coded]
+        categories = [bind("linear/category_gradient", error=error, term=term) for term in groups]
+        return bind(
+            "linear/wide_gradient",
+            classes=q.rows({"class": "INTEGER"}, [[number] for number in self._classes]),
+            margin=q.add(*margin),
+            vectors=self.vectors,
+            fence=q.idiom("fence"),
+            errors=self._loss,
+            loss=self._weighted("loss"),
+            numbers=q.stack(term=[term for term, _ in numbers], gradient=[total for _, total in numbers]),
+            categories=union_all(categories) if categories else None,
+        )
