@@ -21,7 +21,7 @@ WITH classes AS (
 )
 SELECT
   rule_number, column_number, term, n / SUM(n) OVER siblings AS share,
-  whole - SUM(part) OVER siblings - price * (COUNT(*) OVER siblings - 1) AS gain
+  whole - (SUM(part) OVER siblings) - price * ((COUNT(*) OVER siblings) - 1) AS gain
 FROM terms
 JOIN wholes USING (rule_number, column_number)
 WINDOW siblings AS (PARTITION BY rule_number, column_number)

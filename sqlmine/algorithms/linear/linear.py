@@ -23,8 +23,8 @@ from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, 
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
 
-# A pass over a large table is dear, and its last digits are noise.
-_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-11, 1e-9
+# Without all the rows' Hessian the last digits are dear, and the hinge's corners make them dearer.
+_TOLERANCE, _LOOSE_TOLERANCE, _LOOSE_HINGE_TOLERANCE = 1e-11, 1e-9, 1e-7
 
 
 class LinearParams(TypedDict):
@@ -47,9 +47,10 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     origins, units = design.units
     # Training always standardises. Without `scale`, the penalty is on the weights per unit.
     objective = Objective(data, design, loss, (np.ones(design.width) if scale else units**-2) / c)
-    whole, start = objective.one_in == 1, np.zeros(objective.shape)
-    tolerance, exact = _TOLERANCE if whole else _LARGE_TABLE_TOLERANCE, whole and loss is not SOFTMAX
-    found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact=exact)
+    whole, start = objective.one_in == 1 and objective.has_hessian, np.zeros(objective.shape)
+    tolerance = _TOLERANCE if whole else _LOOSE_HINGE_TOLERANCE if loss is HINGE else _LOOSE_TOLERANCE
+    exact = whole and loss is not SOFTMAX
+    found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact)
     data.work.note(f"Python adds the penalty and steps downhill, by Newton's method. It took {len(history)} steps.")
     weights, intercepts = found[1:], found[0]
     if loss is HINGE:

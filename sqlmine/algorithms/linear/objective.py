@@ -32,8 +32,8 @@ _LONG_PRODUCTS = 600_000
 _LONG_ROWS = (1_000, 6_000)
 # DuckDB allocates all the columns of a named query for each GROUP BY that reads it.
 _MOST_GROUP_BYS = 100
-# For more terms, or more terms times classes, the Hessian's diagonal is guessed instead.
-_MOST_TERMS, _MOST_SECOND_DERIVATIVES = 250, 1_000_000
+# Beyond this many terms, or products of two inputs, a Hessian costs more than it saves. Its diagonal is guessed.
+_MOST_TERMS, _MOST_PAIRS = 250, 15_000_000
 
 
 class Objective:
@@ -50,6 +50,8 @@ class Objective:
             q.integer(block.start + 1) if f.numeric else q.add(q.integer(block.start), axis) if block.start else axis
             for f, block, axis in zip(design.features, design.blocks, design.axes, strict=True)
         ]
+        pairs = data.count / self.one_in * (len(design.features) + 1) ** 2 / 2 + self.shape[0] ** 2
+        self.has_hessian = self.shape[0] <= _MOST_TERMS and pairs * len(self._classes) <= _MOST_PAIRS
         self._latest: list[exp.Table] = []
 
     @cached_property
@@ -111,7 +113,7 @@ class Objective:
         )
 
     def solver_at(self, weights: Vector) -> Solver:
-        if self.shape[0] > _MOST_TERMS or self.shape[0] * weights.size > _MOST_SECOND_DERIVATIVES:
+        if not self.has_hessian:
             return self._solve_by_diagonal
         solve = solver(self.hessians(weights))
         return lambda gradient: self._balanced(solve(gradient))
