@@ -16,6 +16,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import bind
 
+NO_CUT = 255  # above every bin
 _LONGEST_SEARCH = 8
 # DuckDB plans a longer IN as a join.
 _SHORT_IN = 4
@@ -27,7 +28,6 @@ class Coding:
         self.columns = [q.col(f"code_{feature.alias}") for feature in data.features]
         self.is_numeric = np.array([feature.numeric for feature in data.features])
         self._edges = _edges(data) if data.numeric else {}
-        self._tests: dict[Split, tuple[Expr, bool]] = {}
 
     def codes(self) -> list[Expr]:
         """Each feature's code, from the training rows."""
@@ -41,23 +41,15 @@ class Coding:
             codes.append(q.idiom("small", code) if len(feature.levels) < 255 else code)
         return codes
 
-    def split(self, at: int, low: Sequence[int], high: Sequence[int], *, missing_high: bool) -> Split:
-        """The split that parts these codes. A category in neither list goes with the missing values."""
-        if at in self._edges:  # half way through the bins that the node lacks
-            cut = (low[-1] + high[0] - 1) // 2 if high[0] else len(self._edges[at]) + 1
-            return Split(at, cut, None, missing_high)
-        marks = bytearray(b"x" if missing_high else b"-") * (len(self.features[at].levels) + 1)
-        for code in low if missing_high else high:
-            marks[code] = ord("-" if missing_high else "x")
-        return Split(at, len(marks), marks[1:].decode(), missing_high)
+    def marks(self, at: int, codes: Sequence[int], *, high: bool) -> str:
+        """An x for each category that goes high, if these go one way and all the others the other."""
+        marks = ["x-"[high]] * len(self.features[at].levels)
+        for code in codes:
+            marks[code - 1] = "-x"[high]
+        return "".join(marks)
 
     def test(self, split: Split) -> tuple[Expr, bool]:
         """A condition on the codes, and whether the rows that pass it go high."""
-        if split not in self._tests:
-            self._tests[split] = self._test(split)
-        return self._tests[split]
-
-    def _test(self, split: Split) -> tuple[Expr, bool]:
         code, cut = self.columns[split.feature], q.integer(int(split.cut))
         if split.marks is None:
             if split.missing_high and self.features[split.feature].has_missing:
@@ -73,8 +65,7 @@ class Coding:
 
     def threshold(self, split: Split) -> float:
         """The value above which a number goes high."""
-        edges = self._edges.get(split.feature, ())
-        return edges[int(split.cut) - 1] if split.cut <= len(edges) else sys.float_info.max
+        return sys.float_info.max if split.cut == NO_CUT else self._edges[split.feature][int(split.cut) - 1]
 
 
 def _edges(data: TrainingSet) -> dict[int, list[float]]:

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import count
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +20,7 @@ from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
 from sqlmine.algorithms.ensembles.gradients import Gradients
 from sqlmine.algorithms.ensembles.splits import Sums, best_splits
-from sqlmine.algorithms.ensembles.tree import Node
+from sqlmine.algorithms.ensembles.tree import Trees, significant
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_TREES
@@ -103,48 +102,49 @@ class _Booster:
         self._smallest_leaf = leaf if (leaf := options["min_samples_leaf"] or leaf) > 1 else 0
         self._merits, self._random = np.ones(len(data.features)), np.random.default_rng(abs(data.seed))
 
-    def run(self) -> list[Node]:
+    def run(self) -> Trees:
         work, stops = self._data.work, self._options["early_stopping"]
         holds_out = stops and self._data.count >= _FEWEST_TO_HOLD_OUT
         whole = Gradients.first(self._data, self.coding, self.start, holds_out=holds_out, drawn=self._samples)
-        counted, trees = whole, list[Node]()
+        counted, trees = whole, list[Trees]()
         while True:
             with work.unrecorded(bool(trees)):
                 if self._samples and len(trees) % _TREES_PER_SAMPLE == 0:
-                    whole = whole.after(trees[-_TREES_PER_SAMPLE:]) if trees else whole
+                    whole = whole.after(Trees.joined(trees[-_TREES_PER_SAMPLE:])) if trees else whole
                     counted = whole.sample(_SAMPLE_ROWS, len(trees))
-                tree = self._grown(counted) if len(trees) < self._rounds else Node(1)
-                learning, held_out = counted.leaf_sums(tree)
-                totals = self._valued(tree, learning)
-                if (not self._goes_on(totals, held_out, len(trees)) and stops) or len(trees) == self._rounds:
-                    return trees[: self._best] or [Node(1, values=[0.0] * len(self.start))]
+                tree = self._grown(counted) if len(trees) < self._rounds else Trees()
+                sums, held_out = counted.node_sums(tree)
+                if (not self._goes_on(sums[0], held_out, len(trees)) and stops) or len(trees) == self._rounds:
+                    return Trees.joined(trees[: self._best] or [Trees(values=[[0.0] * len(self.start)])])
+                residuals, hessians = np.hsplit(sums[:, 2:], 2)
+                steps = (residuals / (hessians + self._options["l2_regularization"] + 1e-9)).clip(-8, 8)
+                tree.values = significant(self._options["learning_rate"] * steps, 5)
                 trees.append(tree)
                 if self._samples and len(trees) % _TREES_PER_SAMPLE == 0:
                     work.drop(counted.rows)
                 else:
-                    counted = counted.after([tree])
+                    counted = counted.after(tree)
                 work.note("That is the first round. The same queries grow each later tree, from the new residuals.")
 
-    def _grown(self, counted: Gradients) -> Node:
-        root, numbers = Node(1), count(2)
-        growing = {1: root}
-        for depth in range(self._depth):
-            found = counted.histogram(root, self._features(), depth)
-            children: list[Node] = []
-            for number, split, gain, sides in best_splits(found, self.coding, self._smallest_leaf, self._noise):
-                # A root may gain nothing and still open the way, as it does for XOR.
-                if number in growing and (depth == 0 or gain > self._variance * (2 if self._samples else 1e-6)):
-                    growing[number].divide(split, gain, numbers)
-                    self._merits[split.feature] += gain / self._variance
-                    pairs = zip(growing[number].children, sides[:, 0], strict=True)
-                    children += (child for child, weight in pairs if weight >= 2 * self._smallest_leaf)
-            if not (growing := {child.number: child for child in children}):
-                break
-        self._merits *= 0.8
-        return root
+    def _grown(self, counted: Gradients) -> Trees:
+        def variance(sums: Sums) -> Sums:
+            return np.full(len(sums), self._variance)
 
-    def _noise(self, _: Sums) -> float:
-        return self._variance
+        def least_gain(sums: Sums) -> Sums:
+            """A root may gain nothing and still open the way, as it does for XOR."""
+            return variance(sums) * ((2 if self._samples else 1e-6) if tree.splits else -1)
+
+        tree = Trees()
+        for depth in range(self._depth):
+            found = counted.histogram(tree, self._features(), depth)
+            splits, _ = best_splits(found, self.coding, self._smallest_leaf, variance, least_gain)
+            if not splits:
+                break
+            tree.splits += splits
+        self._merits *= 0.8
+        for split in tree.splits:
+            self._merits[split.feature] += split.gain / self._variance
+        return tree
 
     def _features(self) -> Sequence[int]:
         """On a sample, a level looks at half of the features, mostly those that gained lately."""
@@ -154,19 +154,11 @@ class _Booster:
         odds = np.sqrt(self._merits + self._merits.mean() / 20 + 1e-9)
         return sorted(self._random.choice(total, max(total // 2, _FEWEST_FEATURES), False, odds / odds.sum()))
 
-    def _valued(self, node: Node, leaves: dict[int, Sums]) -> Sums:
-        """Gives every node its Newton step. Returns its sums, as `Gradients.leaf_sums` has them."""
-        sums = np.sum([self._valued(child, leaves) for child in node.children] or [leaves[node.number]], axis=0)
-        residuals, hessians = sums[2:].reshape(2, -1)
-        steps = (residuals / (hessians + self._options["l2_regularization"] + 1e-9)).clip(-8, 8)
-        node.values = [float(f"{step:.5g}") for step in (self._options["learning_rate"] * steps).tolist()]
-        return np.asarray(sums)
-
-    def _goes_on(self, learning: Sums, held_out: Sums | None, trees: int) -> bool:
+    def _goes_on(self, learning: Sums, held_out: Sums, trees: int) -> bool:
         """Notes the losses with so many trees."""
         self._variance = max(self._row_weight * learning[-len(self.start) :].sum() / learning[0], 1e-300)
         self.history["loss"].append(float(learning[1] / learning[0]))
-        if held_out is None:
+        if not held_out[0]:
             self._best = trees
             return self.history["loss"][-1] > _LITTLE_LEFT * self.history["loss"][0]
         losses = self.history.setdefault("held_out_loss", [])

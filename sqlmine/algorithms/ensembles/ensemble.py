@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count
+from dataclasses import replace
 from typing import Any, NotRequired, TypedDict, TypeVar
 
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.ensembles import node_table
 from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.node_table import NodeTable, node_rows
-from sqlmine.algorithms.ensembles.tree import Node, Split, leaf_values
+from sqlmine.algorithms.ensembles.tree import Split, Trees
 from sqlmine.algorithms.options import Options
 from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
@@ -18,7 +18,9 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.plan import Stage, Stages
 
-# Up to this many tests and look-ups, a model is one expression. More would take seconds to plan at each call.
+# A model with few enough tests and look-ups is one expression. That scores faster than a table of nodes, but takes
+# time to store and to plan. So a model may have more of them where its table is larger.
+_FEW_TERMS = 1_000
 _MOST_TERMS = 7_000
 _MOST_LISTED = 5
 
@@ -30,8 +32,9 @@ class EnsembleParams(TypedDict):
     tested: list[int]
     outputs: int
     gains: list[float]
-    # The split and the values of each node of each tree, in the order of `Node.walk`; unless they are in a table.
-    inline: NotRequired[list[list[Any]]]
+    # Those of `Trees`, unless the model has a table of nodes.
+    splits: NotRequired[list[list[Any]]]
+    values: NotRequired[list[list[float]]]
 
 
 P = TypeVar("P", bound=EnsembleParams)
@@ -49,57 +52,41 @@ class Ensemble(Classifier[P]):
         return [f"{params['trees']:,} trees of depth up to {params['depth']}, with {params['nodes']:,} nodes in all."]
 
 
-def stored(data: TrainingSet, coding: Coding, trees: Sequence[Node]) -> tuple[EnsembleParams, Expr | None]:
-    """The parameters of these grown trees, and their table if they need one."""
-    walks, gains, outputs = [tree.walk() for tree in trees], [0.0] * len(data.features), len(trees[0].values)
-    tested, splits = set(), 0
-    for node in (node for nodes in walks for node in nodes):
-        if split := node.split:
-            node.split = Split(split.feature, coding.threshold(split), split.marks, split.missing_high)
-            gains[split.feature] += node.gain
-            tested.add(split.feature)
-            splits += 1
+def stored(data: TrainingSet, coding: Coding, grown: Trees) -> tuple[EnsembleParams, Expr | None]:
+    """The parameters of these trees, and their table if they need one."""
+    splits = [Split(*split[:2], coding.threshold(split), *split[3:]) for split in grown.splits]
+    trees, gains, outputs = replace(grown, splits=splits), [0.0] * len(data.features), len(grown.values[0])
+    for split in splits:
+        gains[split.feature] += split.gain
+    tested = sorted({split.feature for split in splits}) or [0]
     params = EnsembleParams(
-        trees=len(trees),
-        depth=max(tree.depth for tree in trees),
-        nodes=len(trees) + 2 * splits,
-        tested=sorted(tested) or [0],
-        outputs=outputs,
-        gains=gains,
+        trees=trees.roots, depth=trees.depth, nodes=trees.size, tested=tested, outputs=outputs, gains=gains
     )
-    if splits + len(trees) * (outputs - 1) <= _MOST_TERMS:
-        params["inline"] = [[[node.split and list(node.split), list(node.values)] for node in walk] for walk in walks]
+    if len(splits) + trees.roots * (outputs - 1) <= min(_MOST_TERMS, _FEW_TERMS + data.count / 10):
+        params["splits"], params["values"] = [list(split[:-1]) for split in splits], trees.values
         return params, None
     with data.work.unrecorded():
-        return params, data.work.table("nodes", "Store the trees", node_rows(data.schema, trees, params["tested"]))
+        return params, data.work.table("nodes", "Store the trees", node_rows(data.schema, trees, tested))
 
 
-def _tree(listed: list[Any]) -> Node:
-    nodes = [Node(0)]
-    for node, (split, values) in zip(nodes, listed, strict=True):
-        node.values = values
-        if split:
-            node.divide(Split(*split), 0.0, count())
-            nodes.extend(node.children)
-    return nodes[0]
+def _trees(params: EnsembleParams) -> Trees:
+    return Trees(params["trees"], [Split(*split) for split in params["splits"]], params["values"])
 
 
 def table_of(fitted: FittedModel[P]) -> NodeTable:
     schema, params = fitted.schema, fitted.params
-    rows = fitted.rows or node_rows(schema, list(map(_tree, params["inline"])), params["tested"])
+    rows = fitted.rows or node_rows(schema, _trees(params), params["tested"])
     tested = [schema.features[at] for at in params["tested"]]
     outputs = node_table.output_names(schema, params["outputs"])
-    return NodeTable(schema, rows, "inline" in params, params["trees"], params["depth"], tested, outputs)
+    return NodeTable(schema, rows, "splits" in params, params["trees"], params["depth"], tested, outputs)
 
 
 def summed(fitted: FittedModel[P], names: Sequence[str], comment: str) -> Stages:
     """Stages that give, for each output, the sum of the values in the leaves that a row reaches."""
-    if "inline" not in fitted.params:
+    if "splits" not in fitted.params:
         return node_table.sums(table_of(fitted), names, comment)
     codes: dict[str, Expr] = {}
-    leaves, values = leaf_values(
-        list(map(_tree, fitted.params["inline"])), lambda split: _test(split, fitted.schema, codes)
-    )
+    leaves, values = _trees(fitted.params).leaf_values(lambda split: _test(split, fitted.schema, codes))
     stages = [
         Stage("codes", "The place of each category in its list.", codes),
         Stage("leaves", "The leaf that the row reaches in each tree.", leaves),

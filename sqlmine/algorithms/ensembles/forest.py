@@ -7,7 +7,8 @@ The trees grow together, a level at a time.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from dataclasses import replace
 from itertools import count
 from typing import ClassVar
 
@@ -21,14 +22,13 @@ from sqlmine.algorithms.ensembles import node_table, sampling
 from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
 from sqlmine.algorithms.ensembles.splits import Histogram, Sums, Whole, best_splits
-from sqlmine.algorithms.ensembles.tree import Node
+from sqlmine.algorithms.ensembles.tree import Split, Trees, significant
 from sqlmine.algorithms.options import Option, Options, flag, whole
 from sqlmine.errors import UnsuitedError
 from sqlmine.features.draws import hashed, with_draws
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
-from sqlmine.query.dialects.base import Constant
 from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
@@ -60,7 +60,7 @@ class RandomForest(Ensemble[EnsembleParams]):
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[EnsembleParams]:
         grower = _Grower(sampling.pool(data, _POOL_ROWS) if options["sample"] else data, options)
-        trees = grower.grow(options["trees"])
+        trees = grower.grow()
         return FittedModel(data.schema, *stored(data, grower.coding, trees))
 
     def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:
@@ -87,9 +87,11 @@ class _Grower:
         self._chance, self._tree_rows = None, float(data.count)
         if options["sample"] and data.count > 1.5 * _TREE_ROWS:
             self._chance, self._tree_rows = sampling.class_chances(data, _TREE_ROWS)
-        self._sums: dict[Node, Sums] = {}
+        self._trees = Trees(options["trees"])
+        # Of each node. A tiny table can give a tree an empty sample, and its root keeps these.
+        self._sums = [np.tile([data.total_weight, *data.class_weights], (options["trees"], 1))]
 
-    def grow(self, wanted: int) -> list[Node]:
+    def grow(self) -> Trees:
         data, work, columns = self._data, self._work, self.coding.columns
         others = data.columns[len(columns) :]
         coded = subquery(select([*map(q.named, self.coding.codes(), columns), *others], data.rows), "coded")
@@ -98,50 +100,42 @@ class _Grower:
         rows = work.table("coded", "Give each row its codes and a random number", query)
         cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
         at_once = max(1, int(_ROWS_AT_ONCE / self._tree_rows / max(1, cells / 20)))
-        self._numbers, roots = count(wanted + 1), [Node(at) for at in range(1, wanted + 1)]
-        for first in range(0, wanted, at_once):
+        roots = range(self._trees.roots)
+        for first in roots[::at_once]:
             with work.unrecorded(first > 0), work.scope():
                 self._grow_together(rows, roots[first : first + at_once])
-        if wanted > at_once:
-            work.note(f"Those are the first {at_once:,} trees. The same queries grow the others.")
+                work.note(f"Those are the first {at_once:,} trees; the others grow alike." * (len(roots) > at_once))
         # One more tree votes by the class shares, so that no class is impossible.
-        shares = np.array([sums[1:] for sums in self._sums.values()]).reshape(-1, len(data.class_weights))
-        priors = np.array(data.class_weights) / data.total_weight
-        roots = [root for root in roots if root in self._sums]  # a tiny table can give empty samples
-        votes = (shares / shares.sum(1, keepdims=True) + priors / max(len(roots), 1)) / (len(roots) + 1)
-        for node, values in zip(self._sums, _short(votes).tolist(), strict=True):
-            node.values = values
-        return roots or [Node(1, values=priors.tolist())]
+        sums, priors = np.concatenate(self._sums), np.array(data.class_weights) / data.total_weight
+        votes = (sums[:, 1:] / sums[:, :1] + priors / len(roots)) / (len(roots) + 1)
+        return replace(self._trees, values=significant(votes, 7))
 
-    def _grow_together(self, coded: exp.Table, roots: list[Node]) -> None:
-        work, growing = self._work, {root.number: root for root in roots}
-        rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(coded, growing))
+    def _grow_together(self, coded: exp.Table, roots: range) -> None:
+        work, trees, growing = self._work, self._trees, list(roots)
+        rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(coded, roots))
         for depth in count():
+            first = trees.size
             with work.unrecorded(depth >= _SHOWN_LEVELS):
-                parents = self._split(rows, growing, depth)
-                children = [child for parent in parents for child in parent.children]
-                if not children or depth + 1 == self._depth:
-                    return
-                if children[-1].number > MAX_NODES * roots[-1].number:
-                    raise UnsuitedError(
-                        f"A tree would pass the limit of {MAX_NODES:,} nodes. Set max_depth or min_samples_leaf."
-                    )
-                sums = np.array([self._sums[child] for child in children])
-                growing = {child.number: child for child in np.array(children)[self._can_split(sums)]}
-                if not growing:
-                    return
-                if depth + 1 == _SHOWN_LEVELS:
-                    work.note("The same two statements grow the deeper levels.")
+                splits, children = self._splits(rows, growing, depth)
+                work.note("The same two statements grow the deeper levels." * (depth + 1 == _SHOWN_LEVELS))
+            trees.splits += splits
+            self._sums.append(children)
+            if trees.size > MAX_NODES * roots.stop:
+                advice = "Set max_depth or a larger min_samples_leaf."
+                raise UnsuitedError(f"The trees would pass the limit of {MAX_NODES:,} nodes each. {advice}")
+            growing = (first + np.flatnonzero(self._can_split(children))).tolist()
+            if not growing or depth + 1 == self._depth:
+                return
             with work.unrecorded(depth + 1 >= _SHOWN_LEVELS):
-                earlier, query = rows, self._route(rows, parents, growing)
+                earlier, query = rows, self._route(rows, splits, first, set(growing))
                 rows = work.table(f"rows_{depth + 1}", f"Send the rows down to depth {depth + 1}", query)
                 work.drop(earlier)
 
     def _can_split(self, sums: Sums) -> Sums:
         mixed = sums[:, 1:].max(1) < sums[:, 0] * (1 - 1e-9)
-        return np.asarray(mixed & (sums[:, 0] >= self._smallest_split * (1 - 1e-6)))
+        return np.asarray(mixed & (self._depth > 0) & (sums[:, 0] >= self._smallest_split * (1 - 1e-6)))
 
-    def _bootstrap(self, coded: exp.Table, roots: Collection[int]) -> Fragment:
+    def _bootstrap(self, coded: exp.Table, roots: range) -> Fragment:
         data, random = self._data, sampling.uniform(self._data.seed, sampling.DRAW, _NODE)
         weight = q.mul(data.weight, q.internal("copies")) if data.weighted else q.internal("copies")
         if self._chance is not None:
@@ -152,38 +146,36 @@ class _Grower:
             copies=formula("ensembles/forest/poisson", random=q.internal("luck")),
             random=random,
             rows=coded,
-            trees=_series(min(roots), max(roots), "node"),
+            trees=_series(roots[0], roots[-1], "node"),
             in_share=self._chance and q.lt(q.internal("luck"), q.integer(1)),
         )
 
-    def _split(self, rows: exp.Table, growing: dict[int, Node], depth: int) -> list[Node]:
-        """Splits those of the nodes that can be, and gives them."""
-        found = self._histogram(rows, bind("query/distinct", keys=[_NODE], rows=rows), self._per_node, depth)
-        self._work.stop_if_changed("the splits", "histogram")
-        if depth == 0:
-            totals = np.zeros((max(growing) + 1, found.sums.shape[1]))
-            np.add.at(totals, found.node, found.sums / self._per_node)
-            self._sums |= {root: totals[at] for at, root in growing.items() if totals[at, 0]}
-            splittable = self._can_split(totals) & (self._depth > 0)
-            growing = {at: root for at, root in growing.items() if splittable[at]}
-        parents = list(self._divided(found, growing))
-        unlucky = [[at] for at, node in growing.items() if not node.split]
-        if unlucky and self._per_node < len(self._data.features):
-            with self._work.unrecorded():  # their draw could not split them, so they try every feature
-                found = self._histogram(rows, q.rows({"node": "INTEGER"}, unlucky), len(self._data.features), depth)
-            parents += self._divided(found, growing)
-        return parents
-
-    def _divided(self, found: Histogram, growing: dict[int, Node]) -> Iterator[Node]:
+    def _splits(self, rows: exp.Table, growing: Collection[int], depth: int) -> tuple[list[Split], Sums]:
         def gini(sums: Sums) -> Sums:
             impurity = 1 - np.square(sums[:, 1:] / sums[:, :1]).sum(1)
             return np.asarray(impurity * self._data.total_weight / self._tree_rows)
 
-        for number, split, gain, sides in best_splits(found, self.coding, self._smallest_leaf, gini):
-            if node := growing.get(number):
-                node.divide(split, gain, self._numbers)
-                self._sums[node.children[0]], self._sums[node.children[1]] = sides
-                yield node
+        def chosen(found: Histogram) -> tuple[list[Split], Sums]:
+            return best_splits(
+                found,
+                self.coding,
+                self._smallest_leaf,
+                gini,
+                lambda sums: np.where(self._can_split(sums), -np.inf, np.inf),
+            )
+
+        found = self._histogram(rows, bind("query/distinct", keys=[_NODE], rows=rows), self._per_node, depth)
+        self._work.stop_if_changed("the splits", "histogram")
+        if depth == 0:
+            self._sums[0][found.node] = 0
+            np.add.at(self._sums[0], found.node, found.sums / self._per_node)
+        splits, children = chosen(found)
+        unlucky = [[node] for node in sorted(set(growing).difference(split.node for split in splits))]
+        if not unlucky or self._per_node == len(self._data.features):
+            return splits, children
+        with self._work.unrecorded():  # their draw could not split them, so they try every feature
+            more = chosen(self._histogram(rows, q.rows({"node": "INTEGER"}, unlucky), len(self._data.features), depth))
+        return splits + more[0], np.concatenate([children, more[1]])
 
     def _histogram(self, rows: exp.Table, nodes: Fragment, per_node: int, depth: int) -> Histogram:
         data, classes = self._data, self._data.schema.classes
@@ -206,23 +198,25 @@ class _Grower:
 
         return Histogram.of(found, by_class)
 
-    def _route(self, rows: exp.Table, parents: list[Node], growing: Collection[int]) -> Fragment:
-        def record(node: Node) -> tuple[Constant, ...]:
-            assert node.split is not None
-            feature, cut, marks, missing_high = node.split
-            low, high = (child.number if child.number in growing else None for child in node.children)
-            return node.number, feature + 1, cut, low, high, high if missing_high else low, marks
-
+    def _route(self, rows: exp.Table, splits: list[Split], first: int, growing: Collection[int]) -> Fragment:
+        """`first` is the number of the first split's low child."""
+        children = [node if node in growing else None for node in range(first, first + 2 * len(splits))]
+        records = [
+            (node, feature + 1, cut, low, high, high if missing_high else low, marks)
+            for (node, feature, cut, marks, missing_high, _), low, high in zip(
+                splits, children[::2], children[1::2], strict=True
+            )
+            if low or high
+        ]
         code = q.value_at(self.coding.columns, "placed", _FEATURE)
-        splits = q.rows(_SPLIT_TYPES | {"marks": "VARCHAR"}, list(map(record, parents)))
         category = code if self._data.categorical else None
-        return bind("ensembles/forest/route", code=code, category=category, rows=rows, splits=splits)
-
-
-def _short(votes: Sums) -> Sums:
-    """To seven digits, which keeps the model's text small."""
-    scale = 10.0 ** np.minimum(6 - np.floor(np.log10(np.maximum(votes, 1e-300))), 300)
-    return np.asarray(np.round(votes * scale) / scale)
+        return bind(
+            "ensembles/forest/route",
+            code=code,
+            category=category,
+            rows=rows,
+            splits=q.rows(_SPLIT_TYPES | {"marks": "VARCHAR"}, records),
+        )
 
 
 def _series(first: int, last: int, name: str) -> Fragment:

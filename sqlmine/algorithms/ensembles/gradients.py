@@ -11,7 +11,7 @@ from sqlglot import exp
 from sqlmine.algorithms.ensembles import sampling
 from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.splits import Histogram, Sums
-from sqlmine.algorithms.ensembles.tree import Node, leaf_values
+from sqlmine.algorithms.ensembles.tree import Trees
 from sqlmine.features.copies import split_draws
 from sqlmine.features.draws import with_draws
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
@@ -55,9 +55,9 @@ class Gradients:
     def rows(self) -> exp.Table:
         return self.data.rows
 
-    def after(self, trees: Sequence[Node]) -> Gradients:
+    def after(self, trees: Trees) -> Gradients:
         """With these trees added, in place of this table."""
-        leaves, values = leaf_values(trees, self.coding.test)
+        leaves, values = trees.leaf_values(self.coding.test)
         rows: Fragment = self.rows
         if leaves:
             rows = subquery(select([q.STAR, *map(q.named, leaves.values(), leaves)], rows), "placed")
@@ -82,7 +82,7 @@ class Gradients:
         sampled = Gradients(replace(data, weighted=True), self.coding, carried)
         return sampled._stored("Draw the rows that the next trees count", rows, margins)
 
-    def histogram(self, tree: Node, features: Sequence[int], depth: int) -> Histogram:
+    def histogram(self, tree: Trees, features: Sequence[int], depth: int) -> Histogram:
         data, residuals, codes = self.data, self._outputs("residual"), [self.coding.columns[at] for at in features]
         numbers, node = [q.integer(at + 1) for at in features], self._leaf_of(tree)
         sums = _summed({"n": data.size} | {residual.name: q.sum(residual) for residual in residuals})
@@ -111,23 +111,25 @@ class Gradients:
         columns = np.column_stack([column.to_numpy() for column in found.columns[3:]])
         return Histogram.of(found, lambda places, _: columns[places.argsort()])
 
-    def leaf_sums(self, tree: Node) -> tuple[dict[int, Sums], Sums | None]:
-        """The weight, loss, residuals and hessians in each leaf; and those of all the held-out rows."""
+    def node_sums(self, tree: Trees) -> tuple[Sums, Sums]:
+        """The weight, loss, residuals and hessians in each node; and those of all the held-out rows."""
         data, shares = self.data, list(map(q.col, self.data.schema.per_class("p")))
         own = q.case(zip(map(q.text, data.schema.classes), shares, strict=True), on=LABEL)
         sums = {"n": data.size, "loss": q.sum(self._weighed(formula("ensembles/boosting/log_loss", p=own)))}
         sums |= {residual.name: q.sum(residual) for residual in self._outputs("residual")}
         for hessian, p in zip(self._outputs("hessian"), self._outputs("p"), strict=True):
             sums[hessian.name] = q.sum(self._weighed(formula("ensembles/boosting/hessian", p=p)))
-        # The held-out rows count as node 0.
         node = self._leaf_of(tree)
-        node = q.when(_HELD_OUT, q.integer(0), node) if _HELD_OUT in self.carried else node
+        node = q.when(_HELD_OUT, q.integer(-1), node) if _HELD_OUT in self.carried else node
         query = bind("ensembles/boosting/leaves", sums=_summed(sums), node=node, rows=self.rows)
         found = data.work.fetch_table("Sum the residuals in each leaf", query, "*")
         data.work.stop_if_changed("the leaf values", "leaves")
         nodes, *columns = (column.to_numpy() for column in found.columns)
-        leaves = dict(zip(nodes.tolist(), np.column_stack(columns), strict=True))
-        return leaves, leaves.get(0)
+        totals = np.zeros((tree.size + 1, len(columns)))
+        totals[nodes] = np.column_stack(columns)
+        for at, split in reversed(list(enumerate(tree.splits))):
+            totals[split.node] = totals[2 * at + 1] + totals[2 * at + 2]
+        return totals[:-1], totals[-1]
 
     def _stored(self, title: str, rows: Fragment, margins: Sequence[Expr]) -> Gradients:
         data, schema, names = self.data, self.data.schema, self._outputs("margin")
@@ -151,8 +153,8 @@ class Gradients:
     def _weighed(self, value: Expr) -> Expr:
         return sampling.rounded(q.mul(WEIGHT, value) if self.data.weighted else value, self.data)
 
-    def _leaf_of(self, tree: Node) -> Expr:
-        return tree.case(self.coding.test, lambda leaf: q.integer(leaf.number))
+    def _leaf_of(self, tree: Trees) -> Expr:
+        return tree.cases(self.coding.test, lambda _, node: q.integer(node))[0]
 
 
 def _summed(sums: Mapping[str, Expr]) -> list[Expr]:

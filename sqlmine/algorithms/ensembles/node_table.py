@@ -8,8 +8,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
-from sqlmine.algorithms.ensembles.tree import Node, Split
+from sqlmine.algorithms.ensembles.tree import Split, Trees
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Constant
@@ -23,9 +24,9 @@ _TYPES = {"node": "BIGINT", "feature": "BIGINT", "cut": "DOUBLE", "by_bits": "DO
 _TYPES |= {"marks": "VARCHAR", "low_child": "BIGINT", "if_missing": "BIGINT"}
 # A BIGINT holds a bit for each of so many categories. Text holds more, but is slower to test.
 _MOST_BITS = 62
-_LARGEST = sys.float_info.max
+_ABOVE_CODES = 1e19
 # Stands for a missing value, since a join's key cannot be NULL.
-_MISSING = -_LARGEST
+_MISSING = -sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,16 @@ class NodeTable:
         return q.table("listed_nodes") if self.is_inline else self.rows
 
 
-def node_rows(schema: Schema, roots: Sequence[Node], tested: Sequence[int]) -> Expr:
-    """A SELECT of the table, with the roots as nodes 1, 2 and so on."""
-    nodes = [*roots, *(node for root in roots for node in root.walk()[1:])]
-    numbers = {node: at for at, node in enumerate(nodes, 1)}
+def node_rows(schema: Schema, trees: Trees, tested: Sequence[int]) -> Expr:
+    """A SELECT of the table, which numbers the nodes from 1."""
     places = {feature: at for at, feature in enumerate(tested, 1)}
-
-    def test(node: Node) -> tuple[Constant, ...]:
-        if (split := node.split) is None:  # no value passes, so a leaf leads to itself
-            return 1, _LARGEST, 0.0, 0, None, numbers[node], numbers[node]
-        low = numbers[node.children[0]]
-        return places[split.feature], *_test(split, schema.features[split.feature]), low, low + split.missing_high
-
-    outputs = dict.fromkeys(output_names(schema, len(roots[0].values)), "DOUBLE")
-    return q.rows(_TYPES | outputs, [(numbers[node], *test(node), *node.values) for node in nodes])
+    # A leaf has no cut, so every value counts as missing and leads back to it.
+    tests: list[tuple[Constant, ...]] = [(at, 1, None, 0.0, 0, None, at, at) for at in range(1, trees.size + 1)]
+    for low, split in zip(count(trees.roots + 1, 2), trees.splits):
+        test = _test(split, schema.features[split.feature])
+        tests[split.node] = (split.node + 1, places[split.feature], *test, low, low + split.missing_high)
+    outputs = dict.fromkeys(output_names(schema, len(trees.values[0])), "DOUBLE")
+    return q.rows(_TYPES | outputs, [(*test, *values) for test, values in zip(tests, trees.values, strict=True)])
 
 
 def _test(split: Split, feature: Feature) -> tuple[Constant, ...]:
@@ -64,8 +61,8 @@ def _test(split: Split, feature: Feature) -> tuple[Constant, ...]:
     if split.marks is None:
         return split.cut, 0.0, 0, None
     if _by_bits(feature):
-        return _LARGEST, 1.0, int(split.marks[::-1].replace("x", "1").replace("-", "0") + "0", 2), None
-    return _LARGEST, 0.0, 0, split.marks.rstrip("-")
+        return _ABOVE_CODES, 1.0, int(split.marks[::-1].replace("x", "1").replace("-", "0") + "0", 2), None
+    return _ABOVE_CODES, 0.0, 0, split.marks.rstrip("-")
 
 
 def _by_bits(feature: Feature) -> bool:

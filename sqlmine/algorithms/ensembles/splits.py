@@ -8,14 +8,14 @@ which makes it the fall in Gini impurity.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sqlmine.algorithms.ensembles.bins import Coding
+from sqlmine.algorithms.ensembles.bins import NO_CUT, Coding
 from sqlmine.algorithms.ensembles.tree import Split
 
 Whole = NDArray[np.int64]
@@ -45,14 +45,18 @@ class Histogram:
 
 
 def best_splits(
-    found: Histogram, coding: Coding, smallest_leaf: float, variance: Callable[[Sums], Sums | float]
-) -> Iterator[tuple[int, Split, float, Sums]]:
-    """Each node that can be split, with its split, the gain, and the sums of its two children.
+    found: Histogram,
+    coding: Coding,
+    smallest_leaf: float,
+    variance: Callable[[Sums], Sums],
+    least_gain: Callable[[Sums], Sums],
+) -> tuple[list[Split], Sums]:
+    """The split of each node that gets one, and the sums of their children.
 
-    `variance` is that of one row's outputs, in nodes with these sums.
+    From the sums of nodes, `variance` gives that of one row's outputs, and `least_gain` what a split must reach.
     """
     if not len(found.node):
-        return
+        return [], found.sums
     rows, starts = _orderings(found, coding)
     sizes = np.diff(starts, append=len(rows))
     ordering = np.repeat(np.arange(len(starts)), sizes)
@@ -65,16 +69,23 @@ def best_splits(
     chance = np.where(~numeric[starts] & (sizes > _FEW_CATEGORIES), (sizes - 1) * variance(totals), 0)
     # Missing numbers alone on the low side would repeat the cut that has them alone on the high side.
     allowed = (np.minimum(low[:, 0], high[:, 0]) > smallest_leaf * (1 - 1e-6)) & ~(numeric & (code == 0))
+    allowed &= gain >= least_gain(totals)[ordering]
     best = _first_largest(np.where(allowed, gain - chance[ordering], -np.inf), node)
 
     first, last = starts[ordering[best]], (starts + sizes)[ordering[best]]
     missing_at = np.maximum.reduceat(np.where(code == 0, np.arange(len(code)), -1), starts)[ordering[best]]
     missing_high = np.where(missing_at < 0, high[best, 0] > low[best, 0], missing_at > best)
-    codes, children = code.tolist(), np.stack([low[best], high[best]], axis=1)
-    chosen = (column.tolist() for column in (node[best], feature[best], missing_high, gain[best], first, best, last))
-    for sides, number, at, goes_high, gained, start, cut, end in zip(children, *chosen, strict=True):
-        split = coding.split(at, codes[start : cut + 1], codes[cut + 1 : end], missing_high=goes_high)
-        yield number, split, max(gained, 0.0), sides
+    # A number is cut half way through the bins that the node lacks.
+    cuts = np.where(numeric[best] & (code[best + 1] > 0), (code[best] + code[best + 1] - 1) // 2, NO_CUT)
+    marks, codes = np.full(len(best), None), code.tolist()
+    # The categories on one side of the cut. The others go with the missing values, as do those that the node lacks.
+    start, end = np.where(missing_high, first, best + 1), np.where(missing_high, best + 1, last)
+    listed = (column[~numeric[best]].tolist() for column in (feature[best], start, end, missing_high))
+    marks[~numeric[best]] = [
+        coding.marks(at, codes[a:b], high=not side) for at, a, b, side in zip(*listed, strict=True)
+    ]
+    columns = (column.tolist() for column in (node[best], feature[best], cuts, marks, missing_high, gain[best].clip(0)))
+    return list(map(Split, *columns)), np.hstack([low[best], high[best]]).reshape(-1, sums.shape[1])
 
 
 def _orderings(found: Histogram, coding: Coding) -> tuple[Whole, Whole]:

@@ -1,67 +1,89 @@
-"""The trees of an ensemble, which split two ways."""
+"""The trees of an ensemble. Nodes are numbered from 0: the roots first, and then each split's two children."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 
 
 class Split(NamedTuple):
+    node: int
     feature: int  # its place in the schema
-    cut: float  # a number goes high if it is above this: a bin while the tree grows, and a value in the model
+    cut: float  # a number goes high if it is above this: a bin while the trees grow, and a value in the model
     marks: str | None  # a category goes high if this has an x at its code
     missing_high: bool
-
-
-@dataclass(eq=False, slots=True)
-class Node:
-    number: int
-    split: Split | None = None
-    children: Sequence[Node] = ()  # low, then high
     gain: float = 0.0
-    values: Sequence[float] = ()
 
-    def divide(self, split: Split, gain: float, numbers: Iterator[int]) -> None:
-        self.split, self.gain, self.children = split, gain, (Node(next(numbers)), Node(next(numbers)))
+
+# A split's condition, and whether the rows that pass it go high.
+Test = Callable[[Split], tuple[Expr, bool]]
+
+
+def significant(values: NDArray[np.float64], digits: int) -> list[list[float]]:
+    """Rounded, which keeps the model's text small."""
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(abs(values).clip(1e-200))))
+    return list((np.round(values * scale) / scale).tolist())
+
+
+@dataclass
+class Trees:
+    roots: int = 1
+    splits: list[Split] = field(default_factory=list)  # a parent comes before its children
+    values: list[list[float]] = field(default_factory=list)  # for each node and output
+
+    @classmethod
+    def joined(cls, trees: Sequence[Trees]) -> Trees:
+        """Single trees as one."""
+        whole = cls(len(trees), [], [tree.values[0] for tree in trees])
+        for root, tree in enumerate(trees):
+            shift = whole.size - 1
+            whole.splits += [split._replace(node=split.node + shift if split.node else root) for split in tree.splits]
+            whole.values += tree.values[1:]
+        return whole
+
+    @property
+    def size(self) -> int:
+        return self.roots + 2 * len(self.splits)
 
     @property
     def depth(self) -> int:
-        """Of the tree below it."""
-        return 1 + max(self.children[0].depth, self.children[1].depth) if self.children else 0
+        depths = [0] * self.roots
+        for split in self.splits:
+            depths += [depths[split.node] + 1] * 2
+        return max(depths)
 
-    def walk(self) -> list[Node]:
-        """Level by level, so that siblings stay together."""
-        nodes = [self]
-        for node in nodes:
-            nodes.extend(node.children)
-        return nodes
+    def cases(self, test: Test, leaf: Callable[[int, int], Expr]) -> list[Expr]:
+        """Each tree as a CASE. `leaf` takes the numbers of the root and of the leaf."""
+        lows = {split.node: (split, self.roots + 2 * at) for at, split in enumerate(self.splits)}
 
-    def case(self, test: Callable[[Split], tuple[Expr, bool]], leaf: Callable[[Node], Expr]) -> Expr:
-        """The tree as a CASE. `test` gives a split's condition, and whether the rows that pass it go high."""
-        arms, node = [], self
-        while node.split:
-            condition, high = test(node.split)
-            arms.append((condition, node.children[high].case(test, leaf)))
-            node = node.children[not high]
-        return q.case(arms, leaf(node))
+        def case(root: int, node: int) -> Expr:
+            arms = []
+            while node in lows:
+                split, low = lows[node]
+                condition, high = test(split)
+                arms.append((condition, case(root, low + high)))
+                node = low + (not high)
+            return q.case(arms, leaf(root, node))
 
+        return [case(root, root) for root in range(self.roots)]
 
-def leaf_values(
-    trees: Sequence[Node], test: Callable[[Split], tuple[Expr, bool]]
-) -> tuple[dict[str, Expr], list[list[Expr]]]:
-    """For each output, each tree's value. With several outputs they look up the leaf numbers, which come first."""
-    if len(trees[0].values) == 1:
-        return {}, [[tree.case(test, lambda leaf: q.double(leaf.values[0])) for tree in trees]]
+    def leaf_values(self, test: Test) -> tuple[dict[str, Expr], list[list[Expr]]]:
+        """For each output, each tree's value. Several outputs look it up by the leaf's number, which is given first."""
+        if len(self.values[0]) == 1:
+            return {}, [self.cases(test, lambda _, node: q.double(self.values[node][0]))]
+        reached: dict[str, list[list[float]]] = {}
 
-    def numbered(tree: Node, name: str) -> tuple[Expr, list[Expr]]:
-        leaves = {leaf: at for at, leaf in enumerate((node for node in tree.walk() if not node.split), 1)}
-        outputs = zip(*(leaf.values for leaf in leaves), strict=True)
-        return tree.case(test, lambda leaf: q.integer(leaves[leaf])), [q.lookup(of, q.col(name)) for of in outputs]
+        def number(root: int, node: int) -> Expr:
+            (leaves := reached.setdefault(f"leaf_{root + 1}", [])).append(self.values[node])
+            return q.integer(len(leaves))
 
-    names = [f"leaf_{at}" for at in range(1, len(trees) + 1)]
-    numbers, values = zip(*map(numbered, trees, names), strict=True)
-    return dict(zip(names, numbers, strict=True)), list(map(list, zip(*values, strict=True)))
+        cases = self.cases(test, number)
+        by_tree = [[q.lookup(of, q.col(name)) for of in zip(*leaves, strict=True)] for name, leaves in reached.items()]
+        return dict(zip(reached, cases, strict=True)), list(map(list, zip(*by_tree, strict=True)))
