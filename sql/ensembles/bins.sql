@@ -7,8 +7,8 @@ WITH counts AS (
   GROUP BY feature, number
 ), ranked AS (
   SELECT feature, number,
-    (ROW_NUMBER() OVER so_far - 1) / CAST(COUNT(*) OVER whole AS DOUBLE) AS values_below,
-    (SUM(n) OVER so_far - n) / CAST(SUM(n) OVER whole AS DOUBLE) AS rows_below
+    ((ROW_NUMBER() OVER so_far) - 1) / CAST(COUNT(*) OVER whole AS DOUBLE) AS values_below,
+    ((SUM(n) OVER so_far) - n) / CAST(SUM(n) OVER whole AS DOUBLE) AS rows_below
   FROM counts
   WINDOW whole AS (PARTITION BY feature), so_far AS (PARTITION BY feature ORDER BY number ASC)
 )

@@ -1,2 +1,2 @@
 -- A multiple of a power of two. Sums of such numbers are exact, whatever the order of the rows.
-ROUND($value * $scale) / $scale
+FLOOR($value * $scale + 0.5) / $scale

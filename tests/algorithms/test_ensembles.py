@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
+from sqlmine.algorithms.ensembles import boosting, ensemble, forest, gradients
 from tests.support.data import mixed
 from tests.support.labs import flat
 
@@ -25,8 +26,10 @@ def test_scoring_gives_the_loss_that_training_saw(duck):
     assert model.evaluate(duck.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
 
 
-@pytest.mark.parametrize("categories", [62, 63, 200])
-def test_scoring_follows_every_category_and_missing_value(lab, categories):
+@pytest.mark.parametrize(("categories", "as_table"), [(4, False), (63, False), (62, True), (63, True), (300, True)])
+def test_scoring_follows_every_category_and_missing_value(lab, categories, as_table, monkeypatch):
+    if as_table:
+        monkeypatch.setattr(ensemble, "_MOST_TERMS", -1)
     rows = f"""
         SELECT
           CASE WHEN i % 11 > 0 THEN 'v' || i % {categories} END AS c,
@@ -36,6 +39,71 @@ def test_scoring_follows_every_category_and_missing_value(lab, categories):
     model = lab.fit("boosting", rows, trees=2, max_depth=3)
     assert model.evaluate(lab.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
     assert model.importance()["importance"][1].as_py() > 0
+    assert ("JOIN" in model.prediction_sql(lab.last_table)) == as_table
+
+
+@pytest.mark.parametrize("algorithm", ["boosting", "random_forest"])
+def test_an_expression_scores_and_explains_as_the_table_of_nodes_does(duck, algorithm, monkeypatch):
+    rows = mixed(150).to_pydict()
+    rows["y"] = ["maybe" if z > 70 else y for y, z in zip(rows["y"], rows["z"], strict=True)]
+    unseen = mixed(30, seed=1).to_pydict() | {"size": ["S", "XL", None] * 10}
+
+    def answers():
+        model = duck.fit(algorithm, rows, trees=3)
+        weights = [reason["weight"] for reasons in duck.explain(model, unseen) for reason in reasons]
+        return [*flat(duck.proba(model, unseen)), *weights]
+
+    expected = answers()
+    monkeypatch.setattr(ensemble, "_MOST_TERMS", -1)
+    assert answers() == pytest.approx(expected)
+
+
+def test_one_tree_with_every_feature_finds_the_subset_of_categories(duck):
+    rows = "SELECT 'v' || i % 9 AS c, ['a', 'b', 'a'][i % 3 + 1] AS y FROM range(270) t(i)"
+    model = duck.fit("random_forest", rows, trees=1, max_depth=1)
+    assert duck.predict(model, {"c": [f"v{at}" for at in range(9)]}) == list("aba") * 3
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """So that 6,000 rows take the way of a large table."""
+    for module, name in [(boosting, "_SAMPLE_ROWS"), (forest, "_TREE_ROWS")]:
+        monkeypatch.setattr(module, "_POOL_ROWS", 3_000)
+        monkeypatch.setattr(module, name, 1_000)
+    monkeypatch.setattr(gradients, "_ROWS_TO_COUNT_APART", 0)
+
+
+# A third of the rows with x below 3 are late, and no others. With `ids`, all the rows differ.
+def late(ids):
+    other = "i" if ids else "i // 3000"
+    return f"SELECT i % 10 AS x, {other} * 1.5 AS z, x < 3 AND i // 10 % 3 = 0 AS y FROM range(6000) t(i)"
+
+
+@pytest.mark.parametrize("ids", [True, False])
+@pytest.mark.parametrize("algorithm", ["boosting", "random_forest"])
+def test_a_sample_keeps_the_tables_rates(lab, small_samples, algorithm, ids):
+    options = {"learning_rate": 0.7} if algorithm == "boosting" else {"max_features": 2}
+    model = lab.fit(algorithm, late(ids), trees=7, max_depth=1, **options)
+    assert any("Draw the rows to learn from" in step.title for step in model.steps)
+    low, high = (row[True] for row in lab.proba(model, {"x": [1, 7], "z": [0.5, 0.5]}))
+    assert low == pytest.approx(1 / 3, abs=0.05) and high < 0.03
+
+
+@pytest.mark.parametrize("algorithm", ["boosting", "random_forest"])
+def test_a_sample_depends_on_neither_row_order_nor_threads(duck, small_samples, algorithm):
+    def parameters(order, threads):
+        duck.db.sql(f"SET threads = {threads}")
+        rows = f"SELECT *, 0.1 + x / 7 AS w FROM ({late(ids=True)}) ORDER BY {order}"
+        return duck.fit(algorithm, rows, trees=6, max_depth=2, sample_weight="w").parameters
+
+    assert parameters("z", 1) == parameters("hash(z)", 2)
+
+
+def test_without_sampling_every_row_counts(duck, small_samples):
+    options = {"learning_rate": 1, "l2_regularization": 0, "early_stopping": False}
+    model = duck.fit("boosting", late(ids=True), trees=1, max_depth=1, sample=False, **options)
+    margin = np.log(0.1 / 0.9) + (1 / 3 - 0.1) / (0.1 * 0.9)  # one Newton step from the prior
+    assert duck.proba(model, {"x": [1], "z": [0.5]})[0][True] == pytest.approx(1 / (1 + np.exp(-margin)), abs=1e-4)
 
 
 def test_boosting_stops_early_on_noise(duck):

@@ -7,7 +7,7 @@ FROM (
     SELECT *, $random AS luck
     FROM $rows
     CROSS JOIN ($trees) AS trees
-    WHERE $in_share
   ) AS drawn
+  WHERE $in_share
 ) AS counted
 WHERE copies > 0

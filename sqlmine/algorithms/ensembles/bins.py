@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -72,7 +73,7 @@ def _edges(data: TrainingSet) -> dict[int, list[float]]:
     """For each numeric feature, the values between its bins."""
     bins: dict[int, list[tuple[float, float]]] = {at: [] for at, f in enumerate(data.features) if f.numeric}
     numbers = q.stack(feature=[q.integer(at + 1) for at in bins], number=[f.stored for f in data.numeric])
-    query = bind("ensembles/bins", numbers=numbers, rows=sample(data))
+    query = bind("ensembles/bins", numbers=numbers, rows=sample(replace(data, weighted=False)))
     for row in data.work.fetch("Cut each numeric feature into bins", query):
         bins[row["feature"] - 1].append((row["lowest"], row["highest"]))
     data.work.stop_if_changed("the bins", "bins")

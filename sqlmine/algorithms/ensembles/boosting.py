@@ -89,7 +89,7 @@ class _Booster:
     def __init__(self, data: TrainingSet, options: Options) -> None:
         self._data, self._options, self.coding = data, options, Coding(data)
         logs = [math.log(max(weight / data.total_weight, 1e-9)) for weight in data.class_weights]
-        self.start = [logs[1] - logs[0]] if len(logs) == 2 else logs
+        self.start = [round(start, 9) for start in ([logs[1] - logs[0]] if len(logs) == 2 else logs)]
         self.history: dict[str, list[float]] = {"loss": []}
         self._best = 0  # how many trees to keep
         self._rounds = options["trees"] or (100 if data.count >= _FEWEST_TO_HOLD_OUT else 30)

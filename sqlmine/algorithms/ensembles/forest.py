@@ -93,10 +93,9 @@ class _Grower:
 
     def grow(self) -> Trees:
         data, work, columns = self._data, self._work, self.coding.columns
-        others = data.columns[len(columns) :]
-        coded = subquery(select([*map(q.named, self.coding.codes(), columns), *others], data.rows), "coded")
-        drawn = subquery(with_draws(coded, [*columns, *others], data.seed), "drawn")
-        query = select([q.packed_values(columns), *others, sampling.DRAW], drawn)
+        coded, contents = sampling.coded_rows(data, self.coding)
+        drawn = subquery(with_draws(subquery(coded, "coded"), contents, data.seed), "drawn")
+        query = select([q.packed_values(columns), *contents[len(columns) :], sampling.DRAW], drawn)
         rows = work.table("coded", "Give each row its codes and a random number", query)
         cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
         at_once = max(1, int(_ROWS_AT_ONCE / self._tree_rows / max(1, cells / 20)))

@@ -37,17 +37,14 @@ class Gradients:
     def first(
         cls, data: TrainingSet, coding: Coding, start: Sequence[float], *, holds_out: bool, drawn: bool
     ) -> Gradients:
-        columns = [*map(q.named, coding.codes(), coding.columns), LABEL]
-        columns += [q.named(sampling.positive_weight(WEIGHT, data), WEIGHT)] * data.weighted
-        rows, carried = select(columns, data.rows), [*coding.columns, LABEL]
-        by = [*carried, *[WEIGHT] * data.weighted]
+        rows, by = sampling.coded_rows(data, coding)
         if holds_out:
             one_in = q.integer(max(10, data.count // _MOST_HELD_OUT))
             rows = subquery(split_draws(data, subquery(rows, "coded"), data.seed, by=by), "drawn")
             rows = select([q.STAR, q.named(q.eq(q.mod(sampling.DRAW, one_in), q.integer(0)), _HELD_OUT)], rows)
         elif drawn:
             rows = with_draws(subquery(rows, "coded"), by, data.seed)
-        self = cls(data, coding, [*carried, *[_HELD_OUT] * holds_out, *[sampling.DRAW] * drawn])
+        self = cls(data, coding, [*coding.columns, LABEL, *[_HELD_OUT] * holds_out, *[sampling.DRAW] * drawn])
         title = "Start every row at the prior log-odds, and find its residual"
         return self._stored(title, subquery(rows, "started"), list(map(q.double, start)))
 

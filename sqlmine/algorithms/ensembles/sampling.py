@@ -6,11 +6,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.features.draws import hashed, with_draws
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, formula, subquery
+from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 
 DRAW, CHANCE = q.internal("draw"), q.internal("chance")
 
@@ -21,12 +22,19 @@ def uniform(seed: int, *values: Expr) -> Expr:
 
 def rounded(value: Expr, data: TrainingSet) -> Expr:
     """To a millionth of an average row's weight."""
-    scale = 2.0 ** (20 - math.floor(math.log2(data.total_weight / data.count)))
-    return formula("ensembles/rounded", value=value, scale=q.number(scale))
+    scale = 2.0 ** (20 - round(math.log2(data.total_weight / data.count)))
+    return formula("ensembles/rounded", value=value, scale=q.double(scale))
 
 
 def positive_weight(weight: Expr, data: TrainingSet) -> Expr:
     return rounded(q.greatest(weight, q.double(data.total_weight / data.count * 2**-20)), data)
+
+
+def coded_rows(data: TrainingSet, coding: Coding) -> tuple[Fragment, list[Expr]]:
+    """A SELECT of the rows' codes, label and weight; and those columns."""
+    weight = [q.named(positive_weight(WEIGHT, data), WEIGHT)] * data.weighted
+    query = select([*map(q.named, coding.codes(), coding.columns), LABEL, *weight], data.rows)
+    return query, [*coding.columns, LABEL, *[WEIGHT] * data.weighted]
 
 
 def weighted_sample(data: TrainingSet, rows: Fragment, columns: Sequence[Expr], chance: Expr, random: Expr) -> Fragment:
@@ -49,14 +57,15 @@ def pool(data: TrainingSet, size: int) -> TrainingSet:
         return data
     work, columns = data.work, [*(feature.stored for feature in data.features), LABEL]
     chance, expected = class_chances(data, size)
-    query = weighted_sample(data, data.rows, columns, chance, uniform(data.seed + 1, *data.columns))
+    contents = [*columns, *[positive_weight(WEIGHT, data)] * data.weighted]
+    query = weighted_sample(data, data.rows, columns, chance, uniform(data.seed + 1, *contents))
     rows = work.table("pool", "Draw the rows to learn from", query)
     query = bind("ensembles/distinct_rows", row_hash=hashed(0, *columns, WEIGHT), rows=rows)
     distinct = work.fetch("Count the distinct rows among them", query, "n")[0]["n"]
     # Identical rows were all drawn or none. Numbering them first is slow, so it is done only where that shows.
     if distinct < 0.9 * expected or abs(work.count(rows) / expected - 1) > 0.01:
         work.drop(rows)
-        numbered = subquery(with_draws(data.rows, data.columns, data.seed), "numbered")
+        numbered = subquery(with_draws(data.rows, contents, data.seed), "numbered")
         query = weighted_sample(data, numbered, columns, chance, uniform(data.seed + 1, DRAW))
         rows = work.table("pool", "Many rows are identical, so draw each copy by itself", query)
     return replace(data, rows=rows, count=work.count(rows), weighted=True)
