@@ -86,7 +86,8 @@ def test_a_sample_keeps_the_tables_rates(lab, small_samples, algorithm, ids):
     model = lab.fit(algorithm, late(ids), trees=7, max_depth=1, **options)
     assert any("Draw the rows to learn from" in step.title for step in model.steps)
     low, high = (row[True] for row in lab.proba(model, {"x": [1, 7], "z": [0.5, 0.5]}))
-    assert low == pytest.approx(1 / 3, abs=0.05) and high < 0.03
+    # The standard error is 0.025. Without their weights, the rows that boosting draws would give about a half.
+    assert low == pytest.approx(1 / 3, abs=0.08) and high < 0.03
 
 
 @pytest.mark.parametrize("algorithm", ["boosting", "random_forest"])

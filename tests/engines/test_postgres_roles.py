@@ -95,7 +95,7 @@ def test_grants_and_revokes_outlast_other_algorithms_and_dropped_versions(on_pos
     command("revoke", "m", "public")
     lab.fit("knn", ROWS)
     lab.db.drop("m@1"), lab.db.drop("m@3")
-    forest = lab.fit("random_forest", ROWS)
+    forest = lab.fit("random_forest", ROWS, trees=1001)  # too many for one expression
     lab.db.upgrade()
     assert (allowed(lab, analyst), allowed(lab, other), allowed(lab, other, rows_query(forest))) == (True, False, False)
     lab.db.grant("m", "public")

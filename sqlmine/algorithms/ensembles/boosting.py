@@ -71,7 +71,7 @@ class Boosting(Ensemble[BoostingParams]):
             *summed(fitted, sums, "The sum, over the trees, of the leaf's values."),
             Stage("margins", "The trees start from the prior log-odds.", margins),
         ]
-        return from_margins(fitted.schema, stages, list(map(q.col, names)))
+        return from_margins(fitted.schema, stages, list(map(q.col, names)), branching=fitted.rows is None)
 
     def explain(self, fitted: FittedModel[BoostingParams]) -> Explanation:
         """What each feature's tests add to the log-odds of the predicted class against the runner-up."""

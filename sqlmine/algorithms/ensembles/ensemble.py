@@ -22,7 +22,8 @@ from sqlmine.scoring.plan import Stage, Stages
 # time to store and to plan. So a model may have more of them where its table is larger.
 _FEW_TERMS = 1_000
 _MOST_TERMS = 7_000
-_MOST_LISTED = 5
+# DuckDB's macros read a wider row through a lambda, where a CASE is twenty times slower.
+_MOST_FEATURES = 60
 
 
 class EnsembleParams(TypedDict):
@@ -62,7 +63,8 @@ def stored(data: TrainingSet, coding: Coding, grown: Trees) -> tuple[EnsemblePar
     params = EnsembleParams(
         trees=trees.roots, depth=trees.depth, nodes=trees.size, tested=tested, outputs=outputs, gains=gains
     )
-    if len(splits) + trees.roots * (outputs - 1) <= min(_MOST_TERMS, _FEW_TERMS + data.count / 10):
+    terms = sum(1 + len(split.marks or "") // 20 for split in splits) + trees.roots * (outputs - 1)
+    if terms <= min(_MOST_TERMS, _FEW_TERMS + data.count / 10) and len(data.features) <= _MOST_FEATURES:
         params["splits"], params["values"] = [list(split[:-1]) for split in splits], trees.values
         return params, None
     with data.work.unrecorded():
@@ -85,25 +87,19 @@ def summed(fitted: FittedModel[P], names: Sequence[str], comment: str) -> Stages
     """Stages that give, for each output, the sum of the values in the leaves that a row reaches."""
     if "splits" not in fitted.params:
         return node_table.sums(table_of(fitted), names, comment)
-    codes: dict[str, Expr] = {}
-    leaves, values = _trees(fitted.params).leaf_values(lambda split: _test(split, fitted.schema, codes))
+    leaves, values = _trees(fitted.params).leaf_values(lambda split: _test(split, fitted.schema))
     stages = [
-        Stage("codes", "The place of each category in its list.", codes),
         Stage("leaves", "The leaf that the row reaches in each tree.", leaves),
         Stage("trees", comment, {name: q.add(*terms) for name, terms in zip(names, values, strict=True)}),
     ]
     return [stage for stage in stages if stage.values]
 
 
-def _test(split: Split, schema: Schema, codes: dict[str, Expr]) -> tuple[Expr, bool]:
+def _test(split: Split, schema: Schema) -> tuple[Expr, bool]:
     """Missing and unseen values fail every condition, so it describes the side that they do not take."""
     feature, high = schema.features[split.feature], not split.missing_high
     if split.marks is None:
         return (q.gt if high else q.le)(feature.input, q.number(split.cut)), high
     mark = "x" if high else "-"
     levels = [level for level, marked in zip(feature.levels, split.marks, strict=True) if marked == mark]
-    if len(levels) <= _MOST_LISTED:
-        return q.among(feature.input, levels), high
-    code = q.col(f"code_{feature.alias}")
-    codes.setdefault(code.name, q.position(feature.levels, feature.input))
-    return q.eq(q.call("SUBSTR", q.text(split.marks), code, q.integer(1)), q.text(mark)), high
+    return q.among(feature.input, levels), high

@@ -66,7 +66,7 @@ class RandomForest(Ensemble[EnsembleParams]):
     def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:
         votes = fitted.schema.per_class("votes")
         stages = summed(fitted, votes, "The mean, over the trees, of the leaf's class shares.")
-        return normalised(stages, list(map(q.col, votes)))
+        return normalised(stages, list(map(q.col, votes)), branching=fitted.rows is None)
 
     def explain(self, fitted: FittedModel[EnsembleParams]) -> Explanation:
         """How far each feature's tests moved the predicted class's probability ahead of the runner-up's."""
