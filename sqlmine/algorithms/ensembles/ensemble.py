@@ -55,7 +55,7 @@ class Ensemble(Classifier[P]):
 
 def stored(data: TrainingSet, coding: Coding, grown: Trees) -> tuple[EnsembleParams, Expr | None]:
     """The parameters of these trees, and their table if they need one."""
-    splits = [Split(*split[:2], coding.threshold(split), *split[3:]) for split in grown.splits]
+    splits = [split._replace(cut=coding.threshold(split)) for split in grown.splits]
     trees, gains, outputs = replace(grown, splits=splits), [0.0] * len(data.features), len(grown.values[0])
     for split in splits:
         gains[split.feature] += split.gain

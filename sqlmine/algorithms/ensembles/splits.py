@@ -113,7 +113,8 @@ def _category_order(sums: Sums, group: Whole, starts: Whole) -> Whole:
     offsets = sums[:, 1:] / sums[:, :1] - totals[:, 1:] / totals[:, :1]
     direction = offsets[_first_largest(sums[:, 0] * np.einsum("ij,ij->i", offsets, offsets), group)][group]
     along = np.einsum("ij,ij->i", offsets, direction)
-    return ((along / (np.maximum.reduceat(abs(along), starts)[group] + 1e-300) + 1) * (_ORDER // 4)).astype(np.int64)
+    largest = np.maximum.reduceat(abs(along), starts)[group] + 1e-300
+    return np.asarray((along / largest + 1) * (_ORDER // 4), np.int64)
 
 
 def _score(sums: Sums) -> Sums:
@@ -125,4 +126,4 @@ def _first_largest(values: Sums, group: Whole) -> Whole:
     opens = np.diff(group, prepend=-1) != 0
     largest = np.maximum.reduceat(values, np.flatnonzero(opens))[opens.cumsum() - 1]
     tied = np.flatnonzero((values >= largest - 1e-9 * abs(largest)) & (values > -np.inf))
-    return tied[np.diff(group[tied], prepend=-1) != 0]
+    return np.asarray(tied[np.diff(group[tied], prepend=-1) != 0])
