@@ -38,6 +38,12 @@ def test_logistic_coefficients_equal_scikit_learns(lab, classes, c):
     np.testing.assert_allclose(ours["intercepts"], peer.intercept_, atol=1e-4)
 
 
+def test_a_small_model_scores_in_its_columns_own_units(duck):
+    columns, _ = table(2)
+    query = duck.fit("logistic", columns).prediction_sql(duck.table(columns))
+    assert "WHEN 'c1' THEN" in query and "z_a" not in query and "[" not in query
+
+
 def test_the_linear_machine_points_the_way_scikit_learns_does(duck):
     columns, x = table(2)
     (ours,) = np.array(duck.fit("svm", columns, sample_weight="w", kernel="linear").parameters["weights"])

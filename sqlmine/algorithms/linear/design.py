@@ -27,9 +27,6 @@ from sqlmine.scoring.plan import Stage
 
 CLASS_NUMBER = q.internal("class_number")
 _SMALLEST_SCALE = 1e-40
-# A model of more weights or categories is too large to read, and scores faster with codes and lists.
-_READABLE_WEIGHTS = 100
-_READABLE_LEVELS = 10
 
 
 class DesignParams(TypedDict):
@@ -94,10 +91,6 @@ class Design:
         origins, units = self.units
         centre, variances = self.centre + origins, self.variances * units**2
         return replace(self, scales=None, centre=centre.tolist(), variances=variances.tolist())
-
-    def is_readable(self, outputs: int = 1) -> bool:
-        most_levels = max(len(feature.levels) for feature in self.features)
-        return self.width * outputs <= _READABLE_WEIGHTS and most_levels <= _READABLE_LEVELS
 
     @cached_property
     def axes(self) -> list[Expr]:
@@ -167,13 +160,6 @@ class Design:
 def slots_of(feature: Feature) -> list[str | None]:
     """A categorical feature's levels, with None for missing if training saw that. A number has one slot."""
     return [None] if feature.numeric else [*feature.levels, *([None] if feature.has_missing else [])]
-
-
-def by_category(feature: Feature, values: Sequence[float]) -> Expr:
-    """A CASE that picks from a value per slot. An unseen category counts as missing, or as 0 if that has no slot."""
-    otherwise = values[-1] if feature.has_missing else 0.0
-    arms = [(level, value) for level, value in zip(feature.levels, values, strict=False) if value != otherwise]
-    return q.case(((q.text(level), q.double(value)) for level, value in arms), q.double(otherwise), on=feature.input)
 
 
 def short(number: float, digits: int = 6) -> float:

@@ -10,10 +10,10 @@ import numpy as np
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.linear.calibration import margin_counts, platt
-from sqlmine.algorithms.linear.design import Design, DesignParams, by_category, short
+from sqlmine.algorithms.linear.design import Design, DesignParams, short
 from sqlmine.algorithms.linear.newton import minimise
 from sqlmine.algorithms.linear.objective import HINGE, SOFTMAX, Objective
-from sqlmine.features.schema import Schema
+from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -25,6 +25,8 @@ from sqlmine.scoring.scores import from_margins, per_class
 
 # Without all the rows' Hessian the last digits are dear, and the hinge's corners make them dearer.
 _TOLERANCE, _LOOSE_TOLERANCE, _LOOSE_HINGE_TOLERANCE = 1e-11, 1e-9, 1e-7
+# A model of more weights or categories is too large to read, and scores faster with codes and lists.
+_READABLE_WEIGHTS, _READABLE_LEVELS = 100, 10
 
 
 class LinearParams(TypedDict):
@@ -76,6 +78,12 @@ def _has_plain_units(design: Design) -> bool:
     return bool((abs(origins) < 1e4 * units).all() and (units < 1e12).all())
 
 
+def _by_category(feature: Feature, weights: list[float]) -> Expr:
+    """An unseen category counts as missing, or as 0 if training saw no missing one."""
+    arms = zip(map(q.text, feature.levels), map(q.double, weights), strict=False)
+    return q.case(arms, q.double(weights[-1] if feature.has_missing else 0), on=feature.input)
+
+
 @dataclass(frozen=True)
 class LinearModel:
     schema: Schema
@@ -89,7 +97,8 @@ class LinearModel:
         return cls(schema, design, np.array(params["weights"], float).T, np.array(params["intercepts"], float))
 
     def plan(self) -> Plan:
-        plain = self.design.is_readable(len(self.intercepts)) and _has_plain_units(self.design)
+        levels = max(len(feature.levels) for feature in self.schema.features)
+        plain = self.weights.size <= _READABLE_WEIGHTS and levels <= _READABLE_LEVELS and _has_plain_units(self.design)
         sums = map(self._per_unit if plain else self.design.linear, self.weights.T, self.intercepts)
         margins = dict(zip(outputs_of(self.schema, "margin"), sums, strict=True))
         stage = Stage("margins", "The intercept, plus each feature times its weight.", margins)
@@ -101,7 +110,7 @@ class LinearModel:
         terms = [
             q.mul(q.number(short(own[0], 14)), q.coalesce(feature.clamped_input, q.number(mean)))
             if feature.numeric
-            else by_category(feature, own.tolist())
+            else _by_category(feature, own.tolist())
             for feature, mean, block in zip(design.features, design.means, design.blocks, strict=True)
             for own in [weights[block] / units[block]]
         ]

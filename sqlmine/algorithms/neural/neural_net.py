@@ -18,14 +18,13 @@ import numpy as np
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.linear.design import Design, by_category
+from sqlmine.algorithms.linear.design import Design
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.algorithms.neural.backpropagation import NetworkParams, fit_network
 from sqlmine.algorithms.options import Option, Options, flag, is_whole, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
-from sqlmine.query.names import distinct_names
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import formula
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
@@ -69,8 +68,8 @@ class NeuralNet(Classifier[NetworkParams]):
 
     def compile(self, fitted: FittedModel[NetworkParams]) -> Plan:
         design, layers = Design(fitted.schema.features, **fitted.params["design"]), _layers(fitted)
-        one_hot, below = _one_hot(design) if design.is_readable() else ({}, [])
-        stages = [design.stage, Stage("one_hot", "1 for the row's category, and 0 for the others.", one_hot)]
+        stages = [design.stage]
+        below: list[Expr] = []
         for depth, (weights, biases) in enumerate(layers, 1):
             sums = list(map(partial(_weighted, below) if below else design.linear, weights.T, biases))
             if depth < len(layers):
@@ -128,19 +127,6 @@ class NeuralNet(Classifier[NetworkParams]):
 
 def _layers(fitted: FittedModel[NetworkParams]) -> list[tuple[Vector, Vector]]:
     return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in fitted.params["layers"]]
-
-
-def _one_hot(design: Design) -> tuple[dict[str, Expr], list[Expr]]:
-    """The categories' indicators by name, and a column for each coordinate."""
-    columns: list[Expr] = [q.col(f"is_{name}") for name in distinct_names(design.names())]
-    indicators: dict[str, Expr] = {}
-    for feature, block, axis in zip(design.features, design.blocks, design.axes, strict=True):
-        if feature.numeric:
-            columns[block] = [axis]
-        else:
-            rows = np.eye(len(columns[block])).tolist()
-            indicators |= {c.name: by_category(feature, row) for c, row in zip(columns[block], rows, strict=True)}
-    return indicators, columns
 
 
 def _units(depth: int, count: int) -> list[Expr]:
