@@ -22,7 +22,7 @@ _REMEMBERED_STEPS = 40
 
 def solver(hessians: Vector) -> Solver:
     """For a Hessian per output, and a gradient with a column per output."""
-    return lambda gradient: np.linalg.solve(hessians, gradient.T[:, :, None])[:, :, 0].T
+    return lambda gradient: np.linalg.solve(hessians, gradient.T[:, :, None])[:, :, 0].T.astype(float)
 
 
 def minimise(
