@@ -2,4 +2,4 @@
 SELECT DISTINCT
   $columns
 FROM $rows
-WHERE $draw = 0
+WHERE $random_key = 0

@@ -2,5 +2,5 @@
 SELECT
   $columns
 FROM $rows
-ORDER BY draw ASC
+ORDER BY random_key ASC
 LIMIT $most

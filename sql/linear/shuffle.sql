@@ -1,4 +1,4 @@
--- The rows in the order of their random draws. A table that is sorted by label would otherwise
+-- The rows in the order of their random keys. A table that is sorted by label would otherwise
 -- teach one class at a time.
 WITH vectors AS (
   $vectors
@@ -6,7 +6,7 @@ WITH vectors AS (
   $drawn
 )
 SELECT
-  draw,
+  random_key,
   $columns
 FROM drawn
-ORDER BY draw ASC
+ORDER BY random_key ASC

@@ -19,7 +19,7 @@ from sqlmine.errors import SqlmineError, UnsuitedError
 from sqlmine.evaluation.comparison import MEASURES, SIGNIFICANT, checked_measure, corrected_p_value
 from sqlmine.evaluation.splits import SPLIT_KEY, Splitting, split
 from sqlmine.evaluation.validation import Trial, fold_results, pooled_scores, score_folds
-from sqlmine.features.copies import split_draws
+from sqlmine.features.copies import with_splitting_key
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import select, subquery
@@ -121,8 +121,8 @@ def _splitting(data: TrainingSet, options: Options) -> Splitting:
 def _sampled(data: TrainingSet, options: Options) -> TrainingSet:
     if data.count <= _COMPARED_ROWS:
         return data
-    drawn = subquery(split_draws(data, data.rows, data.seed), "drawn")
-    chosen = q.lt(q.mod(q.internal("draw"), q.integer(data.count)), q.integer(_COMPARED_ROWS))
+    drawn = subquery(with_splitting_key(data, data.rows, data.seed), "drawn")
+    chosen = q.lt(q.mod(q.internal("random_key"), q.integer(data.count)), q.integer(_COMPARED_ROWS))
     columns = [*data.columns, *([SPLIT_KEY] if options["group"] or options["time"] else [])]
     rows = data.work.table("compared", "Draw the rows to compare on", select(columns, drawn, chosen))
     return replace(data, rows=rows, count=data.work.count(rows))

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from sqlmine.algorithms.options import is_real, is_whole
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.features.copies import most_copies, split_draws
-from sqlmine.features.draws import hashed
+from sqlmine.features.copies import most_copies, with_splitting_key
 from sqlmine.features.folds import PART, Fold, Folds
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_FOLDS
 from sqlmine.query import nodes as q
@@ -157,7 +157,7 @@ class _Dealer:
     def _line(self, seed: int) -> Fragment:
         data, splitting = self._data, self._splitting
         if splitting.key is None:
-            return bind("evaluation/line_of_rows", drawn=split_draws(data, data.rows, seed), label=LABEL)
+            return bind("evaluation/line_of_rows", drawn=with_splitting_key(data, data.rows, seed), label=LABEL)
         if splitting.time is not None:
             return bind("evaluation/line_of_times", rows=data.rows)
         order = [SPLIT_KEY] if splitting.group is None else [hashed(seed, SPLIT_KEY), SPLIT_KEY]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.random_keys import hashed, with_random_key
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.kinds import Kind
@@ -26,15 +26,15 @@ _CHECKED_CELLS = 200_000
 _COUNTED_VALUES = 50_000
 
 
-def split_draws(
+def with_splitting_key(
     data: TrainingSet, rows: Fragment, seed: int, within: Sequence[Expr] = (), by: Sequence[Expr] = ()
 ) -> Fragment:
-    """`rows` and a column `draw` to split them by. Copies have the same draw, and other rows differ.
+    """`rows` and a column `random_key` to split them by. Copies have the same key, and other rows differ.
 
     `by` is what to hash, if not the training columns as they are.
     """
     identical = [feature.stored for feature in data.features] if most_copies(data) else data.columns
-    return with_draws(rows, by or identical, seed, within, most_copies(data))
+    return with_random_key(rows, by or identical, seed, within, most_copies(data))
 
 
 def most_copies(data: TrainingSet) -> int:

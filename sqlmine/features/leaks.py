@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sqlmine.features.counting import attributes_of, value_counts
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlmine.features.counting import attributes_of, value_counts
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.templates import Fragment, bind

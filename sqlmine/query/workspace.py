@@ -81,7 +81,7 @@ class Workspace:
     def feed(
         self, title: str, rows: exp.Table, columns: Sequence[exp.Expr], name: str, take: Callable[[list[Vector]], None]
     ) -> None:
-        """Hands Python the numeric `columns` of a table that is stored in the order of `draw`, a batch at a time."""
+        """Hands Python the numeric `columns` of a table stored in the order of `random_key`, in batches."""
 
         def function(*batch: pa.ChunkedArray) -> pa.Array:
             take([column.to_numpy(zero_copy_only=False).astype(float, copy=False) for column in batch])
@@ -89,7 +89,9 @@ class Workspace:
 
         with self.engine.python_function(name, function, len(columns)) as called:
             if called is None:
-                sql = self._start(title, bind("query/in_order", columns=columns, source=rows, order=q.internal("draw")))
+                sql = self._start(
+                    title, bind("query/in_order", columns=columns, source=rows, order=q.internal("random_key"))
+                )
                 with self.engine.stream(sql) as batches:
                     for batch in batches:
                         function(*batch.columns)

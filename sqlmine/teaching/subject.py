@@ -15,8 +15,8 @@ from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.evaluation.report import Report
-from sqlmine.features.draws import hashed
 from sqlmine.features.preparation import identifier_of
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q

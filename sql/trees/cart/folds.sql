@@ -1,9 +1,9 @@
--- Each row's draw gives its fold.
+-- Each row's random key gives its fold.
 WITH drawn AS (
   $drawn
 )
 SELECT
   node,
   $columns,
-  draw % $folds AS fold
+  random_key % $folds AS fold
 FROM drawn

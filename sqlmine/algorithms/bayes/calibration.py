@@ -16,7 +16,7 @@ from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts, platt
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
 from sqlmine.features import resolution
-from sqlmine.features.draws import hashed
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from sqlmine.algorithms.ensembles.tree import Split
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr

@@ -25,7 +25,7 @@ from sqlmine.algorithms.ensembles.splits import Histogram, Sums, Whole, best_spl
 from sqlmine.algorithms.ensembles.tree import Split, Trees, significant
 from sqlmine.algorithms.options import Option, Options, flag, whole
 from sqlmine.errors import UnsuitedError
-from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.random_keys import hashed, with_random_key
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
@@ -94,8 +94,8 @@ class _Grower:
     def grow(self) -> Trees:
         data, work, columns = self._data, self._work, self.coding.columns
         coded, contents = sampling.coded_rows(data, self.coding)
-        drawn = subquery(with_draws(subquery(coded, "coded"), contents, data.seed), "drawn")
-        query = select([q.packed_values(columns), *contents[len(columns) :], sampling.DRAW], drawn)
+        drawn = subquery(with_random_key(subquery(coded, "coded"), contents, data.seed), "drawn")
+        query = select([q.packed_values(columns), *contents[len(columns) :], sampling.RANDOM_KEY], drawn)
         rows = work.table("coded", "Give each row its codes and a random number", query)
         cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
         at_once = max(1, int(_ROWS_AT_ONCE / self._tree_rows / max(1, cells / 20)))
@@ -135,7 +135,7 @@ class _Grower:
         return np.asarray(mixed & (self._depth > 0) & (sums[:, 0] >= self._smallest_split * (1 - 1e-6)))
 
     def _bootstrap(self, coded: exp.Table, roots: range) -> Fragment:
-        data, random = self._data, sampling.uniform(self._data.seed, sampling.DRAW, _NODE)
+        data, random = self._data, sampling.uniform(self._data.seed, sampling.RANDOM_KEY, _NODE)
         weight = q.mul(data.weight, q.internal("copies")) if data.weighted else q.internal("copies")
         if self._chance is not None:
             random, weight = q.div(random, self._chance), q.div(weight, self._chance)

@@ -12,8 +12,8 @@ from sqlmine.algorithms.ensembles import sampling
 from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.splits import Histogram, Sums
 from sqlmine.algorithms.ensembles.tree import Trees
-from sqlmine.features.copies import split_draws
-from sqlmine.features.draws import with_draws
+from sqlmine.features.copies import with_splitting_key
+from sqlmine.features.random_keys import with_random_key
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -40,11 +40,11 @@ class Gradients:
         rows, by = sampling.coded_rows(data, coding)
         if holds_out:
             one_in = q.integer(max(10, data.count // _MOST_HELD_OUT))
-            rows = subquery(split_draws(data, subquery(rows, "coded"), data.seed, by=by), "drawn")
-            rows = select([q.STAR, q.named(q.eq(q.mod(sampling.DRAW, one_in), q.integer(0)), _HELD_OUT)], rows)
+            rows = subquery(with_splitting_key(data, subquery(rows, "coded"), data.seed, by=by), "drawn")
+            rows = select([q.STAR, q.named(q.eq(q.mod(sampling.RANDOM_KEY, one_in), q.integer(0)), _HELD_OUT)], rows)
         elif drawn:
-            rows = with_draws(subquery(rows, "coded"), by, data.seed)
-        self = cls(data, coding, [*coding.columns, LABEL, *[_HELD_OUT] * holds_out, *[sampling.DRAW] * drawn])
+            rows = with_random_key(subquery(rows, "coded"), by, data.seed)
+        self = cls(data, coding, [*coding.columns, LABEL, *[_HELD_OUT] * holds_out, *[sampling.RANDOM_KEY] * drawn])
         title = "Start every row at the prior log-odds, and find its residual"
         return self._stored(title, subquery(rows, "started"), list(map(q.double, start)))
 
@@ -73,8 +73,8 @@ class Gradients:
         chance = q.least(q.mul(pull, q.double(size / total)), q.double(1))
         if _HELD_OUT in self.carried:
             chance = q.when(_HELD_OUT, q.double(1), chance)
-        carried = [column for column in self.carried if column != sampling.DRAW]
-        random = sampling.uniform(data.seed, sampling.DRAW, q.integer(number))
+        carried = [column for column in self.carried if column != sampling.RANDOM_KEY]
+        random = sampling.uniform(data.seed, sampling.RANDOM_KEY, q.integer(number))
         rows = subquery(sampling.weighted_sample(data, self.rows, [*carried, *margins], chance, random), "kept")
         sampled = Gradients(replace(data, weighted=True), self.coding, carried)
         return sampled._stored("Draw the rows that the next trees count", rows, margins)

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlmine.algorithms.ensembles.bins import Coding
-from sqlmine.features.draws import hashed, with_draws
+from sqlmine.features.random_keys import hashed, with_random_key
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 
-DRAW, CHANCE = q.internal("draw"), q.internal("chance")
+RANDOM_KEY, CHANCE = q.internal("random_key"), q.internal("chance")
 
 
 def uniform(seed: int, *values: Expr) -> Expr:
@@ -65,7 +65,7 @@ def pool(data: TrainingSet, size: int) -> TrainingSet:
     # Identical rows were all drawn or none. Numbering them first is slow, so it is done only where that shows.
     if distinct < 0.9 * expected or abs(work.count(rows) / expected - 1) > 0.01:
         work.drop(rows)
-        numbered = subquery(with_draws(data.rows, contents, data.seed), "numbered")
-        query = weighted_sample(data, numbered, columns, chance, uniform(data.seed + 1, DRAW))
+        numbered = subquery(with_random_key(data.rows, contents, data.seed), "numbered")
+        query = weighted_sample(data, numbered, columns, chance, uniform(data.seed + 1, RANDOM_KEY))
         rows = work.table("pool", "Many rows are identical, so draw each copy by itself", query)
     return replace(data, rows=rows, count=work.count(rows), weighted=True)

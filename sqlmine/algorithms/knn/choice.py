@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from sqlmine.algorithms.knn.space import Space, value_names
-from sqlmine.features.draws import hashed
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlmine.algorithms.linear.design import CLASS_NUMBER, Design
-from sqlmine.features.copies import split_draws
+from sqlmine.features.copies import with_splitting_key
 from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -56,7 +56,7 @@ class Blocks:
         self._features = len(design.features)
         self._size = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self._columns))
         self._whole = data.count <= self._size
-        drawn = split_draws(data, q.table("vectors"), data.seed, by=self._columns)
+        drawn = with_splitting_key(data, q.table("vectors"), data.seed, by=self._columns)
         query = bind("linear/shuffle", vectors=design.vectors(data), drawn=drawn, columns=self._columns)
         self.rows = design.store(data, "shuffled", "Turn each row into numbers, and shuffle the rows", query)
         self._read = 0

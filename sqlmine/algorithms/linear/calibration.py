@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
-from sqlmine.features.draws import hashed
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector

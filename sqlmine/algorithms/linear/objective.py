@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from sqlmine.algorithms.linear.design import Design, short
 from sqlmine.algorithms.linear.newton import Solver, solver
-from sqlmine.features.draws import hashed
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector

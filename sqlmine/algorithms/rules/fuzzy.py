@@ -21,7 +21,7 @@ from sqlmine.algorithms.rule import Rule, worded_rule
 from sqlmine.algorithms.rules.refinement import Premise, refine
 from sqlmine.algorithms.rules.rows import distinct_rows, seen, seen_stage
 from sqlmine.algorithms.rules.terms import TERMS, Terms, learn_terms
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q

@@ -20,7 +20,7 @@ from sqlmine.algorithms.rule import Condition, Rule, make_rule, merged
 from sqlmine.algorithms.rules.evolution import Evolution
 from sqlmine.algorithms.rules.genes import gene_pool
 from sqlmine.algorithms.rules.rows import distinct_rows, seen, seen_stage
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q

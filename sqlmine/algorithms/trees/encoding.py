@@ -10,7 +10,7 @@ from functools import partial
 from sqlmine.algorithms.trees.sql import ATTRIBUTE, alias
 from sqlmine.algorithms.trees.tree import midpoint
 from sqlmine.features.bins import Bins, Quantiles, even_bins, fine_bins, quantiles
-from sqlmine.features.draws import sample
+from sqlmine.features.random_keys import sample
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q

@@ -12,7 +12,7 @@ from sqlmine.algorithms.trees.grower import SplitRule, grow
 from sqlmine.algorithms.trees.paths import node_case
 from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, smoothed
-from sqlmine.features.copies import split_draws
+from sqlmine.features.copies import with_splitting_key
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import Fragment, bind, subquery
@@ -56,7 +56,7 @@ def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], tr
     data, work = rule.data, rule.data.work
     query = bind(
         "trees/cart/stratified_folds" if data.count <= _STRATIFIED_ROWS else "trees/cart/folds",
-        drawn=split_draws(data, subquery(start, "encoded"), data.seed, within=[NODE]),
+        drawn=with_splitting_key(data, subquery(start, "encoded"), data.seed, within=[NODE]),
         columns=data.columns,
         folds=q.integer(FOLDS),
     )

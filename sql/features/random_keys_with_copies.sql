@@ -14,5 +14,5 @@ WITH hashed AS (
     END AS copy_number
   FROM hashed
 )
-SELECT *, $draw AS draw
+SELECT *, $random_key AS random_key
 FROM numbered

@@ -9,5 +9,5 @@ WITH hashed AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY $copies ORDER BY row_hash ASC) AS copy_number
   FROM hashed
 )
-SELECT *, $draw AS draw
+SELECT *, $random_key AS random_key
 FROM numbered
