@@ -224,14 +224,14 @@ class Model:
     @property
     def history(self) -> pa.Table:
         """The loss or the fitness after each iteration. It is empty for a method that does not iterate."""
-        curves = self._record.fitted.params.get("history", {})
+        curves = self._scoring.classifier.history(self._record.fitted)
         length = max(map(len, curves.values()), default=0)
         return pa.table({"iteration": pa.array(range(1, length + 1), pa.int64())} | curves)
 
     @property
     def ranking(self) -> pa.Table:
         """The candidates that `auto` compared, the winner first. It is empty for any other algorithm."""
-        return pa.Table.from_pylist(self._record.fitted.params.get("ranking", []))
+        return pa.Table.from_pylist(self._record.ranking)
 
     def rules(self, *, simplify: bool = False, source: object = None) -> list[Rule]:
         """An IF-THEN rule per leaf.

@@ -101,10 +101,7 @@ def _recorded(request: Request) -> dict[str, Any]:
 
 def settings_of(record: ModelRecord) -> dict[str, Any]:
     """The arguments that train such a model on other rows."""
-    settings = _repeating_settings(record)
-    if len(record.fitted.params.get("tree", ())) == 1:  # other rows might grow a tree that this one is not
-        settings["max_depth"] = 0
-    return settings
+    return _repeating_settings(record) | record.scoring.classifier.pinned_options(record.fitted)
 
 
 def _repeating_settings(record: ModelRecord) -> dict[str, Any]:
@@ -115,7 +112,7 @@ def _repeating_settings(record: ModelRecord) -> dict[str, Any]:
         "features": schema.columns,
         "categorical": [feature.column for feature in schema.features if not feature.numeric],
     }
-    if winner := record.fitted.params.get("winner"):  # another round of choosing might choose another
+    if (winner := record.scoring.classifier.name) != record.algorithm:  # another round of choosing might choose another
         own = classifier_named(record.algorithm).options
         settings = {name: value for name, value in settings.items() if name not in own} | {"algorithm": winner}
     if settings.get("costs"):

@@ -23,7 +23,6 @@ from sqlmine.query.workspace import Workspace
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
-Params = dict[str, Any]
 # An algorithm's TypedDict of plain data, which is stored as JSON. Nothing outside the algorithm looks into it.
 P = TypeVar("P", default=Any)
 
@@ -86,6 +85,22 @@ class Classifier(ABC, Generic[P]):
     @abstractmethod
     def describe(self, fitted: FittedModel[P], most_lines: int | None) -> list[str]:
         """The model as text. What does not fit is cut, and the text says so."""
+
+    def chosen(self, fitted: FittedModel[P]) -> Classifier:
+        """The algorithm that answers for the model. Only `auto` names another."""
+        return self
+
+    def ranking(self, fitted: FittedModel[P]) -> list[dict[str, Any]]:
+        """The candidates that were compared, the winner first."""
+        return []
+
+    def history(self, fitted: FittedModel) -> dict[str, list[float]]:
+        """The curves of a method that iterates, which keeps them under this key."""
+        return dict(fitted.params.get("history", {}))
+
+    def pinned_options(self, fitted: FittedModel[P]) -> Options:
+        """Those that a validation needs if it is to judge this very model, and not what other rows might give."""
+        return {}
 
     def training_rows_held(self, fitted: FittedModel[P]) -> int:
         """How many training rows anyone who has the model can read from it."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
@@ -32,8 +31,7 @@ class Scoring:
 
     @classmethod
     def of(cls, classifier: Classifier, fitted: FittedModel) -> Scoring:
-        """An algorithm that only chooses another names it as the `winner`."""
-        return cls(classifier_named(fitted.params["winner"]) if "winner" in fitted.params else classifier, fitted)
+        return cls(classifier.chosen(fitted), fitted)
 
     @property
     def schema(self) -> Schema:

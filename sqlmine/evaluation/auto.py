@@ -67,6 +67,12 @@ class Auto(Classifier):
         fitted = winner.train(data, resolve(winner.name, winner.options, {}))
         return replace(fitted, params=fitted.params | {"winner": winner.name, "ranking": ranking})
 
+    def chosen(self, fitted: FittedModel) -> Classifier:
+        return classifier_named(fitted.params["winner"]) if "winner" in fitted.params else self
+
+    def ranking(self, fitted: FittedModel) -> list[dict[str, Any]]:
+        return list(fitted.params["ranking"])
+
     def compile(self, fitted: FittedModel, most_lines: int | None = None) -> NoReturn:
         raise SqlmineError("The model is damaged: it does not name the algorithm that was chosen.")
 

@@ -30,6 +30,10 @@ class ModelRecord:
     def scoring(self) -> Scoring:
         return Scoring.of(classifier_named(self.algorithm), self.fitted)
 
+    @property
+    def ranking(self) -> list[dict[str, Any]]:
+        return classifier_named(self.algorithm).ranking(self.fitted)
+
     def importance(self) -> pa.Table:
         fitted, by_column = self.fitted, dict.fromkeys(self.fitted.schema.columns, 0.0)
         for feature, amount in zip(fitted.schema.features, self.scoring.classifier.importance(fitted), strict=True):

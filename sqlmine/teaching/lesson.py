@@ -122,7 +122,7 @@ def _model(subject: Subject) -> Iterator[Part]:
     yield Heading("The model")
     yield from _pictures(subject, ["tree", "likelihoods", "memberships"])
     yield Verbatim(summary(subject.reference, subject.record, _MOST_LINES, notices=False))
-    if "tree" in subject.fitted.params:
+    if "tree" in plots.kinds_of(subject):
         yield Heading("Its rules", 3)
         yield Verbatim(
             "\n".join(text.cut(list(map(str, subject.scoring.classifier.rules(subject.fitted))), _MOST_LINES))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sqlmine.algorithms.trees import tree
+from sqlmine.algorithms.trees.classifier import TreeClassifier
 from sqlmine.display.picture import Diagram, Picture, check_can_plot
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.teaching import charts, maps, tree_pictures
@@ -15,14 +15,14 @@ _SYNONYMS = {"loss": "history", "fitness": "history", "neighbors": "neighbours"}
 
 def kinds_of(subject: Subject) -> list[str]:
     """The most telling one first."""
-    params, name = subject.fitted.params, subject.scoring.classifier.name
+    classifier, name = subject.scoring.classifier, subject.scoring.classifier.name
     has = {
-        "tree": "tree" in params,
+        "tree": isinstance(classifier, TreeClassifier),
         "likelihoods": name == "naive_bayes",
         "neighbours": name == "knn" and len(subject.schema.features) > 1,
         "memberships": name == "fuzzy" and any(feature.numeric for feature in subject.schema.features),
         "regions": len(subject.schema.features) > 1,
-        "history": bool(params.get("history")),
+        "history": bool(classifier.history(subject.fitted)),
     }
     kinds = [kind for kind, applies in has.items() if applies]
     return [*kinds, "importance", "confusion", "roc", *(["dot", "mermaid"] if has["tree"] else [])]
@@ -35,8 +35,8 @@ def plot(
     kind = kinds[0] if kind is None else _SYNONYMS.get(str(kind), str(kind))
     if kind not in kinds:
         raise SqlmineError(f'This model has no picture "{kind}".{did_you_mean(kind, kinds)}')
-    if kind in ("tree", "dot", "mermaid"):
-        root = tree.from_json(fitted.params["tree"])
+    if isinstance(classifier, TreeClassifier) and kind in ("tree", "dot", "mermaid"):
+        root = classifier.root(fitted)
         if kind == "tree":
             return tree_pictures.picture(root, fitted.schema, "The tree. Each bar shows the class shares of its node")
         return (tree_pictures.dot if kind == "dot" else tree_pictures.mermaid)(root, fitted.schema)
@@ -46,7 +46,7 @@ def plot(
         "neighbours": lambda: maps.neighbours(subject, subject.row(row), features),
         "memberships": lambda: charts.memberships(fitted),
         "regions": lambda: maps.regions(subject, features),
-        "history": lambda: charts.history(fitted.params["history"]),
+        "history": lambda: charts.history(classifier.history(fitted)),
         "importance": lambda: charts.importance(subject.record.importance()),
     }
     return drawers[kind]() if kind in drawers else subject.validate().plot(kind)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sqlmine import SqlmineError
-from sqlmine.store.redaction import redacted
+from sqlmine.store.format_1 import redacted
 from tests.support.labs import close_fit, quick
 
 # Every value of an excluded or a left-out column has the mark. So has each salary, and no midpoint of two.

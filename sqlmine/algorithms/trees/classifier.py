@@ -95,6 +95,12 @@ class TreeClassifier(Classifier[TreeParams]):
             for fold, root in zip(batch, roots, strict=True):
                 yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
 
+    def root(self, fitted: FittedTree) -> Node:
+        return tree.from_json(fitted.params["tree"])
+
+    def pinned_options(self, fitted: FittedTree) -> Options:
+        return {} if len(fitted.params["tree"]) > 1 else {"max_depth": 0}
+
     def why_constant(self, fitted: FittedTree, options: Options) -> str:
         if len(fitted.params["tree"]) > 1:
             return ""
@@ -109,10 +115,10 @@ class TreeClassifier(Classifier[TreeParams]):
         return self._scoring(fitted).explanation()
 
     def _scoring(self, fitted: FittedTree) -> TreeScoring:
-        return TreeScoring(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
+        return TreeScoring(self.root(fitted), fitted.schema, self.missing)
 
     def importance(self, fitted: FittedTree) -> list[float]:
-        root = tree.from_json(fitted.params["tree"])
+        root = self.root(fitted)
         return tree.impurity_decreases(root, len(fitted.schema.features), self.impurity)
 
     @staticmethod
@@ -120,10 +126,10 @@ class TreeClassifier(Classifier[TreeParams]):
         return -sum(share * math.log2(share) for share in shares if share > 0)
 
     def describe(self, fitted: FittedTree, most_lines: int | None) -> list[str]:
-        return printing.outline(tree.from_json(fitted.params["tree"]), fitted.schema, most_lines)
+        return printing.outline(self.root(fitted), fitted.schema, most_lines)
 
     def rules(self, fitted: FittedTree) -> list[Rule]:
-        return printing.leaf_rules(tree.from_json(fitted.params["tree"]), fitted.schema, self.missing)
+        return printing.leaf_rules(self.root(fitted), fitted.schema, self.missing)
 
 
 def root_rows(encoding: Encoding, start: Fragment) -> exp.Table:
