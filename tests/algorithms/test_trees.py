@@ -91,10 +91,11 @@ def test_routing_by_joins_grows_the_same_tree(duck, algorithm, monkeypatch):
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "chaid", "quest"])
 def test_counting_by_column_and_by_subtraction_grows_the_same_tree(duck, algorithm, monkeypatch):
     rows = mixed(300, gaps=algorithm != "c45")
-    expected = duck.fit(algorithm, rows, max_depth=3).rules()
+    expected = duck.fit(algorithm, rows, max_depth=5).rules()
+    monkeypatch.setattr(routing, "_MOST_ARMS", 6)
     monkeypatch.setattr(counting, "_UNPIVOTED_ROWS", 0)
     monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
-    model = duck.fit(algorithm, rows, max_depth=3)
+    model = duck.fit(algorithm, rows, max_depth=5)
     assert model.rules() == expected and any("less its siblings" in step.sql for step in model.steps)
 
 

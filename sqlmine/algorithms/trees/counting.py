@@ -116,7 +116,7 @@ class Counter:
         """The table lasts until the next is counted, or until `close`."""
         frontier, depth, work = self._frontier, nodes[0].depth, self._encoding.data.work
         # Whole rows only: a difference of fractions would leave traces of rounding.
-        afresh = self._above is None or frontier.weighted or frontier.is_anchor(nodes[0]) or rows < _WORTH_SUBTRACTING
+        afresh = self._above is None or frontier.weighted or rows < _WORTH_SUBTRACTING
         with work.scope():
             query = self._by_column(nodes, rows) if afresh else self._by_subtraction(set(nodes), parents, rows)
             title = f"Depth {depth}: count the classes for each value of each attribute, in each open node"
@@ -129,13 +129,14 @@ class Counter:
         counted: list[Node] = []
         terms = []
         for parent in parents:
-            heaviest = max(parent.children, key=lambda child: child.weight)
-            others = [
-                child for child in parent.children if child is not heaviest and (heaviest in wanted or child in wanted)
-            ]
+            heaviest: Node | None = max(parent.children, key=lambda child: child.weight)
+            # Stored rows lack those of the finished leaves, which could thus not be subtracted.
+            if heaviest not in wanted or (self._frontier.has_moved and not wanted.issuperset(parent.children)):
+                heaviest = None
+            others = [child for child in parent.children if child is not heaviest and (heaviest or child in wanted)]
             counted += others
             terms += [(child.id, child.id, 1) for child in others if child in wanted]
-            if heaviest in wanted:
+            if heaviest:
                 terms += [(parent.id, heaviest.id, 1), *((child.id, heaviest.id, -1) for child in others)]
         given = q.rows(dict.fromkeys(["source", "target", "factor"], "INTEGER"), terms)
         return bind("trees/counting/subtract", counted=self._by_column(counted, rows), above=self._above, terms=given)
@@ -148,6 +149,8 @@ class Counter:
             by_column = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": self._size})
             return bind("trees/counting/by_column", label=self._encoding.label, counts=by_column)
 
+        if self._frontier.is_stored(nodes):
+            return counts(self._frontier.rows)
         if len(attributes) > MANY_COLUMNS:
             return counts(data.work.table("placed", f"Depth {nodes[0].depth}: find each row's node", placed))
         return bind("trees/counting/placed", placed=placed, counts=counts(q.table("placed")))

@@ -15,7 +15,7 @@ from sqlmine.features.training_set import LABEL, WEIGHT
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, select
 
 # A CASE costs nothing to store, but is written and planned again at each depth. Few rows are soon stored.
 _MOST_ARMS = 100
@@ -48,17 +48,21 @@ class Frontier:
         features = [feature.stored for feature in self._encoding.data.features]
         return [*features, LABEL, *([WEIGHT] if self.weighted else [])]
 
-    def is_anchor(self, node: Node) -> bool:
+    def _is_anchor(self, node: Node) -> bool:
         return node.depth == self._anchors[0].depth
+
+    def is_stored(self, nodes: Sequence[Node]) -> bool:
+        """Whether the table has just these nodes in its column `node`."""
+        return self.rows is not self._encoding.data.rows and list(nodes) == self._anchors
 
     def node(self, nodes: Sequence[Node], nowhere: int | None = None) -> Expr:
         """Which of `nodes` a row is in."""
-        if self.rows is not self._encoding.data.rows and list(nodes) == self._anchors:
-            return NODE
-        return node_case(self._encoding, self._anchors, nodes, nowhere)
+        return NODE if self.is_stored(nodes) else node_case(self._encoding, self._anchors, nodes, nowhere)
 
     def placed(self, nodes: Sequence[Node]) -> Fragment:
         """The rows that are in these nodes, each with its `node`."""
+        if self.rows is not self._encoding.data.rows and self._is_anchor(nodes[0]):
+            return select([NODE, *self.columns], self.rows, is_one_of(NODE, [node.id for node in nodes]))
         # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
         first = min(node.id for node in nodes)
         columns = [q.named(self.node(nodes, first - 1), NODE), *self.columns]
@@ -74,9 +78,11 @@ class Frontier:
             return 1 if node in wanted else sum(below) + len(below) ** 2 // 4
 
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
-        if not fractional and sum(map(arms, self._anchors)) <= _MOST_ARMS * (1 if data.count <= _FEW_ROWS else 6):
+        # On many rows, trying each of the stored nodes in turn costs more than the join.
+        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self.has_moved else 4 * _MOST_ARMS
+        if not fractional and sum(map(arms, self._anchors)) <= limit:
             return
-        stored = self.has_moved and self.is_anchor(parents[0])
+        stored = self.has_moved and self._is_anchor(parents[0])
         placed = self.rows if stored else bind("query/brackets", query=self.placed(parents))
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
         routed = data.work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
