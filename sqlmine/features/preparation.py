@@ -76,6 +76,12 @@ def prepare(
         source_rows=labels.source_rows,
         fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )
+    if request.class_weight == "balanced" or weight:  # the factors in the view came from the classes' totals
+        trained = q.case(
+            zip(map(q.text, data.schema.classes), map(q.double, data.class_weights), strict=True), on=LABEL
+        )
+        stop = q.idiom("stop", q.text("The classes' sizes have changed, so their weights no longer hold. Train again."))
+        work.guard(lambda _: bind("features/same_class_weights", stop=stop, rows=view, size=data.size, trained=trained))
     counted = [found for found in chosen if found.counts is not None]
     if counted:
         kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])

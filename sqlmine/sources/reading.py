@@ -8,20 +8,23 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.engine import Expected, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.sources import cells, frames
 from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
 
 _MOST_TITLE_ROWS = 12
+_TEXTBOOK_BYTES = 2_000
 _OWN_ENCODINGS = ("utf-8", "utf-16", "latin-1")
 
 
@@ -45,7 +48,7 @@ def open_file(reader: Reader, file: File, expected: Expected) -> Iterator[Source
                 relation = exp.Var(this=f"read_parquet({cells.literal(path)}, union_by_name = true)")
                 source = Source(relation, title, reader.describe(relation), rescannable=True)
             elif (file.encoding or "utf-8").lower() in _OWN_ENCODINGS:
-                source = _csv(reader, file, title, expected)
+                source = _plainest(reader, _csv(reader, file, title, expected), path)
             else:
                 source = replace(_csv(reader, stack.enter_context(_in_utf8(file)), title, expected), uploaded=True)
         except EngineError as error:
@@ -88,6 +91,21 @@ def _csv(reader: Reader, file: File, title: str, expected: Expected) -> Source:
     sources = map(below, range(skipped, skipped + _MOST_TITLE_ROWS))
     named = (s for s in sources if frames.is_header([not re.fullmatch(r"column\d+", c.name) for c in s.columns]))
     return cells.typed(reader, next(named, None) or below(skipped), file, expected, delimiter)
+
+
+def _plainest(reader: Reader, source: Source, path: str) -> Source:
+    """A textbook's tidy file is read in place, by the shortest call that gives the same rows."""
+    has_dates = any(not column.kind.is_number and column.kind != Kind.TEXT for column in source.columns)
+    if has_dates or not Path(path).is_file() or Path(path).stat().st_size > _TEXTBOOK_BYTES:
+        return source
+    rows = reader.fetch(f"FROM {source.relation.name}")
+    for options in ("", ", all_varchar = true", ", auto_type_candidates = ['BIGINT', 'DOUBLE']"):
+        call = f"read_csv({cells.literal(path)}{options})"
+        # A failure on the user's connection would end their transaction.
+        with suppress(duckdb.Error), duckdb.connect() as trial:
+            if trial.sql(f"FROM {call}").to_arrow_table().equals(rows):
+                return replace(source, relation=exp.Var(this=call), rescannable=True)
+    return source
 
 
 def _refuse_ragged(reader: Reader, arguments: str, delimiter: str, header: str, skipped: int) -> None:

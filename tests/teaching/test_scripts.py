@@ -97,9 +97,13 @@ def test_the_sql_is_as_in_its_snapshot_and_runs(algorithm):
         ("knn", 35, 35, ["ORDER BY distance"]),
     ],
 )
-def test_the_sql_of_a_textbook_table_fits_on_slides(algorithm, training, scoring, shown):
-    model = trained(algorithm)
-    script, query = model.training_sql(), model.prediction_sql(LESSONS[algorithm][0])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_the_sql_of_a_textbook_table_fits_on_slides(algorithm, training, scoring, shown, from_file, monkeypatch):
+    monkeypatch.chdir(EXAMPLES)
+    table, options = LESSONS[algorithm]
+    source = f"{table}.csv" if from_file else table
+    model = sqlmine.connect(connected(table)).train("m", source, target=TARGETS[table], algorithm=algorithm, **options)
+    script, query = model.training_sql(), model.prediction_sql(source)
     assert code_lines(script) <= training and code_lines(query) <= scoring
     assert [text for text in shown if text not in script + query] == []
 
@@ -140,6 +144,14 @@ def test_after_an_edit_a_script_gives_what_training_again_gives_or_stops(algorit
 def test_after_an_edit_of_any_cell(algorithm):
     model = trained(algorithm)
     assert assert_right_or_stopped(algorithm, [*model.features, model.target], range(14)) > 10
+
+
+def test_balanced_weights_do_not_outlast_the_class_sizes():
+    db = sqlmine.connect(client := connected("tenis"))
+    script = db.train("m", "tenis", target="Tenis", algorithm="naive_bayes", class_weight="balanced").training_sql()
+    assert run(script, client)
+    with pytest.raises(duckdb.Error, match="sizes have changed"):
+        run(script, connected("tenis", """UPDATE tenis SET "Tenis" = 'Evet' WHERE "Gün" = 'R1'"""))
 
 
 def test_an_edit_gives_the_new_gain_or_names_the_choice_that_has_changed():
