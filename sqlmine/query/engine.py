@@ -152,6 +152,10 @@ class Engine(ABC):
     def forget(self) -> None:  # noqa: B027
         """Somebody else may have used the connection."""
 
+    def fetch_summary(self, sql: str) -> pa.Table:
+        """`fetch`, for a SELECT whose result is small."""
+        return self.fetch(sql)
+
     def tuned(self) -> AbstractContextManager[None]:
         """Settings that suit training, put back afterwards."""
         return nullcontext()

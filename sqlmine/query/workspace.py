@@ -53,7 +53,7 @@ class Workspace:
     def fetch_table(self, title: str, query: Fragment, deciding: str = "") -> pa.Table:
         """The catalog stores only the `deciding` columns: none may have a row per training row or per number."""
         sql = self._start(title, query)
-        self._last = result = without_decimals(self.engine.fetch(sql))
+        self._last = result = without_decimals(self.engine.fetch_summary(sql))
         self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, deciding=deciding.split()))
         return result
 
@@ -67,12 +67,12 @@ class Workspace:
         with self.engine.python_function(function.name, function.over_arrow, len(function.arguments)) as name:
             if name is None:
                 sql = self._start(title, query)
-                result = self.engine.fetch(sql).sort_by([("node", "ascending"), ("column_number", "ascending")])
+                result = self.engine.fetch_summary(sql).sort_by([("node", "ascending"), ("column_number", "ascending")])
                 result = result.append_column(function.result, function.over_arrow(*result.select(function.arguments)))
             else:
                 call = q.named(q.call(name, *map(q.internal, function.arguments)), q.internal(function.result))
                 sql = self._start(title, bind("query/with_function", call=call, query=query, order=order))
-                result = self.engine.fetch(sql)
+                result = self.engine.fetch_summary(sql)
         shown = result.slice(0, KEPT_ROWS)
         self._record(Step(title, sql, shown, result.num_rows, uses_python=name is not None, deciding=deciding.split()))
         records: list[Record] = result.to_pylist()
@@ -98,7 +98,7 @@ class Workspace:
                 self._record(Step(title, sql))
             else:
                 sql = self._start(title, bind("backends/duckdb/feed", call=q.call(called, *columns), rows=rows))
-                self._record(Step(title, sql, self.engine.fetch(sql), 1, uses_python=True))
+                self._record(Step(title, sql, self.engine.fetch_summary(sql), 1, uses_python=True))
 
     def table(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -48,6 +49,12 @@ class Reader:
         with translated_errors():
             result = self.connection.sql(sql)
             return pa.table({}) if result is None else result.to_arrow_table()
+
+    def fetch_summary(self, sql: str) -> pa.Table:
+        """`fetch` plans its query twice, which on a small table is most of the time. This way copies the result."""
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result", module=__name__)
+        with translated_errors():
+            return self.connection.execute(sql).to_arrow_table()
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
