@@ -38,11 +38,7 @@ def whole(default: int | None, least: int = 1, most: int = 2**31 - 1) -> Option:
 
 def positive(default: float | None, most: float = 1e12, *, or_zero: bool = False) -> Option:
     allowed = f"a number {'of at least' if or_zero else 'above'} 0 and at most {most:g}"
-
-    def accepts(value: Any) -> bool:
-        return is_real(value) and (0 < value <= most or (or_zero and value == 0))
-
-    return Option(default, allowed, accepts, float)
+    return Option(default, allowed, lambda x: is_real(x) and (0 < x <= most or (or_zero and x == 0)), float)
 
 
 def flag(default: bool | None) -> Option:
@@ -51,12 +47,8 @@ def flag(default: bool | None) -> Option:
 
 def one_of(default: str, *others: str) -> Option:
     choices = (default, *others)
-    return Option(
-        default,
-        " or ".join(map(repr, choices)),
-        lambda value: isinstance(value, str) and value in choices,
-        str,
-    )
+    allowed = " or ".join(map(repr, choices))
+    return Option(default, allowed, lambda value: isinstance(value, str) and value in choices, str)
 
 
 def resolve(owner: str, declared: Mapping[str, Option], given: Mapping[str, Any]) -> Options:

@@ -19,7 +19,9 @@ from sqlmine.query.templates import Fragment, With
 from sqlmine.scoring.explanation import CHOICE, Explanation, of_class
 from sqlmine.scoring.plan import Plan, Stage, Stages
 from sqlmine.scoring.scores import class_constants, decided, first_largest, picked, typed_label
-from sqlmine.scoring.selecting import Rows, plan_query
+from sqlmine.scoring.selecting import plan_query
+
+Values = Mapping[str, Expr]
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,8 @@ class Scoring:
         return picked(self._choice, self.probabilities) or of_class(self.probabilities)
 
     def inputs_from(self, source: Source, table: str | None = None) -> dict[str, Expr]:
-        return {
-            feature.input_name: read(
-                feature, source.column(feature.column), bounded=self.classifier.bounded, table=table
-            )
-            for feature in self.schema.features
-        }
+        bounded, features = self.classifier.bounded, self.schema.features
+        return {f.input_name: read(f, source.column(f.column), bounded=bounded, table=table) for f in features}
 
     def prediction(
         self, source: Source, prefix: str = "", *, in_order: bool = True, limits: Limits = NO_LIMITS
@@ -112,17 +110,11 @@ class Scoring:
                 )
         kept = [column.name for column in source.columns]
         # Rows that have no name here may have more columns than are known.
-        rows = Rows(source.relation, self.inputs_from(source), kept, keeps_all=not source.in_memory)
-        return plan_query(rows, self.stages, results, in_order=in_order, limits=limits)
+        keeps_all, inputs = not source.in_memory, self.inputs_from(source)
+        return plan_query(
+            source.relation, inputs, kept, results, self.stages, keeps_all=keeps_all, in_order=in_order, limits=limits
+        )
 
-    def query(
-        self,
-        rows: Fragment,
-        inputs: Mapping[str, Expr],
-        kept: Sequence[str],
-        results: Mapping[str, Expr],
-        *,
-        stages: Stages | None = None,
-    ) -> With:
-        """A SELECT of the columns `kept` from `rows`, and of `results`."""
-        return plan_query(Rows(rows, inputs, kept), self.stages if stages is None else stages, results)
+    def query(self, rows: Fragment, inputs: Values, kept: Sequence[str], results: Values, stages: Stages = ()) -> With:
+        """A SELECT of the columns `kept` from `rows`, and of `results`, which may need other `stages`."""
+        return plan_query(rows, inputs, kept, results, stages or self.stages)

@@ -1,10 +1,11 @@
-"""Numbers, values and small tables as a person reads them."""
+"""Numbers and values as a person reads them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 _MOST_LISTED = 8
+SEE_ALL = "model.describe(full=True) or `sqlmine show --full` prints everything."
 
 
 def exact(value: float) -> str:
@@ -32,16 +33,7 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{amount(count)} {noun if count == 1 else plural or noun + 's'}"
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A table with its first column to the left and the others to the right."""
-    widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
-
-
 def cut(lines: list[str], most: int | None) -> list[str]:
     if most is None or len(lines) <= most:
         return lines
     return [*lines[:most], f"... and {counted(len(lines) - most, 'more line')}. {SEE_ALL}"]
-
-
-SEE_ALL = "model.describe(full=True) or `sqlmine show --full` prints everything."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from html import escape
 from typing import Any
 
@@ -31,21 +31,23 @@ def is_numeric(field: pa.Field) -> bool:
     return bool(pa.types.is_integer(field.type) or pa.types.is_floating(field.type) or pa.types.is_decimal(field.type))
 
 
-def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> str:
-    shown = table.slice(0, most_rows)
-    lines = [
-        list(map(cell, table.column_names)),
-        *([cell(value, digits) for value in row] for row in rows_of(shown)),
-    ]
-    widths = [max(cell_len(line[at]) for line in lines) for at in range(table.num_columns)]
-    lines.insert(1, ["-" * width for width in widths])
-    right = list(map(is_numeric, table.schema))
+def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,), *, ruled: bool = False) -> list[str]:
+    """A line per row, with the columns `left` to the left and the others to the right. The first may be `ruled` off."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    if ruled:
+        rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
 
     def padded(at: int, text: str) -> str:
         padding = " " * (widths[at] - cell_len(text))
-        return padding + text if right[at] else text + padding
+        return text + padding if at in left else padding + text
 
-    text = "\n".join("  ".join(padded(*item) for item in enumerate(line)).rstrip() for line in lines)
+    return ["  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in rows]
+
+
+def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> str:
+    shown = table.slice(0, most_rows)
+    rows = [[cell(value, digits) for value in row] for row in [table.column_names, *rows_of(shown)]]
+    text = "\n".join(aligned(rows, [at for at, field in enumerate(table.schema) if not is_numeric(field)], ruled=True))
     left_out = table.num_rows - shown.num_rows
     return f"{text}\n... and {left_out:,} more rows" if left_out else text
 

@@ -80,13 +80,8 @@ def levels_by_moment(feature: Feature, given: Kind) -> dict[str, list[str]]:
     return found
 
 
-def number_position(numbers: Sequence[float], value: Expr) -> Expr:
-    """Where `value` stands in `numbers`, counted from 1; NULL if it is not there."""
-    return q.raw_sql(lambda dialect, found: dialect.number_position(list(map(float, numbers)), found), value)
-
-
 def level_with_number(levels: Mapping[float, Sequence[str]], number: Expr, otherwise: Expr) -> Expr:
-    return _sole_level(levels, lambda numbers: number_position(numbers, number), otherwise)
+    return _sole_level(levels, lambda numbers: q.position(list(map(float, numbers)), number), otherwise)
 
 
 def level_with_moment(levels: Mapping[str, Sequence[str]], kind: Kind, moment: Expr, otherwise: Expr) -> Expr:

@@ -34,16 +34,10 @@ def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
     """For each numeric feature, by name, its moments in each class."""
     if data.moments is not None or not data.numeric:
         return data.moments or {}
-    rows = data.work.fetch(
-        "The mean and variance of each numeric column in each class", moments_query(data, [LABEL]), deciding="*"
-    )
-    found = {
-        (row["attribute"], row["label"]): Moments(row["n"], row["mean"], row["variance"]) for row in rows if row["n"]
-    }
-    return {
-        feature.name: [found.get((feature.name, label), Moments()) for label in data.schema.classes]
-        for feature in data.numeric
-    }
+    title = "The mean and variance of each numeric column in each class"
+    rows = data.work.fetch(title, moments_query(data, [LABEL]), deciding="*")
+    found = {(r["attribute"], r["label"]): Moments(r["n"], r["mean"], r["variance"]) for r in rows if r["n"]}
+    return {f.name: [found.get((f.name, label), Moments()) for label in data.schema.classes] for f in data.numeric}
 
 
 def column_moments(data: TrainingSet, by_class: Mapping[str, Sequence[Moments]]) -> dict[str, Moments]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.errors import SqlmineError
 from sqlmine.features import matching
-from sqlmine.features.matching import LARGEST_EXACT, NUMERAL
+from sqlmine.features.matching import LARGEST_EXACT, NUMERAL, levels_by_number
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
@@ -54,7 +54,8 @@ def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) ->
     conversion = unchecked(feature, raw, column, bounded=bounded)
     value = conversion.value
     if conversion.lossy is not None:
-        value = q.when(conversion.lossy, failure(feature, raw), value)
+        failure = q.cast(q.idiom("fail", complaint(feature, raw)), "DOUBLE" if feature.numeric else "VARCHAR")
+        value = q.when(conversion.lossy, failure, value)
     return q.known_double(value) if feature.numeric else _comparable(value, raw, column)
 
 
@@ -71,7 +72,7 @@ def _comparable(category: Expr, raw: Expr, column: Column) -> Expr:
 
 
 def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Conversion:
-    """The feature's value, for a caller that raises the `failure` itself."""
+    """The feature's value, for a caller that raises the `complaint` itself."""
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
         conversion = Conversion(q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR"), q.not_null(raw))
@@ -91,10 +92,6 @@ def finite(value: Expr, *, bounded: bool = False) -> Expr:
     return q.case([(small, value), (q.idiom("is_finite", value), q.mul(q.call("SIGN", value), largest))])
 
 
-def failure(feature: Feature, raw: Expr) -> Expr:
-    return q.cast(q.idiom("fail", complaint(feature, raw)), "DOUBLE" if feature.numeric else "VARCHAR")
-
-
 def complaint(feature: Feature, raw: Expr) -> Expr:
     """The message for a value that cannot be read."""
     held = "numbers" if feature.kind.is_number else _HELD.get(feature.kind)
@@ -111,7 +108,8 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.pooled:
         return _pooled(feature, raw, given)
     if feature.part:
-        return _calendar_part(feature, raw, given)
+        moment = _moment(feature.kind, raw, given)
+        return moment and replace(moment, value=q.cast(q.idiom(feature.part, moment.value), "DOUBLE"))
     if feature.numeric:
         if given.is_number or given == Kind.BOOLEAN:
             return Conversion(q.idiom("to_double", raw) if given.is_number else q.idiom("from_boolean", raw))
@@ -129,9 +127,7 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
         exact = q.lt(q.call("ABS", parsed.value), q.double(LARGEST_EXACT))
         spelling = q.when(exact, as_text(parsed.value, Kind.FLOAT), q.idiom("text", raw))
         return replace(_from_number(feature, parsed.value, spelling), lossy=parsed.lossy)
-    if given.is_number and (
-        feature.kind.is_number or (feature.kind == Kind.TEXT and matching.levels_by_number(feature))
-    ):
+    if given.is_number and (feature.kind.is_number or (feature.kind == Kind.TEXT and levels_by_number(feature))):
         return _from_number(feature, q.idiom("to_double", raw), as_text(raw, given))
     if feature.kind in _TEMPORAL and given in (feature.kind, Kind.TEXT):
         return _from_moment(feature, feature.kind, raw, given)
@@ -170,11 +166,8 @@ def as_text(raw: Expr, given: Kind) -> Expr:
         return q.idiom("text", raw)
     value = q.idiom("to_double", raw)
     whole = q.all_of(q.lt(q.call("ABS", value), q.double(LARGEST_EXACT)), q.eq(value, q.call("FLOOR", value)))
-    arms = [
-        (whole, q.idiom("text", q.idiom("whole", value))),
-        (q.idiom("is_finite", value), q.idiom("text", value)),
-    ]
-    return q.case(arms)
+    text = q.idiom("text", q.idiom("whole", value))
+    return q.case([(whole, text), (q.idiom("is_finite", value), q.idiom("text", value))])
 
 
 def number_text(value: float) -> str:
@@ -183,9 +176,7 @@ def number_text(value: float) -> str:
 
 
 def _from_boolean(feature: Feature, raw: Expr) -> Conversion | None:
-    matches = {
-        word: [level for level in feature.levels if level.lower() in spellings] for word, spellings in _WORDS.items()
-    }
+    matches = {word: [level for level in feature.levels if level.lower() in _WORDS[word]] for word in _WORDS}
     if not any(matches.values()) or any(len(levels) > 1 for levels in matches.values()):
         return None
     # A side that training never saw keeps its own word, and counts as an unseen category.
@@ -208,7 +199,7 @@ def _unless_settled(settled: Expr, spelling: Expr, searched: Expr) -> Conversion
 
 def _from_text(feature: Feature, text: Expr) -> Conversion:
     """'1.0' finds the level '1', and '2134' the level '02134'."""
-    numbers = matching.levels_by_number(feature)
+    numbers = levels_by_number(feature)
     # Two long codes may round to the same DOUBLE.
     exact = {key: levels for key, levels in numbers.items() if isinstance(key, float) or abs(key) < LARGEST_EXACT}
     plain = q.idiom("bytewise", text)
@@ -221,7 +212,7 @@ def _from_number(feature: Feature, number: Expr, spelling: Expr) -> Conversion:
 
     Every engine prints a whole number alike, and exactly, so those are found by their `spelling`.
     """
-    numbers = matching.levels_by_number(feature)
+    numbers = levels_by_number(feature)
     whole = {str(key): levels for key, levels in numbers.items() if isinstance(key, int)}
     others = {key: levels for key, levels in numbers.items() if isinstance(key, float)}
     value = matching.level_with_number(others, number, spelling)
@@ -231,7 +222,7 @@ def _from_number(feature: Feature, number: Expr, spelling: Expr) -> Conversion:
     if keys := [key for key, levels in whole.items() if len(levels) > 1]:
         doubts.append(q.among(spelling, keys))
     if fractions := [key for key, levels in others.items() if len(levels) > 1]:
-        doubts.append(q.not_null(matching.number_position(fractions, number)))
+        doubts.append(q.not_null(q.position(fractions, number)))
     lossy = q.any_of(*doubts) if doubts else None
     return Conversion(value, lossy) if value is spelling else Conversion(value, lossy, spelling, q.eq(value, spelling))
 
@@ -244,11 +235,6 @@ def _from_moment(feature: Feature, kind: Kind, raw: Expr, given: Kind) -> Conver
     searched = matching.level_with_moment(matching.levels_by_moment(feature, kind), kind, moment.value, spelling)
     settled = q.among(q.idiom("bytewise", spelling), feature.levels)
     return replace(_unless_settled(settled, spelling, searched), lossy=moment.lossy)
-
-
-def _calendar_part(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
-    moment = _moment(feature.kind, raw, given)
-    return moment and replace(moment, value=q.cast(q.idiom(feature.part, moment.value), "DOUBLE"))
 
 
 def _moment(kind: Kind, raw: Expr, given: Kind) -> Conversion | None:
@@ -277,7 +263,7 @@ def level_of(feature: Feature, value: object, what: str) -> str:
         spellings += [level for level, words in _WORDS.items() if str(value).lower() in words]
     elif NUMERAL.fullmatch(str(value)):
         number = float(str(value))
-        same = matching.levels_by_number(feature).get(number, [])
+        same = levels_by_number(feature).get(number, [])
         spellings += same if len(same) == 1 else [number_text(number)]
     for spelling in spellings:
         if spelling in feature.levels:

@@ -68,12 +68,8 @@ def measure(data: TrainingSet, features: Sequence[Feature]) -> dict[str, Resolut
 
 def _measure(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> dict[str, Resolution]:
     counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": data.size})
-    return {
-        row["attribute"]: Resolution(
-            row["distinct_values"],
-            2 * (row["half_gap"] or 0.0),
-            round(row["commonest"] / row["n"], 12),
-            row["n"] - row["commonest"],
-        )
-        for row in data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts))
-    }
+    found = {}
+    for row in data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts)):
+        gap, share = 2 * (row["half_gap"] or 0.0), round(row["commonest"] / row["n"], 12)
+        found[row["attribute"]] = Resolution(row["distinct_values"], gap, share, row["n"] - row["commonest"])
+    return found

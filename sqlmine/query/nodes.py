@@ -6,6 +6,7 @@ Nodes are never changed once built, so they can be shared without copying.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from operator import is_not
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ _LONGEST_CHAIN = 24
 OR, AND, COMPARISON, SUM, PRODUCT, TIGHTEST = 1, 2, 4, 5, 6, 9
 _TIGHTNESS: dict[type, int] = {exp.Or: OR, exp.And: AND, exp.Not: 3, exp.Between: 3, exp.Add: SUM, exp.Sub: SUM}
 _TIGHTNESS |= dict.fromkeys([exp.Mul, exp.Div, exp.Mod], PRODUCT)
+_EXTREMES = ("greatest", "least")
 
 
 class Spelling(NamedTuple):
@@ -85,7 +87,7 @@ def name_of(node: Expr) -> str:
 
 def idiom(name: str, *operands: Expr) -> Expr:
     """An entry of the dialects' `idioms` tables."""
-    beside = [0] * len(operands) if name in ("greatest", "least") else None
+    beside = [0] * len(operands) if name in _EXTREMES else None
     return raw_sql(lambda dialect, *texts: dialect.spell(name, *texts), *operands, beside=beside, name=name)
 
 
@@ -114,10 +116,7 @@ def is_double(node: Expr) -> bool:
     """Whether it certainly is one."""
     if "double" not in node.meta:
         parts: Iterable[Expr] = ()
-        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Paren) or name_of(node) in (
-            "greatest",
-            "least",
-        ):
+        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Paren) or name_of(node) in _EXTREMES:
             parts = node.iter_expressions(reverse=True)
         elif type(node) is exp.Case or (type(node) is exp.Anonymous and node.name == "COALESCE"):
             parts = node.expressions or results_of(node)
@@ -168,10 +167,9 @@ def lookup(values: Sequence[Constant], index: Expr) -> Expr:
     return known_double(node) if values and type(values[0]) is float else node
 
 
-def position(levels: Sequence[str], value: Expr) -> Expr:
-    return (
-        raw_sql(lambda dialect, operand: dialect.position(levels, operand), value) if levels else cast(NULL, "INTEGER")
-    )
+def position(values: Sequence[Constant], value: Expr) -> Expr:
+    """Where `value` stands among texts or numbers, counted from 1; NULL if it is not there."""
+    return raw_sql(lambda dialect, found: dialect.position(values, found), value) if values else cast(NULL, "INTEGER")
 
 
 def among(value: Expr, levels: Sequence[str]) -> Expr:
@@ -186,11 +184,7 @@ def compact(value: Expr, levels: Sequence[str]) -> Expr:
 
 def rows(types: Mapping[str, str], records: Sequence[Sequence[Constant]]) -> Expr:
     """A SELECT that gives constant rows."""
-
-    def spell(dialect: Dialect) -> str:
-        return dialect.rows(types, records)
-
-    return raw_sql(spell)
+    return raw_sql(lambda dialect: dialect.rows(types, records))
 
 
 def stack(**columns: Sequence[Expr]) -> Expr:
@@ -233,9 +227,9 @@ def when(condition: Expr, value: Expr, otherwise: Expr | None = None) -> Expr:
     return case([(condition, value)], otherwise)
 
 
-def bracketed(node: Expr) -> Expr:
-    """`node`, safe to use as an operand of anything."""
-    return _operand(node, TIGHTEST)
+def bracketed(node: Expr, tightness: int = TIGHTEST) -> Expr:
+    """`node`, safe to use as an operand of an operator of this `tightness`."""
+    return exp.Paren(this=node) if tightness_of(node) < tightness else node
 
 
 def tightness_of(node: Expr) -> int:
@@ -244,15 +238,22 @@ def tightness_of(node: Expr) -> int:
     return _TIGHTNESS.get(type(node), COMPARISON if isinstance(node, exp.Binary) else TIGHTEST)
 
 
-def _operand(node: Expr, tightness: int) -> Expr:
-    return exp.Paren(this=node) if tightness_of(node) < tightness else node
-
-
 def _binary(kind: type[exp.Binary], left: Expr, right: Expr) -> Expr:
     tightness = _TIGHTNESS.get(kind, COMPARISON)
-    node = kind(this=_operand(left, tightness), expression=_operand(right, tightness + 1))
+    node = kind(this=bracketed(left, tightness), expression=bracketed(right, tightness + 1))
     assert isinstance(node, Expr)
     return node
+
+
+sub = partial(_binary, exp.Sub)
+div = partial(_binary, exp.Div)  # at least one side must be a DOUBLE
+mod = partial(_binary, exp.Mod)
+eq = partial(_binary, exp.EQ)
+ne = partial(_binary, exp.NEQ)
+lt = partial(_binary, exp.LT)
+le = partial(_binary, exp.LTE)
+gt = partial(_binary, exp.GT)
+ge = partial(_binary, exp.GTE)
 
 
 def _chain(kind: type[exp.Binary], terms: Sequence[Expr], empty: Expr) -> Expr:
@@ -281,46 +282,9 @@ def any_of(*conditions: Expr) -> Expr:
     return _chain(exp.Or, conditions, FALSE)
 
 
-def sub(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.Sub, left, right)
-
-
-def div(left: Expr, right: Expr) -> Expr:
-    """`left / right`, where at least one side is a DOUBLE."""
-    return _binary(exp.Div, left, right)
-
-
 def fraction(numerator: float, denominator: float) -> Expr:
     """A DOUBLE that shows its counts, such as 3.0 / 12."""
     return known_double(div(raw_sql(lambda dialect: dialect.dividend(numerator)), number(denominator)))
-
-
-def mod(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.Mod, left, right)
-
-
-def eq(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.EQ, left, right)
-
-
-def ne(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.NEQ, left, right)
-
-
-def le(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.LTE, left, right)
-
-
-def lt(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.LT, left, right)
-
-
-def gt(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.GT, left, right)
-
-
-def ge(left: Expr, right: Expr) -> Expr:
-    return _binary(exp.GTE, left, right)
 
 
 def negated(condition: Expr) -> Expr:
@@ -341,18 +305,6 @@ def coalesce(*values: Expr) -> Expr:
 
 def sum(value: Expr) -> Expr:
     return call("SUM", value)
-
-
-def over(aggregate: Expr, window: str) -> Expr:
-    """An aggregate over one of the template's named windows."""
-    return raw_sql(lambda _, operand: f"{operand} OVER {window}", aggregate)
-
-
-def where(condition: Expr | None, keyword: str = "WHERE") -> Expr:
-    """A WHERE clause on a line of its own, or nothing."""
-    return raw_sql(
-        lambda _, *given: "".join(f"\n{keyword} {text}" for text in given), *([] if condition is None else [condition])
-    )
 
 
 def ascending(values: Iterable[Expr]) -> list[Expr]:

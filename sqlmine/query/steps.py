@@ -36,11 +36,8 @@ def without_decimals(table: pa.Table) -> pa.Table:
     """Engines differ in which sums are decimals."""
     for at, column in enumerate(table.schema):
         if pa.types.is_decimal(column.type):
-            table = table.set_column(
-                at,
-                column.name,
-                pa.array([None if v is None else float(v) for v in table[at].to_pylist()], pa.float64()),
-            )
+            values = pa.array([None if v is None else float(v) for v in table[at].to_pylist()], pa.float64())
+            table = table.set_column(at, column.name, values)
     return table
 
 

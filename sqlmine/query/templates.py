@@ -45,15 +45,11 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class UnionAll:
-    branches: Sequence[Fragment]
-
-
-@dataclass(frozen=True)
 class Lines:
-    """Statements, one below the other."""
+    """Statements one below the other, or the branches of a UNION ALL."""
 
     statements: Sequence[Fragment]
+    is_union: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,7 +62,7 @@ class With:
 
 
 # A sequence is written with commas between its items.
-Fragment: TypeAlias = "exp.Expr | Bound | UnionAll | Lines | With | Sequence[Fragment]"
+Fragment: TypeAlias = "exp.Expr | Bound | Lines | With | Sequence[Fragment]"
 
 
 def bind(template: str, /, **slots: Fragment | None) -> Bound:
@@ -75,7 +71,7 @@ def bind(template: str, /, **slots: Fragment | None) -> Bound:
     if slots.keys() != expected:
         raise TypeError(f"{template}.sql takes {sorted(expected)}, not {sorted(slots)}")
     for slot, value in slots.items():
-        if not isinstance(value, exp.Expr | Bound | UnionAll | Lines | With | list | tuple | None):
+        if not isinstance(value, exp.Expr | Bound | Lines | With | list | tuple | None):
             raise TypeError(f"${slot} in {template}.sql takes a node, not {value!r}")
     return Bound(template, slots)
 
@@ -94,8 +90,8 @@ def formula(template: str, /, **operands: exp.Expr) -> exp.Expr:
     return q.raw_sql(write, *values, tightness=_tightness(template), beside=beside, name=template)
 
 
-def union_all(branches: Iterable[Fragment]) -> UnionAll:
-    return UnionAll(list(branches))
+def union_all(branches: Iterable[Fragment]) -> Lines:
+    return Lines(list(branches), is_union=True)
 
 
 def lines(statements: Iterable[Fragment]) -> Lines:
@@ -103,8 +99,6 @@ def lines(statements: Iterable[Fragment]) -> Lines:
 
 
 def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None = None) -> Bound:
-    if where is None:
-        return bind("query/select", columns=columns, source=source)
     return bind("query/filter", columns=columns, source=source, condition=where)
 
 
@@ -199,8 +193,8 @@ def _written(fragment: Fragment, dialect: Dialect, *, commented: bool = True) ->
         return spell(fragment, dialect)
     if isinstance(fragment, Bound):
         return _bound(fragment, dialect, commented)
-    if isinstance(fragment, UnionAll):
-        return _union(fragment.branches, dialect, commented)
+    if isinstance(fragment, Lines) and fragment.is_union:
+        return _union(fragment.statements, dialect, commented)
     if isinstance(fragment, Lines):
         return "\n".join(_written(statement, dialect) for statement in fragment.statements)
     if isinstance(fragment, With):

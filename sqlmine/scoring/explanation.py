@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlmine.features.reading import as_text
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import formula
 from sqlmine.scoring.plan import Stage, Stages
 from sqlmine.scoring.scores import first_largest
 
 # The number of the predicted class, counted from 1. An explanation's stages can read it.
 CHOICE = q.col("choice")
+RIVAL = q.col("rival")
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,6 @@ def rival_stages(scores: Sequence[Expr]) -> list[Stage]:
     ]
 
 
-RIVAL = q.col("rival")
-
-
 def against_rival(per_class: Sequence[Expr]) -> Expr:
     return q.sub(of_class(per_class), of_class(per_class, RIVAL))
 
@@ -78,15 +78,7 @@ def by_feature(
     if start:
         weighed["start_weight"] = start[1]
         entries.append((start[0], q.NULL, "start_weight"))
-
-    def why(weight: Expr) -> Expr:
-        winner, loser, zero = q.col("winner"), q.col("loser"), q.integer(0)
-        arms = [
-            (q.gt(weight, zero), joined("for ", winner, " against ", loser)),
-            (q.lt(weight, zero), joined("for ", loser, " against ", winner)),
-        ]
-        return q.case(arms, q.text("makes no difference"))
-
-    reasons = [reason(q.text(name), value, why(q.col(weight)), q.col(weight)) for name, value, weight in entries]
+    side = partial(formula, "scoring/side", winner=q.col("winner"), loser=q.col("loser"))
+    reasons = [reason(q.text(name), value, side(weight=q.col(own)), q.col(own)) for name, value, own in entries]
     last = Stage("weighed", "What each feature adds for the predicted class against its rival.", sides | weighed)
     return Explanation([*stages, last], q.idiom("strongest_first", q.array(reasons)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Protocol, Self
@@ -139,42 +138,28 @@ def _with_own_table(model: Exportable, source: Source, rows: pa.Table, dialect: 
     query = _prediction(model, source, dialect, table)
     complaint = q.text(f"sqlmine: run the whole script again. {table.name} needs {len(records)} rows, and has ")
     failure = q.idiom("fail", q.idiom("concat", complaint, q.idiom("text", q.COUNT)))
-    checked = bind(
-        "scoring/if_complete",
-        predicted=q.table(_PREDICTED),
-        rows=q.integer(len(records)),
-        failure=failure,
-        stored=table,
-    )
+    count = q.integer(len(records))
+    checked = bind("scoring/if_complete", predicted=q.table(_PREDICTED), rows=count, failure=failure, stored=table)
     last = _statement(With([*query.queries, (_PREDICTED, query.comment, query.select)], checked), dialect, None, view)
-    columns = [
-        q.raw_sql(lambda _, *both: " ".join(both), q.col(name), q.type_named(kind)) for name, kind in types.items()
-    ]
-    opening = (
-        f"-- The model is too large for one statement. Send these one at a time.\n-- {_about_rows(model, 'script')}\n"
-    )
+    columns = [q.raw_sql(lambda _, *both: " ".join(both), q.col(name), q.type_named(types[name])) for name in types]
+    parts = [records[start : start + _ROWS_PER_INSERT] for start in range(0, len(records), _ROWS_PER_INSERT)]
+    opening = "-- The model is too large for one statement. Send these one at a time.\n"
     return [
-        opening + render(bind("scoring/drop_rows", name=table), dialect),
+        f"{opening}-- {_about_rows(model, 'script')}\n" + render(bind("scoring/drop_rows", name=table), dialect),
         render(bind("scoring/create_rows", name=table, columns=columns), dialect),
-        *_inserts(table, types, records, dialect),
+        *(insert for part in parts for insert in _inserts(table, types, part, dialect)),
         last,
     ]
 
 
-def _inserts(
-    table: exp.Table, types: dict[str, str], records: Sequence[Sequence[Constant]], dialect: Dialect
-) -> Iterator[str]:
-    def halved_to_fit(part: Sequence[Sequence[Constant]]) -> Iterator[str]:
-        try:
-            yield _statement(bind("scoring/insert_rows", name=table, rows=q.rows(types, part)), dialect, None)
-        except _TooLongError:
-            if len(part) == 1:
-                raise
-            yield from halved_to_fit(part[: len(part) // 2])
-            yield from halved_to_fit(part[len(part) // 2 :])
-
-    for start in range(0, len(records), _ROWS_PER_INSERT):
-        yield from halved_to_fit(records[start : start + _ROWS_PER_INSERT])
+def _inserts(table: exp.Table, types: dict[str, str], rows: list[tuple[Constant, ...]], dialect: Dialect) -> list[str]:
+    """One statement, or those for each half if that would be too long."""
+    try:
+        return [_statement(bind("scoring/insert_rows", name=table, rows=q.rows(types, rows)), dialect, None)]
+    except _TooLongError:
+        if not (half := len(rows) // 2):
+            raise
+        return _inserts(table, types, rows[:half], dialect) + _inserts(table, types, rows[half:], dialect)
 
 
 def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: str | None = None) -> str:
@@ -194,8 +179,8 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
 
 
 def _prediction(model: Exportable, source: Source, dialect: Dialect, rows: exp.Table | None = None) -> With:
-    schema, limits = model.schema, dialect.limits
-    if not all(dialect.holds(Decimal(label)) for label in schema.labels if isinstance(label, int | Decimal)):
+    schema, limits, (low, high) = model.schema, dialect.limits, dialect.number_range
+    if not all(low <= label < high for label in schema.labels if isinstance(label, int | Decimal)):
         schema = replace(schema, label_type="VARCHAR")  # the engine would round or refuse these numbers
     model = model.changed(schema, rows)
     query = model.prediction(source, in_order=not dialect.is_warehouse, limits=limits)

@@ -119,9 +119,8 @@ def stage_queries(
         table = q.table(prefix + stage.name)
         if isinstance(stage, Search):
             keys = list(map(own_column, stage.keys))
-            query = rewritten(
-                stage.query(Points(bind("scoring/points", keys=keys, rows=rows))), partial(_unquoted, stage)
-            )
+            points = Points(bind("scoring/points", keys=keys, rows=rows))
+            query = rewritten(stage.query(points), partial(_unquoted, stage))
             rows = bind("scoring/search", rows=rows, found=table, keys=keys)
         else:
             values = [q.named(value, own_column(name)) for name, value in stage.values.items()]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from sqlglot import exp
@@ -21,23 +20,22 @@ from sqlmine.scoring.plan import Search, Stage, Stages, names_in, needed, own_co
 _FEW_NODES = 20
 
 
-@dataclass(frozen=True)
-class Rows:
-    """What is scored. The `inputs` read its columns, and those that are `kept` stand in the result."""
-
-    relation: Fragment
-    inputs: Mapping[str, Expr]
-    kept: Sequence[str]
-    keeps_all: bool = False
-
-
 def plan_query(
-    rows: Rows, stages: Stages, results: Mapping[str, Expr], *, in_order: bool = False, limits: Limits = NO_LIMITS
+    source: Fragment,
+    inputs: Mapping[str, Expr],
+    kept: Sequence[str],
+    results: Mapping[str, Expr],
+    stages: Stages,
+    *,
+    keeps_all: bool = False,
+    in_order: bool = False,
+    limits: Limits = NO_LIMITS,
 ) -> With:
+    """A SELECT of the columns `kept` from `source`, and of `results`. The `inputs` read its columns."""
     stages = needed(stages, results.values())
     wanted = read_by(stages, results.values())
-    inputs = {name: value for name, value in rows.inputs.items() if name in wanted}
-    columns = dict.fromkeys([*rows.kept, *(name for value in inputs.values() for name in q.references(value))])
+    inputs = {name: value for name, value in inputs.items() if name in wanted}
+    columns = dict.fromkeys([*kept, *(name for value in inputs.values() for name in q.references(value))])
     inputs = {name: value for name, value in inputs.items() if type(value) is not exp.Column or value.name != name}
     row_number = distinct_names(["source_row"], columns)[0]
     if reordered := in_order and any(isinstance(stage, Search) for stage in stages):  # a join loses the order
@@ -47,7 +45,6 @@ def plan_query(
     taken = {name.casefold() for name in [*inputs, *names_in(stages)]}
     names = {name: f"sqlmine_{at}" if _clashes(name, taken) else name for at, name in enumerate(columns)}
     queries: list[tuple[str, str, Fragment]] = []
-    source = rows.relation
     if renamed := {name: q.col(new) for name, new in names.items() if new != name}:
         queries.append(("sqlmine_renamed", "", select([q.named(q.col(name), names[name]) for name in names], source)))
         source = q.table("sqlmine_renamed")
@@ -61,7 +58,7 @@ def plan_query(
     carried = [q.col(name) for name in names.values()]
     more, source = stage_queries(stages, source, "sqlmine_", carried or [q.TRUE])
     queries += more
-    outputs = [q.STAR] if rows.keeps_all and not queries else [q.named(q.col(names[name]), name) for name in rows.kept]
+    outputs = [q.STAR] if keeps_all and not queries else [q.named(q.col(names[name]), name) for name in kept]
     outputs += [q.named(value, own_column(name)) for name, value in last.values.items()]
     if reordered:
         final = bind("query/in_order", columns=outputs, source=source, order=own_column(row_number))

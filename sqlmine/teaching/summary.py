@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sqlmine.algorithms import text
+from sqlmine.display.tables import aligned
 from sqlmine.features.schema import Schema
 
 if TYPE_CHECKING:
@@ -49,4 +50,4 @@ def _ranking(candidates: list[dict[str, Any]]) -> list[str]:
     measures["cost"] = ("cost", ".3g")
     shown = {name: style for name, style in measures.items() if all(row.get(name) for row in candidates)}
     rows = [[row["algorithm"], *(format(row[name], form) for name, (_, form) in shown.items())] for row in candidates]
-    return ["Chosen on held-out rows:", *text.aligned([["", *(title for title, _ in shown.values())], *rows]), ""]
+    return ["Chosen on held-out rows:", *aligned([["", *(title for title, _ in shown.values())], *rows]), ""]

@@ -15,6 +15,7 @@ from sqlmine.algorithms.bayes.densities import densities
 from sqlmine.algorithms.bayes.params import BayesParams, Distributions
 from sqlmine.algorithms.bayes.posterior import Bayes, log_likelihoods, log_priors, posterior, tempered
 from sqlmine.algorithms.options import Option, Options, flag, positive
+from sqlmine.display.tables import aligned
 from sqlmine.errors import SqlmineError
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -73,7 +74,7 @@ class NaiveBayes(Classifier[BayesParams]):
                 rows.append([name, *(f"{mean:.5g} +/- {math.sqrt(variance):.4g}" for mean, variance in pairs)])
             for at, level in enumerate(feature.levels):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
-        lines = text.cut(text.aligned(rows), most_lines)
+        lines = text.cut(aligned(rows), most_lines)
         if found := fitted.params.get("calibration"):
             lines += ["", f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}."]
         return lines

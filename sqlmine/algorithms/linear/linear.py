@@ -13,6 +13,7 @@ from sqlmine.algorithms.linear.calibration import margin_counts, platt
 from sqlmine.algorithms.linear.design import Design, DesignParams, short
 from sqlmine.algorithms.linear.newton import minimise
 from sqlmine.algorithms.linear.objective import HINGE, SOFTMAX, Objective
+from sqlmine.display.tables import aligned
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -144,4 +145,4 @@ class LinearModel:
             for name, own in zip(["intercept", *self.design.names()], [self.intercepts, *self.weights], strict=True)
         ]
         unit = "standard deviation" if self.design.scales else "unit"
-        return [f"Weights on the log-odds. A number's is per {unit}.", *text.cut(text.aligned(rows), most)]
+        return [f"Weights on the log-odds. A number's is per {unit}.", *text.cut(aligned(rows), most)]

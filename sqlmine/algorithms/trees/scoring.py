@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.descent import Descent, Stop, lookup_or_case
 from sqlmine.algorithms.trees.tree import Missing, Node
 from sqlmine.features.decision import Decision
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.scoring.explanation import CHOICE, Explanation, in_order, of_class, reason, value_text
@@ -28,13 +28,9 @@ class _Step(NamedTuple):
     """A move down one branch, or a stop for want of one."""
 
     parent: Node
+    feature: int
     reached: Node | None
     why: str
-
-    @property
-    def feature(self) -> int:
-        assert self.parent.split is not None
-        return self.parent.split.feature
 
 
 class TreeScoring:
@@ -42,7 +38,6 @@ class TreeScoring:
         self._root, self._schema, self._policy = root, schema, policy
         self._parents = {child: node for node in root.walk() for child in node.children}
         self._stops: list[Stop] = []
-        self._texts: dict[Node, str] = {}
         reached = self._descend(self._numbered)
         self._is_readable = len(self._stops) <= _READABLE_STOPS
         self._tree = Stage("tree", "The tree. It gives the number of the leaf that the row reaches.", {"leaf": reached})
@@ -127,15 +122,15 @@ class TreeScoring:
             leaves = q.case(zip(tests, map(q.double, direct), strict=True), spread)
         else:
             by_level = dict.fromkeys(feature.levels, node.probabilities[at])
-            by_level |= {
-                level: share for group, share in zip(node.split.groups, direct, strict=True) for level in group
-            }
+            for group, share in zip(node.split.groups, direct, strict=True):
+                by_level |= dict.fromkeys(group, share)
             arms = [((level,), q.double(share)) for level, share in by_level.items()]
             leaves = lookup_or_case(feature.input, arms, spread)
         return q.add(_plainest(leaves), *deeper)
 
     def explanation(self) -> Explanation:
-        paths = [self._path(stop) for stop in self._stops]
+        moves = dict(self._moves())
+        paths = [self._path(stop, moves) for stop in self._stops]
         if not self._root.split:
             return Explanation([], in_order([reason(q.NULL, q.NULL, q.text("the tree is a single leaf"), q.double(0))]))
         tested = sorted({node.split.feature for node in self._root.walk() if node.split})
@@ -149,56 +144,41 @@ class TreeScoring:
             steps = list(dict.fromkeys(path[depth - 1] for path in paths if len(path) >= depth))
             numbers = {step: at for at, step in enumerate(steps, 1)}
             step = q.col(f"step_{depth}")
-            taken[step.name] = q.lookup(
-                [numbers[path[depth - 1]] if len(path) >= depth else None for path in paths], _LEAF
-            )
+            moves = [numbers[path[depth - 1]] if len(path) >= depth else None for path in paths]
+            taken[step.name] = q.lookup(moves, _LEAF)
             # Where the row stops, the share is the final one.
-            shares = [share if found.reached else None for found in steps for share in self._shares_at(found)]
+            unknown = [None] * len(self._schema.classes)
+            shares = [p for s in steps for p in (self._answering(s.reached).probabilities if s.reached else unknown)]
             place = q.add(q.mul(q.sub(step, q.integer(1)), q.integer(len(self._schema.classes))), CHOICE)
             known = [q.lookup(shares, place)] if any(found.reached for found in steps) else []
             values[f"share_{depth}"] = q.coalesce(*known, final)
-            reasons.append(
-                reason(
-                    q.lookup([self._schema.features[found.feature].name for found in steps], step),
-                    q.idiom(
-                        "item",
-                        q.col("tested_values"),
-                        q.lookup([tested.index(found.feature) + 1 for found in steps], step),
-                    ),
-                    q.lookup([found.why for found in steps], step),
-                    q.sub(q.col(f"share_{depth}"), q.col(f"share_{depth - 1}")),
-                )
-            )
-        stages = [
-            Stage("path", "The branch taken at each depth.", taken),
-            Stage("shares", "The predicted class's share after each.", values),
-        ]
-        return Explanation(stages, in_order(reasons))
+            name = q.lookup([self._schema.features[found.feature].name for found in steps], step)
+            at = q.lookup([tested.index(found.feature) + 1 for found in steps], step)
+            why = q.lookup([found.why for found in steps], step)
+            change = q.sub(q.col(f"share_{depth}"), q.col(f"share_{depth - 1}"))
+            reasons.append(reason(name, q.idiom("item", q.col("tested_values"), at), why, change))
+        branches = Stage("path", "The branch taken at each depth.", taken)
+        after = Stage("shares", "The predicted class's share after each.", values)
+        return Explanation([branches, after], in_order(reasons))
 
-    def _shares_at(self, step: _Step) -> list[float]:
-        return self._answering(step.reached or step.parent).probabilities
-
-    def _path(self, stop: Stop) -> list[_Step]:
+    def _path(self, stop: Stop, moves: dict[Node, _Step]) -> list[_Step]:
         node, steps = stop.node, []
         if node.split:
-            name = text.shown(self._feature(node).name)
+            name = text.shown(self._schema.features[node.split.feature].name)
             why = "is missing or unseen: every branch answers, by weight" if stop.spreads else "has no branch here"
-            steps.append(_Step(node, None, f"{name} {why}"))
-        while parent := self._parents.get(node):
-            steps.append(_Step(parent, node, self._branch_text(parent, node)))
-            node = parent
+            steps.append(_Step(node, node.split.feature, None, f"{name} {why}"))
+        while move := moves.get(node):
+            steps.append(move)
+            node = move.parent
         return steps[::-1]
 
-    def _feature(self, node: Node) -> Feature:
-        assert node.split is not None
-        return self._schema.features[node.split.feature]
-
-    def _branch_text(self, parent: Node, child: Node) -> str:
-        if child not in self._texts:
-            assert parent.split is not None
-            tests = parent.split.conditions(self._feature(parent), self._policy, with_default=True)
-            self._texts |= {node: test.text() for node, test in zip(parent.children, tests, strict=True)}
-        return self._texts[child]
+    def _moves(self) -> Iterator[tuple[Node, _Step]]:
+        """The step that reaches each node."""
+        for node in self._root.walk():
+            if split := node.split:
+                tests = split.conditions(self._schema.features[split.feature], self._policy, with_default=True)
+                for child, test in zip(node.children, tests, strict=True):
+                    yield child, _Step(node, split.feature, child, test.text())
 
 
 def _plainest(node: Expr) -> Expr:

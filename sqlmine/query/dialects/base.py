@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
@@ -37,10 +36,10 @@ _PATTERNS = {
     "no_numeral": "[^0-9eE+. -]|[eE][+-]?[0-9]{3}",
 }
 
-
 # For an engine whose whole numbers are all signed, and end at BIGINT.
 SIGNED_TYPES = {"UTINYINT": "SMALLINT", "USMALLINT": "INTEGER", "UINTEGER": "BIGINT"}
 SIGNED_TYPES |= dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "DECIMAL(38,0)")
+DECIMAL_RANGE = (1 - 10**38, 10**38)
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,17 @@ class Dialect:
     # Type names that differ from DuckDB's.
     types: ClassVar[dict[str, str]] = {}
     limits: ClassVar[Limits] = NO_LIMITS
+    # Outside low <= x < high, the types that stand in for DuckDB's would round or refuse a number.
+    number_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     # A table has no order, and a CTE may be evaluated anew for each use.
     is_warehouse: ClassVar[bool] = False
     # People read it, so long lines are broken.
     is_read: ClassVar[bool] = True
     # 3.0 / 12 is a DOUBLE, and not a rounded DECIMAL.
     divides_as_double: ClassVar[bool] = False
+    # {0} is the first operand, {all} all of them, and {text} the type of text.
     idioms: ClassVar[dict[str, str]] = {
-        "text": "CAST({0} AS VARCHAR)",
+        "text": "CAST({0} AS {text})",
         "bytewise": "{0}",
         "trim": "TRIM({0})",
         "is_finite": "ABS({0}) <= 1.7976931348623157e308",
@@ -86,7 +88,7 @@ class Dialect:
         "to_double": "TRY_CAST({0} AS DOUBLE)",
         "parse_double": "TRY_CAST({0} AS DOUBLE)",
         "from_boolean": "TRY_CAST({0} AS DOUBLE)",
-        "boolean_text": "CAST({0} AS VARCHAR)",
+        "boolean_text": "CAST({0} AS {text})",
         "to_timestamp": "TRY_CAST({0} AS TIMESTAMP)",
         "parse_timestamp": "TRY_CAST({0} AS TIMESTAMP)",
         "to_time": "TRY_CAST({0} AS TIME)",
@@ -117,7 +119,7 @@ class Dialect:
     def spell(self, idiom: str, *operands: str) -> str:
         if idiom not in self.idioms and idiom in _PATTERNS:
             return self.spell("matches", *operands, self.string(_PATTERNS[idiom]))
-        return self.idioms[idiom].format(*operands, all=wrapped(operands))
+        return self.idioms[idiom].format(*operands, all=wrapped(operands), text=self.type_name("VARCHAR"))
 
     def cannot(self, what: str) -> SqlmineError:
         return SqlmineError(f"{self.name} cannot {what}.")
@@ -166,24 +168,16 @@ class Dialect:
         """This engine's name for a type that is given in DuckDB's spelling."""
         return self.types.get(type_name, type_name)
 
-    def holds(self, number: Decimal) -> bool:
-        """Whether the type that stands in for this number's own holds it exactly."""
-        return True
-
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         """`values[index]`, counted from 1; NULL for a NULL index."""
         arms = "".join(f"\n  WHEN {at} THEN {self.constant(value)}" for at, value in enumerate(values, 1))
         return f"CASE {index}{arms}\nEND"
 
-    def position(self, levels: Sequence[str], value: str) -> str:
-        """Where `value` stands in `levels`, counted from 1; NULL if it is not there."""
-        return self.place(list(map(self.string, levels)), value)
-
-    def number_position(self, numbers: Sequence[float], value: str) -> str:
-        return self.place(list(map(self.double, numbers)), value)
+    def position(self, values: Sequence[Constant], value: str) -> str:
+        return self.place(list(map(self.constant, values)), value)
 
     def place(self, constants: Sequence[str], value: str) -> str:
-        """`position` among constants of any one type."""
+        """Where `value` stands among constants of one type, counted from 1; NULL if it is not there."""
         if "place_of" in self.idioms:
             return self.spell("place_of", self.array(constants), value)
         arms = "".join(f"\n  WHEN {constant} THEN {at}" for at, constant in enumerate(constants, 1))

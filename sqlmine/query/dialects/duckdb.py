@@ -10,8 +10,6 @@ from sqlmine.query.dialects.base import LONG, Constant, Dialect, item_type, wrap
 
 # From six items on, DuckDB plans IN as a join, which a CASE cannot skip.
 _SHORT_IN = 5
-
-
 _GIVEN = "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)"
 
 
@@ -62,13 +60,10 @@ class DuckDBDialect(Dialect):
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return f"{self._list_of(values)}[{index}]"
 
-    def number_position(self, numbers: Sequence[float], value: str) -> str:
-        return self.spell("place_of", self._list_of(numbers), value)
-
-    def position(self, levels: Sequence[str], value: str) -> str:
-        if len(levels) > LONG // 2 and _fit_enum(levels):
-            return f"(CAST(ENUM_CODE({self.compact(levels, value)}) AS INTEGER) + 1)"
-        return super().position(levels, value)
+    def position(self, values: Sequence[Constant], value: str) -> str:
+        if len(values) > LONG // 2 and _fit_enum(values):
+            return f"(CAST(ENUM_CODE({self.compact(values, value)}) AS INTEGER) + 1)"
+        return self.spell("place_of", self._list_of(values), value)
 
     def among(self, levels: Sequence[str], value: str) -> str:
         if len(levels) <= _SHORT_IN:
@@ -77,7 +72,7 @@ class DuckDBDialect(Dialect):
             return f"({self.compact(levels, value)} IS NOT NULL)"
         return f"LIST_CONTAINS([{self.constants(levels)}], {value})"
 
-    def compact(self, levels: Sequence[str], value: str) -> str:
+    def compact(self, levels: Sequence[Constant], value: str) -> str:
         return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))" if _fit_enum(levels) else value
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
@@ -99,5 +94,5 @@ class MacroDialect(DuckDBDialect):
         return f"'{super().double(value).removesuffix('e0')}'::DOUBLE"
 
 
-def _fit_enum(levels: Sequence[str]) -> bool:
-    return bool(levels) and not any("\0" in level for level in levels)
+def _fit_enum(levels: Sequence[Constant]) -> bool:
+    return bool(levels) and all(isinstance(level, str) and "\0" not in level for level in levels)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import SIGNED_TYPES, Constant, Dialect, Limits, item_type
+from sqlmine.query.dialects.base import DECIMAL_RANGE, SIGNED_TYPES, Constant, Dialect, Limits, item_type
 
 # DATETIME would drop the fraction of a second.
 _SQLITE_MOMENT = "STRFTIME('%Y-%m-%d %H:%M:%f', {0})"
@@ -31,6 +30,7 @@ class SQLiteDialect(_FewArguments):
     """Needs SQLite 3.35 or later, built with its mathematical functions."""
 
     name = "sqlite"
+    number_range = (-(2**63), 2**63)
     divides_as_double = True
     # Before 3.46 the parser's stack holds 100 symbols, and each CASE inside another takes six.
     limits = Limits(statement_bytes=1_000_000_000, columns=2_000, nesting=6)
@@ -41,7 +41,6 @@ class SQLiteDialect(_FewArguments):
     )
     words: ClassVar[dict[str, str]] = {"GREATEST": "MAX", "LEAST": "MIN"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
-        "text": "CAST({0} AS TEXT)",
         "bytewise": "({0} COLLATE BINARY)",
         "to_double": "CAST({0} AS REAL)",
         "parse_double": "CASE WHEN CAST({0} AS REAL) = {0} OR {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
@@ -74,9 +73,6 @@ class SQLiteDialect(_FewArguments):
             return "INTEGER" if type_name.endswith(",0)") else "REAL"
         return super().type_name(type_name)
 
-    def holds(self, number: Decimal) -> bool:
-        return -(2**63) <= number < 2**63
-
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         names = ", ".join(f"column{at} AS {self.column_name(name)}" for at, name in enumerate(types, 1))
         return f"SELECT {names} FROM (VALUES\n  {self.tuples(types, rows)}\n)"
@@ -84,6 +80,7 @@ class SQLiteDialect(_FewArguments):
 
 class BigQueryDialect(Dialect):
     name = "bigquery"
+    number_range = (1 - 2**128, 2**128)
     divides_as_double = True
     words: ClassVar[dict[str, str]] = {"AS MATERIALIZED": "AS", "INTEGER": "INT64"}
     limits = Limits(statement_bytes=1_000_000, view_bytes=256_000, columns=10_000)
@@ -95,8 +92,6 @@ class BigQueryDialect(Dialect):
         | {"VARCHAR": "STRING", "UUID": "STRING", "BOOLEAN": "BOOL"}
     )
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
-        "text": "CAST({0} AS STRING)",
-        "boolean_text": "CAST({0} AS STRING)",
         "whole": "CAST({0} AS INT64)",
         "to_double": "CAST({0} AS FLOAT64)",
         "parse_double": "SAFE_CAST({0} AS FLOAT64)",
@@ -116,9 +111,6 @@ class BigQueryDialect(Dialect):
     def type_name(self, type_name: str) -> str:
         return "BIGNUMERIC" if type_name.startswith("DECIMAL") else super().type_name(type_name)
 
-    def holds(self, number: Decimal) -> bool:
-        return abs(number) < 2**128
-
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         shape = ", ".join(f"{self.column_name(name)} {self.type_name(kind)}" for name, kind in types.items())
         return f"SELECT * FROM UNNEST(ARRAY<STRUCT<{shape}>>[\n  {self.tuples(types, rows)}\n])"
@@ -126,6 +118,7 @@ class BigQueryDialect(Dialect):
 
 class SnowflakeDialect(Dialect):
     name = "snowflake"
+    number_range = DECIMAL_RANGE
     limits = Limits(statement_bytes=1_000_000)
     is_warehouse = True
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | {"UUID": "VARCHAR"}
@@ -150,15 +143,13 @@ class SnowflakeDialect(Dialect):
         """Snowflake stores a name in upper case, unless it was created in quotes."""
         return name.upper() if re.fullmatch("[A-Za-z_][A-Za-z0-9_$]*", name) else name
 
-    def holds(self, number: Decimal) -> bool:
-        return number.adjusted() < 38
-
     def double(self, value: float) -> str:
         return super().double(value) + "::DOUBLE"
 
 
 class TrinoDialect(_FewArguments):
     name = "trino"
+    number_range = DECIMAL_RANGE
     # Each expression becomes a Java method of at most 64 kB.
     limits = Limits(statement_bytes=1_000_000, stages=150, joined_features=100, nesting=20, nodes=500)
     is_warehouse = True
@@ -178,9 +169,6 @@ class TrinoDialect(_FewArguments):
         "bucket": "BITWISE_LEFT_SHIFT(FROM_BIG_ENDIAN_64(XXHASH64(TO_UTF8(ARRAY_JOIN(ARRAY[{all}], ' ')))), 16)",
     }
 
-    def holds(self, number: Decimal) -> bool:
-        return number.adjusted() < 38
-
     def _parsed(self, data: object, type_name: str) -> str:
         """One constant, where a CASE would become code for each item."""
         text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -196,16 +184,13 @@ class TrinoDialect(_FewArguments):
             return super().lookup(values, index)
         return f"ELEMENT_AT({self._parsed(list(values), f'ARRAY({item_type(values)})')}, {index})"
 
-    def position(self, levels: Sequence[str], value: str) -> str:
-        if len(levels) <= _SHORT_CASE:
-            return super().position(levels, value)
-        places = {level: at for at, level in enumerate(levels, 1)}
+    def position(self, values: Sequence[Constant], value: str) -> str:
+        if len(values) <= _SHORT_CASE:
+            return super().position(values, value)
+        if item_type(values) != "VARCHAR":
+            return f"NULLIF(ARRAY_POSITION({self._parsed(values, 'ARRAY(DOUBLE)')}, {value}), 0)"
+        places = {level: at for at, level in enumerate(values, 1)}
         return f"ELEMENT_AT({self._parsed(places, 'MAP(VARCHAR, INTEGER)')}, {value})"
-
-    def number_position(self, numbers: Sequence[float], value: str) -> str:
-        if len(numbers) <= _SHORT_CASE:
-            return super().number_position(numbers, value)
-        return f"NULLIF(ARRAY_POSITION({self._parsed(numbers, 'ARRAY(DOUBLE)')}, {value}), 0)"
 
     def place(self, constants: Sequence[str], value: str) -> str:
         if len(constants) <= _SHORT_CASE:

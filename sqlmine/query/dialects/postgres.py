@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import KEPT_BREAK, LONG, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.base import KEPT_BREAK, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
 _NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|infinity) *$'"
 _TEXT = 'CAST({0} AS TEXT) COLLATE "C"'
@@ -18,22 +18,20 @@ class PostgresDialect(Dialect):
     name = "postgres"
     words: ClassVar[dict[str, str]] = {"DOUBLE": "FLOAT8", "VARCHAR": "TEXT"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
-        "text": "CAST({0} AS TEXT)",
         "bytewise": '({0} COLLATE "C")',
         "is_finite": "ABS({0}) < 'Infinity'::FLOAT8",
         "to_double": "CAST({0} AS FLOAT8)",
         "parse_double": f"CASE WHEN {_TEXT} ~* {_NUMBER} THEN CAST({_TEXT} AS FLOAT8) END",
         "from_boolean": "CAST(CAST({0} AS INTEGER) AS FLOAT8)",
-        "boolean_text": "CAST({0} AS TEXT)",
         "to_timestamp": "CAST({0} AS TIMESTAMP)",
         "parse_timestamp": f"CASE WHEN CAST({{0}} AS TEXT) ~ {_DATE} THEN CAST(CAST({{0}} AS TEXT) AS TIMESTAMP) END",
         "to_time": "CASE WHEN CAST({0} AS TEXT) ~ '^ *[0-9]+:[0-9]' THEN CAST(CAST({0} AS TEXT) AS TIME) END",
         "utc": "(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')",
         "matches": "({0} ~ {1})",
-        # A failed cast is the only error that a plain query can raise. Its message quotes the text.
         "replace_table": "DROP TABLE IF EXISTS pg_temp.{0};\nCREATE TEMP TABLE {0} AS",
         # RANDOM keeps the planner from raising the error before it has seen a row.
         "stop": "CAST({0} || LEFT('', CAST(RANDOM() AS INTEGER)) AS INTEGER)",
+        # A failed cast is the only error that a plain query can raise. Its message quotes the text.
         "fail": "CAST({0} AS INTEGER)",
         "hash": "(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW({all}), 0), 1) & 1152921504606846975)",
         # Keeps the planner from copying each stage's expressions into every later use.
@@ -54,16 +52,8 @@ class PostgresDialect(Dialect):
         ),
         "gathered": "JSON_AGG({0} ORDER BY {1} ASC)",
     }
-    types: ClassVar[dict[str, str]] = words | {
-        "FLOAT": "REAL",
-        "TINYINT": "SMALLINT",
-        "UTINYINT": "SMALLINT",
-        "USMALLINT": "INTEGER",
-        "UINTEGER": "BIGINT",
-        "UBIGINT": "NUMERIC",
-        "HUGEINT": "NUMERIC",
-        "UHUGEINT": "NUMERIC",
-    }
+    types: ClassVar[dict[str, str]] = words | SIGNED_TYPES | {"FLOAT": "REAL", "TINYINT": "SMALLINT"}
+    types |= dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], "NUMERIC")
 
     def transpile(self, template: str) -> str:
         """PostgreSQL has no LOG2."""
@@ -91,10 +81,10 @@ class PostgresDialect(Dialect):
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return f"({self._array_of(values, item_type(values))})[{index}]"
 
-    def position(self, levels: Sequence[str], value: str) -> str:
-        if len(levels) <= LONG:
-            return f"ARRAY_POSITION({self._array_of(levels, 'VARCHAR')}, {value})"
-        places = json.dumps({level: at for at, level in enumerate(levels, 1)}, ensure_ascii=False)
+    def position(self, values: Sequence[Constant], value: str) -> str:
+        if (kind := item_type(values)) != "VARCHAR" or len(values) <= LONG:
+            return f"ARRAY_POSITION({self._array_of(values, kind)}, {value})"
+        places = json.dumps({level: at for at, level in enumerate(values, 1)}, ensure_ascii=False)
         return f"CAST(CAST({self.string(places)} AS JSONB) ->> {value} AS INTEGER)"
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.base import DECIMAL_RANGE, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
 
 class SparkDialect(Dialect):
     name = "spark"
+    number_range = DECIMAL_RANGE
     words: ClassVar[dict[str, str]] = {"VARCHAR": "STRING", "AS MATERIALIZED": "AS", "AS NOT MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
-        "text": "CAST({0} AS STRING)",
         "bytewise": "({0} COLLATE UTF8_BINARY)",
-        "boolean_text": "CAST({0} AS STRING)",
         "to_timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
         "parse_timestamp": "TRY_CAST({0} AS TIMESTAMP_NTZ)",
         "to_time": "TRY_CAST(CONCAT('1970-01-01 ', CAST({0} AS STRING)) AS TIMESTAMP_NTZ)",
@@ -46,16 +44,8 @@ class SparkDialect(Dialect):
         "field": "{0}[{1}]",
         "each": "TRANSFORM({0}, {1} -> {2})",
     }
-    types: ClassVar[dict[str, str]] = {
-        "VARCHAR": "STRING",
-        "UUID": "STRING",
-        "TIMESTAMP": "TIMESTAMP_NTZ",
-        "TIMESTAMPTZ": "TIMESTAMP",
-        "TIME": "STRING",
-    } | SIGNED_TYPES
-
-    def holds(self, number: Decimal) -> bool:
-        return number.adjusted() < 38
+    types: ClassVar[dict[str, str]] = SIGNED_TYPES | dict.fromkeys(["VARCHAR", "UUID", "TIME"], "STRING")
+    types |= {"TIMESTAMP": "TIMESTAMP_NTZ", "TIMESTAMPTZ": "TIMESTAMP"}
 
     def spell(self, idiom: str, *operands: str) -> str:
         if idiom == "hash":  # XXHASH64 skips NULLs, so each value is followed by whether it is one
@@ -83,11 +73,8 @@ class SparkDialect(Dialect):
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return self.spell("item", self._array_of(values), index)
 
-    def position(self, levels: Sequence[str], value: str) -> str:
-        return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(levels)}, {value}) AS INT), 0)"
-
-    def number_position(self, numbers: Sequence[float], value: str) -> str:
-        return f"NULLIF(ARRAY_POSITION({self._array_of(numbers)}, {value}), 0)"
+    def position(self, values: Sequence[Constant], value: str) -> str:
+        return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(values)}, {value}) AS INT), 0)"
 
     def place(self, constants: Sequence[str], value: str) -> str:
         return f"NULLIF({super().place(constants, value)}, 0)"

@@ -1,3 +1,0 @@
--- Chosen columns of every row.
-SELECT $columns
-FROM $source
