@@ -28,9 +28,8 @@ class Condition:
     missing: bool = False
 
     def __and__(self, other: Condition) -> Condition:
-        levels = self.levels
-        if other.levels is not None:
-            levels = other.levels if levels is None else levels & other.levels
+        given = [one.levels for one in (self, other) if one.levels is not None]
+        levels = frozenset.intersection(*given) if given else None
         return replace(
             self,
             above=max(self.above, other.above),
@@ -42,22 +41,20 @@ class Condition:
 
     def _shorter_list(self) -> tuple[bool, list[str]]:
         """Whether to list the levels that fail rather than those that pass, and the list."""
-        assert self.levels is not None
-        negate = len(self.levels) > 3 and 2 * len(self.levels) > len(self.feature.levels)
-        chosen = set(self.feature.levels) - self.levels if negate else self.levels
-        return negate, sorted(chosen)
+        levels = self.levels or frozenset()
+        negate = len(levels) > 3 and 2 * len(levels) > len(self.feature.levels)
+        return negate, sorted(set(self.feature.levels) - levels if negate else levels)
 
     def text(self, most_levels: int | None = 8) -> str:
         name = text.shown(self.feature.name)
         if not self.known:
             return f"{name} is missing"
         test = f"{name} is not missing"
-        if self.levels is not None:
-            negate, levels = self._shorter_list()
-            if len(levels) == 1:
-                test = f"{name} {'!=' if negate else '='} {text.shown(levels[0])}"
-            elif levels:
-                test = f"{name} {'not in' if negate else 'in'} {text.listed(levels, most_levels)}"
+        negate, levels = self._shorter_list()
+        if len(levels) == 1:
+            test = f"{name} {'!=' if negate else '='} {text.shown(levels[0])}"
+        elif levels:
+            test = f"{name} {'not in' if negate else 'in'} {text.listed(levels, most_levels)}"
         elif self.above > -math.inf and self.up_to < math.inf:
             test = f"{text.exact(self.above)} < {name} <= {text.exact(self.up_to)}"
         elif self.above > -math.inf:
@@ -72,10 +69,9 @@ class Condition:
         if not self.known:
             return absent
         tests = []
-        if self.levels is not None:
-            negate, levels = self._shorter_list()
-            if levels:
-                tests.append(q.negated(q.among(value, levels)) if negate else q.among(value, levels))
+        negate, levels = self._shorter_list()
+        if levels:
+            tests.append(q.negated(q.among(value, levels)) if negate else q.among(value, levels))
         if self.above > -math.inf:
             tests.append(q.gt(value, q.number(self.above)))
         if self.up_to < math.inf:

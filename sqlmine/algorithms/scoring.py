@@ -115,6 +115,8 @@ class Scoring:
             source.relation, inputs, kept, results, self.stages, keeps_all=keeps_all, in_order=in_order, limits=limits
         )
 
-    def query(self, rows: Fragment, inputs: Values, kept: Sequence[str], results: Values, stages: Stages = ()) -> With:
+    def query(
+        self, rows: Fragment, inputs: Values, kept: Sequence[str], results: Values, stages: Stages | None = None
+    ) -> With:
         """A SELECT of the columns `kept` from `rows`, and of `results`, which may need other `stages`."""
         return plan_query(rows, inputs, kept, results, stages or self.stages)

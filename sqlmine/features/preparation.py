@@ -85,7 +85,7 @@ def prepare(
     counted = [found for found in chosen if found.counts is not None]
     if counted:
         kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])
-        query = bind("query/filter", columns=[q.STAR], source=counted[0].counts, condition=kept)
+        query = bind("query/select", columns=[q.STAR], source=counted[0].counts, condition=kept)
         data.category_counts = work.view("category_counts", "Keep the counts of the chosen columns", query)
     data.pooled_features = pooled_features(data, request)
     return data

@@ -33,7 +33,8 @@ def _wrapped(line: str) -> str:
     # Engines disagree about backslashes, so it is not certain where the text in quotes ends.
     if "\\" in line or KEPT_BREAK in line or 2 * indent > WIDTH:
         return line
-    breaks, parts, margin, first = list(_breaks(line)), [], indent, 0
+    breaks = [found for found in _breaks(line) if found[2] > indent]  # one in the margin would leave a blank line
+    parts, margin, first = [], indent, 0
     while margin + len(line) - start > WIDTH and first < len(breaks):
         last = first
         while last + 1 < len(breaks) and breaks[last + 1][2] - start + margin <= WIDTH:

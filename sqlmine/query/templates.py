@@ -99,7 +99,7 @@ def lines(statements: Iterable[Fragment]) -> Lines:
 
 
 def select(columns: Sequence[Fragment], source: Fragment, where: exp.Expr | None = None) -> Bound:
-    return bind("query/filter", columns=columns, source=source, condition=where)
+    return bind("query/select", columns=columns, source=source, condition=where)
 
 
 def subquery(query: Fragment, name: str) -> Bound:

@@ -72,9 +72,8 @@ class _Cutter:
             return _Measured(node)
         own_nesting, nodes = int(isinstance(node, _NESTING)), 1 + sum(operand.nodes for operand in operands)
         for at, operand in sorted(enumerate(operands), key=lambda pair: -pair[1].nodes):
-            if operand.nesting + own_nesting > self._nesting or (
-                nodes > self._nodes and operand.nodes > _KEPT_APART_NODES
-            ):
+            too_deep = operand.nesting + own_nesting > self._nesting
+            if too_deep or (nodes > self._nodes and operand.nodes > _KEPT_APART_NODES):
                 operands[at] = self._moved_out(operand)
                 nodes -= operand.nodes - operands[at].nodes
         level = max(operand.level for operand in operands)

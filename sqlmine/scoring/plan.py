@@ -41,9 +41,8 @@ class Points:
 
     def stable_number(self, keys: Sequence[str]) -> Expr:
         """A `number` that can be joined on: an engine may evaluate a query anew, in another order, for each use."""
-        if self.single:
-            return self.number
-        return q.raw_sql(lambda dialect, *texts: dialect.stable_number(texts), *map(q.col, keys))
+        numbered = q.raw_sql(lambda dialect, *texts: dialect.stable_number(texts), *map(q.col, keys))
+        return self.number if self.single else numbered
 
 
 @dataclass(frozen=True)

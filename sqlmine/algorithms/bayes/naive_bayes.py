@@ -105,17 +105,13 @@ def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions
     rows = data.work.fetch("The likelihood of each category in each class", query, deciding="*")
     found = {(row["attribute"], row["label"], row["category"]): row["likelihood"] for row in rows}
     sizes = {(row["attribute"], row["label"]): row["denominator"] for row in rows}
-    # A class in which a feature is always missing finds each category equally likely.
-    return {
-        f.name: {
-            "likelihoods": [
-                [found[f.name, label, level] if sizes[f.name, label] else 1 / len(f.levels) for level in f.levels]
-                for label in data.schema.classes
-            ],
-            "denominators": [sizes.get((f.name, label), 0) for label in data.schema.classes],
-        }
-        for f in features
-    }
+    fits, classes = {}, data.schema.classes
+    for name, levels in ((feature.name, feature.levels) for feature in features):
+        totals = [sizes.get((name, label), 0) for label in classes]
+        # A class in which a feature is always missing finds each category equally likely.
+        shares = [[found[name, c, x] if sizes[name, c] else 1 / len(levels) for x in levels] for c in classes]
+        fits[name] = Distributions(likelihoods=shares, denominators=totals)
+    return fits
 
 
 def _information(priors: list[float], fit: Distributions) -> float:

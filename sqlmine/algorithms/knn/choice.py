@@ -8,7 +8,7 @@ from sqlmine.algorithms.knn.space import Space, value_names
 from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import bind, formula
 
 CHOICES = (5, 10, 20, 40, 80)
 _STORED = 2_000
@@ -26,12 +26,8 @@ def prior_votes(data: TrainingSet) -> list[float]:
 def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
     counts, votes = (data.schema.per_class(prefix) for prefix in ("n", "votes"))
     choices = [k for k in CHOICES if 10 * k <= data.count]
-    total, weight = q.internal("all_votes"), q.internal("weight")
-    shares = [q.div(q.col(name), total) for name in votes]
-    errors: list[q.Expr] = [weight]
-    errors += [
-        q.mul(p, q.sub(q.mul(weight, p), q.mul(q.integer(2), q.col(n)))) for p, n in zip(shares, counts, strict=True)
-    ]
+    shares = [q.div(q.col(name), q.internal("all_votes")) for name in votes]
+    errors = [formula("knn/brier_term", p=p, n=q.col(n)) for p, n in zip(shares, counts, strict=True)]
     query = bind(
         "knn/choose_k",
         points=points,
@@ -46,7 +42,7 @@ def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
             q.named(q.add(q.sum(q.col(count)), q.double(prior)), name)
             for count, prior, name in zip(counts, prior_votes(data), votes, strict=True)
         ],
-        squared_error=q.add(*errors),
+        squared_error=q.add(q.internal("weight"), *errors),
         all_votes=q.add(*map(q.col, votes)),
         weight=q.add(*map(q.col, counts)),
     )

@@ -10,7 +10,7 @@ from sqlmine.algorithms.options import Options
 from sqlmine.features.folds import PART, Folds
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, select
+from sqlmine.query.templates import Fragment, With, bind, formula, select
 from sqlmine.scoring.plan import chained
 
 
@@ -24,26 +24,22 @@ def left_out_votes(folds: Folds, options: Options, k: int, prior_votes: Sequence
         here, there = q.col(feature.alias, "queries"), q.col(feature.alias, "stored")
         if feature.numeric:
             mean, scale = q.col(f"mean_{feature.alias}", "fitted"), q.col(f"scale_{feature.alias}", "fitted")
-            deviation = q.call("SQRT", q.call("NULLIF", q.call("VAR_POP", there), zero))
-            floored = q.when(q.gt(deviation, zero), q.greatest(deviation, q.double(SMALLEST_SCALE)), q.double(1))
+            deviation = formula("knn/left_out_scale", x=there, smallest=q.double(SMALLEST_SCALE))
             fitted += [q.named(q.coalesce(q.call("AVG", there), zero), mean.name)]
-            fitted += [q.named(floored if options["scale"] else q.double(1), scale.name)]
+            fitted += [q.named(deviation if options["scale"] else q.double(1), scale.name)]
             terms.append(space.term(q.div(q.sub(q.coalesce(here, mean), q.coalesce(there, mean)), scale), zero))
         else:
             same = q.any_of(q.eq(here, there), q.all_of(q.is_null(here), q.is_null(there)))
-            shared = q.col(f"shared_{feature.alias}", "fitted")
-            fitted.append(q.named(q.call("COUNT", q.when(same, q.integer(1))), shared.name))
-            # A category that no other row has counts as missing, if any of them lacks a value.
-            lacking = q.col(f"lacking_{feature.alias}", "fitted")
-            fitted.append(q.named(q.call("COUNT", q.when(q.is_null(there), q.integer(1))), lacking.name))
-            unseen = q.case([(q.eq(lacking, zero), q.double(1)), (q.is_null(there), zero)], q.double(2))
-            terms.append(q.case([(same, zero), (q.eq(shared, zero), unseen)], q.double(2)))
+            shared, lacking = (q.col(f"{name}_{feature.alias}", "fitted") for name in ("shared", "lacking"))
+            for count, test in ((shared, same), (lacking, q.is_null(there))):
+                fitted.append(q.named(q.call("COUNT", q.when(test, q.integer(1))), count.name))
+            terms.append(formula("knn/left_out_category", same=same, shared=shared, lacking=lacking, other=there))
     schema, keys = data.schema, [PART, q.internal("actual")]
     counts = [
         q.named(q.when(q.eq(q.internal("label", "stored"), q.text(label)), q.double(1), zero), name)
         for label, name in zip(schema.classes, schema.per_class("n"), strict=True)
     ]
-    distance = space.distance(q.add(*terms))
+    distance = space.distance(q.cast(q.add(*terms), "DOUBLE"))
     distances = bind("knn/left_out_distances", rows=data.rows, fitted=fitted, counts=counts, distance=distance)
     votes = votes_query(schema, space, sorted_queries(distances, k, repeats=False), keys, options["vote"])
     plan = vote_shares(schema, [], prior_votes)

@@ -97,10 +97,9 @@ def votes_query(schema: Schema, space: Space, queries: Queries, keys: Sequence[E
 
 def vote_shares(schema: Schema, stages: Stages, prior_votes: Sequence[float] | None) -> Plan:
     """The plan that follows `stages`, which give votes_<class>."""
-    votes: list[Expr] = [q.col(name) for name in schema.per_class("votes")]
+    votes, names = list(map(q.col, schema.per_class("votes"))), schema.per_class("smoothed")
     if not prior_votes:
         return normalised(stages, votes)
-    names = schema.per_class("smoothed")
     smoothed = {name: q.add(own, q.double(prior)) for name, own, prior in zip(names, votes, prior_votes, strict=True)}
     last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
     return normalised([*stages, last], [q.col(name) for name in names])

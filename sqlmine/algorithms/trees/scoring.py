@@ -144,8 +144,8 @@ class TreeScoring:
             steps = list(dict.fromkeys(path[depth - 1] for path in paths if len(path) >= depth))
             numbers = {step: at for at, step in enumerate(steps, 1)}
             step = q.col(f"step_{depth}")
-            moves = [numbers[path[depth - 1]] if len(path) >= depth else None for path in paths]
-            taken[step.name] = q.lookup(moves, _LEAF)
+            by_leaf = [numbers[path[depth - 1]] if len(path) >= depth else None for path in paths]
+            taken[step.name] = q.lookup(by_leaf, _LEAF)
             # Where the row stops, the share is the final one.
             unknown = [None] * len(self._schema.classes)
             shares = [p for s in steps for p in (self._answering(s.reached).probabilities if s.reached else unknown)]

@@ -12,8 +12,6 @@ from typing import ClassVar
 import sqlglot
 from sqlglot import exp
 
-from sqlmine.errors import SqlmineError
-
 Constant = str | float | int | bool | None
 
 # Stands for a line break inside a name or value until the statement is laid out, so that
@@ -120,9 +118,6 @@ class Dialect:
         if idiom not in self.idioms and idiom in _PATTERNS:
             return self.spell("matches", *operands, self.string(_PATTERNS[idiom]))
         return self.idioms[idiom].format(*operands, all=wrapped(operands), text=self.type_name("VARCHAR"))
-
-    def cannot(self, what: str) -> SqlmineError:
-        return SqlmineError(f"{self.name} cannot {what}.")
 
     def folded(self, name: str) -> str:
         """A name in the case that an ordinary table has it in."""

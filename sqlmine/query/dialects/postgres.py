@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from sqlmine.errors import SqlmineError
 from sqlmine.query.dialects.base import KEPT_BREAK, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
 _NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|infinity) *$'"
@@ -62,7 +63,7 @@ class PostgresDialect(Dialect):
     def string(self, value: str) -> str:
         """Reads the same whatever standard_conforming_strings is."""
         if "\0" in value:
-            raise self.cannot("hold text with a NUL character")
+            raise SqlmineError("postgres cannot hold text with a NUL character.")
         quoted = "'" + value.replace("'", "''").replace("\n", KEPT_BREAK) + "'"
         return "E" + quoted.replace("\\", "\\\\") if "\\" in value else quoted
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from sqlmine.errors import SqlmineError
 from sqlmine.query.dialects.base import DECIMAL_RANGE, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
 
@@ -54,7 +55,7 @@ class SparkDialect(Dialect):
 
     def identifier(self, name: str) -> str:
         if "${" in name:
-            raise self.cannot(f"name the column {name!r}, as it would expand the variable in it")
+            raise SqlmineError(f"spark cannot name the column {name!r}, as it would expand the variable in it.")
         return super().identifier(name)
 
     def string(self, value: str) -> str:
