@@ -35,8 +35,7 @@ ORDER BY column_number ASC NULLS LAST, node ASC NULLS LAST, number ASC NULLS LAS
 SELECT * FROM sqlmine_counts_at_0;
 -- Python merges the most alike pair of groups while its p-value is above 0.05.
 SELECT CASE WHEN checksum BETWEEN 79.2e0 AND 79.2e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the splits at depth 0 no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the splits at depth 0 no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
   + COALESCE(SUM(SQRT(ABS("column_number"))), 0)

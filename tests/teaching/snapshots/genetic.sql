@@ -94,8 +94,7 @@ ORDER BY individual ASC, rule_number ASC, class_number ASC;
 SELECT * FROM sqlmine_fitness;
 -- That is the first of 21 generations. The fittest lists breed the next.
 SELECT CASE WHEN checksum BETWEEN 190e0 AND 190e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the later generations no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the later generations no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("individual"))), 0)
   + COALESCE(SUM(SQRT(ABS("fitness"))), 0)

@@ -59,8 +59,7 @@ ORDER BY node ASC NULLS LAST, test ASC NULLS LAST,
 SELECT * FROM sqlmine_tests_0;
 -- Each node takes the smallest p-value. Levene's counts only if no other is small.
 SELECT CASE WHEN checksum BETWEEN 98.8e0 AND 98.8e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the splits at depth 0 no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the splits at depth 0 no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
   + COALESCE(SUM(SQRT(ABS("statistic"))), 0)
@@ -184,8 +183,7 @@ ORDER BY node ASC NULLS LAST, test ASC NULLS LAST,
 SELECT * FROM sqlmine_tests_1;
 -- Each node takes the smallest p-value. Levene's counts only if no other is small.
 SELECT CASE WHEN checksum BETWEEN 120e0 AND 120e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the splits at depth 1 no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the splits at depth 1 no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
   + COALESCE(SUM(SQRT(ABS("statistic"))), 0)
@@ -320,8 +318,7 @@ ORDER BY node ASC NULLS LAST, test ASC NULLS LAST,
 SELECT * FROM sqlmine_tests_2;
 -- Each node takes the smallest p-value. Levene's counts only if no other is small.
 SELECT CASE WHEN checksum BETWEEN 84.7e0 AND 84.7e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the splits at depth 2 no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the splits at depth 2 no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
   + COALESCE(SUM(SQRT(ABS("statistic"))), 0)
@@ -458,8 +455,7 @@ ORDER BY node ASC NULLS LAST, test ASC NULLS LAST,
 SELECT * FROM sqlmine_tests_3;
 -- Each node takes the smallest p-value. Levene's counts only if no other is small.
 SELECT CASE WHEN checksum BETWEEN 13.5e0 AND 13.5e0 THEN NULL
-  
-    ELSE ERROR('These numbers have changed, so the splits at depth 3 no longer hold. Train again.') END
+  ELSE ERROR('These numbers have changed, so the splits at depth 3 no longer hold. Train again.') END
     AS problem
 FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
   + COALESCE(SUM(SQRT(ABS("statistic"))), 0)

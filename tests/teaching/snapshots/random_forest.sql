@@ -12,7 +12,7 @@ WHERE "Hava" IS NULL OR "Sıcaklık" IS NULL OR "Nem" IS NULL OR "Rüzgar" IS NU
 CREATE OR REPLACE TEMP TABLE sqlmine_coded AS
 SELECT
   ["code_Hava", "code_Sıcaklık", "code_Nem", "code_Rüzgar"] AS row_values,
-  label, draw
+  label, random_key
 FROM (
   -- A random number for each row, from a hash of the seed and the row's contents.
   WITH hashed AS (
@@ -37,7 +37,7 @@ FROM (
     SELECT *, ROW_NUMBER() OVER (PARTITION BY row_hash ORDER BY row_hash ASC) AS copy_number
     FROM hashed
   )
-  SELECT *, CAST(HASH(HASH(0, row_hash, copy_number)) >> 4 AS BIGINT) AS draw
+  SELECT *, CAST(HASH(HASH(0, row_hash, copy_number)) >> 4 AS BIGINT) AS random_key
   FROM numbered
 ) AS drawn;
 
@@ -51,7 +51,8 @@ FROM (
       WHEN luck < EXP(-1) * 5 / 2 THEN 2 WHEN luck < EXP(-1) * 8 / 3 THEN 3
       WHEN luck < EXP(-1) * 65 / 24 THEN 4 ELSE 5 END AS copies
   FROM (
-    SELECT *, (CAST(HASH(HASH(0, draw, node)) >> 4 AS BIGINT) % 1048576 + 0.5e0) / 1048576 AS luck
+    SELECT *, (CAST(HASH(HASH(0, random_key, node)) >> 4 AS BIGINT) % 1048576 + 0.5e0) / 1048576
+      AS luck
     FROM sqlmine_coded
     CROSS JOIN (SELECT UNNEST(GENERATE_SERIES(0, 2)) AS node) AS trees
   ) AS drawn

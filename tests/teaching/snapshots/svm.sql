@@ -30,7 +30,7 @@ FROM (SELECT COALESCE(SUM(SQRT(ABS("n"))), 0)
 
 -- Step 3. Turn each row into numbers, and shuffle the rows
 CREATE OR REPLACE TEMP TABLE sqlmine_shuffled AS
--- The rows in the order of their random draws. A table that is sorted by label would otherwise
+-- The rows in the order of their random keys. A table that is sorted by label would otherwise
 -- teach one class at a time.
 WITH vectors AS (
   -- Each number becomes z = (value - mean) / standard deviation. Categories and classes count from 1.
@@ -52,14 +52,14 @@ WITH vectors AS (
     SELECT *, ROW_NUMBER() OVER (PARTITION BY row_hash ORDER BY row_hash ASC) AS copy_number
     FROM hashed
   )
-  SELECT *, CAST(HASH(HASH(0, row_hash, copy_number)) >> 4 AS BIGINT) AS draw
+  SELECT *, CAST(HASH(HASH(0, row_hash, copy_number)) >> 4 AS BIGINT) AS random_key
   FROM numbered
 )
 SELECT
-  draw,
+  random_key,
   "z_internal", "z_external", class_number
 FROM drawn
-ORDER BY draw ASC;
+ORDER BY random_key ASC;
 SELECT ERROR('A category or class is new to the lists above. Train again.')
 FROM sqlmine_shuffled
 WHERE class_number IS NULL;
@@ -70,7 +70,7 @@ CREATE OR REPLACE TEMP TABLE sqlmine_sample AS
 SELECT
   "z_internal", "z_external", class_number
 FROM sqlmine_shuffled
-ORDER BY draw ASC
+ORDER BY random_key ASC
 LIMIT 8000;
 SELECT * FROM sqlmine_sample;
 -- 4 distinct rows of the sample become the landmarks.
