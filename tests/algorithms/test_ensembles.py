@@ -85,7 +85,9 @@ def test_a_sample_keeps_the_tables_rates(lab, small_samples, algorithm, ids):
     options = {"learning_rate": 0.7} if algorithm == "boosting" else {"max_features": 2}
     model = lab.fit(algorithm, late(ids), trees=7, max_depth=1, **options)
     assert any("Draw the rows to learn from" in step.title for step in model.steps)
-    low, high = (row[True] for row in lab.proba(model, {"x": [1, 7], "z": [0.5, 0.5]}))
+    z = np.linspace(0, 9000 if ids else 1.5, 20).tolist()  # it says nothing, but a tree may cut it by luck
+    shares = lab.proba(model, {"x": [1] * 20 + [7] * 20, "z": z * 2})
+    low, high = np.reshape([row[True] for row in shares], (2, 20)).mean(1)
     # The standard error is 0.025. Without their weights, the rows that boosting draws would give about a half.
     assert low == pytest.approx(1 / 3, abs=0.08) and high < 0.03
 
