@@ -12,6 +12,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from sqlmine.errors import SqlmineError
+from sqlmine.sources.tables import tokens_of
 
 _USAGE = "CREATE [OR REPLACE] MODEL name OPTIONS (target='column', ...) AS SELECT ..."
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
@@ -39,13 +40,9 @@ def split(script: str, dialect: str) -> Iterator[str | CreateModel | DropModel]:
     """The script's statements. Those that are not about models stay exactly as written."""
     # Spark takes one statement at a time, and calls are written out one statement at a time.
     one_by_one = dialect == "spark" or (dialect != "duckdb" and "sqlmine_" in script.lower())
-    if not one_by_one and not re.search(r"\bMODEL\b", script, re.IGNORECASE):
+    tokens = tokens_of(script, dialect) if one_by_one or re.search(r"\bMODEL\b", script, re.IGNORECASE) else None
+    if tokens is None:
         yield script
-        return
-    try:
-        tokens = sqlglot.tokenize(script, read=dialect)
-    except SqlglotError:
-        yield script  # the engine's own message will be the better one
         return
     ends = [at for at, token in enumerate(tokens) if token.token_type == TokenType.SEMICOLON] + [len(tokens)]
     statements: list[str | CreateModel | DropModel] = []
@@ -53,9 +50,7 @@ def split(script: str, dialect: str) -> Iterator[str | CreateModel | DropModel]:
         if own := tokens[before + 1 : end]:
             text = script[: tokens[end].start] if end < len(tokens) else script
             statements.append(_Parser(own, text).statement() or text[own[0].start :])
-    yield from (
-        [script] if not one_by_one and all(isinstance(statement, str) for statement in statements) else statements
-    )
+    yield from statements if one_by_one or not all(isinstance(one, str) for one in statements) else [script]
 
 
 def setting_value(text: str) -> Any:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
 
 from sqlmine.backends.addresses import locate, without_secrets
 from sqlmine.errors import SqlmineError
 from sqlmine.query.engine import Engine
-
-if TYPE_CHECKING:
-    from sqlmine.store.catalog import Catalog
+from sqlmine.store.catalog import Catalog
 
 _CATALOGS = {"duckdb": "DuckDBCatalog", "postgres": "PostgresCatalog", "spark": "SparkCatalog"}
+_ENGINES = {
+    "duckdb": "duckdb.connection:DuckDBEngine.open",
+    "postgres": "postgres.connection:PostgresEngine",
+    "spark": "spark.connection:SparkEngine.open",
+    "spark connect": "spark.remote:SparkConnectEngine.open",
+}
 _DRIVERS = {"duckdb": "duckdb", "postgres": "psycopg", "spark": "pyspark"}
 
 
@@ -24,30 +27,13 @@ def open_engine(database: object, read_only: bool) -> Engine:
     if find_spec(_DRIVERS[extra]) is None:
         raise SqlmineError(f'This needs {_DRIVERS[extra]}. Install sqlmine with its extra "{extra}".')
     try:
-        return _open(name, address, read_only)
+        engine: Engine = resolve_name(f"{__name__}.{_ENGINES[name]}")(address, read_only)
     except SqlmineError as error:  # its cause may quote a password too
         raise type(error)(without_secrets(str(error), address)) from None
-
-
-def _open(name: str, address: object, read_only: bool) -> Engine:
-    if name == "postgres":
-        from sqlmine.backends.postgres.connection import PostgresEngine
-
-        return PostgresEngine(str(address), read_only)
-    if name == "spark":
-        from sqlmine.backends.spark.connection import SparkEngine
-
-        return SparkEngine.open(address, read_only)
-    if name == "spark connect":
-        from sqlmine.backends.spark.remote import SparkConnectEngine
-
-        return SparkConnectEngine.open(address, read_only)
-    from sqlmine.backends.duckdb.connection import DuckDBEngine
-
-    return DuckDBEngine.open(address, read_only)
+    return engine
 
 
 def catalog_of(engine: Engine) -> Catalog:
     name = engine.dialect.name
-    catalog: Catalog = getattr(import_module(f"{__name__}.{name}.catalog"), _CATALOGS[name])(engine)
+    catalog: Catalog = resolve_name(f"{__name__}.{name}.catalog:{_CATALOGS[name]}")(engine)
     return catalog

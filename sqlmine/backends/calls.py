@@ -9,7 +9,7 @@ from functools import cached_property
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.metrics import SQL_REPORT, evaluate
@@ -21,8 +21,10 @@ from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import bind, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.sources.opening import open_source
+from sqlmine.sources.tables import tokens_of
 from sqlmine.store.catalog import Catalog
 
+_NAMING = (TokenType.ALIAS, TokenType.VAR, TokenType.IDENTIFIER)
 _ARGUMENT_TYPES = {
     Kind.INTEGER: "BIGINT",
     Kind.FLOAT: "DOUBLE",
@@ -43,6 +45,7 @@ class Call:
     key: str | None  # the label in sqlmine_proba(...)[label]
     start: int
     end: int
+    has_alias: bool  # a name follows it
 
     @property
     def column(self) -> str:
@@ -50,14 +53,9 @@ class Call:
         return f"sqlmine_call_{self.start}"
 
 
-def _calls(text: str, dialect: str, functions: tuple[str, ...]) -> Iterator[tuple[Call, Token | None]]:
-    """Each call with a constant model and a plain name, and the token after it."""
-    if "sqlmine_" not in text.lower():
-        return
-    try:
-        tokens = sqlglot.tokenize(text, read=dialect)
-    except SqlglotError:
-        return  # the engine's own message will be the better one
+def _calls(text: str, dialect: str, functions: tuple[str, ...]) -> Iterator[Call]:
+    """Each call with a constant model and a plain name."""
+    tokens = ("sqlmine_" in text.lower() and tokens_of(text, dialect)) or []
     for at, token in enumerate(tokens):
         function = token.text.lower().removeprefix("sqlmine_")
         if token.token_type != TokenType.VAR or function not in functions or function == token.text.lower():
@@ -69,10 +67,8 @@ def _calls(text: str, dialect: str, functions: tuple[str, ...]) -> Iterator[tupl
         if function == "proba" and [word.text for word in tokens[last + 1 : last + 4 : 2]] == ["[", "]"]:
             last, key = last + 3, tokens[last + 2].text
         name = words[3].text if words[3].token_type == TokenType.STRING else text[words[3].start : words[3].end + 1]
-        yield (
-            Call(function, words[1].text, name, key, token.start, tokens[last].end + 1),
-            next(iter(tokens[last + 1 :]), None),
-        )
+        has_alias = any(following.token_type in _NAMING for following in tokens[last + 1 : last + 2])
+        yield Call(function, words[1].text, name, key, token.start, tokens[last].end + 1, has_alias)
 
 
 def _replaced(text: str, replacements: list[tuple[Call, str]]) -> str:
@@ -84,7 +80,7 @@ def _replaced(text: str, replacements: list[tuple[Call, str]]) -> str:
 def with_reports(catalog: Catalog, text: str) -> str:
     """The statement with the rows of each `sqlmine_evaluate` and `sqlmine_confusion` in their place."""
     engine, replacements = catalog.engine, []
-    for call, following in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
+    for call in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
         scoring = catalog.load(catalog.find(call.model)).scoring
         schema = scoring.fitted.schema
         with open_source(engine, call.alias) as source, workspace(engine) as work:
@@ -97,18 +93,12 @@ def with_reports(catalog: Catalog, text: str) -> str:
             ]
             query = bind("query/constants", columns=rows)
         else:
-            cells = [
-                (str(actual), str(predicted), n)
-                for actual, predicted, n in zip(*report.confusion.to_pydict().values(), strict=True)
-            ]
-            given = q.rows({"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}, cells)
-            labels = [
-                q.named(q.cast(q.internal(name), schema.label_type), name)
-                for name in ("actual_class", "predicted_class")
-            ]
+            cells = zip(*report.confusion.to_pydict().values(), strict=True)
+            types = {"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}
+            given = q.rows(types, [(str(actual), str(predicted), n) for actual, predicted, n in cells])
+            labels = [q.named(q.cast(q.internal(name), schema.label_type), name) for name in list(types)[:2]]
             query = select([*labels, q.internal("count")], subquery(given, "cells"))
-        named = following is not None and following.token_type in (TokenType.ALIAS, TokenType.VAR, TokenType.IDENTIFIER)
-        whole = bind("query/brackets", query=query) if named else subquery(query, f"sqlmine_{call.function}")
+        whole = bind("query/brackets", query=query) if call.has_alias else subquery(query, f"sqlmine_{call.function}")
         replacements.append((call, render(whole, engine.dialect)))
     return _replaced(text, replacements)
 
@@ -116,7 +106,7 @@ def with_reports(catalog: Catalog, text: str) -> str:
 class Statement:
     def __init__(self, text: str, engine: Engine) -> None:
         self.text, self._engine, self._dialect = text, engine, engine.dialect.name
-        self.calls = [call for call, _ in _calls(text, self._dialect, ("predict", "proba", "explain"))]
+        self.calls = list(_calls(text, self._dialect, ("predict", "proba", "explain")))
 
     def with_calls(self, written_out: Callable[[Call], str]) -> str:
         return _replaced(self.text, [(call, written_out(call)) for call in self.calls])
@@ -142,13 +132,10 @@ class Statement:
         scope = column.parent
         while scope is not None:
             joined = [scope.args.get("from_"), *(scope.args.get("joins") or [])]
-            items = [part.this for part in joined if part] + (
-                [scope.this] if isinstance(scope, exp.Update | exp.Delete) else []
-            )
-            for item in items:
+            items: list[exp.Expr] = [part.this for part in joined if part]
+            for item in [*items, scope.this] if isinstance(scope, exp.Update | exp.Delete) else items:
                 if item.alias_or_name.lower() == column.table.lower():
-                    found: exp.Expr = item
-                    return found
+                    return item
             scope = scope.parent
         raise SqlmineError(f'sqlmine_{call.function} takes the alias of a table, and "{call.alias}" is not one here.')
 

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from sqlmine.cli import catalog, judging, modelling, teaching
-from sqlmine.cli.reading import reads_files
+from sqlmine.cli.options import with_groups
 from sqlmine.errors import SqlmineError
 
 app = typer.Typer(
@@ -19,9 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_READERS = (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS)
-for command in (*_READERS, *catalog.COMMANDS):
-    app.command()(reads_files(command) if command in _READERS else command)
+for command in (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS, *catalog.COMMANDS):
+    app.command()(with_groups(command))
 
 
 def _set_output_encoding() -> None:

@@ -9,25 +9,24 @@ from typing import Annotated
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.shared import DEFAULT_DB, AsCsv, AsJson, Db, Name
+from sqlmine.cli.options import DEFAULT_DB, Db, Name, Printing
 from sqlmine.errors import SqlmineError
 
 ModelName = Annotated[str, typer.Argument(help="A model's name. This applies to all its versions.")]
 Role = Annotated[str, typer.Argument(help="A role, or public for every role.")]
 
 
-def models(as_csv: AsCsv = False, as_json: AsJson = False, db: Db = DEFAULT_DB) -> None:
+def models(printing: Printing, db: Db = DEFAULT_DB) -> None:
     """List the stored models."""
     with shared.opened(db, writes=False) as database:
         listing = database.models()
-    shared.print_table(listing if as_csv or as_json else listing.drop_columns(["features", "options"]), as_csv, as_json)
+    printing.print(listing if printing.for_programs else listing.drop_columns(["features", "options"]))
 
 
 def sql(
     query: Annotated[str, typer.Argument(help="SQL, or - to read it from standard input.")],
+    printing: Printing,
     read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
-    as_csv: AsCsv = False,
-    as_json: AsJson = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Run SQL, including CREATE MODEL and DROP MODEL."""
@@ -36,7 +35,7 @@ def sql(
         shared.progress_bar(database, "Running"),
     ):
         result = database.sql(_standard_input() if query == "-" else query)
-    shared.print_table(result, as_csv, as_json)
+    printing.print(result)
 
 
 def _standard_input() -> str:

@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.shared import (
-    DEFAULT_DB,
-    Algorithm,
-    AsCsv,
-    AsJson,
-    Db,
-    Exclude,
-    Features,
-    Name,
-    Settings,
-    SourceText,
-    Target,
-)
+from sqlmine.cli.options import DEFAULT_DB, Algorithm, Db, Name, Printing, Reading, SourceText, Target, Training
 from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
@@ -31,20 +18,20 @@ if TYPE_CHECKING:
 def train(
     source: SourceText,
     target: Target,
+    *,
     algorithm: Algorithm = "cart",
     name: Annotated[str | None, typer.Option(help="The model's name; by default the file's or the table's.")] = None,
-    features: Features = None,
-    exclude: Exclude = None,
-    settings: Settings = None,
+    training: Training,
     estimate: Annotated[bool, typer.Option(help="End with an estimate on held-out rows.")] = True,
     db: Db = DEFAULT_DB,
+    reading: Reading,
 ) -> None:
     """Train a model and store it."""
-    options = shared.parse_settings(settings, features, exclude)
+    rows, options = reading.of(source), training.keywords()
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Training"):
             model = database.train(
-                name or _default_name(os.fspath(source), target), source, target=target, algorithm=algorithm, **options
+                name or _default_name(source, target), rows, target=target, algorithm=algorithm, **options
             )
         for notice in model.notices:
             shared.notify(notice)
@@ -75,19 +62,20 @@ def _default_name(source: str, target: str) -> str:
 def predict(
     name: Name,
     source: SourceText,
+    *,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")] = None,
     prefix: Annotated[str, typer.Option(help="Put before the new columns' names.")] = "",
-    as_csv: AsCsv = False,
-    as_json: AsJson = False,
+    printing: Printing,
     db: Db = DEFAULT_DB,
+    reading: Reading,
 ) -> None:
     """Add a prediction and its probability to each row."""
     with shared.opened(db, writes=False) as database, shared.printed_warnings():
         model = database.model(name)
         if output is None:
-            shared.print_table(model.predict(source, prefix=prefix, as_typed=not as_json), as_csv, as_json)
+            printing.print(model.predict(reading.of(source), prefix=prefix, as_typed=not printing.as_json))
         else:
-            model.predict_to_file(source, output, prefix=prefix)
+            model.predict_to_file(reading.of(source), output, prefix=prefix)
             shared.notify(f"Wrote {output}.")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.shared import DEFAULT_DB, Db, Name
+from sqlmine.cli.options import DEFAULT_DB, Db, Name, Reading, column_list
 from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _MOST_REPLAYED_ROWS = 50_000
 
 def show(
     name: Name,
+    *,
     sql: Annotated[bool, typer.Option("--sql", help="Print the training queries as a script.")] = False,
     steps: Annotated[bool, typer.Option("--steps", help="Print the training queries with their results.")] = False,
     rules: Annotated[bool, typer.Option("--rules", help="Print the IF-THEN rules.")] = False,
@@ -37,32 +38,35 @@ def show(
     row: Row = None,
     source: Rows = None,
     db: Db = DEFAULT_DB,
+    reading: Reading,
 ) -> None:
     """Print a model, or draw it."""
     with shared.opened(db, writes=False) as database:
-        model = database.model(name)
+        model, rows = database.model(name), reading.of(source)
         if plot is not None:
             kind = kind or _DIAGRAMS.get(plot.suffix.lower())
-            model.plot(kind, features=shared.column_list(features), row=_row(row), source=source).save(plot)
+            model.plot(kind, features=column_list(features), row=_row(row), source=rows).save(plot)
             shared.notify(f"Wrote {plot}.")
         elif sql:
             print(model.training_sql().rstrip())
         elif steps:
-            print(_steps_with_results(model, source))
+            print(_steps_with_results(model, rows))
         else:
             print("\n".join(model.rules()) if rules else model.describe(full=full))
 
 
 def lesson(
     name: Name,
+    *,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path("lesson.html"),
     row: Row = None,
     source: Rows = None,
     db: Db = DEFAULT_DB,
+    reading: Reading,
 ) -> None:
     """Write a page that shows, step by step, how a model was learnt."""
     with shared.opened(db, writes=False) as database, shared.progress_bar(database, "Writing the lesson"):
-        database.model(name).lesson(output, row=_row(row), source=source)
+        database.model(name).lesson(output, row=_row(row), source=reading.of(source))
     shared.notify(f"Wrote {output}.")
 
 

@@ -100,10 +100,10 @@ def measure(
     """
     query = bind("evaluation/confusion", scored=scored, share=actual_share(schema), cost=row_cost(schema))
     confusion = work.table("confusion", "The confusion matrix", query, shown_by="actual, predicted")
-    cells = work.fetch("Fetch the matrix", select([q.STAR], confusion))
-    seen = sorted({cell["actual"] for cell in cells})
+    cells = work.fetch_table("Fetch the matrix", select([q.STAR], confusion))
+    seen = sorted(set(cells["actual"].to_pylist()))
     positive = None if schema.decision.positive is None else schema.classes[schema.decision.positive]
-    query = bind("evaluation/ranked", scores=_scores(scored, schema, seen if positive is None else [positive]))
+    query = bind("evaluation/ranked", scores=class_scores(scored, schema, seen if positive is None else [positive]))
     ranked = work.table("ranked", "Rank the rows by each class's probability", query)
     query = bind("evaluation/per_class", confusion=confusion, ranked=ranked)
     per_class = work.table("per_class", "The metrics of each class against the rest", query, shown_by="label")
@@ -120,13 +120,7 @@ def measure(
     lift = work.fetch_table("Lift, by tenths of the rows", bind("evaluation/lift", ranked=ranked, tenths=tenths))
     classes = work.fetch_table("Fetch the classes' metrics", select([q.STAR], per_class))
     labels = _Labels(schema, classes["label"].to_pylist())
-    matrix = pa.table(
-        {
-            "actual_class": [cell["actual"] for cell in cells],
-            "predicted_class": [cell["predicted"] for cell in cells],
-            "count": [cell["n"] for cell in cells],
-        }
-    )
+    matrix = pa.table({"actual_class": cells["actual"], "predicted_class": cells["predicted"], "count": cells["n"]})
     curve = labels.typed(curve)
     records = classes.to_pylist()
     own: Record = next((row for row in records if row["label"] == positive), {})
@@ -149,15 +143,14 @@ def measure(
     )
 
 
-def _scores(scored: exp.Table, schema: Schema, labels: Sequence[str]) -> Fragment:
+def class_scores(scored: Fragment, schema: Schema, labels: Sequence[str], *kept: Expr) -> Fragment:
     """A row per scored row and class. A label that training never saw has no probability."""
     shares = dict(zip(schema.classes, map(q.col, schema.per_class("p")), strict=True))
     scores = [shares.get(label, q.double(0)) for label in labels]
     if len(labels) == 1:
-        return select(
-            [ACTUAL, q.named(q.text(labels[0]), q.internal("label")), q.named(scores[0], q.internal("score"))], scored
-        )
-    return select([ACTUAL, q.stack(label=list(map(q.text, labels)), score=scores)], scored)
+        label, score = q.named(q.text(labels[0]), q.internal("label")), q.named(scores[0], q.internal("score"))
+        return select([*kept, ACTUAL, label, score], scored)
+    return select([*kept, ACTUAL, q.stack(label=list(map(q.text, labels)), score=scores)], scored)
 
 
 class _Labels:

@@ -13,7 +13,7 @@ from sqlmine.query.templates import Fragment, bind, render, subquery
 from sqlmine.query.workspace import Record
 
 # A query or a CSV file is dear to read a second time, so only its first rows are checked.
-_GLANCE_ROWS = 100_000
+_HEAD_ROWS = 100_000
 _SMALLEST_RISE = 0.1
 # The chance of any notice on rows that are like the training rows.
 _FALSE_ALARMS = 0.001
@@ -35,8 +35,8 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
         # New rows bring new categories about as often as training saw one for the first time (Good and Turing).
         expected = min(1.0, share + feature.pooled_share + len(feature.levels) / training_rows)
         if rows and _far_above((missing + unseen) / rows, rows, expected, training_rows, len(counts)):
-            glanced = not source.rescannable and rows == _GLANCE_ROWS
-            scope = f"the first {rows:,} rows" if glanced else "these rows"
+            is_head = not source.rescannable and rows == _HEAD_ROWS
+            scope = f"the first {rows:,} rows" if is_head else "these rows"
             notices.setdefault(feature.column, _notice(feature, found, scope))
     return list(notices.values())
 
@@ -60,7 +60,7 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     checked: Fragment = rows
     if not source.rescannable:
         columns = [q.col(source.column(name).name) for name in schema.columns]
-        checked = subquery(bind("features/head", columns=columns, rows=rows, most=q.integer(_GLANCE_ROWS)), "glance")
+        checked = subquery(bind("features/head", columns=columns, rows=rows, most=q.integer(_HEAD_ROWS)), "head")
     query = bind("evaluation/missing", summary=summary, rows=checked)
     return sorted(engine.fetch(render(query, engine.dialect)).to_pylist(), key=lambda found: found["place"])
 

@@ -1,4 +1,4 @@
-"""Deals the rows into parts, and says which parts each fold learns from and is tested on."""
+"""Assigns the rows to parts, and says which parts each fold learns from and is tested on."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _DEFAULT_FOLDS = 10
 _DEFAULT_TEST_SIZE = 0.3
 _DEFAULT_BOOTSTRAPS = 20
 _MOST_DRAWN = 8
-# Repeats are dealt together, and so can share passes, up to this many rows in all.
+# Repeats are split together, and so can share passes, up to this many rows in all.
 _ROWS_AT_ONCE = 200_000
 SPLIT_KEY, _PLACE = q.internal("split_key"), q.internal("split_place")
 
@@ -86,21 +86,21 @@ class Splitting:
 
 def split(data: TrainingSet, splitting: Splitting) -> Iterator[Folds]:
     """The folds, in one batch or more. A batch's work tables last until the next is asked for."""
-    dealer = _Dealer(data, splitting)
+    splitter = _Splitter(data, splitting)
     # A bootstrap makes copies of its own, which pruning and early stopping must keep together too.
     copies = max(most_copies(data), _MOST_DRAWN if splitting.method == "bootstrap" else 0)
     at_once = max(1, _ROWS_AT_ONCE // data.count)
     for start in range(0, splitting.rounds, at_once):
         repeats = range(start, min(start + at_once, splitting.rounds))
         with data.work.scope():
-            dealt = union_all(select([q.STAR], subquery(dealer.parts(repeat), "dealt")) for repeat in repeats)
-            rows = data.work.table("parts", "Deal the rows into parts", dealt)
-            folds = [fold for repeat in repeats for fold in dealer.folds(repeat)]
+            assigned = union_all(select([q.STAR], subquery(splitter.parts(repeat), "assigned")) for repeat in repeats)
+            rows = data.work.table("parts", "Assign the rows to folds", assigned)
+            folds = [fold for repeat in repeats for fold in splitter.folds(repeat)]
             yield Folds(replace(data, rows=rows, most_copies=copies), folds)
 
 
-class _Dealer:
-    """Lines up the units, which are rows or groups, and gives each place in the line a part."""
+class _Splitter:
+    """Orders the units, which are rows or groups, and assigns each to a part by its rank."""
 
     def __init__(self, data: TrainingSet, splitting: Splitting) -> None:
         self._data, self._splitting = data, splitting
@@ -116,7 +116,7 @@ class _Dealer:
             elif keys["different"] < self._wanted_parts():
                 raise SqlmineError(f'"{splitting.time}" has only {keys["different"]:,} values: too few for this split.')
         elif most_copies(data):
-            query = select([q.call("MAX", _PLACE)], subquery(self._line(data.seed), "lined_up"))
+            query = select([q.call("MAX", _PLACE)], subquery(self._split_order(data.seed), "ordered"))
             self._units = data.work.fetch_table("Count the rows that are not copies", query)[0][0].as_py()
             self._unit = "different rows"
         self._parts = self._wanted_parts()
@@ -147,21 +147,21 @@ class _Dealer:
         """The training columns, with `part`."""
         data, before = self._data, q.integer(repeat * self._parts)
         seed = (data.seed + 1_000_003 * (repeat + 1)) % 2**31
-        line = self._line(seed)
+        ordered = self._split_order(seed)
         if self._splitting.method == "bootstrap":
             drawn = q.add(q.mod(hashed(seed, _PLACE), q.integer(self._units)), q.integer(1))
-            return bind("evaluation/bootstrap", line=line, drawn=drawn, columns=data.columns, before=before)
+            return bind("evaluation/bootstrap", ordered=ordered, drawn=drawn, columns=data.columns, before=before)
         part = q.cast(q.add(before, self._part_of(q.sub(_PLACE, q.integer(1)))), "INTEGER")
-        return bind("evaluation/deal", line=line, part=q.named(part, PART), columns=data.columns)
+        return bind("evaluation/assign_folds", ordered=ordered, part=q.named(part, PART), columns=data.columns)
 
-    def _line(self, seed: int) -> Fragment:
+    def _split_order(self, seed: int) -> Fragment:
         data, splitting = self._data, self._splitting
         if splitting.key is None:
-            return bind("evaluation/line_of_rows", drawn=with_splitting_key(data, data.rows, seed), label=LABEL)
+            return bind("evaluation/split_order_of_rows", drawn=with_splitting_key(data, data.rows, seed), label=LABEL)
         if splitting.time is not None:
-            return bind("evaluation/line_of_times", rows=data.rows)
+            return bind("evaluation/split_order_of_times", rows=data.rows)
         order = [SPLIT_KEY] if splitting.group is None else [hashed(seed, SPLIT_KEY), SPLIT_KEY]
-        return bind("evaluation/line_of_groups", rows=data.rows, order=q.ascending(order))
+        return bind("evaluation/split_order_of_groups", rows=data.rows, order=q.ascending(order))
 
     def _part_of(self, ahead: Expr) -> Expr:
         """The part, counted from 1, of the unit that has `ahead` others before it."""

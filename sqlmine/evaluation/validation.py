@@ -14,7 +14,7 @@ from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
-from sqlmine.evaluation.metrics import ACTUAL, actual_share, measure, row_cost
+from sqlmine.evaluation.metrics import ACTUAL, actual_share, class_scores, measure, row_cost
 from sqlmine.evaluation.report import Report
 from sqlmine.evaluation.splits import Splitting, split
 from sqlmine.features.folds import PART, Fold, Folds
@@ -125,10 +125,8 @@ def pooled_scores(data: TrainingSet, tables: Sequence[exp.Table]) -> exp.Table:
 def fold_results(data: TrainingSet, scored: Fragment) -> list[Record]:
     query = bind("evaluation/folds", scored=scored, share=actual_share(data.schema), cost=row_cost(data.schema))
     results, schema = data.work.fetch("The result of each fold", query), data.schema
-    shares = dict(zip(schema.classes, map(q.col, schema.per_class("p")), strict=True))
     labels = schema.classes[1:] if len(schema.classes) == 2 else schema.classes
-    stacked = q.stack(label=list(map(q.text, labels)), score=[shares[label] for label in labels])
-    query = bind("evaluation/fold_areas", scores=select([PART, ACTUAL, stacked], scored))
+    query = bind("evaluation/fold_areas", scores=class_scores(scored, schema, labels, PART))
     areas = {row["part"]: row["roc_auc"] for row in data.work.fetch("The ROC AUC of each fold", query)}
     return [row | {"roc_auc": areas[row["part"]]} for row in results]
 
@@ -138,14 +136,8 @@ def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[i
         scored = pooled_scores(data, trial.scored)
         folds = pa.Table.from_pylist([sizes[row.pop("part")] | row for row in fold_results(data, scored)])
         repeats = max(1.0, sum(size["test_rows"] for size in sizes.values()) / data.count)
-        report = measure(
-            data.work,
-            scored,
-            data.schema,
-            f"{trial.classifier.name}, {splitting.title(len(sizes))}",
-            repeats,
-            data.weighted,
-        )
+        title = f"{trial.classifier.name}, {splitting.title(len(sizes))}"
+        report = measure(data.work, scored, data.schema, title, repeats, data.weighted)
         report.folds = folds if data.schema.decision.costs else folds.drop_columns("cost")
         report.notices = list(data.notices)
         if splitting.method == "bootstrap":

@@ -50,7 +50,7 @@ def literal(text: str) -> str:
     return exp.Literal.string(text).sql("duckdb")
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return exp.to_identifier(name, quoted=True).sql("duckdb")
 
 
@@ -72,7 +72,7 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
     names = [column.name for column in source.columns]
     trimmed = ",\n      ".join(
-        f"{_tidied(_quoted(name), expected.levels.get(name.lower(), ()))} AS {_quoted(name)}" for name in names
+        f"{_tidied(quoted(name), expected.levels.get(name.lower(), ()))} AS {quoted(name)}" for name in names
     )
     rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
@@ -81,12 +81,7 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     readings = [typing.reading(name, profile) for name, profile in zip(names, profiles, strict=True)]
     notices = [found.notice for found in readings if found.notice]
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
-    used = {
-        mark
-        for found, profile in zip(readings, profiles, strict=True)
-        if not found.is_text
-        for mark in profile["marks"]
-    }
+    used = set().union(*(p["marks"] for found, p in zip(readings, profiles, strict=True) if not found.is_text))
     columns = []
     for name, found, profile in zip(names, readings, profiles, strict=True):
         missing = [] if typing.keeps_as_typed(name) else sorted(profile["marks"])
@@ -96,14 +91,11 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
             notices += [
                 f'Read {mark} in "{name}" as missing, as among the numbers. --null "" keeps it.' for mark in missing
             ]
-        cell = (
-            f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {_quoted(name)}) THEN {_quoted(name)} END"
-            if missing
-            else _quoted(name)
-        )
+        column = quoted(name)
+        cell = f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {column}) THEN {column} END" if missing else column
         value = found.template.replace("{cell}", cell)
-        columns.append(value if value == _quoted(name) else f"{value} AS {_quoted(name)}")
-    filled = f"COALESCE({', '.join(map(_quoted, names))}) IS NOT NULL" if len(names) > 1 else "TRUE"
+        columns.append(value if value == column else f"{value} AS {column}")
+    filled = f"COALESCE({', '.join(map(quoted, names))}) IS NOT NULL" if len(names) > 1 else "TRUE"
     relation = exp.Var(
         this="(\n  SELECT " + ",\n    ".join(columns) + f"\n  FROM {rows}\n  WHERE {filled}\n) AS source"
     )
@@ -134,7 +126,7 @@ def _query(name: str, **slots: str) -> str:
 
 def _profiles(reader: Reader, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:
     """For each column: how many cells have each shape, and some that lack one."""
-    names = [_quoted(column.name) for column in source.columns]
+    names = [quoted(column.name) for column in source.columns]
     query = _query(
         "shapes",
         rows=source.relation.sql("duckdb"),
@@ -202,13 +194,8 @@ class _Typing:
         plain, numeric = "REPLACE({cell}, '−', '-')", kind is not None and kind.is_number
         if profile["whole"] == known and (numeric or profile["code"] < known):
             return _Reading(f"CAST({plain} AS BIGINT)", is_text=False)
-        if (
-            profile["code"]
-            and not numeric
-            and profile["no_point"] is None
-            and profile["not_figure"] is None
-            and 10 * profile["code"] >= min(known, 10)
-        ):
+        only_figures = profile["no_point"] is None and profile["not_figure"] is None
+        if not numeric and only_figures and 10 * profile["code"] >= min(known, 10):
             return _Reading()
         stray = profile[f"no_{shape}"]
         if self.decimal is None and (profile["doubtful"] if stray is None else profile["comma"] == known):
@@ -226,7 +213,7 @@ class _Typing:
         return _Reading()
 
     def _date(self, name: str, profile: Mapping[str, Any]) -> _Reading:
-        values = _query("known_cells", column=_quoted(name), rows=self.rows, marks=_list(self.marks))
+        values = _query("known_cells", column=quoted(name), rows=self.rows, marks=_list(self.marks))
         ((not_iso, timed, zoned),) = self.reader.records(_query("iso_dates", values=values))
         type_name = "TIMESTAMPTZ" if zoned else "TIMESTAMP" if timed else "DATE"
         if not_iso is None:

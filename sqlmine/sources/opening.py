@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from sqlmine.query.engine import Engine, Expected, Source
 from sqlmine.query.kinds import Kind
+from sqlmine.sources.cells import quoted
 from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
 from sqlmine.sources.reading import open_file
@@ -58,7 +59,7 @@ def open_uploaded(engine: Engine, source: object, expected: Expected, upload: Up
         selected = ", ".join(
             f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT or reader.fetches_as_text(column) else name
             for column in local.columns
-            for name in [exp.to_identifier(column.name, quoted=True).sql("duckdb")]
+            for name in [quoted(column.name)]
         )
         query = f"SELECT {selected} FROM {local.relation.sql('duckdb')}"
         with reader.stream(query) as rows, upload(local, rows) as table:

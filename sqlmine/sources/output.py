@@ -16,10 +16,9 @@ from typing import Any, TextIO
 
 import duckdb
 import pyarrow as pa
-from sqlglot import exp
 
 from sqlmine.errors import SqlmineError
-from sqlmine.sources.cells import literal
+from sqlmine.sources.cells import literal, quoted
 from sqlmine.sources.duckdb_errors import translated_errors
 from sqlmine.sources.values import exact_text, has_interval, plain, rows_of
 
@@ -93,14 +92,12 @@ def _inert_text(text: str) -> str:
 
 def _for_parquet(field: pa.Field) -> str:
     """Parquet's intervals are never negative, and have no microseconds."""
-    column = exp.to_identifier(field.name, quoted=True).sql("duckdb")
+    column = quoted(field.name)
     return f"CAST({column} AS VARCHAR) AS {column}" if has_interval(field.type) else column
 
 
 def _inert(field: pa.Field) -> str:
-    column, name = (
-        exp.to_identifier(text, quoted=True).sql("duckdb") for text in (field.name, _inert_text(field.name))
-    )
+    column, name = quoted(field.name), quoted(_inert_text(field.name))
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)):
         return f"{column} AS {name}"

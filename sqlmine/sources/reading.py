@@ -73,11 +73,10 @@ def _csv(reader: Reader, file: File, title: str, expected: Expected) -> Source:
     """Every cell is read as text. DuckDB's own types would turn yes into true, and guess at 01/02/2024."""
     settings = {"delim": "\t" if file.delimiter == "tab" else file.delimiter, "encoding": file.encoding}
     given = "".join(f", {name} = {cells.literal(value)}" for name, value in settings.items() if value)
-    arguments = (
-        f"{cells.literal(os.fspath(file))}, header = true, all_varchar = true, quote = '\"', comment = ''{given}"
-    )
-    first = reader.records("SELECT MIN(file) FROM GLOB(?)", os.fspath(file))[0][0] or os.fspath(file)
-    sniffed = arguments.replace(cells.literal(os.fspath(file)), cells.literal(first), 1)
+    given = f"header = true, all_varchar = true, quote = '\"', comment = ''{given}"
+    path = os.fspath(file)
+    first = reader.records("SELECT MIN(file) FROM GLOB(?)", path)[0][0] or path
+    arguments, sniffed = (f"{cells.literal(name)}, {given}" for name in (path, first))
     ((delimiter, skipped, columns),) = reader.records(f"SELECT Delimiter, SkipRows, Columns FROM SNIFF_CSV({sniffed})")
     if len(columns) == 1 and not file.delimiter and (found := re.search("[,;\t]", columns[0]["name"])):
         _refuse_ragged(reader, sniffed, found[0], columns[0]["name"], skipped)

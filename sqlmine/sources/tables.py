@@ -11,18 +11,24 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from sqlmine.errors import SqlmineError, did_you_mean
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
-
-
 _FILE = re.compile(r"\.(csv|tsv|txt|parquet|xls[xm]?|ods|arff)(\.gz|\.zst)?$", re.IGNORECASE)
 
 
 def is_query(text: str) -> bool:
     return bool(_QUERY.match(text))
+
+
+def tokens_of(script: str, dialect: str) -> list[Token] | None:
+    """None if it cannot be read. The engine's own message will then be the better one."""
+    try:
+        return sqlglot.tokenize(script, read=dialect)
+    except SqlglotError:
+        return None
 
 
 def subquery(query: str, dialect: str) -> exp.Expr:

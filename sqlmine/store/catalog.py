@@ -199,13 +199,9 @@ class Catalog(ABC):
     def _migrate_version(self, entry: Entry) -> None:
         documents = self._read(entry, "definition", "steps")
         if documents.moved_rows is not None:
-            self._keep_moved_rows(entry, documents.moved_rows)
+            self._keep_rows(entry, _inline(documents.moved_rows))
         self._rewrite(entry, _texts(documents))
         self._create_functions(entry, ModelRecord.from_json(documents.definition, self.kept_rows(entry)))
-
-    def _keep_moved_rows(self, entry: Entry, rows: pa.Table) -> None:
-        """Give a table to a version that readers may be using already."""
-        self._keep_rows(entry, _inline(rows))
 
     def find(self, reference: str) -> Entry:
         """The active version of "name", or the fixed one of "name@2"."""

@@ -20,7 +20,7 @@ ROWS = pa.table(
 )
 
 
-def dealt(lab, source, seed=0, **arguments):
+def assigned(lab, source, seed=0, **arguments):
     """Each fold's training and test values of x."""
     splitting, engine = Splitting(**arguments), lab.db._engine
     with open_source(engine, source) as opened, workspace(engine) as work:
@@ -39,21 +39,21 @@ EVERY_X = sorted(ROWS["x"].to_pylist())
 
 def test_a_holdout_is_exact_and_stratified(lab):
     table = lab.table(ROWS)
-    ((learnt, tested),) = dealt(lab, table, method="holdout", test_size=0.3)
+    ((learnt, tested),) = assigned(lab, table, method="holdout", test_size=0.3)
     assert (len(learnt), len(tested), sorted(learnt + tested)) == (70, 30, EVERY_X)
     report = lab.db.validate(table, target="y", algorithm="naive_bayes", method="holdout", test_size=25)
     assert report.per_class["support"].to_pylist() == [17, 8]
 
 
 def test_folds_test_each_row_once_and_spread_identical_rows(lab):
-    folds = dealt(lab, lab.table(ROWS), folds=5)
+    folds = assigned(lab, lab.table(ROWS), folds=5)
     assert sorted(x for _, tested in folds for x in tested) == EVERY_X
     assert all(len(tested) == 20 and sorted(learnt + tested) == EVERY_X for learnt, tested in folds)
     assert sum(-1 in tested for _, tested in folds) >= 4
 
 
 def test_a_bootstrap_draws_as_many_rows_as_there_are(lab):
-    rounds = dealt(lab, lab.table(ROWS), method="bootstrap", repeats=10)
+    rounds = assigned(lab, lab.table(ROWS), method="bootstrap", repeats=10)
     for learnt, tested in rounds:
         assert len(learnt) == 100 and {*learnt, *tested} == set(EVERY_X) and set(learnt) & set(tested) <= {-1}
     assert np.mean([len(tested) for _, tested in rounds]) == pytest.approx(36.6, abs=4)
@@ -62,23 +62,23 @@ def test_a_bootstrap_draws_as_many_rows_as_there_are(lab):
 @pytest.mark.parametrize("method", ["holdout", "kfold", "bootstrap"])
 def test_splits_follow_the_seed_and_not_the_order_or_threads(duck, method):
     table = duck.table(ROWS)
-    expected = dealt(duck, table, method=method, repeats=2)
+    expected = assigned(duck, table, method=method, repeats=2)
     duck.db.sql(f"SET threads = 4; CREATE VIEW v AS FROM {table} ORDER BY random()")
-    assert dealt(duck, "v", method=method, repeats=2) == expected
-    assert dealt(duck, table, 1, method=method, repeats=2) != expected
+    assert assigned(duck, "v", method=method, repeats=2) == expected
+    assert assigned(duck, table, 1, method=method, repeats=2) != expected
     assert expected[0] != expected[len(expected) // 2]
 
 
 @pytest.mark.parametrize("method", ["holdout", "kfold", "loo", "bootstrap"])
 def test_a_group_stays_on_one_side(lab, method):
-    folds = dealt(lab, lab.table(ROWS.slice(0, 80)), method=method, group="g")
+    folds = assigned(lab, lab.table(ROWS.slice(0, 80)), method=method, group="g")
     assert folds and all({x // 5 for x in learnt}.isdisjoint(x // 5 for x in tested) for learnt, tested in folds)
 
 
 def test_a_split_by_time_learns_only_from_the_past(lab):
     table = lab.table(ROWS.slice(0, 80))
-    assert dealt(lab, table, folds=3, time="g") == [(list(range(n)), list(range(n, n + 20))) for n in (20, 40, 60)]
-    assert dealt(lab, table, method="holdout", test_size=0.25, time="g") == [(list(range(60)), list(range(60, 80)))]
+    assert assigned(lab, table, folds=3, time="g") == [(list(range(n)), list(range(n, n + 20))) for n in (20, 40, 60)]
+    assert assigned(lab, table, method="holdout", test_size=0.25, time="g") == [(list(range(60)), list(range(60, 80)))]
 
 
 @pytest.mark.parametrize(

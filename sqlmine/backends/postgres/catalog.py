@@ -12,7 +12,6 @@ from sqlmine.backends import calls
 from sqlmine.backends.postgres import dispatch
 from sqlmine.backends.postgres.connection import PostgresEngine
 from sqlmine.backends.postgres.delegation import delegated
-from sqlmine.backends.postgres.frozen import refill_frozen
 from sqlmine.backends.postgres.functions import RETURNS, packed, reading_bodies, scoring_body, share
 from sqlmine.backends.postgres.privileges import Privileges, functions_of, name_array
 from sqlmine.errors import EngineError, SqlmineError
@@ -46,10 +45,10 @@ class PostgresCatalog(TableCatalog):
         """What SQL puts before an id to name a version's function."""
         return q.text(f"{self.engine.dialect.identifier(self.table('sqlmine_versions').db)}.sqlmine_a_")
 
-    def exists(self) -> bool:
+    def exists(self, table: str = "sqlmine_catalog") -> bool:
         # A query, since a lookup by name would not see a catalog made while this connection awaited the lock.
-        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'sqlmine_catalog'"
-        return bool(self.engine.records(query))
+        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = %s"
+        return bool(self.engine.records(query, table))
 
     def run(self, statement: Fragment) -> None:
         self._run(statement)
@@ -74,7 +73,7 @@ class PostgresCatalog(TableCatalog):
 
     def _lock(self) -> None:
         self.engine.execute("SELECT pg_advisory_xact_lock(hashtext('sqlmine ' || current_schema()))")
-        self._owner = self.engine.catalog_owner()  # asked before a new catalog is made
+        self._owner = self.engine.ask("owner")[0][0]  # asked before a new catalog is made
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
@@ -82,17 +81,13 @@ class PostgresCatalog(TableCatalog):
         try:
             with super()._changing(name):
                 # A new catalog is made by now. An older one gets these objects when its layout is migrated.
-                if self.stored_format() != 1 and not self._has_access_table():
+                if self.stored_format() != 1 and not self.exists("sqlmine_access"):
                     self._create_own_objects(_TABLES)
                 yield
             with suppress(EngineError):  # the change stands, and the next one tries this again
                 self._clear_dropped()
         finally:
             self._schema = None
-
-    def _has_access_table(self) -> bool:
-        query = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'sqlmine_access'"
-        return bool(self.engine.records(query))
 
     def _layout_from_format_1(self) -> None:
         super()._layout_from_format_1()
@@ -120,10 +115,6 @@ class PostgresCatalog(TableCatalog):
         self.privileges.make_private(entry.rows_table)
         if self.engine.describe(self.kept_rows(entry))[0].name == "node":
             self._run(bind("backends/postgres/index_nodes", nodes=self.kept_rows(entry)))
-
-    def _keep_moved_rows(self, entry: Entry, rows: pa.Table) -> None:
-        super()._keep_moved_rows(entry, rows)
-        refill_frozen(self.engine, self.kept_rows(entry), rows)
 
     def _create_functions(self, entry: Entry, record: ModelRecord) -> None:
         scoring = record.scoring
@@ -163,7 +154,7 @@ class PostgresCatalog(TableCatalog):
         """A reader with an older snapshot still needs their objects, so those stay until `_clear_dropped`."""
         for entry in entries:
             table, functions = q.text(self.kept_rows(entry).sql("postgres")), name_array(functions_of(entry))
-            if found := self.engine.rows(bind("backends/postgres/dependents", table=table, functions=functions)):
+            if found := self.engine.ask("dependents", table=table, functions=functions):
                 user = found[0][0].removeprefix("rule _RETURN on ")
                 raise SqlmineError(f'Model "{entry.reference}" cannot be dropped, because {user} needs it.')
             self._run(bind("store/retire", versions=self._versions, dropped=q.eq(q.internal("id"), q.text(entry.id))))
@@ -209,9 +200,8 @@ class PostgresCatalog(TableCatalog):
     def query(self, statement: str) -> pa.Table:
         if not calls.Statement(statement, self.engine).calls:
             return super().query(statement)
-        with (
-            self.engine.session.snapshot_held()
-        ):  # keeps the versions that `expanded` chooses until the statement has run
+        # Keeps the versions that `expanded` chooses until the statement has run.
+        with self.engine.session.snapshot_held():
             return super().query(statement)
 
     def expanded(self, statement: str) -> str:

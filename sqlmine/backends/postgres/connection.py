@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -14,31 +14,13 @@ from sqlmine.backends.postgres import types as postgres_types
 from sqlmine.backends.postgres.replacing import replace_rows
 from sqlmine.backends.postgres.session import Session
 from sqlmine.errors import EngineError, SqlmineError
+from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import BATCH_ROWS, Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import Fragment, bind, render
 from sqlmine.sources.opening import open_uploaded
 from sqlmine.sources.tables import unknown_table
-
-_VISIBLE = """
-    SELECT relname FROM pg_class
-    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND pg_table_is_visible(oid)
-      AND relnamespace <> 'pg_catalog'::regnamespace"""
-_KEYS = """
-    SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
-    WHERE indrelid = to_regclass(%s) AND (indisprimary OR (indisunique AND indnkeyatts = 1))"""
-_ABANDONED = """
-    SELECT oid::regclass::text, relkind = 'v' FROM pg_class
-    WHERE relnamespace = to_regnamespace(quote_ident(current_schema())) AND relkind IN ('r', 'v')
-      AND pg_has_role(relowner, 'USAGE')
-      AND substring(relname FROM '^sqlmine_.*_work([0-9]{1,9})$')::int
-        <> ALL (SELECT pid FROM pg_stat_get_activity(NULL))
-      AND relname ~ '^sqlmine_.*_work[0-9]{1,9}$'"""
-_DEFAULT_GRANTEES = """
-    SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-    FROM pg_default_acl, aclexplode(defaclacl)
-    WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'r' AND grantee <> defaclrole"""
 
 
 class PostgresEngine(Engine):
@@ -58,8 +40,9 @@ class PostgresEngine(Engine):
         with self.session.translated():
             return self.session.send(sql, parameters).fetchall()
 
-    def rows(self, query: Fragment) -> list[tuple[Any, ...]]:
-        return self.records(render(query, self.dialect))
+    def ask(self, template: str, /, **slots: Fragment) -> list[tuple[Any, ...]]:
+        """The rows of a query in sql/backends/postgres."""
+        return self.records(render(bind(f"backends/postgres/{template}", **slots), self.dialect))
 
     def fetch(self, sql: str) -> pa.Table:
         with self.session.translated():
@@ -98,7 +81,7 @@ class PostgresEngine(Engine):
         kinds = self.records("SELECT relkind FROM pg_class WHERE oid = to_regclass(%s)", spelled)
         if not kinds:
             raise unknown_table(name, visible)
-        keys = frozenset(key for (key,) in self.records(_KEYS, spelled))
+        keys = frozenset(key for (key,) in self.ask("keys", table=q.text(spelled)))
         return Source(table, f'Table "{name}"', self.describe(table), keys, kinds[0][0] in "rpm", name)
 
     @contextmanager
@@ -120,7 +103,7 @@ class PostgresEngine(Engine):
                 self.drop_temporary(name, view=False)
 
     def visible_tables(self) -> set[str]:
-        return {name for (name,) in self.records(_VISIBLE)}
+        return {name for (name,) in self.ask("visible_tables")}
 
     def create_temporary(self, name: str, query: str, *, view: bool) -> tuple[str, int | None]:
         lasting = "VIEW" if view else "UNLOGGED TABLE"
@@ -137,7 +120,7 @@ class PostgresEngine(Engine):
 
     def _create_private(self, name: str, statement: str) -> int:
         """A work table in the schema holds a copy of the source, which default privileges must not give away."""
-        grantees = ", ".join(role for (role,) in self.records(_DEFAULT_GRANTEES))
+        grantees = ", ".join(role for (role,) in self.ask("default_grantees"))
         with nullcontext() if self.in_transaction() else self.transaction():
             rows = self.session.send(statement).rowcount
             if grantees:
@@ -171,7 +154,7 @@ class PostgresEngine(Engine):
     @contextmanager
     def tuned(self) -> Iterator[None]:
         with self._working():
-            for name, view in [] if self._temporary or self.read_only() else self.records(_ABANDONED):
+            for name, view in [] if self._temporary or self.read_only() else self.ask("abandoned"):
                 self.execute(f"DROP {'VIEW' if view else 'TABLE'} IF EXISTS {name} CASCADE")
             yield
 
@@ -197,9 +180,6 @@ class PostgresEngine(Engine):
         schema: str = self.records("SELECT current_schema()")[0][0]
         return schema
 
-    def catalog_owner(self) -> str:
-        return str(self.rows(bind("backends/postgres/owner"))[0][0])
-
     def write_table(self, name: str, query: str, source: Source, *, replace: bool) -> None:
         table = self.table_named(name)
         if self.table_exists(table):
@@ -210,10 +190,8 @@ class PostgresEngine(Engine):
     def store(self, table: str, query: str, *, replace: bool) -> None:
         self.execute(f"CREATE TABLE {table} AS\n{query}")
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self.session.transaction():
-            yield
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.session.transaction()
 
     def has_other_writers(self) -> bool:
         return True
@@ -235,7 +213,7 @@ class PostgresEngine(Engine):
             raise SqlmineError(
                 f'Cannot {action}: the role "{role}" {where}. Models are stored in the first schema of search_path.'
             )
-        ((owner, is_member),) = self.rows(bind("backends/postgres/owner"))
+        ((owner, is_member),) = self.ask("owner")
         if not is_member:
             raise SqlmineError(
                 f'Cannot {action}: the models in the schema "{schema}" belong to the role "{owner}", and "{role}" '

@@ -19,7 +19,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, With, bind, lines, render, select, subquery
+from sqlmine.query.templates import Fragment, With, bind, formula, lines, render, select, subquery
 from sqlmine.scoring.plan import Points, Search, Stages, chained, needed
 
 RETURNS = {"predict": "VARCHAR", "proba": "JSONB", "explain": "JSON"}
@@ -89,13 +89,8 @@ def scoring_body(engine: PostgresEngine, scoring: Scoring, call: str) -> Fragmen
     schema = scoring.fitted.schema
     stages, result = scoring.stages, scoring.label
     if call == "proba":
-        shares = q.array(scoring.probabilities), q.array(list(map(q.text, schema.classes)))
-        result = q.raw_sql(
-            lambda _, *both: "(SELECT JSONB_OBJECT_AGG(label, p) FROM UNNEST({}, {}) AS shares(p, label))".format(
-                *both
-            ),
-            *shares,
-        )
+        labels = q.array(list(map(q.text, schema.classes)))
+        result = formula("backends/postgres/shares", shares=q.array(scoring.probabilities), labels=labels)
     elif call == "explain":
         stages, result = scoring.explanation.stages, scoring.explanation.reasons
     stages = needed(stages, [result])
@@ -110,14 +105,8 @@ def scoring_body(engine: PostgresEngine, scoring: Scoring, call: str) -> Fragmen
         if isinstance(stage, Search):
             point = bind("query/constants", columns=[q.named(variables[key], key) for key in stage.keys])
             found = stage.query(Points(subquery(point, "sqlmine_point"), single=True))
-            steps.append(
-                bind(
-                    "backends/postgres/search",
-                    outputs=list(map(q.col, names)),
-                    variables=list(own.values()),
-                    found=found,
-                )
-            )
+            outputs = list(map(q.col, names))
+            steps.append(bind("backends/postgres/search", outputs=outputs, variables=list(own.values()), found=found))
         else:
             steps += [
                 bind("backends/postgres/assign", variable=own[name], value=q.substitute(stage.values[name], variables))
@@ -136,14 +125,9 @@ def _types(engine: PostgresEngine, schema: Schema, stages: Stages) -> dict[str, 
     """The type of each named value, as PostgreSQL infers it."""
     types = {feature.input_name: "FLOAT8" if feature.numeric else "TEXT" for feature in schema.features}
     for stage in stages:
-        read = (
-            stage.keys
-            if isinstance(stage, Search)
-            else {name for value in stage.values.values() for name in q.references(value)}
-        )
-        given = bind(
-            "query/constants", columns=[q.TRUE, *(q.named(q.cast(q.NULL, types[name]), name) for name in read)]
-        )
+        read = stage.keys if isinstance(stage, Search) else set().union(*map(q.references, stage.values.values()))
+        nulls = [q.named(q.cast(q.NULL, types[name]), name) for name in read]
+        given = bind("query/constants", columns=[q.TRUE, *nulls])
         queries, last = chained([stage], q.table("given"), "sqlmine_")
         names = list(stage.outputs if isinstance(stage, Search) else stage.values)
         query = With([("given", "", given), *queries], select(list(map(q.col, names)), last, q.FALSE))

@@ -16,7 +16,7 @@ from sqlmine.backends.postgres.functions import PARTS
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import bind, select
+from sqlmine.query.templates import bind
 from sqlmine.store.catalog import Entry
 
 if TYPE_CHECKING:
@@ -52,13 +52,13 @@ class Privileges:
     def hand_over(self, owner: str, tables: Collection[str], functions: Collection[str]) -> None:
         """Give these objects to the catalog's owner, so that any of its members can replace them."""
         names = {"tables": name_array(tables), "functions": name_array(functions)}
-        objects = self._engine.rows(bind("backends/postgres/not_handed_over", owner=q.text(owner), **names))
+        objects = self._engine.ask("not_handed_over", owner=q.text(owner), **names)
         if objects:
             role = self._engine.dialect.identifier(owner)
             self._engine.execute("; ".join(f"ALTER {found} OWNER TO {role}" for (found,) in objects))
 
     def callers(self, functions: Collection[str]) -> Callers:
-        found = self._engine.rows(bind("backends/postgres/function_grantees", names=name_array(functions)))
+        found = self._engine.ask("function_grantees", names=name_array(functions))
         return {function: set(roles) for function, roles in found}
 
     def set_callers(self, wanted: Callers) -> None:
@@ -117,7 +117,8 @@ class Privileges:
             self._set_everyone(name, True)
 
     def revoke(self, name: str, role: str) -> None:
-        grantee, active = self._grantee(role), self._catalog.find(name)
+        grantee, predict = self._grantee(role), self._catalog.find(name).function("predict")
+        signature = f"{self._spelled(predict)}(FLOAT8[], TEXT[])"
         versions = [version.entry for version in self._built(name)]
         had_grant = any(grantee in roles for roles in self.callers([e.function("predict") for e in versions]).values())
         for entry in versions:
@@ -125,8 +126,8 @@ class Privileges:
             self._change_readers(entry, "REVOKE", [grantee])
         if grantee == PUBLIC:
             self._set_everyone(name, False)
-        elif self.may_call(active, role):
-            if PUBLIC in self.callers([active.function("predict")])[active.function("predict")]:
+        elif self._engine.records("SELECT has_function_privilege(%s, %s, 'EXECUTE')", role, signature)[0][0]:
+            if PUBLIC in self.callers([predict])[predict]:
                 why = 'every role can. Revoke it from "public", and grant it to the roles that need it'
             else:
                 why = "it is a superuser, owns the catalog, or is a member of a role that can"
@@ -138,10 +139,6 @@ class Privileges:
     def forget(self, name: str) -> None:
         """A model's grants go with its last version, as a table's do."""
         self._catalog.run(bind("backends/postgres/forget_access", access=self._access, name=q.text(name)))
-
-    def may_call(self, entry: Entry, role: str) -> bool:
-        function = f"{self._spelled(entry.function('predict'))}(FLOAT8[], TEXT[])"
-        return bool(self._engine.records("SELECT has_function_privilege(%s, %s, 'EXECUTE')", role, function)[0][0])
 
     def _change_callers(self, entry: Entry, verb: str, role: str) -> None:
         functions = ", ".join(map(self._spelled, functions_of(entry)))
@@ -161,15 +158,11 @@ class Privileges:
         raise SqlmineError(f'There is no role "{role}". Spell it as pg_roles does, or say "public" for every role.')
 
     def _built(self, name: str) -> list[Built]:
-        query = bind(
-            "backends/postgres/built_versions", versions=self._catalog.table("sqlmine_versions"), name=q.text(name)
-        )
-        return [Built(Entry(name, *row[:3]), *row[3:]) for row in self._engine.rows(query)]
+        found = self._engine.ask("built_versions", versions=self._catalog.table("sqlmine_versions"), name=q.text(name))
+        return [Built(Entry(name, *row[:3]), *row[3:]) for row in found]
 
     def _everyone(self, name: str) -> bool | None:
-        found = self._engine.rows(
-            select([q.internal("everyone")], self._access, q.eq(q.internal("name"), q.text(name)))
-        )
+        found = self._engine.ask("everyone", access=self._access, name=q.text(name))
         return bool(found[0][0]) if found else None
 
     def _set_everyone(self, name: str, everyone: bool) -> None:
@@ -177,7 +170,7 @@ class Privileges:
         self._catalog.run(bind("backends/postgres/set_everyone", access=self._access, **values))
 
     def _table_privileges(self, table: str) -> list[tuple[str, str]]:
-        return self._engine.rows(bind("backends/postgres/table_grantees", table=q.text(self._spelled(table))))
+        return self._engine.ask("table_grantees", table=q.text(self._spelled(table)))
 
     def _spelled(self, name: str) -> str:
         return self._catalog.table(name).sql("postgres")

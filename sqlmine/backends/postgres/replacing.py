@@ -10,14 +10,9 @@ from sqlglot import exp
 
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind
 
 if TYPE_CHECKING:
     from sqlmine.backends.postgres.connection import PostgresEngine
-
-_COLUMNS = """
-    SELECT quote_ident(attname), format_type(atttypid, atttypmod) FROM pg_attribute
-    WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
 
 def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str, *, allowed: bool) -> None:
@@ -25,7 +20,7 @@ def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str
     target = table.sql("postgres")
 
     def check_unread() -> None:
-        if engine.rows(bind("backends/postgres/is_read", table=q.text(target)))[0][0]:
+        if engine.ask("is_read", table=q.text(target))[0][0]:
             raise SqlmineError(f'"{name}" is read by the source, and predictions never replace it.')
 
     with engine.transaction():
@@ -33,7 +28,7 @@ def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str
         check_unread()
         if not allowed:
             raise SqlmineError(f'Table "{name}" exists. Pass replace=True to overwrite it.')
-        if obstacle := engine.rows(bind("backends/postgres/why_irreplaceable", table=q.text(target)))[0][0]:
+        if obstacle := engine.ask("why_irreplaceable", table=q.text(target))[0][0]:
             raise SqlmineError(f'"{name}" cannot be replaced: {obstacle}. Write the predictions to another table.')
         # A function locks a table only when it runs, and a parallel worker's locks would not be seen.
         engine.execute("SET LOCAL max_parallel_workers_per_gather = 0")
@@ -42,14 +37,14 @@ def replace_rows(engine: PostgresEngine, name: str, table: exp.Table, query: str
         check_unread()
         # Unlike TRUNCATE, DELETE leaves the old rows to readers whose snapshot is older.
         engine.execute(f"SET LOCAL row_security = off; LOCK TABLE {target} IN EXCLUSIVE MODE; DELETE FROM {target}")
-        columns = dict(engine.records(_COLUMNS, staged))
+        columns = dict(engine.ask("columns", table=q.text(staged)))
         _fit_columns(engine, name, target, columns)
         engine.execute(f"INSERT INTO {target} ({', '.join(columns)}) SELECT * FROM {staged}")
         engine.drop_temporary(staged, view=False)
 
 
 def _fit_columns(engine: PostgresEngine, name: str, target: str, wanted: dict[str, str]) -> None:
-    present = dict(engine.records(_COLUMNS, target))
+    present = dict(engine.ask("columns", table=q.text(target)))
     changes = [f"DROP COLUMN {column}" for column in present if column not in wanted]
     for column, kind in wanted.items():
         if column not in present:

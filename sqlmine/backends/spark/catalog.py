@@ -201,12 +201,9 @@ class SparkCatalog(Catalog):
         self._row(entry)["options"] = texts["options"]
 
     def _migrate_layout(self, old: int) -> None:
-        {1: self._layout_from_format_1}[old]()
         self._present()["format"] = old + 1
-
-    def _layout_from_format_1(self) -> None:
-        """It kept no order of activation. Each version was active once trained, and the active one comes last."""
-        for row in self._live():
+        # Format 1 kept no order of activation. Each version was active once trained, and the active one comes last.
+        for row in self._live() if old == 1 else ():
             row["activation"] = self._last_version(row["name"]) + 1 if row["active"] else row["version"]
 
     def _erase_replaced(self) -> None:
@@ -224,8 +221,8 @@ class SparkCatalog(Catalog):
         """`sqlmine_predict_<name>(column => value, ...)`, where Spark can express it."""
         if function := spark_functions.function_for(name):
             self._run(bind("backends/spark/drop_function", name=function))
-            active = [entry for entry in self.entries() if entry.name == name and entry.active]
-            if active and (statement := spark_functions.named_function(function, self.load(active[0]).scoring)):
+            active = self._lookup(name, None)
+            if active and (statement := spark_functions.named_function(function, self.load(active).scoring)):
                 self._run(statement)
 
     def expanded(self, statement: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -49,6 +49,7 @@ _SETTINGS = {
     # Each stage takes a few rounds to resolve, and two calls in one query can pass the default of 100.
     "spark.sql.analyzer.maxIterations": "10000",
 }
+_FOR_TRAINING = {"spark.sql.cteRecursionRowLimit": "-1", "spark.sql.cteRecursionLevelLimit": "-1"}
 # Planning each stage anew, and compiling it, take longer than such a query runs.
 _FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
 # A model whose files are dropped under a query must fail, and not score without its rows.
@@ -171,26 +172,19 @@ class SparkEngine(Engine):
                 self._rdd(checkpoint).unpersist(False)
 
     def tuned(self) -> AbstractContextManager[None]:
-        return self._set(
-            {
-                # Results are small once aggregated, and each partition of them costs a task.
-                "spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism),
-                "spark.sql.cteRecursionRowLimit": "-1",
-                "spark.sql.cteRecursionLevelLimit": "-1",
-            }
-        )
+        # Results are small once aggregated, and each partition of them costs a task.
+        partitions = {"spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism)}
+        return settings.changed(self.session, partitions | _FOR_TRAINING)
 
     @contextmanager
     def _running(self, sql: str = "") -> Iterator[None]:
-        with translated_errors(), self._set(_SETTINGS | (_FOR_STORED_ROWS if "/sqlmine_catalog/" in sql else {})):
+        values = _SETTINGS | (_FOR_STORED_ROWS if "/sqlmine_catalog/" in sql else {})
+        with translated_errors(), settings.changed(self.session, values):
             yield
 
     def _suited_to(self, sql: str) -> AbstractContextManager[None]:
         read = [self._is_small[name] for name in re.findall(r"sqlmine_\w+", sql) if name in self._is_small]
-        return self._set(_FOR_SMALL_TABLES if read and all(read) else {})
-
-    def _set(self, values: Mapping[str, str]) -> AbstractContextManager[None]:
-        return settings.changed(self.session, values)
+        return settings.changed(self.session, _FOR_SMALL_TABLES if read and all(read) else {})
 
     def table_exists(self, table: exp.Table) -> bool:
         with translated_errors():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,35 +40,28 @@ class Folder:
     def _system(self) -> Any:
         return self.path.getFileSystem(self.configuration)
 
+    def _listed(self) -> Any:
+        system = self._system
+        return system.listStatus(self.path) if system.exists(self.path) else []
+
     def names(self) -> list[str]:
         with translated_errors():
-            system = self._system
-            return (
-                [item.getPath().getName() for item in system.listStatus(self.path)] if system.exists(self.path) else []
-            )
+            return [item.getPath().getName() for item in self._listed()]
 
     def count(self) -> int:
         with translated_errors():
-            system = self._system
-            return len(system.listStatus(self.path)) if system.exists(self.path) else 0
+            return len(self._listed())
 
     def read(self, name: str) -> str | None:
         with translated_errors():
             if not self._system.exists((self / name).path):
                 return None
-            stream = self._system.open((self / name).path)
-            try:
+            with closing(self._system.open((self / name).path)) as stream:
                 return bytes(stream.readAllBytes()).decode()
-            finally:
-                stream.close()
 
     def write(self, name: str, text: str) -> None:
-        with translated_errors():
-            stream = self._system.create((self / name).path, True)
-            try:
-                stream.write(text.encode())
-            finally:
-                stream.close()
+        with translated_errors(), closing(self._system.create((self / name).path, True)) as stream:
+            stream.write(text.encode())
 
     def move(self, name: str, folder: Folder, new_name: str) -> bool:
         """Returns False, and moves nothing, if the new name is taken."""

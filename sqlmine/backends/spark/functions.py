@@ -7,9 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
 from sqlmine.algorithms.scoring import Scoring
@@ -24,6 +22,7 @@ from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, render
 from sqlmine.scoring.plan import Search, Stage, needed
+from sqlmine.sources.tables import tokens_of
 
 
 def function_for(name: str) -> exp.Table | None:
@@ -52,11 +51,7 @@ def with_plain_quotes(text: str) -> str:
     """Spark reads 'it''s' as one string and sqlglot as two, so the doubled quote becomes an escaped one."""
     if "''" not in text or "sqlmine_" not in text.lower():
         return text
-    try:
-        tokens = sqlglot.tokenize(text, read="spark")
-    except SqlglotError:
-        return text  # Spark's own message will be the better one
-    for first, second in reversed(list(pairwise(tokens))):
+    for first, second in reversed(list(pairwise(tokens_of(text, "spark") or []))):
         if first.token_type == second.token_type == TokenType.STRING and text[first.end : second.start + 1] == "''":
             text = f"{text[: first.end]}\\{text[first.end + 1 :]}"
     return text

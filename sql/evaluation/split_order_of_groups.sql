@@ -1,3 +1,3 @@
--- Line the groups up. All the rows of a group share its place.
+-- Order the groups. All the rows of a group share its place.
 SELECT *, DENSE_RANK() OVER (ORDER BY $order) AS split_place
 FROM $rows

@@ -1,4 +1,4 @@
--- Line the rows up class by class, each class shuffled. Any evenly spaced choice is then stratified.
+-- Order the rows class by class, each class shuffled. Any evenly spaced choice is then stratified.
 -- Copies have the same random key, and so share a place.
 WITH drawn AS (
   $drawn

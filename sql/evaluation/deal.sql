@@ -1,8 +1,0 @@
--- A row's place in the line gives its part.
-WITH lined_up AS (
-  $line
-)
-SELECT
-  $part,
-  $columns
-FROM lined_up

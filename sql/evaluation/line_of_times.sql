@@ -1,3 +1,0 @@
--- Line the rows up in time. Rows of the same moment share a place, so that no split parts them.
-SELECT *, RANK() OVER (ORDER BY split_key ASC) AS split_place
-FROM $rows
