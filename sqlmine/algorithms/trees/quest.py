@@ -56,6 +56,8 @@ class Discriminant(SplitRule):
         rows = tests.append_column("log_p", pa.array(log_p)).to_pylist()
         best = self._most_significant(rows)
         level.work.show(lambda: pa.Table.from_pylist([row | {"chosen": row is best.get(row["node"])} for row in rows]))
+        if level.work.recording:
+            level.work.steps[-1].rows = len(rows)  # only the tests are shown
         level.work.note("Each node takes the smallest p-value. Levene's counts only if no other is small.")
         key, summaries = names[1], defaultdict(list)
         chosen = [
