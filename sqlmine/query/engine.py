@@ -43,9 +43,8 @@ class Source:
     columns: tuple[Column, ...]
     keys: frozenset[str] = frozenset()
     rescannable: bool = False  # cheap to read again, and gives the same rows
-    given: str | dict[str, Any] | None = (
-        None  # a name, a query or a `File`'s fields; None if it has a name only for the length of the call
-    )
+    # A name, a query or a `File`'s fields; None if it has a name only for the length of the call.
+    given: str | dict[str, Any] | None = None
     uploaded: bool = False  # a copy, in the engine, of rows from this machine
     notices: tuple[str, ...] = ()
 

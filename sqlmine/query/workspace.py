@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,9 @@ class Workspace:
         self._showing = showing  # for a lesson, small work tables are fetched too
         self._checking = False
         self.tuning = ExitStack()
-        self._last: pa.Table | exp.Table | None = None
+        # The step that was last recorded, and all that it fetched or the table that it made.
+        self._last: Step | None = None
+        self._result: pa.Table | exp.Table | None = None
         self._taken = {name.lower() for name in engine.visible_tables()}
         self._is_view: dict[str, bool] = {}
         self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
@@ -53,8 +55,8 @@ class Workspace:
     def fetch_table(self, title: str, query: Fragment, deciding: str = "") -> pa.Table:
         """The catalog stores only the `deciding` columns: none may have a row per training row or per number."""
         sql = self._start(title, query)
-        self._last = result = without_decimals(self.engine.fetch_summary(sql))
-        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, deciding=deciding.split()))
+        result = without_decimals(self.engine.fetch_summary(sql))
+        self._record(Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, deciding=deciding.split()), result)
         return result
 
     def fetch(self, title: str, query: Fragment, deciding: str = "") -> list[Record]:
@@ -73,8 +75,9 @@ class Workspace:
                 call = q.named(q.call(name, *map(q.internal, function.arguments)), q.internal(function.result))
                 sql = self._start(title, bind("query/with_function", call=call, query=query, order=order))
                 result = self.engine.fetch_summary(sql)
-        shown = result.slice(0, KEPT_ROWS)
-        self._record(Step(title, sql, shown, result.num_rows, uses_python=name is not None, deciding=deciding.split()))
+        step = Step(title, sql, result.slice(0, KEPT_ROWS), result.num_rows, deciding=deciding.split())
+        step.uses_python = name is not None
+        self._record(step, result.drop_columns(function.result))
         records: list[Record] = result.to_pylist()
         return records
 
@@ -89,10 +92,8 @@ class Workspace:
 
         with self.engine.python_function(name, function, len(columns)) as called:
             if called is None:
-                sql = self._start(
-                    title, bind("query/in_order", columns=columns, source=rows, order=q.internal("random_key"))
-                )
-                with self.engine.stream(sql) as batches:
+                query = bind("query/in_order", columns=columns, source=rows, order=q.internal("random_key"))
+                with self.engine.stream(sql := self._start(title, query)) as batches:
                     for batch in batches:
                         function(*batch.columns)
                 self._record(Step(title, sql))
@@ -101,13 +102,7 @@ class Workspace:
                 self._record(Step(title, sql, self.engine.fetch_summary(sql), 1, uses_python=True))
 
     def table(
-        self,
-        name: str,
-        title: str,
-        query: Fragment,
-        *,
-        shown_by: str | Sequence[str] = "",
-        lasting: bool = False,
+        self, name: str, title: str, query: Fragment, *, shown_by: str | Sequence[str] = "", lasting: bool = False
     ) -> exp.Table:
         """Store a query's rows. In a lesson a small table is the step's result, sorted by the columns `shown_by`.
 
@@ -117,21 +112,20 @@ class Workspace:
         if lasting:
             self.keep(q.table(name))
         statement, rows = self.engine.create_temporary(name, self._start(title, query), view=False)
-        self._sizes[name], self._last = rows, q.table(name)
+        self._sizes[name] = rows
         step = Step(title, statement, rows=rows)
         if shown_by and self.recording and rows is not None and rows <= _LARGEST_SHOWN:
             order = [q.col(column) for column in (shown_by.split(", ") if isinstance(shown_by, str) else shown_by)]
             first = bind("query/first_rows", source=q.table(name), order=q.ascending(order), rows=q.integer(KEPT_ROWS))
             step.result_sql = render(first, self.engine.dialect)
             step.result = self.engine.fetch(step.result_sql) if self._showing else None
-        self._record(step)
+        self._record(step, q.table(name))
         return q.table(name)
 
     def view(self, name: str, title: str, query: Fragment) -> exp.Table:
         name = self._claim(name, view=True)
         statement, _ = self.engine.create_temporary(name, self._start(title, query), view=True)
-        self._record(Step(title, statement))
-        self._last = q.table(name)
+        self._record(Step(title, statement), q.table(name))
         return q.table(name)
 
     def is_view(self, rows: Fragment) -> bool:
@@ -146,8 +140,8 @@ class Workspace:
 
     def note(self, text: str) -> None:
         """Say what Python made of the last step."""
-        if self.recording and self.steps:
-            self.steps[-1].note = f"{self.steps[-1].note}\n{text}".strip()
+        if self.recording and self._last:
+            self._last.note = f"{self._last.note}\n{text}".strip()
 
     def stop_if(self, wrong: exp.Expr, message: exp.Expr, name: str = "result") -> None:
         """Makes the script stop with `message` if a row of the last step's result is `wrong`.
@@ -158,10 +152,10 @@ class Workspace:
 
     def stop_if_changed(self, choice: str, name: str = "result") -> None:
         """Makes the script stop if the numbers that were last fetched come out otherwise. `choice` came of them."""
-        if not self.recording or not isinstance(self._last, pa.Table):
+        if not self.recording or not isinstance(found := self._result, pa.Table):
             return
-        numbers = [column for column, kind in plain_types(self._last).items() if kind != "VARCHAR"]
-        expected = sum(pc.sum(pc.sqrt(pc.abs(self._last[c].cast("double", safe=False)))).as_py() or 0 for c in numbers)
+        numbers = [column for column, kind in plain_types(found).items() if kind != "VARCHAR"]
+        expected = sum(pc.sum(pc.sqrt(pc.abs(found[c].cast("double", safe=False)))).as_py() or 0 for c in numbers)
         slots = {
             "stop": q.idiom("stop", q.text(f"These numbers have changed, so {choice} no longer hold. Train again.")),
             "checksum": q.add(*(formula("query/checksum", column=q.col(column)) for column in numbers)),
@@ -172,19 +166,17 @@ class Workspace:
 
     def guard(self, query: Callable[[exp.Table], Fragment], name: str = "result") -> None:
         """Adds a statement to the script that reads the last step's result, which it stores as `name` if need be."""
-        if not self.recording or not self.steps:
-            return
-        step = self.steps[-1]
-        if not isinstance(self._last, exp.Table) and not step.result_name:
-            step.result_name = self._free_name(name)
-        rows = self._last if isinstance(self._last, exp.Table) else q.table(step.result_name)
-        step.guards.append(render(query(rows), self.engine.dialect))
+        if self.recording and (step := self._last):
+            if not isinstance(rows := self._result, exp.Table):
+                step.result_name = step.result_name or self._free_name(name)
+                rows = q.table(step.result_name)
+            step.guards.append(render(query(rows), self.engine.dialect))
 
     def show(self, result: Callable[[], pa.Table | None]) -> None:
         """Replace the last step's result, whose codes would mean nothing to a reader."""
-        if self.recording and self.steps:
+        if self.recording and self._last:
             table = result()
-            self.steps[-1].result = None if table is None else table.slice(0, KEPT_ROWS)
+            self._last.result = None if table is None else table.slice(0, KEPT_ROWS)
 
     def drop(self, *tables: exp.Expr) -> None:
         for table in tables:
@@ -209,37 +201,30 @@ class Workspace:
                 with suppress(EngineError):  # the first error is the one to report
                     self.drop(q.table(name))
 
-    @contextmanager
-    def unrecorded(self, quiet: bool = True) -> Iterator[None]:
+    def unrecorded(self, quiet: bool = True) -> AbstractContextManager[None]:
         """For repeats of queries that are on record already."""
-        before = self.recording
-        self.recording = before and not quiet
-        try:
-            yield
-        finally:
-            self.recording = before
+        return self._setting("recording", self.recording and not quiet)
 
-    @contextmanager
-    def checking(self) -> Iterator[None]:
+    def checking(self) -> AbstractContextManager[None]:
         """For queries that are no part of the method."""
-        before, self._checking = self._checking, True
-        try:
-            yield
-        finally:
-            self._checking = before
+        return self._setting("_checking", True)
 
     def tune_for(self, rows: int) -> None:
         """Settings that suit a table of this size, until the call ends."""
         self.tuning.enter_context(self.engine.tuned_for(rows))
 
-    @contextmanager
-    def until(self, deadline: float | None) -> Iterator[None]:
+    def until(self, deadline: float | None) -> AbstractContextManager[None]:
         """Starts no query after this moment of `time.monotonic`."""
-        self._deadline = deadline
+        return self._setting("_deadline", deadline)
+
+    @contextmanager
+    def _setting(self, attribute: str, value: object) -> Iterator[None]:
+        before = getattr(self, attribute)
+        setattr(self, attribute, value)
         try:
             yield
         finally:
-            self._deadline = None
+            setattr(self, attribute, before)
 
     def _claim(self, name: str, *, view: bool) -> str:
         self._is_view[free := self._free_name(name)] = view
@@ -261,8 +246,9 @@ class Workspace:
             self._progress(title)
         return render(query, self.engine.dialect)
 
-    def _record(self, step: Step) -> None:
+    def _record(self, step: Step, result: pa.Table | exp.Table | None = None) -> None:
         if self.recording:
+            self._last, self._result = step, result
             step.is_check = self._checking
             # The checks are listed first, even one that waits until the method needs it.
             self.steps.insert(sum(one.is_check for one in self.steps) if step.is_check else len(self.steps), step)

@@ -6,6 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from sqlmine import SqlmineError
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import select
+from sqlmine.query.workspace import workspace
 from tests.support.data import EXAMPLES
 
 ROWS = """SELECT (i / 4)::DOUBLE AS x, ['a', 'b', 'c'][i % 3 + 1] AS c, 1 AS one, IF(i < 9, 'p', 'q') AS y
@@ -67,3 +70,19 @@ def test_default_cart_on_the_penguins_sends_at_most_45_statements(duck):
         sent = duck.connection.execute("SELECT message FROM duckdb_logs WHERE type = 'QueryLog'").fetchall()
         statements = [sql for (sql,) in sent if "duckdb_logs" not in sql]
         assert "COMMIT" in statements and len(statements) <= 45
+
+
+def test_a_guard_checks_the_last_step_on_record(duck):
+    client = duckdb.connect()
+    with workspace(duck.db._engine) as work:
+        one, other = (select([q.named(q.integer(n), "n")], q.call("RANGE", q.integer(1))) for n in (4, 9))
+        work.fetch("On record", one)
+        with work.unrecorded():
+            work.fetch("Off the record", other)
+        work.stop_if_changed("the choices")
+    [step] = work.steps
+    client.execute(f"CREATE TABLE {step.result_name} AS {step.sql}")
+    assert client.execute(step.guards[0]).fetchall() == [(None,)]
+    client.execute(f"UPDATE {step.result_name} SET n = 9")
+    with pytest.raises(duckdb.Error, match="These numbers have changed"):
+        client.execute(step.guards[0])
