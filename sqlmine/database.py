@@ -97,25 +97,15 @@ class Database:
             costs,
             min_frequency,
         )
-        return self._train(name, source, request, algorithm, options)
+        return self._train(name, source, request, _trial(algorithm, options))
 
-    def _train(
-        self,
-        name: str,
-        source: object,
-        request: Request,
-        algorithm: str,
-        given: dict[str, Any],
-        only_new: bool = False,
-    ) -> Model:
+    def _train(self, name: str, source: object, request: Request, trial: Trial, only_new: bool = False) -> Model:
         check_name(name)
-        classifier = classifier_named(algorithm)
-        options = resolve(algorithm, classifier.options, given)
         with self._engine.lock, self._engine.remembering():
             self._engine.check_can_store_models("train")
             self._catalog.stored_format()  # refuses a newer catalog before the work, not after
             with self._opened(source, request) as (opened, work):
-                record = training.train(work, opened, request, classifier, options)
+                record = training.train(work, opened, request, trial.classifier, trial.options)
                 if self.progress:  # it may have used the connection
                     self._engine.forget()
                 entry, stored = self._catalog.publish(name, record, storable(work.steps), only_new=only_new)
@@ -260,16 +250,9 @@ class Database:
             self._catalog.check_free(statement.name)
         options = dict(statement.options)
         request = Request.taken_from(options)
-        algorithm = options.pop("algorithm", "cart")
-        model = self._train(statement.name, statement.query, request, algorithm, options, not statement.replace)
-        return pa.table(
-            {
-                "name": [model.name],
-                "version": [model.version],
-                "algorithm": [model.algorithm],
-                "rows": [model.rows],
-            }
-        )
+        trial = _trial(options.pop("algorithm", "cart"), options)
+        model = self._train(statement.name, statement.query, request, trial, not statement.replace)
+        return pa.table({column: [getattr(model, column)] for column in ("name", "version", "algorithm", "rows")})
 
     def _drop_model(self, statement: statements.DropModel) -> pa.Table:
         if not statement.if_exists or self._has(statement.name):

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from sqlmine.errors import SqlmineError
 from sqlmine.sources.cells import literal, quoted
-from sqlmine.sources.duckdb_errors import translated_errors
+from sqlmine.sources.reader import translated_errors
 from sqlmine.sources.values import exact_text, has_interval, plain, rows_of
 
 _FORMATS = {".csv": "csv", ".csv.gz": "csv", ".parquet": "parquet"}

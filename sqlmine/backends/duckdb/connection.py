@@ -20,9 +20,9 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Engine, Expected, Source
 from sqlmine.query.templates import bind, render
-from sqlmine.sources.duckdb_errors import translated_errors
+from sqlmine.sources.cells import literal
 from sqlmine.sources.opening import open_local
-from sqlmine.sources.reader import Reader, columns_of
+from sqlmine.sources.reader import Reader, columns_of, translated_errors
 from sqlmine.sources.tables import unknown_table
 
 # The oldest format with typed macros; DuckDB 1.5 and 2 both open it.
@@ -103,13 +103,12 @@ class DuckDBEngine(Reader, Engine):
             raise unknown_table(name, visible)
         described = self.records(f"DESCRIBE {table.sql('duckdb')}")
         columns = columns_of(described)
-        keys = [column for column, _, _, key, *_ in described if key == "PRI"]
-        unique = [column for column, _, _, key, *_ in described if key == "UNI"]
+        keys = frozenset(column for column, _, _, key, *_ in described if key in ("PRI", "UNI"))
         stored = [collated for own, collated in self.fact("tables") or () if own.lower() == table.name.lower()]
         may_be_view = table.name.lower() in map(str.lower, self.fact("views") or ())
         if stored and not any(stored) and not may_be_view and self.has_compact_text():
             columns = tuple(replace(column, bytewise=True) for column in columns)
-        return Source(table, f'Table "{name}"', columns, frozenset(keys + unique), rescannable=bool(stored), given=name)
+        return Source(table, f'Table "{name}"', columns, keys, rescannable=bool(stored), given=name)
 
     def interrupt(self) -> None:
         with suppress(duckdb.Error):
@@ -246,8 +245,7 @@ class DuckDBEngine(Reader, Engine):
 
 def _attach_with_typed_macros(path: str) -> None:
     with duckdb.connect() as helper:
-        file = exp.Literal.string(path).sql("duckdb")
-        helper.execute(f"ATTACH {file} AS stored (STORAGE_VERSION '{STORAGE_VERSION}')")
+        helper.execute(f"ATTACH {literal(path)} AS stored (STORAGE_VERSION '{STORAGE_VERSION}')")
         # Only a write makes the new version last.
         helper.execute("BEGIN; CREATE TABLE stored.sqlmine_touch (x INT); COMMIT")
         helper.execute("DROP TABLE stored.sqlmine_touch; CHECKPOINT stored")

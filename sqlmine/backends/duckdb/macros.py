@@ -96,11 +96,8 @@ def _truth(schema: Schema, labels: Sequence[Expr]) -> Expr:
     actual = q.idiom("bytewise", q.when(_checked([target]), target.value))
     typed = q.cast(actual, schema.label_type)
     if schema.target.kind == Kind.INTEGER:  # a cast would round 2.5
-        typed = q.when(
-            q.eq(q.idiom("text", typed), actual),
-            typed,
-            q.when(q.not_null(actual), q.cast(target.error, schema.label_type)),
-        )
+        refused = q.when(q.not_null(actual), q.cast(target.error, schema.label_type))
+        typed = q.when(q.eq(q.idiom("text", typed), actual), typed, refused)
     return struct(
         {
             "actual": actual,
@@ -147,17 +144,8 @@ def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = N
     alike: dict[str, list[Kind]] = defaultdict(list)
     for kind, choice in choices.items():
         alike[spell(choice, DIALECT)].append(kind)
-    arms = [
-        (
-            q.call(
-                "REGEXP_FULL_MATCH",
-                q.call("TYPEOF", raw),
-                q.text("|".join(map(TYPE_PATTERNS.__getitem__, kinds))),
-            ),
-            choices[kinds[0]],
-        )
-        for kinds in alike.values()
-    ]
+    patterns = {"|".join(TYPE_PATTERNS[kind] for kind in kinds): choices[kinds[0]] for kinds in alike.values()}
+    arms = [(q.call("REGEXP_FULL_MATCH", q.call("TYPEOF", raw), q.text(text)), then) for text, then in patterns.items()]
     return q.case(arms[:-1], arms[-1][1]) if otherwise is None else q.case(arms, otherwise)
 
 
@@ -182,10 +170,8 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     """`packed` is the struct of the inputs. With `direct`, the first stage reads the row instead."""
     stages = needed(stages, [result])
     if any(isinstance(stage, Search) for stage in stages):
-        return bind(
-            "query/brackets",
-            query=for_one_row(stages, bind("backends/duckdb/one_row", inputs=q.internal(packed.name)), result),
-        )
+        row = bind("backends/duckdb/one_row", inputs=q.internal(packed.name))
+        return bind("query/brackets", query=for_one_row(stages, row, result))
     layers, result = layers_of([stage for stage in stages if isinstance(stage, Stage)], result)
     if direct is None:
         return bound_in_turn(packed, with_carried(layers, result), result)
@@ -213,11 +199,7 @@ def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
     def change(part: Expr) -> Expr | None:
         if isinstance(part, exp.Column):
             return q.bracketed(by_name[part.name].value) if part.name in by_name else part
-        if (
-            not isinstance(part, exp.LTE | exp.GT)
-            or not isinstance(part.this, exp.Column)
-            or part.this.name not in by_name
-        ):
+        if not (isinstance(part, exp.LTE | exp.GT) and isinstance(part.this, exp.Column) and part.this.name in by_name):
             return None
         cut = q.constant_value(part.expression)
         if cut is None or cut == largest:

@@ -16,13 +16,8 @@ def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fr
         q.table(f"sqlmine_{name}") for name in ("scored", "cells", "ranked", "per_class")
     )
     matrix = bind("evaluation/confusion", scored=scored, share=q.internal("share"), cost=q.cast(q.NULL, "DOUBLE"))
-    overall = bind(
-        "evaluation/overall",
-        confusion=confusion,
-        per_class=per_class,
-        chosen=bind("backends/duckdb/is_positive", scored=scored),
-        repeats=q.double(1),
-    )
+    chosen = bind("backends/duckdb/is_positive", scored=scored)
+    overall = bind("evaluation/overall", confusion=confusion, per_class=per_class, chosen=chosen, repeats=q.double(1))
     evaluation = With(
         [
             (scored.name, "", bind("backends/duckdb/scored", here=here)),
