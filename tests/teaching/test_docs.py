@@ -13,7 +13,7 @@ from sqlmine.algorithms import REGISTRY, classifier_named
 from sqlmine.cli import app
 from tests.support.data import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "sql" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
