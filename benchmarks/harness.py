@@ -1,4 +1,4 @@
-"""The generated table, and timing of sqlmine beside a peer."""
+"""Timing of sqlmine beside a peer."""
 
 import os
 import time
@@ -8,47 +8,41 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import tables
+from sklearn.metrics import log_loss
 
 import sqlmine
 
 THREADS = os.cpu_count()
-NUMBERS = [f"x{at}" for at in range(1, 15)]
-CATEGORIES = {"c1": 2, "c2": 3, "c3": 5, "c4": 8, "c5": 12, "c6": 20}
 QUICK = {"cart": {"max_depth": 8, "prune": False}, "naive_bayes": {}}
 
 
-def generated(rows, start=0):
-    """A SELECT of 14 DOUBLE columns (uniform, normal and skewed), 6 text columns and a non-linear label."""
+class Export:
+    """What a peer needs: the rows as a matrix, and the labels as numbers. The first rows that it sees fix the codes."""
 
-    def uniform(salt):
-        return f"((hash(i * 64 + {salt}) >> 11) + 0.5e0) / 9007199254740992e0"
+    def __init__(self, fetch, one_hot=False):
+        self._fetch, self._one_hot, self._levels = fetch, one_hot, {}
+        self.categorical = []
 
-    def number(at):
-        if at <= 6:
-            return uniform(at)
-        normal = f"sqrt(-2 * ln({uniform(at)})) * cos(2 * pi() * {uniform(at + 20)})"
-        return normal if at <= 12 else f"exp({normal})"
+    def __call__(self, table):
+        rows, columns = self._fetch(f"SELECT * FROM {table}"), []
+        for name in rows.drop_columns("label").column_names:
+            if pa.types.is_timestamp(rows[name].type):
+                columns.append(rows[name].cast(pa.int64()).to_numpy())
+            elif not pa.types.is_string(rows[name].type):
+                columns.append(rows[name].to_numpy())
+            elif self._one_hot:
+                codes = self._codes(rows, name)
+                columns += [codes == at for at in range(len(self._levels[name]))]
+            else:
+                self.categorical = sorted({*self.categorical, len(columns)})
+                columns.append(self._codes(rows, name))
+        return np.array(columns, dtype=np.float64).T, self._codes(rows, "label")
 
-    columns = [f"{number(at)} AS {name}" for at, name in enumerate(NUMBERS, 1)]
-    columns += [
-        f"'{name}_' || CAST(floor({uniform(40 + at)} * {levels}) AS INT) AS {name}"
-        for at, (name, levels) in enumerate(CATEGORIES.items())
-    ]
-    score = """3 * sin(6 * x1) + 6 * (x2 - 0.5) * x7 + 1.5 * x8 - 0.6 * x9 * x9 + ln(x13)
-        + CASE WHEN c3 IN ('c3_0', 'c3_3') THEN 1.5 ELSE -0.5 END
-        + CASE WHEN c1 = 'c1_0' AND x3 > 0.6 THEN 2 ELSE 0 END"""
-    return f"""SELECT * EXCLUDE (noise), CASE WHEN {score} > ln(noise / (1 - noise)) THEN 'yes' ELSE 'no' END AS label
-        FROM (SELECT {", ".join(columns)}, {uniform(60)} AS noise FROM range({start}, {start + rows}) AS t(i))"""
-
-
-def encoded(connection, table, numbers=NUMBERS, categories=CATEGORIES, one_hot=False):
-    """What a peer needs: the rows fetched through Arrow as a matrix, and the labels as 0 and 1."""
-    rows = connection.sql(f"SELECT {', '.join([*numbers, *categories])}, label FROM {table}").to_arrow_table()
-    columns = [rows[name].to_numpy() for name in numbers]
-    for name, levels in categories.items():
-        codes = pc.index_in(rows[name], pa.array([f"{name}_{at}" for at in range(levels)])).to_numpy()
-        columns += [codes == at for at in range(levels)] if one_hot else [codes]
-    return np.array(columns, dtype=np.float64).T, pc.equal(rows["label"], "yes").to_numpy()
+    def _codes(self, rows, name):
+        if name not in self._levels:
+            self._levels[name] = rows[name].unique().drop_null().sort()
+        return pc.index_in(rows[name], self._levels[name]).to_numpy()
 
 
 def timed(work, repeats=3):
@@ -58,33 +52,57 @@ def timed(work, repeats=3):
         started = time.perf_counter()
         result = work()
         best = min(best, time.perf_counter() - started)
-        if best > 4:
+        if best > 6:
             break
     return best, result
 
 
 class Bench:
-    def __init__(self, rows, trees):
-        self.rows, self.trees = rows, trees
+    def __init__(self, rows):
+        self.rows = rows
         self.connection = duckdb.connect(config={"threads": THREADS, "memory_limit": "8GB"})
         self.connection.execute("SET enable_progress_bar = false")
-        self.connection.execute(f"CREATE TABLE train AS {generated(rows)}")
-        self.connection.execute(f"CREATE TABLE test AS {generated(rows // 10, start=rows)}")
         self.db = sqlmine.connect(self.connection)
+        self.table("million")
 
-    def train(self, algorithm, source="train", **options):
+    def table(self, name):
+        return tables.make(self.connection, name, self.rows)
+
+    def fetch(self, sql):
+        return self.connection.sql(sql).to_arrow_table()
+
+    def train(self, algorithm, source="million", **options):
         return timed(lambda: self.db.train(algorithm, source, target="label", algorithm=algorithm, **options))
 
-    def accuracy(self, model):
-        return model.evaluate("test").accuracy
-
     def query(self, sql):
-        return timed(lambda: self.connection.sql(sql).to_arrow_table())
+        return timed(lambda: self.fetch(sql))
+
+    def duel(self, task, options, peer_name, peer, table="million", *, one_hot=False, score=False):
+        """Both sides train on `table`, and with `score` predict its rows."""
+        ours, model = self.train(source=self.table(table), **options)
+        export = Export(self.fetch, one_hot)
+        fetch, (x, y) = timed(lambda: export(table))
+        hints = {"categorical_feature": export.categorical} if type(peer).__name__ == "LGBMClassifier" else {}
+        theirs, peer = timed(lambda: peer.fit(x, y, **hints))
+        test_x, test_y = export(f"{table}_test")
+        report = model.evaluate(f"{table}_test")
+        if hasattr(peer, "predict_proba"):
+            quality = f"log loss {report.log_loss:.4f} against {log_loss(test_y, peer.predict_proba(test_x)):.4f}"
+        else:
+            quality = f"accuracy {report.accuracy:.4f} against {np.mean(peer.predict(test_x) == test_y):.4f}"
+        yield Line(f"Train {task}", table, ours, peer_name, theirs, fetch, quality)
+        if score:
+            theirs, _ = timed(lambda: peer.predict(x))
+            called, _ = self.query(f"SELECT sqlmine_predict('{model.name}', t) FROM {table} t")
+            yield Line(
+                f"Score {task}", table, called, peer_name, theirs, fetch, f"{len(model.export(table)):,} bytes of SQL"
+            )
 
 
 @dataclass
 class Line:
     task: str
+    table: str
     ours: float
     peer: str
     theirs: float
@@ -92,20 +110,11 @@ class Line:
     remark: str = ""
 
     HEADER = (
-        "| Task | sqlmine | Peer | Peer's time | without fetch | Speed-up | without fetch | Remark |\n"
-        "| --- | ---: | --- | ---: | ---: | ---: | ---: | --- |"
+        "| Task | Table | sqlmine | Peer | Peer's time | Its fetch | Speed-up | Remark |\n"
+        "| --- | --- | ---: | --- | ---: | ---: | ---: | --- |"
     )
 
     def __str__(self):
-        whole = self.theirs + self.fetch
-        bare = (f"{self.theirs:.2f} s", f"{self.theirs / self.ours:.2f}×") if self.fetch else ("", "")
-        cells = [
-            self.task,
-            f"{self.ours:.2f} s",
-            self.peer,
-            f"{whole:.2f} s",
-            bare[0],
-            f"{whole / self.ours:.2f}×",
-            bare[1],
-        ]
-        return f"| {' | '.join(cells)} | {self.remark} |"
+        whole, fetch = self.theirs + self.fetch, f"{self.fetch:.2f} s" if self.fetch else ""
+        cells = [self.task, self.table.replace("_", " "), f"{self.ours:.2f} s", self.peer, f"{whole:.2f} s", fetch]
+        return f"| {' | '.join(cells)} | {whole / self.ours:.2f}× | {self.remark} |"

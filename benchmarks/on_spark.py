@@ -2,7 +2,8 @@
 
 import tempfile
 
-from harness import CATEGORIES, NUMBERS, QUICK, Line, timed
+from harness import QUICK, Line, timed
+from tables import CATEGORIES, NUMBERS
 
 import sqlmine
 from tests.support.servers import spark_session
@@ -11,7 +12,7 @@ from tests.support.servers import spark_session
 def spark(bench):
     with tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/train.parquet"
-        bench.connection.execute(f"COPY train TO '{file}'")
+        bench.connection.execute(f"COPY million TO '{file}'")
         with spark_session(folder, "local-cluster[2,1,3072]", **{"spark.executor.memory": "3g"}) as session:
             session.read.parquet(file).createTempView("train")
             for name in reversed(QUICK):
@@ -45,10 +46,10 @@ def _duel(session, name):
     theirs, peer, their_first = _warm(lambda: _pipeline(name).fit(rows))
     fetched = max(step.rows or 0 for step in model.steps if not step.sql.startswith("CREATE"))
     remark = f"first runs {our_first:.0f} s and {their_first:.0f} s; at most {fetched:,} rows fetched by a step"
-    yield Line(f"Train `{name}` on Spark", ours, "MLlib", theirs, remark=remark)
+    yield Line(f"Train `{name}` on Spark", "million", ours, "MLlib", theirs, remark=remark)
     ours, *_ = _warm(lambda: db.sql(f"SELECT count_if(sqlmine_predict('{name}', t) = 'yes') FROM train t"))
     theirs, *_ = _warm(lambda: peer.transform(rows).where("prediction = 1").count())
-    yield Line(f"Score `{name}` on Spark", ours, "MLlib", theirs)
+    yield Line(f"Score `{name}` on Spark", "million", ours, "MLlib", theirs)
 
 
 BENCHMARKS = (spark,)

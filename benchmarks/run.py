@@ -1,4 +1,4 @@
-"""Times sqlmine beside its peers in one run: make benchmark ONLY="[--rows N] [--trees N] [name ...]"."""
+"""Times sqlmine beside its peers in one run: make benchmark ONLY="[--rows N] [name ...]"."""
 
 import argparse
 import logging
@@ -6,27 +6,28 @@ import platform
 import warnings
 
 import duckdb
+import ensembles
+import on_postgres
 import on_spark
 import scoring
 import sizes
 import training
 from harness import THREADS, Bench, Line
 
-MODULES = (training, scoring, sizes, on_spark)
+MODULES = (training, ensembles, scoring, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
-# These take long, or need Spark or the public data sets, so they run only when named.
-ON_REQUEST = ("spark", "fifty_million", "memory", "first_row")
+# These take long, or need a server or the public data sets, so they run only when named.
+ON_REQUEST = ("spark", "postgres", "adult", "ten_million", "fifty_million", "memory", "first_row")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--trees", type=int, default=100, help="in the forest and in boosting")
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
-    bench = Bench(arguments.rows, arguments.trees)
+    bench = Bench(arguments.rows)
     print(f"{arguments.rows:,} rows, {THREADS} threads, {platform.machine()}, DuckDB {duckdb.__version__}\n")
     print(Line.HEADER)
     for name in arguments.names or [name for name in BENCHMARKS if name not in ON_REQUEST]:

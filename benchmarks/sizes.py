@@ -7,7 +7,8 @@ import tracemalloc
 from pathlib import Path
 
 import duckdb
-from harness import QUICK, THREADS, Line, generated, timed
+from harness import QUICK, THREADS, Line, timed
+from tables import generated
 
 import sqlmine
 from tests.support.data import ROOT, reference
@@ -19,18 +20,20 @@ def _process(*arguments):
 
 def small(bench):
     importing = _process("-c", "import duckdb")
-    yield Line("`sqlmine --help`", _process("-m", "sqlmine", "--help"), "importing duckdb", importing)
+    yield Line("`sqlmine --help`", "", _process("-m", "sqlmine", "--help"), "importing duckdb", importing)
     file = ROOT / "examples" / "data" / "tenis.csv"
     bench.connection.execute(f"CREATE OR REPLACE TABLE tennis AS FROM '{file}'")
     ours, _ = timed(lambda: bench.db.train("tennis", "tennis", target="Tenis", algorithm="id3"))
-    yield Line("Train the tennis tree", ours, "importing duckdb", importing)
+    yield Line("Train `id3`", "tennis", ours, "importing duckdb", importing)
 
 
 def growth(bench):
-    bench.connection.execute(f"CREATE OR REPLACE TABLE tenth AS FROM train LIMIT {bench.rows // 10}")
+    bench.connection.execute(f"CREATE OR REPLACE TABLE tenth AS FROM million LIMIT {bench.rows // 10}")
     for name, options in QUICK.items():
         tenth, _ = bench.train(name, "tenth", **options)
-        yield Line(f"Train `{name}`", bench.train(name, **options)[0], "ten times a tenth of the rows", 10 * tenth)
+        yield Line(
+            f"Train `{name}`", "million", bench.train(name, **options)[0], "ten times a tenth of the rows", 10 * tenth
+        )
 
 
 def fifty_million(bench):
@@ -42,7 +45,7 @@ def fifty_million(bench):
             for copy in range(1, 50):
                 Path(folder, f"{copy}.parquet").hardlink_to(Path(folder, "0.parquet"))
             db = sqlmine.connect(connection)
-            for name, options in QUICK.items():
+            for name, options in (QUICK | {"boosting": {}}).items():
 
                 def train(files, name=name, options=options):
                     return timed(
@@ -50,12 +53,12 @@ def fifty_million(bench):
                     )[0]
 
                 task = f"Train `{name}` on 50 copies in Parquet, in 2 GB"
-                yield Line(task, train("*.parquet"), "50 times one copy", 50 * train("0.parquet"))
+                yield Line(task, "fifty million", train("*.parquet"), "50 times one copy", 50 * train("0.parquet"))
 
 
 def memory(bench):
     """What Python and NumPy allocate should not follow the rows. Tracing it slows both sides."""
-    bench.connection.execute(f"CREATE OR REPLACE TABLE quarter AS FROM train LIMIT {bench.rows // 4}")
+    bench.connection.execute(f"CREATE OR REPLACE TABLE quarter AS FROM million LIMIT {bench.rows // 4}")
 
     def traced(name, source):
         tracemalloc.start()
@@ -65,9 +68,9 @@ def memory(bench):
         return seconds, peak / 1e6
 
     for name in ("logistic", "svm", "neural_net", "genetic", "fuzzy"):
-        (quarter, less), (whole, more) = traced(name, "quarter"), traced(name, "train")
+        (quarter, less), (whole, more) = traced(name, "quarter"), traced(name, "million")
         remark = f"Python's peak {more:.0f} MB against {less:.0f} MB"
-        yield Line(f"Train `{name}`, traced", whole, "a quarter of the rows", quarter, remark=remark)
+        yield Line(f"Train `{name}`, traced", "million", whole, "a quarter of the rows", quarter, remark=remark)
 
 
 def first_row(bench):
@@ -86,7 +89,7 @@ def first_row(bench):
 
         for name in ("random_forest", "boosting", "cart"):
             task = f"One row by `{name}`, in a new process"
-            yield Line(task, scored(crowded, name), "`cart` alone in its file", scored(alone, "cart"))
+            yield Line(task, "adult", scored(crowded, name), "`cart` alone in its file", scored(alone, "cart"))
 
 
 BENCHMARKS = (small, growth, fifty_million, memory, first_row)
