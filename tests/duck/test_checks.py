@@ -68,7 +68,8 @@ def test_default_cart_on_the_penguins_sends_at_most_45_statements(duck):
         duck.connection.execute("CALL truncate_duckdb_logs()")
         duck.db.train(name, "penguins", target="species")
         sent = duck.connection.execute("SELECT message FROM duckdb_logs WHERE type = 'QueryLog'").fetchall()
-        statements = [sql for (sql,) in sent if "duckdb_logs" not in sql]
+        # DuckDB also logs an entry without text when it copies a result into Arrow.
+        statements = [sql for (sql,) in sent if sql and "duckdb_logs" not in sql]
         assert "COMMIT" in statements and len(statements) <= 45
 
 
