@@ -22,6 +22,7 @@ from sqlmine.scoring.scores import class_constants, decided, picked
 _LEAF, _ZERO, _ONE = q.col("leaf"), q.integer(0), q.integer(1)
 # A larger tree is not read, and is quicker to descend once, to a leaf's number.
 _READABLE_STOPS = 16
+_MIXED = "A missing value goes down every branch, by the branch's share of the rows."
 
 
 class _Step(NamedTuple):
@@ -63,8 +64,13 @@ class TreeScoring:
             choice = q.lookup([at + 1 for at in likeliest], _LEAF)
             plan = Plan([self._tree], probabilities, choice, q.lookup(list(map(max, known)), _LEAF), branching=True)
         else:
-            mixed = [q.coalesce(share, self._mixture(self._root, at)) for at, share in enumerate(probabilities)]
-            plan = Plan([self._tree], mixed, branching=True)
+            names = self._schema.per_class("mixed")[:-1]  # the last class gets what the others leave
+            mixed = {
+                n: q.when(q.is_null(probabilities[at]), self._mixture(self._root, at)) for at, n in enumerate(names)
+            }
+            shares = [*map(q.col, names), q.greatest(q.sub(_ONE, q.add(*map(q.col, names))), _ZERO)]
+            stages = [self._tree, Stage("mixed", _MIXED, mixed)]
+            plan = Plan(stages, list(map(q.coalesce, probabilities, shares)), branching=True)
         return self._with_labels(plan, mixes=not all(answers)) if self._is_readable else plan
 
     def _answer(self, stop: Stop) -> list[float] | None:
@@ -95,7 +101,7 @@ class TreeScoring:
         values = {**self._tree.values, own_label.name: label, own_share.name: share}
         stages = [
             Stage("tree", "The tree. It gives NULL where a row needs more than one leaf.", values),
-            Stage("mixed", "A missing value goes down every branch, by the branch's share of the rows.", mixed),
+            Stage("mixed", _MIXED, mixed),
         ]
         shares = list(map(q.col, names))
         choice = decided(decision, shares)
@@ -111,10 +117,12 @@ class TreeScoring:
         tests = [condition.test(feature.input) for condition in node.split.conditions(feature)]
         for test, child in zip(tests, node.children, strict=True):
             if child.split and child.counts[at]:
-                weight = q.case([(test, _ONE), (known, _ZERO)], q.fraction(child.weight, node.weight))
-                term = q.mul(weight, self._mixture(child, at))
-                # In a large tree, a row skips the branches that it does not take.
-                deeper.append(term if self._is_readable else q.when(q.gt(weight, _ZERO), term, _ZERO))
+                share, below = q.fraction(child.weight, node.weight), self._mixture(child, at)
+                if self._is_readable:
+                    deeper.append(q.mul(q.case([(test, _ONE), (known, _ZERO)], share), below))
+                else:  # a row skips the branches that it does not take
+                    elsewhere = q.negated(test) if feature.numeric else q.all_of(q.negated(test), known)
+                    deeper.append(q.when(elsewhere, _ZERO, q.mul(q.when(test, _ONE, share), below)))
         # The leaves need no test of their own for a missing value: what they add up to is a constant.
         direct = [0.0 if child.split else self._answering(child).probabilities[at] for child in node.children]
         spread = q.fraction(sum(child.counts[at] for child in node.children if not child.split), node.weight)

@@ -68,13 +68,13 @@ def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
         "explain": (scoring.explanation.stages, scoring.explanation.reasons),
     }
     shared = None
-    if length := 0 if direct else _long_start(scoring.stages):
+    if (length := _long_start(scoring.stages)) > bool(direct):  # a tree alone is quicker in each call
         calls = {call: (needed(stages[length:], [result]), result) for call, (stages, result) in calls.items()}
         wanted = {
             name for stages, result in calls.values() for name in read_by(stages, [result]).keys() - names_in(stages)
         }
-        shared = _body(scoring.stages[:length], struct({name: q.col(name) for name in sorted(wanted)}), packed, None)
-        packed = q.call(common, _ROW)
+        shared = _body(scoring.stages[:length], struct({name: q.col(name) for name in sorted(wanted)}), packed, direct)
+        packed, direct = q.call(common, _ROW), None
     bodies = {call: _body(*own, packed, None if call == "explain" else direct) for call, own in calls.items()}
     searches = any(item.spelling for item in inputs)
     if not (shared or wide or direct or searches) and (label := _written_out(scoring.stages, scoring.label)):
@@ -180,14 +180,11 @@ def _body(stages: Stages, result: Expr, packed: Expr, direct: Sequence[_Input] |
     direct = [replace(item, value=item.spelling or item.value) for item in direct]
     if not layers:
         fast = _inlined(result, direct)
-    else:
-        values = {item.feature.input_name: item.value for item in direct}
-        inlined = values | {name: _inlined(value, direct) for name, value in layers[0].items()}
-        first, *later = with_carried([inlined, *layers[1:]], result)
-        fast = bound_in_turn(struct(first), later, result)
-    return (
-        q.when(q.all_of(*plain), fast, bound_in_turn(packed, with_carried(layers, result), result)) if plain else fast
-    )
+        return q.when(q.all_of(*plain), fast, bound_in_turn(packed, [], result)) if plain else fast
+    first, *later = with_carried(layers, result)
+    fast = struct({name: _inlined(value, direct) for name, value in first.items()})
+    start = q.when(q.all_of(*plain), fast, bound_in_turn(packed, [], struct(first))) if plain else fast
+    return bound_in_turn(start, later, result)
 
 
 def _inlined(node: Expr, inputs: Sequence[_Input]) -> Expr:
