@@ -36,7 +36,7 @@ class Cuts:
         order: list[Expr] = [*map(q.internal, [*self.keys[2:], "cut", *["missing_side"] * self.missing])]
         if self.orderings and list(classes := self.rule.data.schema.classes) != sorted(classes):
             order[0] = q.lookup([sorted(classes).index(label) for label in classes], order[0])  # as text
-        return listed(*(spelled("{} ASC", column) for column in order))
+        return listed(*order)
 
     def ordered(self, numbers: Expr | None, categories: Expr | None = None) -> Cte:
         """The counts, each value with its `place`. Categories get theirs from the CTE `places`."""

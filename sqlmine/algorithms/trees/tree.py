@@ -94,10 +94,8 @@ class Node:
 
     def gain(self, doubt: float) -> float:
         """The `gini_loss` that its split removes. Each child's part counts by weight / (weight + doubt)."""
-        return sum(
-            child.weight**2 / (child.weight + doubt) * math.dist(child.shares, self.shares) ** 2
-            for child in self.children
-        )
+        own = self.shares
+        return sum(one.weight**2 / (one.weight + doubt) * math.dist(one.shares, own) ** 2 for one in self.children)
 
     def smooth(self, rows: float) -> None:
         """Give each node below this one the probabilities that it would have with so many more rows of its parent.
@@ -130,8 +128,8 @@ class Node:
         return [node for node in self.walk() if not node.children]
 
 
-def smoothed(counts: Sequence[float], above: Vector, rows: float | Vector) -> Vector:
-    return np.asarray((np.array(counts) + rows * above) / (sum(counts) + rows))
+def smoothed(counts: Sequence[float] | Vector, above: Vector, rows: float | Vector) -> Vector:
+    return np.asarray((np.array(counts) + rows * above) / (np.sum(counts, axis=-1, keepdims=True) + rows))
 
 
 def to_json(root: Node) -> list[dict[str, Any]]:

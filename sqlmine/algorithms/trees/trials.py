@@ -37,17 +37,26 @@ class Trials:
         Each leaf adds `leaf_loss`.
         """
 
-        def pruned(node: Node, above: Vector, whole: float) -> tuple[Vector, Vector, Vector]:
-            """For each alpha, what the best subtree gains over a leaf, and its loss; and the held-out counts."""
-            shares = smoothed(node.counts, above, SMOOTHINGS[:, None])
-            below = [pruned(child, shares, whole) for child in node.children]
-            seen = sum((counts for *_, counts in below), np.array(self.held_out.get(node.id, [0.0] * len(node.counts))))
-            as_leaf = leaf_loss + seen.sum() * (1 + (shares**2).sum(axis=1)) - 2 * shares @ seen
-            profit = node.gain(doubt) / whole - alphas + sum(child[0] for child in below)
-            keep = (profit > ROUNDING) & bool(below)
-            return profit * keep, np.where(keep, sum(child[1] for child in below), as_leaf[:, None]), seen
+        def pruned(nodes: Sequence[Node], above: Vector, whole: float) -> tuple[Vector, Vector, Vector]:
+            """For each node of a depth and each alpha, what its best subtree gains over a leaf, and its loss.
 
-        found = (pruned(root, np.array([root.shares]), root.weight)[1] for root in self.roots)
+            Also the nodes' held-out counts.
+            """
+            counts, splits = np.array([node.counts for node in nodes]), np.array([bool(n.children) for n in nodes])
+            shares = smoothed(counts[:, None], above, SMOOTHINGS[:, None])
+            seen = np.array([self.held_out.get(node.id, [0.0] * len(node.counts)) for node in nodes])
+            profit, loss = np.zeros((len(nodes), len(alphas))), np.zeros((len(nodes), len(SMOOTHINGS), len(alphas)))
+            if children := [child for node in nodes for child in node.children]:
+                below = pruned(children, shares[splits].repeat(2, axis=0), whole)
+                profit[splits], loss[splits], seen[splits] = (part[::2] + part[1::2] for part in below)
+                profit[splits] += np.array([[node.gain(doubt) / whole] for node in nodes if node.children]) - alphas
+            as_leaf = leaf_loss + (seen[:, None] * (1 + (shares**2).sum(axis=2, keepdims=True) - 2 * shares)).sum(
+                axis=2
+            )
+            keep = profit > ROUNDING
+            return profit * keep, np.where(keep[:, None], loss, as_leaf[..., None]), seen
+
+        found = (pruned([root], np.array(root.shares), root.weight)[1][0] for root in self.roots)
         return sum(found, np.zeros((len(SMOOTHINGS), len(alphas))))
 
 

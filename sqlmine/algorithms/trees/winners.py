@@ -97,7 +97,8 @@ def _guard(rule: SplitRule, level: Level, rows: list[Record], given: list[str], 
             return dialect.rows(types, distinct)
         return "VALUES " + wrapped(dialect.tuples(types, distinct).split(",\n  "), 80).strip()
 
-    message = q.call("CONCAT", q.text("Node "), NODE, q.text(" would now grow in another way. Train again."))
+    on = q.text(" on " + "column " * (not rule.encoding.by_name))
+    message = q.call("CONCAT", q.text("Node "), NODE, on, split[1], q.text(" would now differ. Train again."))
     slots = {
         "split": listed(*split),
         "trained": q.raw_sql(spell),

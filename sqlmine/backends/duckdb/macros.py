@@ -39,6 +39,7 @@ DIALECT = MacroDialect()
 _ROW = exp.Identifier(this="r")
 # Each mention of `r` binds all its columns, so a model this wide mentions it once.
 _WIDE = 60
+_FEW_TESTS = 10
 _FEW_MENTIONS = 100
 _MANY_MENTIONS = 150
 
@@ -68,7 +69,7 @@ def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
         "explain": (scoring.explanation.stages, scoring.explanation.reasons),
     }
     shared = None
-    if (length := _long_start(scoring.stages)) > bool(direct):  # a tree alone is quicker in each call
+    if length := _long_start(scoring.stages, direct):
         calls = {call: (needed(stages[length:], [result]), result) for call, (stages, result) in calls.items()}
         wanted = {
             name for stages, result in calls.values() for name in read_by(stages, [result]).keys() - names_in(stages)
@@ -84,10 +85,12 @@ def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
     return Bodies(read, check, {**checked, "truth": _truth(schema, labels)}, shared)
 
 
-def _long_start(stages: Stages) -> int:
+def _long_start(stages: Stages, direct: Sequence[_Input] | None) -> int:
     """How many stages there are up to the last long one. None are shared if one needs a query."""
     if any(isinstance(stage, Search) for stage in stages):
         return 0
+    if direct:  # a tree is quicker in each call, unless the next stage walks it again
+        return 2 * (sum(read_by(stages[1:2], [])[item.feature.input_name] for item in direct) > _FEW_TESTS)
     return max((at for at, stage in enumerate(stages, 1) if read_by([stage], []).total() > _MANY_MENTIONS), default=0)
 
 
