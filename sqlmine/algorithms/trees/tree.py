@@ -94,7 +94,7 @@ class Node:
 
     def gain(self, doubt: float) -> float:
         """The `gini_loss` that its split removes. Each child's part counts by weight / (weight + doubt)."""
-        own = self.shares
+        own = self.shares if self.children else []
         return sum(one.weight**2 / (one.weight + doubt) * math.dist(one.shares, own) ** 2 for one in self.children)
 
     def smooth(self, rows: float) -> None:

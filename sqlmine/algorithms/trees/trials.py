@@ -36,28 +36,28 @@ class Trials:
 
         Each leaf adds `leaf_loss`.
         """
-
-        def pruned(nodes: Sequence[Node], above: Vector, whole: float) -> tuple[Vector, Vector, Vector]:
-            """For each node of a depth and each alpha, what its best subtree gains over a leaf, and its loss.
-
-            Also the nodes' held-out counts.
-            """
-            counts, splits = np.array([node.counts for node in nodes]), np.array([bool(n.children) for n in nodes])
-            shares = smoothed(counts[:, None], above, SMOOTHINGS[:, None])
-            seen = np.array([self.held_out.get(node.id, [0.0] * len(node.counts)) for node in nodes])
-            profit, loss = np.zeros((len(nodes), len(alphas))), np.zeros((len(nodes), len(SMOOTHINGS), len(alphas)))
-            if children := [child for node in nodes for child in node.children]:
-                below = pruned(children, shares[splits].repeat(2, axis=0), whole)
-                profit[splits], loss[splits], seen[splits] = (part[::2] + part[1::2] for part in below)
-                profit[splits] += np.array([[node.gain(doubt) / whole] for node in nodes if node.children]) - alphas
-            as_leaf = leaf_loss + (seen[:, None] * (1 + (shares**2).sum(axis=2, keepdims=True) - 2 * shares)).sum(
-                axis=2
-            )
-            keep = profit > ROUNDING
-            return profit * keep, np.where(keep[:, None], loss, as_leaf[..., None]), seen
-
-        found = (pruned([root], np.array(root.shares), root.weight)[1][0] for root in self.roots)
+        found = (self._losses(root, alphas, leaf_loss, doubt) for root in self.roots)
         return sum(found, np.zeros((len(SMOOTHINGS), len(alphas))))
+
+    def _losses(self, root: Node, alphas: Vector, leaf_loss: float, doubt: float) -> Vector:
+        nodes = list(root.walk())
+        above = {child: at for at, node in enumerate(nodes) for child in node.children}
+        parent, depth = np.array([(above.get(node, 0), node.depth) for node in nodes]).T
+        levels = [np.flatnonzero(depth == at) for at in range(1, depth.max() + 1)]
+        counts = np.array([[node.counts] for node in nodes])
+        shares = np.tile(root.shares, (len(nodes), len(SMOOTHINGS), 1))
+        seen = np.array([[self.held_out.get(node.id, [0.0] * len(node.counts))] for node in nodes])
+        # For each alpha, what a node's best subtree gains over a leaf.
+        profit = np.array([[node.gain(doubt)] for node in nodes]) / root.weight - alphas
+        for level in reversed(levels):
+            np.add.at(profit, parent[level], profit[level] * (profit[level] > ROUNDING))
+            np.add.at(seen, parent[level], seen[level])
+        splits, reached = profit > ROUNDING, np.full(profit.shape, True)
+        for level in levels:
+            shares[level] = smoothed(counts[level], shares[parent[level]], SMOOTHINGS[:, None])
+            reached[level] = reached[parent[level]] & splits[parent[level]]
+        as_leaf = leaf_loss + (seen * (1 + (shares**2).sum(axis=2, keepdims=True) - 2 * shares)).sum(axis=2)
+        return np.asarray(as_leaf.T @ (reached & ~splits))
 
 
 def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], trials: int) -> list[Trials]:

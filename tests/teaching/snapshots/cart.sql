@@ -54,8 +54,9 @@ WITH categories AS (
   FROM side_shares GROUP BY node, attribute, place
 ), ranked AS (
   -- Each attribute's cuts, the best first. The lowest cut wins a tie.
+  -- With the keys in one pair of brackets, DuckDB finds the first without sorting.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node, attribute
-    ORDER BY ROUND(gain * 1e12) DESC, cut ASC) AS cut_rank FROM cuts
+    ORDER BY (-ROUND(gain * 1e12), cut) ASC) AS cut_rank FROM cuts
 ), winners AS (
   -- Each node takes its best attribute. The earlier column wins a tie.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY ROUND(gain * 1e12) DESC,
@@ -71,7 +72,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_0;
 -- Node 1 splits: Hava = Bulutlu is node 2; Hava in {Güneşli, Yağmurlu} is node 3.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -118,8 +119,9 @@ WITH categories AS (
   FROM side_shares GROUP BY node, attribute, place
 ), ranked AS (
   -- Each attribute's cuts, the best first. The lowest cut wins a tie.
+  -- With the keys in one pair of brackets, DuckDB finds the first without sorting.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node, attribute
-    ORDER BY ROUND(gain * 1e12) DESC, cut ASC) AS cut_rank FROM cuts
+    ORDER BY (-ROUND(gain * 1e12), cut) ASC) AS cut_rank FROM cuts
 ), winners AS (
   -- Each node takes its best attribute. The earlier column wins a tie.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY ROUND(gain * 1e12) DESC,
@@ -135,7 +137,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_1;
 -- Node 3 splits: Nem = Normal is node 4; Nem = Yüksek is node 5.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -183,8 +185,9 @@ WITH categories AS (
   FROM side_shares GROUP BY node, attribute, place
 ), ranked AS (
   -- Each attribute's cuts, the best first. The lowest cut wins a tie.
+  -- With the keys in one pair of brackets, DuckDB finds the first without sorting.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node, attribute
-    ORDER BY ROUND(gain * 1e12) DESC, cut ASC) AS cut_rank FROM cuts
+    ORDER BY (-ROUND(gain * 1e12), cut) ASC) AS cut_rank FROM cuts
 ), winners AS (
   -- Each node takes its best attribute. The earlier column wins a tie.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY ROUND(gain * 1e12) DESC,
@@ -201,7 +204,7 @@ SELECT * FROM sqlmine_depth_2;
 -- Node 4 splits: Rüzgar = Hafif is node 6; Rüzgar = Kuvvetli is node 7.
 -- Node 5 splits: Hava = Yağmurlu is node 8; Hava = Güneşli is node 9.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_2 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -253,8 +256,9 @@ WITH categories AS (
   FROM side_shares GROUP BY node, attribute, place
 ), ranked AS (
   -- Each attribute's cuts, the best first. The lowest cut wins a tie.
+  -- With the keys in one pair of brackets, DuckDB finds the first without sorting.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node, attribute
-    ORDER BY ROUND(gain * 1e12) DESC, cut ASC) AS cut_rank FROM cuts
+    ORDER BY (-ROUND(gain * 1e12), cut) ASC) AS cut_rank FROM cuts
 ), winners AS (
   -- Each node takes its best attribute. The earlier column wins a tie.
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY ROUND(gain * 1e12) DESC,
@@ -271,7 +275,7 @@ SELECT * FROM sqlmine_depth_3;
 -- Node 7 splits: Hava = Güneşli is node 10; Hava = Yağmurlu is node 11.
 -- Node 8 splits: Rüzgar = Hafif is node 12; Rüzgar = Kuvvetli is node 13.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_3 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)

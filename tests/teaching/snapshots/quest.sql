@@ -116,7 +116,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut ASC) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -132,7 +132,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_0;
 -- Node 1 splits: Nem = Normal is node 2; Nem = Yüksek is node 3.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -245,7 +245,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut ASC) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -262,7 +262,7 @@ SELECT * FROM sqlmine_depth_1;
 -- Node 2 splits: Rüzgar = Hafif is node 4; Rüzgar = Kuvvetli is node 5.
 -- Node 3 splits: Hava in {Bulutlu, Yağmurlu} is node 6; Hava = Güneşli is node 7.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -383,7 +383,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut ASC) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -400,7 +400,7 @@ SELECT * FROM sqlmine_depth_2;
 -- Node 5 splits: Hava in {Bulutlu, Güneşli} is node 8; Hava = Yağmurlu is node 9.
 -- Node 6 splits: Hava = Bulutlu is node 10; Hava = Yağmurlu is node 11.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_2 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -515,7 +515,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut ASC) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -531,7 +531,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_3;
 -- Node 11 splits: Rüzgar = Hafif is node 12; Rüzgar = Kuvvetli is node 13.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' would now grow in another way. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_3 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
