@@ -116,7 +116,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, (cut) ASC) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -245,7 +245,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, (cut) ASC) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -383,7 +383,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, (cut) ASC) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
@@ -515,7 +515,7 @@ WITH categories AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY node ORDER BY
     CASE WHEN cut > wanted_cut THEN cut - wanted_cut WHEN next_place > wanted_cut THEN -1
       ELSE wanted_cut - next_place END ASC,
-    ROUND(gain * 1e9) DESC, cut) = 1 AS chosen
+    ROUND(gain * 1e9) DESC, (cut) ASC) = 1 AS chosen
   FROM cuts JOIN wanted USING (node, attribute) WHERE next_place IS NOT NULL
 ), winners AS (
   SELECT *
