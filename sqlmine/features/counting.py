@@ -24,23 +24,23 @@ _ROWS_PER_VIEW_COLUMN = 300
 
 @dataclass(frozen=True)
 class Attribute:
-    """A feature to count, with the value that its stored column stands for."""
+    """A feature to count."""
 
     number: int  # the feature's position, counted from 1
     feature: Feature
-    value: Expr
+    numeric: bool  # its column holds numbers, which may be codes
 
     @property
     def category(self) -> Expr:
-        return _NO_CATEGORY if self.feature.numeric else self.value
+        return _NO_CATEGORY if self.numeric else self.feature.stored
 
     @property
     def quantity(self) -> Expr:
-        return self.value if self.feature.numeric else _NO_NUMBER
+        return self.feature.stored if self.numeric else _NO_NUMBER
 
 
 def attributes_of(features: Sequence[Feature]) -> list[Attribute]:
-    return [Attribute(number, feature, feature.stored) for number, feature in enumerate(features, 1)]
+    return [Attribute(number, feature, feature.numeric) for number, feature in enumerate(features, 1)]
 
 
 def value_counts(
@@ -62,7 +62,7 @@ def value_counts(
         map(q.internal, sorted({name for part in [*keys, *measures.values()] for name in q.references(part)}))
     )
     if work.engine.prefers_single_scan and row_count > _FEW_ROWS:
-        kinds = [[one for one in attributes if one.feature.numeric == numeric] for numeric in (True, False)]
+        kinds = [[one for one in attributes if one.numeric == numeric] for numeric in (True, False)]
         return union_all(_exploded(alike, rows, carried, keys, sums) for alike in kinds if alike)
     if in_one_scan or work.engine.prefers_single_scan or _quicker_stacked(work, rows, row_count, len(attributes)):
         stacked = q.stack(
@@ -103,7 +103,7 @@ def _exploded(
     alike: Sequence[Attribute], rows: Fragment, carried: Sequence[Expr], keys: Sequence[Expr], sums: Sequence[Expr]
 ) -> Fragment:
     """For attributes of one kind. Spark explodes an array of values three times as fast as one of structs."""
-    place, item, numeric = q.add(q.internal("place"), q.integer(1)), q.internal("item"), alike[0].feature.numeric
+    place, item, numeric = q.add(q.internal("place"), q.integer(1)), q.internal("item"), alike[0].numeric
     return bind(
         "features/count_exploded",
         column_number=q.lookup([attribute.number for attribute in alike], place),
@@ -111,7 +111,7 @@ def _exploded(
         category=_NO_CATEGORY if numeric else item,
         number=item if numeric else _NO_NUMBER,
         results=[*keys, *sums],
-        columns=[*carried, q.idiom("exploded", q.array([attribute.value for attribute in alike]))],
+        columns=[*carried, q.idiom("exploded", q.array([attribute.feature.stored for attribute in alike]))],
         rows=rows,
         groups=[q.internal("place"), item, *keys],
     )

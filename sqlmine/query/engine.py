@@ -91,6 +91,8 @@ class Engine(ABC):
     dialect: Dialect
     # Whether one scan that stacks the columns beats a scan per column.
     prefers_single_scan = False
+    # Up to this many rows, changing one column of a work table is far cheaper than writing the table anew.
+    most_updated_rows = 0
     # Ends the name of every work table.
     work_suffix = ""
 
@@ -170,10 +172,6 @@ class Engine(ABC):
 
     def fetches_as_text(self, column: Column) -> bool:
         """Whether a column's values would be altered on their way into Arrow, and so must be cast to text first."""
-        return False
-
-    def has_compact_text(self) -> bool:
-        """Whether the dialect's `compact` idiom keeps text comparisons exact on this connection."""
         return False
 
     def has_other_writers(self) -> bool:

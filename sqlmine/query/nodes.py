@@ -178,10 +178,6 @@ def among(value: Expr, levels: Sequence[str]) -> Expr:
     return raw_sql(lambda dialect, operand: dialect.among(levels, operand), value) if levels else FALSE
 
 
-def compact(value: Expr, levels: Sequence[str]) -> Expr:
-    return raw_sql(lambda dialect, operand: dialect.compact(levels, operand), value)
-
-
 def rows(types: Mapping[str, str], records: Sequence[Sequence[Constant]]) -> Expr:
     """A SELECT that gives constant rows."""
     return raw_sql(lambda dialect: dialect.rows(types, records))

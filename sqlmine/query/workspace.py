@@ -122,6 +122,11 @@ class Workspace:
         self._record(step, q.table(name))
         return q.table(name)
 
+    def update(self, title: str, statement: Fragment) -> None:
+        """Change a work table, where the engine's `most_updated_rows` allows it."""
+        self.engine.execute(sql := self._start(title, statement))
+        self._record(Step(title, sql))
+
     def view(self, name: str, title: str, query: Fragment) -> exp.Table:
         name = self._claim(name, view=True)
         statement, _ = self.engine.create_temporary(name, self._start(title, query), view=True)

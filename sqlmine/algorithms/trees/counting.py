@@ -67,14 +67,17 @@ class Counter:
         if rows <= _UNPIVOTED_ROWS or self._encoding.by_name:
             self.close()
             return self._unpivoted(nodes)
-        counts = self._stored(nodes, parents, rows)
+        counts, column_number = self._stored(nodes, parents, rows), q.internal("column_number")
+        values: dict[str, Expr] = {kind: q.internal(kind) for kind in _PLURALS}
+        if self._encoding.coded:
+            values["category"] = self._encoding.category(column_number, values["number"])
         return [
             cte(
                 _PLURALS[kind],
                 "counting/stored",
-                value=q.internal(kind),
+                value=values[kind],
                 counts=counts,
-                of_this_kind=is_one_of(q.internal("column_number"), [at + 1 for at in found]),
+                of_this_kind=is_one_of(column_number, [at + 1 for at in found]),
             )
             for kind, found in self._kinds.items()
         ]
@@ -130,8 +133,8 @@ class Counter:
         terms = []
         for parent in parents:
             heaviest: Node | None = max(parent.children, key=lambda child: child.weight)
-            # Stored rows lack those of the finished leaves, which could thus not be subtracted.
-            if heaviest not in wanted or (self._frontier.has_moved and not wanted.issuperset(parent.children)):
+            # A finished leaf can be subtracted only while its rows are there to be counted.
+            if heaviest not in wanted or not self._frontier.holds(parent.children):
                 heaviest = None
             others = [child for child in parent.children if child is not heaviest and (heaviest or child in wanted)]
             counted += others
@@ -143,7 +146,7 @@ class Counter:
 
     def _by_column(self, nodes: Sequence[Node], rows: float) -> Fragment:
         data, placed = self._encoding.data, self._frontier.placed(nodes)
-        attributes = [Attribute(at, f, self._encoding.value(f)) for at, f in enumerate(data.features, 1)]
+        attributes = [Attribute(at, f, f.numeric or self._encoding.coded) for at, f in enumerate(data.features, 1)]
 
         def counts(source: Fragment) -> Fragment:
             by_column = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": self._size})

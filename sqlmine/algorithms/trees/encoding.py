@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import accumulate
 
 from sqlmine.algorithms.trees.sql import ATTRIBUTE, alias
 from sqlmine.algorithms.trees.tree import midpoint
@@ -18,7 +19,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Record
 
 EXACT_ROWS = 50_000
-_COMPACT_ROWS = 2_000
+_CODED_ROWS = 8_000
 _TEXTBOOK_COLUMNS = 12
 
 
@@ -26,7 +27,7 @@ _TEXTBOOK_COLUMNS = 12
 class Encoding:
     data: TrainingSet
     bins: Mapping[str, Bins]  # by feature name
-    compact: bool = False  # categories and labels are held in the engine's smallest form
+    coded: bool = False  # categories and labels are held as codes, from 0, as the bins are
     # The table is small enough to follow by hand, so attributes and classes go by their names.
     # Otherwise the counts hold their numbers, which are quicker to sort and join.
     by_name: bool = False
@@ -47,24 +48,32 @@ class Encoding:
             found = quantiles(data, data.numeric, sample(data), data.count)
             data.work.stop_if_changed("the bins", "quantiles")
             bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
-        return cls(data, bins, data.count > _COMPACT_ROWS and data.work.engine.has_compact_text(), _is_textbook(data))
+        return cls(data, bins, data.count > _CODED_ROWS, _is_textbook(data))
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""
         columns = [q.named(self._encoded(feature), feature.alias) for feature in self.data.features]
-        label = q.compact(LABEL, self.data.schema.classes) if self.compact else LABEL
+        label = _code(self.data.schema.classes, LABEL) if self.coded else LABEL
         return [*columns, q.named(label, LABEL), *([WEIGHT] if self.data.weighted else [])]
 
     def _encoded(self, feature: Feature) -> Expr:
         if feature.name in self.bins:
             return q.idiom("small", self.bins[feature.name].code(feature.stored))
-        return q.compact(feature.stored, feature.levels) if self.compact and feature.levels else feature.stored
-
-    def text(self, stored: Expr) -> Expr:
-        return q.idiom("text", stored) if self.compact else stored
+        return _code(feature.levels, feature.stored) if self.coded else feature.stored
 
     def value(self, feature: Feature) -> Expr:
-        return feature.stored if feature.numeric else self.text(feature.stored)
+        return _decoded(feature.levels, feature.stored) if self.coded and not feature.numeric else feature.stored
+
+    def category(self, column_number: Expr, code: Expr) -> Expr:
+        """The category that a code stands for, in any attribute."""
+        features = self.data.features
+        first = q.lookup([0, *accumulate(len(feature.levels) for feature in features[:-1])], column_number)
+        return _decoded([level for feature in features for level in feature.levels], q.add(first, code))
+
+    @property
+    def label_text(self) -> Expr:
+        """A row's class, by its name."""
+        return _decoded(self.data.schema.classes, LABEL) if self.coded else LABEL
 
     def key(self, at: int) -> str | int:
         """The `attribute` of the feature at this position."""
@@ -81,7 +90,9 @@ class Encoding:
     @property
     def label(self) -> Expr:
         """A row's class, as the counts hold it."""
-        return LABEL if self.by_name else q.position(self.data.schema.classes, self.text(LABEL))
+        if self.coded:
+            return q.add(LABEL, q.integer(1))
+        return LABEL if self.by_name else q.position(self.data.schema.classes, LABEL)
 
     @property
     def shown_label(self) -> Expr:
@@ -112,6 +123,22 @@ class Encoding:
 
     def stored_cut(self, feature: Feature, cut: float) -> float:
         return self.bins[feature.name].code_of(cut) if feature.name in self.bins else cut
+
+    def stored_category(self, feature: Feature, level: str) -> str | int:
+        return self._codes[feature.name][level] if self.coded else level
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[str, int]]:
+        return {f.name: {level: code for code, level in enumerate(f.levels)} for f in self.data.categorical}
+
+
+def _code(levels: Sequence[str], value: Expr) -> Expr:
+    code = q.sub(q.position(levels, value), q.integer(1))
+    return q.idiom("small", code) if len(levels) < 256 else code
+
+
+def _decoded(levels: Sequence[str], code: Expr) -> Expr:
+    return q.idiom("bytewise", q.lookup(levels or [""], q.add(code, q.integer(1))))
 
 
 def _is_textbook(data: TrainingSet) -> bool:

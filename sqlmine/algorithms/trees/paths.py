@@ -68,11 +68,8 @@ def _tests(dialect: Dialect, encoding: Encoding, split: Split) -> list[str]:
         )
         tests = [" AND ".join(filter(None, pair)) or f"{value} IS NOT NULL" for pair in bounds]
     else:
-        tests = [
-            f"{value} = {dialect.string(group[0])}" if len(group) == 1 else dialect.among(group, value)
-            for group in split.groups
-            if group
-        ]
+        groups = [[encoding.stored_category(feature, level) for level in group] for group in split.groups if group]
+        tests = [dialect.among(own, value) if own[1:] else f"{value} = {dialect.constant(own[0])}" for own in groups]
     if split.saw_missing and split.missing == len(tests):
         tests.append(f"{value} IS NULL")
     elif split.saw_missing and split.missing is not None:

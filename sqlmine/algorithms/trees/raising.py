@@ -57,7 +57,7 @@ def count_raised(
     trials = {root.id: found for root in roots if (found := trial(root)).split}
     tests = [node for top in trials.values() for node in top.walk() if node.split]
     tally = _Tally(encoding, Outcomes(encoding, tests))
-    tally.fetch(rows, trials, tests)
+    tally.fetch(rows, trials, tests, alone=len(roots) == 1)
     for top in trials.values():
         tally.fill(top)
     return copies
@@ -70,7 +70,7 @@ class _Tally:
         self._stopped: dict[int, list[Record]] = defaultdict(list)
         self._fractions: dict[str, float] = {}
 
-    def fetch(self, rows: exp.Table, trials: Mapping[int, Node], tests: Sequence[Node]) -> None:
+    def fetch(self, rows: exp.Table, trials: Mapping[int, Node], tests: Sequence[Node], *, alone: bool) -> None:
         data, outcomes = self._encoding.data, self._outcomes
         features = [data.features[at] for at in sorted({node.split.feature for node in tests if node.split})]
         splits = [(node, node.split) for node in tests if node.split]
@@ -80,11 +80,11 @@ class _Tally:
                 dict(list(BRANCH_TYPES.items())[:3]),
                 [(node.id, split.feature + 1, outcomes.cut(split)) for node, split in splits],
             ),
-            "node": reached[0][1] if rows is data.rows else q.case(reached, on=NODE),
+            "node": reached[0][1] if alone else q.case(reached, on=NODE),
             "columns": [*(feature.stored for feature in features), LABEL, *([WEIGHT] if data.weighted else [])],
             "rows": rows,
             "outcome": outcomes.of_row(),
-            "label": self._encoding.text(LABEL),
+            "label": self._encoding.label_text,
             "size": data.size,
         }
         query = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 
 from sqlglot import exp
@@ -31,12 +32,15 @@ BRANCH_TYPES = {
 
 
 class Frontier:
-    """Finds each row's node by a CASE. When that grows long, the rows are stored with their nodes, by a join."""
+    """Finds each row's node by a CASE. When that grows long, the rows are stored with their nodes, by a join.
+
+    Where the engine does that cheaply, a large table has its column `node` updated instead.
+    """
 
     def __init__(self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False) -> None:
         self._encoding, self._spread = encoding, spread
         self._given = self.rows = rows
-        self._anchors = list(roots)  # the nodes named in the table's own `node` column
+        self._anchors = list(roots)  # the nodes named in the table's own `node` column, the deepest first
         self.weighted = encoding.data.weighted
 
     @property
@@ -45,11 +49,16 @@ class Frontier:
 
     @property
     def columns(self) -> list[Expr]:
+        """The label comes first, since DuckDB 2.0 knows the ranges of only the first columns of a named query."""
         features = [feature.stored for feature in self._encoding.data.features]
-        return [*features, LABEL, *([WEIGHT] if self.weighted else [])]
+        return [LABEL, *features, *([WEIGHT] if self.weighted else [])]
 
     def _is_anchor(self, node: Node) -> bool:
         return node.depth == self._anchors[0].depth
+
+    def holds(self, siblings: Sequence[Node]) -> bool:
+        """Whether the table still has their rows. Storing it anew drops those of the finished leaves."""
+        return not self._is_anchor(siblings[0]) or all(node in self._anchors for node in siblings)
 
     def is_stored(self, nodes: Sequence[Node]) -> bool:
         """Whether the table has just these nodes in its column `node`."""
@@ -61,10 +70,10 @@ class Frontier:
 
     def placed(self, nodes: Sequence[Node]) -> Fragment:
         """The rows that are in these nodes, each with its `node`."""
+        first = min(node.id for node in nodes)  # DuckDB groups faster by numbers whose range it knows
         if self.rows is not self._encoding.data.rows and self._is_anchor(nodes[0]):
-            return select([NODE, *self.columns], self.rows, is_one_of(NODE, [node.id for node in nodes]))
-        # A number rather than NULL for the other rows: DuckDB then knows the range, and groups by it faster.
-        first = min(node.id for node in nodes)
+            wanted = q.all_of(q.ge(NODE, q.integer(first)), is_one_of(NODE, [node.id for node in nodes]))
+            return select([NODE, *self.columns], self.rows, wanted)
         columns = [q.named(self.node(nodes, first - 1), NODE), *self.columns]
         return bind("trees/counting/place", columns=columns, rows=self.rows, first=q.integer(first))
 
@@ -78,16 +87,29 @@ class Frontier:
             return 1 if node in wanted else sum(below) + len(below) ** 2 // 4
 
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
+        stored, title = self._is_anchor(parents[0]), f"Send the rows down to depth {depth}"
+        if stored and not fractional and self._suits_update(growing):
+            self._anchors[:0] = children = [child for parent in parents for child in parent.children]
+            slots = _looked_up(self._encoding, parents, set(children))
+            data.work.update(title, bind("trees/counting/update", rows=self.rows, **slots))
+            return
         # On many rows, trying each of the stored nodes in turn costs more than the join.
-        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self.has_moved else 4 * _MOST_ARMS
+        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else 4 * _MOST_ARMS
         if not fractional and sum(map(arms, self._anchors)) <= limit:
             return
-        stored = self.has_moved and self._is_anchor(parents[0])
+        stored = stored and self.rows is not data.rows
         placed = self.rows if stored else bind("query/brackets", query=self.placed(parents))
         query = route(self._encoding, placed, parents, growing, weighted=self.weighted, spread=fractional)
-        routed = data.work.table(f"rows_{depth}", f"Send the rows down to depth {depth}", query)
+        routed = data.work.table(f"rows_{depth}", title, query)
         self.close()
         self.rows, self._anchors, self.weighted = routed, list(growing), self.weighted or fractional
+
+    def _suits_update(self, growing: Sequence[Node]) -> bool:
+        """Once most of the rows are in finished leaves, a table without them pays for its writing."""
+        data = self._encoding.data
+        open_rows = data.count * sum(node.weight for node in growing) / data.total_weight
+        most = min(data.work.engine.most_updated_rows, 4 * open_rows)
+        return self._encoding.coded and _FEW_ROWS < data.work.count(self.rows) <= most
 
     def close(self) -> None:
         if self.has_moved:
@@ -96,6 +118,35 @@ class Frontier:
 
 def is_one_of(value: Expr, numbers: Sequence[int]) -> Expr:
     return q.raw_sql(lambda dialect, operand: f"{operand} IN ({dialect.constants(numbers)})", value)
+
+
+def _looked_up(encoding: Encoding, parents: Sequence[Node], wanted: Collection[Node]) -> dict[str, Fragment]:
+    """For coded rows: the `tests` to join them with, and each row's `child`, which is 0 unless it is `wanted`."""
+    tests: list[Sequence[Constant]] = []
+    children: list[int] = []
+    outcomes: dict[int, Expr] = {}
+    by_bin = {parent.split.feature for parent in parents if parent.split and len(parent.split.cuts) > 1}
+    for parent in parents:
+        split = parent.split
+        assert split is not None
+        feature, outcome = encoding.data.features[split.feature], encoding.data.features[split.feature].stored
+        cuts = [encoding.stored_cut(feature, cut) for cut in split.cuts]
+        if not feature.numeric:
+            places = {level: at for at, group in enumerate(split.groups) for level in group}
+            branches = list(map(places.get, feature.levels))
+        elif split.feature in by_bin:
+            branches = [bisect_left(cuts, code) for code in range(len(encoding.bins[feature.name].edges) + 1)]
+        else:
+            branches, outcome = [0, len(cuts)], q.cast(q.gt(outcome, q.internal("cut")), "INTEGER")
+        outcomes[split.feature] = outcome
+        tests.append((parent.id, split.feature + 1, cuts[0] if cuts else 0, len(children) + 2))
+        ids = {at: child.id for at, child in enumerate(parent.children) if child in wanted}
+        children += [0 if at is None else ids.get(at, 0) for at in (split.missing, *branches)]
+    outcome = q.case([(q.integer(at + 1), outcomes[at]) for at in sorted(outcomes)], on=q.internal("column_number"))
+    return {
+        "tests": q.rows(dict.fromkeys(["node", "column_number", "cut", "first_item"], "INTEGER"), tests),
+        "child": q.lookup(children, q.add(q.internal("first_item"), q.coalesce(outcome, q.integer(-1)))),
+    }
 
 
 def route(
@@ -108,8 +159,14 @@ def route(
     spread: bool,
 ) -> Fragment:
     """The rows of `parents`, each moved to its child; those whose child is not `wanted` are dropped."""
-    outcomes = Outcomes(encoding, parents)
-    kept = set(wanted)
+    outcomes, kept = Outcomes(encoding, parents), set(wanted)
+    columns = [*(feature.stored for feature in encoding.data.features), LABEL]
+    if spread:
+        columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.internal("fraction")), WEIGHT))
+    elif weighted:
+        columns.append(WEIGHT)
+    if encoding.coded and not spread:
+        return bind("trees/counting/route_codes", rows=rows, columns=columns, **_looked_up(encoding, parents, kept))
     branches = [
         (parent.id, parent.split.feature + 1, outcomes.cut(parent.split), outcome, child.id, fraction)
         for parent in parents
@@ -117,11 +174,6 @@ def route(
         for outcome, child, fraction in outcomes.branches(parent, spread)
         if child in kept
     ]
-    columns = [*(feature.stored for feature in encoding.data.features), LABEL]
-    if spread:
-        columns.append(q.named(q.mul(*([WEIGHT] if weighted else []), q.internal("fraction")), WEIGHT))
-    elif weighted:
-        columns.append(WEIGHT)
     return bind(
         "trees/counting/route",
         branches=q.rows(BRANCH_TYPES, branches),
@@ -151,7 +203,7 @@ class Outcomes:
 
     def _of_value(self, at: int, feature: Feature) -> Expr:
         if not feature.numeric:
-            return self._encoding.text(feature.stored)
+            return self._encoding.value(feature)
         if at in self._by_bin:
             return q.idiom("text", feature.stored)
         arms = [(q.gt(feature.stored, q.internal("cut")), q.text(">")), (q.not_null(feature.stored), q.text("<="))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from sqlmine.algorithms.trees.paths import node_case
 from sqlmine.algorithms.trees.sql import NODE
 from sqlmine.algorithms.trees.tree import Node, smoothed
 from sqlmine.features.copies import with_splitting_key
+from sqlmine.features.training_set import LABEL
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import Fragment, bind, subquery
@@ -75,7 +77,8 @@ def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], tr
     trees = q.rows({"node": "INTEGER", "tree": "INTEGER", "held_out": "INTEGER"}, plan)
     query = bind("trees/cart/roots", trees=trees, columns=data.columns, folds=folds)
     rows = work.table("rows_0", "Put the rows in the roots: the real tree's, and each trial tree's", query)
-    query = bind("trees/counting/classes", size=data.size, rows=rows)
+    classes = partial(bind, "trees/counting/classes", label=q.named(rule.encoding.label_text, LABEL), size=data.size)
+    query = classes(rows=rows)
     totals = class_counts(data.schema, work.fetch("Count the classes in each root", query, "node label n"), "node")
     work.note("The first root is the real tree's. The others are trial trees, which only help to judge it.")
     grown = {key: Node(totals[at], id=at) for key, at in numbers.items() if at in totals}
@@ -89,7 +92,7 @@ def grow_with_trials(rule: SplitRule, start: Fragment, roots: Sequence[Node], tr
         columns=data.columns,
         folds=folds,
         leaf=node_case(rule.encoding, list(grown.values()), leaves),
-        counts=bind("trees/counting/classes", size=data.size, rows=q.table("placed")),
+        counts=classes(rows=q.table("placed")),
     )
     found = work.fetch("Send each trial tree's held-out rows to its leaves", query, "node label n")
     work.stop_if_changed("the pruning and smoothing", "held_out")

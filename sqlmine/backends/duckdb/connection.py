@@ -43,6 +43,7 @@ _SMALL_TABLE = 5_000
 
 class DuckDBEngine(Reader, Engine):
     dialect = dialect_named("duckdb")
+    most_updated_rows = 25_000_000  # the old and the new values stay in memory
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool, read_only: bool = False) -> None:
         super().__init__(connection)
@@ -93,7 +94,7 @@ class DuckDBEngine(Reader, Engine):
     def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
         with open_local(self, source, expected) as local:
             # Files and frames have no collation of their own.
-            plain = not isinstance(source, duckdb.DuckDBPyRelation) and self.has_compact_text()
+            plain = not isinstance(source, duckdb.DuckDBPyRelation) and not self.fact("collation")
             yield replace(local, columns=tuple(replace(column, bytewise=plain) for column in local.columns))
 
     def open_table(self, name: str, visible: set[str]) -> Source:
@@ -106,7 +107,7 @@ class DuckDBEngine(Reader, Engine):
         keys = frozenset(column for column, _, _, key, *_ in described if key in ("PRI", "UNI"))
         stored = [collated for own, collated in self.fact("tables") or () if own.lower() == table.name.lower()]
         may_be_view = table.name.lower() in map(str.lower, self.fact("views") or ())
-        if stored and not any(stored) and not may_be_view and self.has_compact_text():
+        if stored and not any(stored) and not may_be_view and not self.fact("collation"):
             columns = tuple(replace(column, bytewise=True) for column in columns)
         return Source(table, f'Table "{name}"', columns, keys, rescannable=bool(stored), given=name)
 
@@ -213,9 +214,6 @@ class DuckDBEngine(Reader, Engine):
         finally:
             with suppress(duckdb.Error):
                 self.connection.remove_function(name)
-
-    def has_compact_text(self) -> bool:
-        return not self.fact("collation")
 
     def tuned_for(self, rows: int) -> AbstractContextManager[None]:
         return self.setting("perfect_ht_threshold", "17") if rows > _SMALL_TABLE else nullcontext()

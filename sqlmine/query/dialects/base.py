@@ -187,12 +187,8 @@ class Dialect:
         bucket = self.spell("bucket", *(f"{key} + 0" for key in keys))
         return f"{bucket}\n+ ROW_NUMBER() OVER (PARTITION BY {bucket} {order})"
 
-    def among(self, levels: Sequence[str], value: str) -> str:
+    def among(self, levels: Sequence[Constant], value: str) -> str:
         return f"{value} IN ({self.constants(levels)})"
-
-    def compact(self, levels: Sequence[str], value: str) -> str:
-        """`value` in the form that is fastest to group by."""
-        return value
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         """A SELECT that gives these rows."""

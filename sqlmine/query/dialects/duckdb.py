@@ -62,18 +62,18 @@ class DuckDBDialect(Dialect):
 
     def position(self, values: Sequence[Constant], value: str) -> str:
         if len(values) > LONG // 2 and _fit_enum(values):
-            return f"(CAST(ENUM_CODE({self.compact(values, value)}) AS INTEGER) + 1)"
+            return f"(CAST(ENUM_CODE({self._as_enum(values, value)}) AS INTEGER) + 1)"
         return self.spell("place_of", self._list_of(values), value)
 
-    def among(self, levels: Sequence[str], value: str) -> str:
+    def among(self, levels: Sequence[Constant], value: str) -> str:
         if len(levels) <= _SHORT_IN:
             return super().among(levels, value)
         if len(levels) > LONG // 2 and _fit_enum(levels):
-            return f"({self.compact(levels, value)} IS NOT NULL)"
+            return f"({self._as_enum(levels, value)} IS NOT NULL)"
         return f"LIST_CONTAINS([{self.constants(levels)}], {value})"
 
-    def compact(self, levels: Sequence[Constant], value: str) -> str:
-        return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))" if _fit_enum(levels) else value
+    def _as_enum(self, levels: Sequence[Constant], value: str) -> str:
+        return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))"
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         if 0 < len(rows) <= LONG:

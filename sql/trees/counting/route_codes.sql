@@ -1,0 +1,12 @@
+-- Each row takes its node's test, and looks its child up in a list that has an item per node and outcome.
+-- Rows that reach a finished leaf drop out.
+SELECT * FROM (
+  SELECT
+    $child AS node,
+    $columns
+  FROM $rows AS placed
+  JOIN (
+    $tests
+  ) AS tests ON tests.node = placed.node
+) AS moved
+WHERE node > 0
