@@ -5,12 +5,13 @@ from itertools import combinations
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from scipy.stats import entropy
 from sklearn.tree import DecisionTreeClassifier
 
 from sqlmine import SqlmineError
-from sqlmine.algorithms.trees import counting, routing
+from sqlmine.algorithms.trees import counting, cuts, encoding, routing
 from tests.support.data import EXAMPLES, mixed
 from tests.support.labs import close_fit, flat
 
@@ -97,6 +98,36 @@ def test_counting_by_column_and_by_subtraction_grows_the_same_tree(duck, algorit
     monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
     model = duck.fit(algorithm, rows, max_depth=5)
     assert model.rules() == expected and any("less its siblings" in step.sql for step in model.steps)
+
+
+def plain_and_coded(lab, algorithm, rows, monkeypatch):
+    """A tree on bins, grown as on a small table and as on a large one."""
+    options = {"max_depth": 4} | ({"prune": False} if algorithm in ("cart", "quest") else {})
+    monkeypatch.setattr(encoding, "EXACT_ROWS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(cuts, "_FEW_CLASSES", 0)
+        plain = lab.fit(algorithm, rows, **options).rules()
+    monkeypatch.setattr(encoding, "_CODED_ROWS", 0)
+    monkeypatch.setattr(routing, "_FEW_ROWS", 0)
+    monkeypatch.setattr(routing, "_MOST_ARMS", 1)
+    monkeypatch.setattr(counting, "_UNPIVOTED_ROWS", 60)
+    monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
+    return plain, lab.fit(algorithm, rows, **options)
+
+
+@pytest.mark.parametrize("algorithm", TREES)
+def test_codes_grow_the_same_tree(lab, algorithm, monkeypatch):
+    plain, coded = plain_and_coded(lab, algorithm, mixed(300), monkeypatch)
+    assert coded.rules() == plain and len(plain) > 4
+
+
+def test_codes_keep_categories_apart_under_a_collation_and_their_script_runs_twice(duck, monkeypatch):
+    duck.connection.execute("SET default_collation = 'nocase'")
+    rows = mixed(300)
+    rows = rows.set_column(2, "colour", pc.replace_substring(rows["colour"], "blue", "RED"))
+    plain, coded = plain_and_coded(duck, "cart", rows, monkeypatch)
+    assert coded.rules() == plain and "UPDATE" in coded.training_sql()
+    duck.connection.execute(coded.training_sql() * 2)
 
 
 def edited_script(duck, algorithm, table, target, edit):

@@ -15,6 +15,9 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, union_all
 from sqlmine.query.workspace import Record
 
+# Beyond this, most classes are absent from most nodes, and a column for each costs more than it saves.
+_FEW_CLASSES = 5
+
 
 @dataclass(frozen=True)
 class Cuts:
@@ -56,25 +59,10 @@ class Cuts:
         self, smallest_side: Expr | None, *, apart: Expr | None = None, columns: Sequence[Expr] = ()
     ) -> list[Cte]:
         """From `ordered`. A cut must leave `smallest_side` on each side, and its neighbours be `apart`."""
-        keys, missing = listed(*self.keys), []
-        if self.missing:
-            count = formula("trees/cuts/missing")
-            missing = [
-                alias(count, "n_missing"),
-                alias(spelled("SUM({}) OVER (PARTITION BY {})", count, keys), "missing"),
-            ]
         following = [alias(spelled("LEAD(place) OVER so_far"), "next_place")] * self.neighbours
-        steps = [
-            cte("classes", "cuts/classes", keys=keys, missing=more(*missing)),
-            cte(
-                "sides",
-                "cuts/sides",
-                keys=keys,
-                known=known("ordered", self.missing, "place"),
-                next_place=more(*following),
-            ),
-            *([cte("both_sides", "cuts/missing_sides", keys=keys)] if self.missing else []),
-        ]
+        by_column = not self.rule.encoding.by_name and len(self.rule.data.schema.classes) <= _FEW_CLASSES
+        steps = self._sides_by_column(following) if by_column else self._sides(following)
+        steps += [cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys))] * self.missing
         n_low, n_high = "n_low", "(total - n_low)"
         if self.impurity == "entropy":  # an absent class has no share, and so no logarithm
             n_low, n_high = (
@@ -104,6 +92,37 @@ class Cuts:
             smallest_side=smallest_side,
         )
         return [*steps, shares, gains]
+
+    def _sides(self, following: Sequence[Expr]) -> list[Cte]:
+        keys, count = listed(*self.keys), formula("trees/cuts/missing", n=q.internal("n"))
+        missing = [alias(count, "n_missing"), alias(spelled("SUM({}) OVER (PARTITION BY {})", count, keys), "missing")]
+        counts = known("ordered", self.missing, "place")
+        return [
+            cte("classes", "cuts/classes", keys=keys, missing=more(*missing * self.missing)),
+            cte("sides", "cuts/sides", keys=keys, known=counts, next_place=more(*following)),
+        ]
+
+    def _sides_by_column(self, following: Sequence[Expr]) -> list[Cte]:
+        labels = range(1, len(self.rule.data.schema.classes) + 1)
+        counts = [spelled(f"SUM(CASE WHEN label = {label} THEN n ELSE 0 END) AS n_{label}") for label in labels]
+        # Each sum of a class, by its name and that of the sum over all classes.
+        kinds = {("n_low", "low"): lambda n: spelled("SUM({}) OVER so_far", n)}
+        kinds["total", "size"] = lambda n: spelled("SUM({}) OVER whole", n)
+        if self.missing:
+            kinds["n_missing", "missing"] = lambda n: spelled("{} OVER whole", formula("trees/cuts/missing", n=n))
+        cells = {name: [q.internal(f"{name}_{label}") for label in labels] for name, _ in kinds}
+        sums = [
+            alias(summed(q.internal(f"n_{label}")), f"{name}_{label}")
+            for (name, _), summed in kinds.items()
+            for label in labels
+        ]
+        in_all = [alias(q.add(*cells[name]), whole) for name, whole in kinds]
+        slots = {
+            "columns": listed(*self.keys, "place", *["next_place"] * self.neighbours, *in_all),
+            "sums": listed(*self.keys, "place", *following, *sums),
+            "counts": listed(*self.keys, "place", *counts),
+        }
+        return [cte("sides", "cuts/sides_by_column", keys=listed(*self.keys), cells=q.stack(**cells), **slots)]
 
     def result(self, *scores: Expr | str) -> Fragment:
         data = self.rule.data
