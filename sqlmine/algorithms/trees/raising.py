@@ -87,20 +87,16 @@ class _Tally:
             "label": self._encoding.label_text,
             "size": data.size,
         }
-        query = (
-            bind("trees/c45/raised_counts", **slots) if not any(feature.has_missing for feature in features) else None
-        )
-        onward = [
-            (node.id, outcome, node.children[at].id)
-            for node, split in splits
-            for outcome, at in [*outcomes.known(split), *((outcomes.missing, at) for at in range(len(node.children)))]
-            if node.children[at].split
-        ]
-        if query is None:
-            branches = q.rows({"node": "INTEGER", "outcome": "VARCHAR", "child": "INTEGER"}, onward)
-            query = bind(
-                "trees/c45/raised_counts_with_missing", branches=branches, missing=q.text(outcomes.missing), **slots
-            )
+        if spreads := any(feature.has_missing for feature in features):
+            onward = [
+                (node.id, outcome, node.children[at].id)
+                for node, split in splits
+                for outcome, at in outcomes.known(split) + [(outcomes.missing, at) for at in range(len(node.children))]
+                if node.children[at].split
+            ]
+            slots["branches"] = q.rows({"node": "INTEGER", "outcome": "VARCHAR", "child": "INTEGER"}, onward)
+            slots["missing"] = q.text(outcomes.missing)
+        query = bind("trees/c45/raised_counts_with_missing" if spreads else "trees/c45/raised_counts", **slots)
         for row in data.work.fetch("Send each node's rows through its heaviest branch", query):
             self._stopped[row["node"]].append(row)
         data.work.stop_if_changed("the prunings", "raised")

@@ -38,19 +38,16 @@ class Trials:
 
         Each leaf adds `leaf_loss`.
         """
-        found = (self._losses(root, alphas, leaf_loss, doubt) for root in self.roots)
-        return sum(found, np.zeros((len(SMOOTHINGS), len(alphas))))
-
-    def _losses(self, root: Node, alphas: Vector, leaf_loss: float, doubt: float) -> Vector:
-        nodes = list(root.walk())
+        if not (nodes := [node for root in self.roots for node in root.walk()]):
+            return np.zeros((len(SMOOTHINGS), len(alphas)))
         above = {child: at for at, node in enumerate(nodes) for child in node.children}
         parent, depth = np.array([(above.get(node, 0), node.depth) for node in nodes]).T
         levels = [np.flatnonzero(depth == at) for at in range(1, depth.max() + 1)]
         counts = np.array([[node.counts] for node in nodes])
-        shares = np.tile(root.shares, (len(nodes), len(SMOOTHINGS), 1))
+        shares = (counts / counts.sum(axis=2, keepdims=True)).repeat(len(SMOOTHINGS), axis=1)
         seen = np.array([[self.held_out.get(node.id, [0.0] * len(node.counts))] for node in nodes])
         # For each alpha, what a node's best subtree gains over a leaf.
-        profit = np.array([[node.gain(doubt)] for node in nodes]) / root.weight - alphas
+        profit = np.array([[node.gain(doubt) / root.weight] for root in self.roots for node in root.walk()]) - alphas
         for level in reversed(levels):
             np.add.at(profit, parent[level], profit[level] * (profit[level] > ROUNDING))
             np.add.at(seen, parent[level], seen[level])
