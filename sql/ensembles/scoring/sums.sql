@@ -7,5 +7,6 @@ JOIN (
     $totals
   FROM $walk AS walk
   JOIN $nodes AS nodes ON nodes.node = walk.node
+  JOIN $firsts AS firsts ON firsts.node = walk.first_leaf
   GROUP BY point
 ) AS summed USING (point)

@@ -6,7 +6,7 @@ This SQL is the same size for any number of trees. It scores the large models, a
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -25,6 +25,7 @@ _TYPES |= {"marks": "VARCHAR", "low_child": "BIGINT", "if_missing": "BIGINT"}
 # A BIGINT holds a bit for each of so many categories. Text holds more, but is slower to test.
 _MOST_BITS = 62
 _ABOVE_CODES = 1e19
+_SHORT_WALK = 12
 # Stands for a missing value, since a join's key cannot be NULL.
 _MISSING = -sys.float_info.max
 
@@ -101,8 +102,11 @@ def _passes(features: Sequence[Feature]) -> Expr:
     return q.any_of(*terms)
 
 
-def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Callable[[int], list[Expr]]) -> With:
-    """Gives `walk`: (point, node) for each row and tree, with the columns that were `noted` at each depth."""
+def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Container[int], laps: int = 1) -> With:
+    """Gives (point, node) for each row and tree, and as `node_0` and so on the nodes at the `noted` steps.
+
+    In a second lap, each row goes on to walk another tree.
+    """
     axes = [q.col(name) for name in coded(table).values]
     carried: list[Expr] = [q.internal("point", "walk"), q.row_values(axes, "walk")]
     roots = bind(
@@ -111,25 +115,30 @@ def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Callab
         values=q.packed_values(axes),
         fence=q.idiom("fence"),
         nodes=table.relation,
-        trees=q.integer(table.trees),
+        trees=q.integer(table.trees // laps),
     )
     queries: list[tuple[str, str, Fragment]] = [
         *[("listed_nodes", "", table.rows)] * table.is_inline,
         ("points", "", bind("ensembles/scoring/points", points=points.rows, row_number=points.stable_number(keys))),
         ("depth_0", "", roots),
     ]
-    for depth in range(table.depth):
+    for step in range(table.depth * laps):
+        if step == table.depth:
+            walk, half = q.table(queries[-1][0]), q.integer(table.trees // 2)
+            queries.append(("lap_2", "", bind("ensembles/scoring/second_tree", carried=carried, half=half, walk=walk)))
+            carried = [*carried[:2], q.internal("first_leaf", "walk")]
+        notes = [q.named(q.internal("node", "walk"), q.internal(f"node_{step}"))] * (step in noted)
         query = bind(
             "ensembles/scoring/step",
-            carried=[*carried, *noted(depth)],
+            carried=[*carried, *notes],
             passes=_passes(table.tested),
             value=q.value_at(axes, "walk", q.internal("feature", "nodes")),
             walk=q.table(queries[-1][0]),
             nodes=table.relation,
             fence=q.idiom("fence"),
         )
-        queries.append((f"depth_{depth + 1}", "", query))
-        carried += [q.internal(column.alias, "walk") for column in noted(depth)]
+        queries.append((f"depth_{step + 1}", "", query))
+        carried = [*carried, *(q.internal(column.alias, "walk") for column in notes)]
     return With(queries, q.table(queries[-1][0]))
 
 
@@ -138,9 +147,12 @@ def sums(table: NodeTable, names: Sequence[str], comment: str) -> Stages:
     keys, outputs = list(coded(table).values), table.outputs
 
     def query(points: Points) -> Fragment:
-        walk = _walked(table, points, keys, lambda _: [])
-        totals = [q.named(q.sum(q.col(output)), name) for output, name in zip(outputs, names, strict=True)]
-        return With(walk.queries, bind("ensembles/scoring/sums", totals=totals, walk=walk.select, nodes=table.relation))
+        # In a function, the sum groups by all the caller's columns, which costs as much as a short walk.
+        paired = points.single and table.trees % 2 == 0 and 0 < table.depth <= _SHORT_WALK
+        walk, leaves = _walked(table, points, keys, range(paired), 1 + paired), ["nodes", *["firsts"] * paired]
+        values = [q.sum(q.add(*(q.col(output, leaf) for leaf in leaves))) for output in outputs]
+        slots = {"walk": walk.select, "nodes": table.relation, "firsts": table.relation if paired else None}
+        return With(walk.queries, bind("ensembles/scoring/sums", totals=list(map(q.named, values, names)), **slots))
 
     return [coded(table), Search("trees", comment, keys, names, query)]
 
@@ -152,10 +164,7 @@ def explanation(table: NodeTable, scores: Sequence[Expr]) -> Explanation:
     effects: Mapping[str, str] = {feature.alias: f"effect_{feature.alias}" for feature in table.tested}
 
     def query(points: Points) -> Fragment:
-        def noted(at: int) -> list[Expr]:
-            return [q.named(q.internal("node", "walk"), q.internal(f"node_{at}"))]
-
-        walk = _walked(table, points, keys, noted)
+        walk = _walked(table, points, keys, range(depth))
         path = [*(q.internal(f"node_{at}") for at in range(depth)), q.internal("node")]
         moves = q.stack(parent=path[:-1] or path, child=path[1:] or path)
         changes = [q.sub(q.col(name, "children"), q.col(name, "parents")) for name in outputs]
