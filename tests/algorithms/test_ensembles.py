@@ -49,7 +49,7 @@ def test_an_expression_scores_and_explains_as_the_table_of_nodes_does(duck, algo
     unseen = mixed(30, seed=1).to_pydict() | {"size": ["S", "XL", None] * 10}
 
     def answers():
-        model = duck.fit(algorithm, rows, trees=3)
+        model = duck.fit(algorithm, rows, trees=4)
         weights = [reason["weight"] for reasons in duck.explain(model, unseen) for reason in reasons]
         return [*flat(duck.proba(model, unseen)), *weights]
 
@@ -62,6 +62,12 @@ def test_one_tree_with_every_feature_finds_the_subset_of_categories(duck):
     rows = "SELECT 'v' || i % 9 AS c, ['a', 'b', 'a'][i % 3 + 1] AS y FROM range(270) t(i)"
     model = duck.fit("random_forest", rows, trees=1, max_depth=1)
     assert duck.predict(model, {"c": [f"v{at}" for at in range(9)]}) == list("aba") * 3
+
+
+def test_a_tree_sends_the_rows_of_hundreds_of_categories_down_the_right_side(duck):
+    rows = "SELECT 'v' || i % 300 AS c, (i // 300 % 4 = 0)::INT AS x, i % 3 > 0 AND x = 0 AS y FROM range(12000) t(i)"
+    model = duck.fit("random_forest", rows, trees=2, max_depth=2, max_features=2, sample=False)
+    assert model.evaluate(duck.table(rows)).accuracy == 1
 
 
 @pytest.fixture

@@ -29,13 +29,14 @@ from sqlmine.features.random_keys import hashed, with_random_key
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, bind, formula, select, subquery
+from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 from sqlmine.scoring.scores import normalised
 
 _POOL_ROWS = 500_000
-_TREE_ROWS = 50_000
+# A tree draws so many rows for each class, or this share of the table if that is more, up to the limit.
+_ROWS_PER_CLASS, _TREE_SHARE, _TREE_ROWS = 3_000, 1 / 40, 50_000
 _ROWS_AT_ONCE = 2_000_000
 _DEPTH = 16
 # Up to this many rows the trees grow in full. Above, a node must hold this share of the excess to be split.
@@ -59,9 +60,9 @@ class RandomForest(Ensemble[EnsembleParams]):
     }
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[EnsembleParams]:
-        grower = _Grower(sampling.pool(data, _POOL_ROWS) if options["sample"] else data, options)
-        trees = grower.grow()
-        return FittedModel(data.schema, *stored(data, grower.coding, trees))
+        size = int(min(max(_ROWS_PER_CLASS * len(data.schema.classes), data.count * _TREE_SHARE), _TREE_ROWS))
+        grower = _Grower(sampling.pool(data, min(16 * size, _POOL_ROWS)) if options["sample"] else data, options, size)
+        return FittedModel(data.schema, *stored(data, grower.coding, grower.grow()))
 
     def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:
         votes = fitted.schema.per_class("votes")
@@ -74,19 +75,21 @@ class RandomForest(Ensemble[EnsembleParams]):
 
 
 class _Grower:
-    def __init__(self, data: TrainingSet, options: Options) -> None:
+    def __init__(self, data: TrainingSet, options: Options, sample_size: int) -> None:
         self._data, self._work, self.coding = data, data.work, Coding(data)
         self._per_node = min(options["max_features"] or math.ceil(math.sqrt(len(data.features))), len(data.features))
+        self._chance, self._tree_rows = None, float(data.count)
+        if options["sample"] and data.count > 1.5 * sample_size:
+            self._chance, self._tree_rows = sampling.class_chances(data, sample_size)
         self._depth, self._smallest_split = options["max_depth"], options["min_samples_split"] or 0
         if self._depth is None:
             excess = min((data.total_weight - _FULLY_GROWN_ROWS) * _SPLIT_SHARE, min(data.class_weights) / 10)
-            self._depth, self._smallest_split = _DEPTH, self._smallest_split or excess
+            # Few nodes of a sample's tree lie deeper, and scoring pays for each level.
+            self._depth = min(_DEPTH, 11 + math.ceil(math.log2(len(data.class_weights)))) if self._chance else _DEPTH
+            self._smallest_split = self._smallest_split or excess
         # Rows may weigh less than 1, and the loosest limits must not bind them.
         self._smallest_leaf = leaf if (leaf := options["min_samples_leaf"] or 0) > 1 else 0
         self._smallest_split = max(self._smallest_split * (self._smallest_split > 2), 2 * self._smallest_leaf)
-        self._chance, self._tree_rows = None, float(data.count)
-        if options["sample"] and data.count > 1.5 * _TREE_ROWS:
-            self._chance, self._tree_rows = sampling.class_chances(data, _TREE_ROWS)
         self._trees = Trees(options["trees"])
         # Of each node. A tiny table can give a tree an empty sample, and its root keeps these.
         self._sums = [np.tile([data.total_weight, *data.class_weights], (options["trees"], 1))]
@@ -95,23 +98,24 @@ class _Grower:
         data, work, columns = self._data, self._work, self.coding.columns
         coded, contents = sampling.coded_rows(data, self.coding)
         drawn = subquery(with_random_key(subquery(coded, "coded"), contents, data.seed), "drawn")
-        query = select([q.packed_values(columns), *contents[len(columns) :], sampling.RANDOM_KEY], drawn)
-        rows = work.table("coded", "Give each row its codes and a random number", query)
+        row = [q.named(q.idiom("row_number"), q.internal("row_id")), q.packed_values(columns)]
+        query = select([*row, *contents[len(columns) :], sampling.RANDOM_KEY], drawn)
+        self._coded = work.table("coded", "Give each row its codes and a random number", query)
         cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
         at_once = max(1, int(_ROWS_AT_ONCE / self._tree_rows / max(1, cells / 20)))
         roots = range(self._trees.roots)
         for first in roots[::at_once]:
             with work.unrecorded(first > 0), work.scope():
-                self._grow_together(rows, roots[first : first + at_once])
+                self._grow_together(roots[first : first + at_once])
                 work.note(f"Those are the first {at_once:,} trees; the others grow alike." * (len(roots) > at_once))
         # One more tree votes by the class shares, so that no class is impossible.
         sums, priors = np.concatenate(self._sums), np.array(data.class_weights) / data.total_weight
         votes = (sums[:, 1:] / sums[:, :1] + priors / len(roots)) / (len(roots) + 1)
         return replace(self._trees, values=significant(votes, 7))
 
-    def _grow_together(self, coded: exp.Table, roots: range) -> None:
+    def _grow_together(self, roots: range) -> None:
         work, trees, growing = self._work, self._trees, list(roots)
-        rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(coded, roots))
+        rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(roots))
         for depth in count():
             first = trees.size
             with work.unrecorded(depth >= _SHOWN_LEVELS):
@@ -134,25 +138,21 @@ class _Grower:
         mixed = sums[:, 1:].max(1) < sums[:, 0] * (1 - 1e-9)
         return np.asarray(mixed & (self._depth > 0) & (sums[:, 0] >= self._smallest_split * (1 - 1e-6)))
 
-    def _bootstrap(self, coded: exp.Table, roots: range) -> Fragment:
+    def _bootstrap(self, roots: range) -> Fragment:
         data, random = self._data, sampling.uniform(self._data.seed, sampling.RANDOM_KEY, _NODE)
-        weight = q.mul(data.weight, q.internal("copies")) if data.weighted else q.internal("copies")
-        if self._chance is not None:
-            random, weight = q.div(random, self._chance), q.div(weight, self._chance)
-        return bind(
-            "ensembles/forest/bootstrap",
-            weight=sampling.positive_weight(weight, data) if data.weighted or self._chance else weight,
-            copies=formula("ensembles/forest/poisson", random=q.internal("luck")),
-            random=random,
-            rows=coded,
-            trees=_series(roots[0], roots[-1], "node"),
-            in_share=self._chance and q.lt(q.internal("luck"), q.integer(1)),
-        )
+        slots = {"rows": self._coded, "trees": _series(roots[0], roots[-1], "node"), "random": random}
+        if self._chance:
+            weight = sampling.positive_weight(q.div(data.weight, sampling.CHANCE), data)
+            return bind("ensembles/forest/subsample", weight=weight, chance=self._chance, **slots)
+        copies = q.internal("copies")
+        weight = sampling.positive_weight(q.mul(data.weight, copies), data) if data.weighted else copies
+        return bind("ensembles/forest/bootstrap", weight=weight, **slots)
 
     def _splits(self, rows: exp.Table, growing: Collection[int], depth: int) -> tuple[list[Split], Sums]:
         def gini(sums: Sums) -> Sums:
+            """Twice over, since a bootstrap's copies double what a split gains by chance."""
             impurity = 1 - np.square(sums[:, 1:] / sums[:, :1]).sum(1)
-            return np.asarray(impurity * self._data.total_weight / self._tree_rows)
+            return np.asarray(impurity * self._data.total_weight / self._tree_rows * 2)
 
         def chosen(found: Histogram) -> tuple[list[Split], Sums]:
             return best_splits(
@@ -163,7 +163,7 @@ class _Grower:
                 lambda sums: np.where(self._can_split(sums), -np.inf, np.inf),
             )
 
-        found = self._histogram(rows, bind("query/distinct", keys=[_NODE], rows=rows), self._per_node, depth)
+        found = self._histogram(rows, self._per_node, depth)
         self._work.stop_if_changed("the splits", "histogram")
         if depth == 0:
             self._sums[0][found.node] = 0
@@ -173,18 +173,19 @@ class _Grower:
         if not unlucky or self._per_node == len(self._data.features):
             return splits, children
         with self._work.unrecorded():  # their draw could not split them, so they try every feature
-            more = chosen(self._histogram(rows, q.rows({"node": "INTEGER"}, unlucky), len(self._data.features), depth))
+            theirs = bind("ensembles/forest/rows_of_nodes", rows=rows, nodes=q.rows({"node": "INTEGER"}, unlucky))
+            more = chosen(self._histogram(theirs, len(self._data.features), depth))
         return splits + more[0], np.concatenate([children, more[1]])
 
-    def _histogram(self, rows: exp.Table, nodes: Fragment, per_node: int, depth: int) -> Histogram:
+    def _histogram(self, rows: Fragment, per_node: int, depth: int) -> Histogram:
         data, classes = self._data, self._data.schema.classes
         query = bind(
             "ensembles/forest/histogram",
             random=hashed(data.seed, _NODE, _FEATURE),
-            nodes=nodes,
             features=_series(1, len(data.features), "feature"),
-            code=q.value_at(self.coding.columns, "placed", _FEATURE),
+            code=q.value_at(self.coding.columns, "coded", _FEATURE),
             rows=rows,
+            coded=self._coded,
             per_node=q.integer(per_node),
         )
         found = self._work.fetch_table(f"Depth {depth}: count the classes in each bin", query)
@@ -201,19 +202,20 @@ class _Grower:
         """`first` is the number of the first split's low child."""
         children = [node if node in growing else None for node in range(first, first + 2 * len(splits))]
         records = [
-            (node, feature + 1, cut, low, high, high if missing_high else low, marks)
+            (node, feature + 1, None if marks else cut, low, high, high if missing_high else low, marks)
             for (node, feature, cut, marks, missing_high, _), low, high in zip(
                 splits, children[::2], children[1::2], strict=True
             )
             if low or high
         ]
-        code = q.value_at(self.coding.columns, "placed", _FEATURE)
+        code = q.value_at(self.coding.columns, "coded", _FEATURE)
         category = code if self._data.categorical else None
         return bind(
             "ensembles/forest/route",
             code=code,
             category=category,
             rows=rows,
+            coded=self._coded,
             splits=q.rows(_SPLIT_TYPES | {"marks": "VARCHAR"}, records),
         )
 

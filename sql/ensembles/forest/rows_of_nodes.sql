@@ -1,0 +1,1 @@
+(SELECT * FROM $rows JOIN ($nodes) AS nodes USING (node))
