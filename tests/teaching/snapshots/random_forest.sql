@@ -11,6 +11,7 @@ WHERE "Hava" IS NULL OR "Sıcaklık" IS NULL OR "Nem" IS NULL OR "Rüzgar" IS NU
 -- Step 2. Give each row its codes and a random number
 CREATE OR REPLACE TEMP TABLE sqlmine_coded AS
 SELECT
+  ROW_NUMBER() OVER () AS row_id,
   ["code_Hava", "code_Sıcaklık", "code_Nem", "code_Rüzgar"] AS row_values,
   label, random_key
 FROM (
@@ -44,8 +45,9 @@ FROM (
 -- Step 3. Draw each tree's bootstrap sample
 CREATE OR REPLACE TEMP TABLE sqlmine_rows_0 AS
 -- The bootstrap: each tree weighs a row by how often it drew it. About a third are never drawn.
-SELECT node, row_values, label, copies AS weight
+SELECT node, row_id, copies AS weight
 FROM (
+  -- A draw with replacement takes a row k times with the chance EXP(-1) / k!.
   SELECT *,
     CASE WHEN luck < EXP(-1) THEN 0 WHEN luck < EXP(-1) * 2 THEN 1
       WHEN luck < EXP(-1) * 5 / 2 THEN 2 WHEN luck < EXP(-1) * 8 / 3 THEN 3
@@ -66,15 +68,16 @@ WITH shuffled AS (
   SELECT node, feature,
     ROW_NUMBER() OVER (PARTITION BY node
       ORDER BY CAST(HASH(HASH(0, node, feature)) >> 4 AS BIGINT) ASC) AS place
-  FROM (SELECT DISTINCT node
-  FROM sqlmine_rows_0) AS nodes
+  FROM (SELECT DISTINCT node FROM sqlmine_rows_0 AS placed) AS nodes
   CROSS JOIN (SELECT UNNEST(GENERATE_SERIES(1, 4)) AS feature) AS features
 )
-SELECT placed.node, feature, placed.row_values[feature] AS code, label,
-  CAST(SUM(weight) AS DOUBLE) AS n
+SELECT placed.node, feature, coded.row_values[feature] AS code, label,
+  CAST(SUM(placed.weight) AS DOUBLE) AS n
 FROM sqlmine_rows_0 AS placed
-JOIN shuffled ON shuffled.node = placed.node AND place <= 2
-GROUP BY placed.node, feature, placed.row_values[feature], label;
+JOIN sqlmine_coded AS coded ON coded.row_id = placed.row_id
+-- Every node has a match. LEFT keeps this join, which multiplies the rows, for last.
+LEFT JOIN shuffled ON shuffled.node = placed.node AND place <= 2
+GROUP BY placed.node, feature, coded.row_values[feature], label;
 SELECT * FROM sqlmine_histogram;
 SELECT CASE WHEN checksum BETWEEN 130e0 AND 130e0 THEN NULL
   ELSE ERROR('These numbers have changed, so the splits no longer hold. Train again.') END
@@ -88,20 +91,21 @@ FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
 CREATE OR REPLACE TEMP TABLE sqlmine_rows_1 AS
 -- Each row moves to a child of its node. A number goes high if its bin is above the cut, and a category
 -- if `marks` has an x at its code. A child that is a leaf is NULL here, and its rows are done.
-SELECT child AS node, row_values, label, weight
+SELECT child AS node, row_id, weight
 FROM (
-  SELECT row_values, label, weight,
+  SELECT row_id, placed.weight,
     CASE
-      WHEN placed.row_values[feature] = 0 THEN if_missing
-      WHEN placed.row_values[feature] > cut THEN high_child
-      WHEN SUBSTR(marks, placed.row_values[feature], 1) = 'x' THEN high_child
+      WHEN coded.row_values[feature] = 0 THEN if_missing
+      WHEN coded.row_values[feature] > cut THEN high_child
+      WHEN SUBSTR(marks, coded.row_values[feature], 1) = 'x' THEN high_child
       ELSE low_child
     END AS child
   FROM sqlmine_rows_0 AS placed
+  JOIN sqlmine_coded AS coded USING (row_id)
   JOIN (SELECT * FROM (VALUES
-    (0, 4, 255, 3, 4, 3, '-x'),
-    (1, 1, 255, NULL, 6, 6, '-x-'),
-    (2, 1, 255, NULL, 8, NULL, '-x-')
+    (0, 4, CAST(NULL AS INTEGER), 3, 4, 3, '-x'),
+    (1, 1, NULL, NULL, 6, 6, '-x-'),
+    (2, 1, NULL, NULL, 8, NULL, '-x-')
   ) AS given(node, feature, cut, low_child, high_child, if_missing, marks)) AS splits USING (node)
 ) AS moved
 WHERE child IS NOT NULL;
@@ -113,15 +117,16 @@ WITH shuffled AS (
   SELECT node, feature,
     ROW_NUMBER() OVER (PARTITION BY node
       ORDER BY CAST(HASH(HASH(0, node, feature)) >> 4 AS BIGINT) ASC) AS place
-  FROM (SELECT DISTINCT node
-  FROM sqlmine_rows_1) AS nodes
+  FROM (SELECT DISTINCT node FROM sqlmine_rows_1 AS placed) AS nodes
   CROSS JOIN (SELECT UNNEST(GENERATE_SERIES(1, 4)) AS feature) AS features
 )
-SELECT placed.node, feature, placed.row_values[feature] AS code, label,
-  CAST(SUM(weight) AS DOUBLE) AS n
+SELECT placed.node, feature, coded.row_values[feature] AS code, label,
+  CAST(SUM(placed.weight) AS DOUBLE) AS n
 FROM sqlmine_rows_1 AS placed
-JOIN shuffled ON shuffled.node = placed.node AND place <= 2
-GROUP BY placed.node, feature, placed.row_values[feature], label;
+JOIN sqlmine_coded AS coded ON coded.row_id = placed.row_id
+-- Every node has a match. LEFT keeps this join, which multiplies the rows, for last.
+LEFT JOIN shuffled ON shuffled.node = placed.node AND place <= 2
+GROUP BY placed.node, feature, coded.row_values[feature], label;
 SELECT * FROM sqlmine_histogram_2;
 -- The same two statements grow the deeper levels.
 SELECT CASE WHEN checksum BETWEEN 150e0 AND 150e0 THEN NULL
