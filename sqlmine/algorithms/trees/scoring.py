@@ -117,12 +117,12 @@ class TreeScoring:
         tests = [condition.test(feature.input) for condition in node.split.conditions(feature)]
         for test, child in zip(tests, node.children, strict=True):
             if child.split and child.counts[at]:
-                share, below = q.fraction(child.weight, node.weight), self._mixture(child, at)
+                part, below = q.fraction(child.weight, node.weight), self._mixture(child, at)
                 if self._is_readable:
-                    deeper.append(q.mul(q.case([(test, _ONE), (known, _ZERO)], share), below))
+                    deeper.append(q.mul(q.case([(test, _ONE), (known, _ZERO)], part), below))
                 else:  # a row skips the branches that it does not take
                     elsewhere = q.negated(test) if feature.numeric else q.all_of(q.negated(test), known)
-                    deeper.append(q.when(elsewhere, _ZERO, q.mul(q.when(test, _ONE, share), below)))
+                    deeper.append(q.when(elsewhere, _ZERO, q.mul(q.when(test, _ONE, part), below)))
         # The leaves need no test of their own for a missing value: what they add up to is a constant.
         direct = [0.0 if child.split else self._answering(child).probabilities[at] for child in node.children]
         spread = q.fraction(sum(child.counts[at] for child in node.children if not child.split), node.weight)
