@@ -110,6 +110,7 @@ def plain_and_coded(lab, algorithm, rows, monkeypatch):
     monkeypatch.setattr(encoding, "_CODED_ROWS", 0)
     monkeypatch.setattr(routing, "_FEW_ROWS", 0)
     monkeypatch.setattr(routing, "_MOST_ARMS", 1)
+    monkeypatch.setattr(routing, "_SHORT_CASE", 3)
     monkeypatch.setattr(counting, "_UNPIVOTED_ROWS", 60)
     monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
     return plain, lab.fit(algorithm, rows, **options)

@@ -147,10 +147,18 @@ class Counter:
     def _by_column(self, nodes: Sequence[Node], rows: float) -> Fragment:
         data, placed = self._encoding.data, self._frontier.placed(nodes)
         attributes = [Attribute(at, f, f.numeric or self._encoding.coded) for at, f in enumerate(data.features, 1)]
+        keys: list[Expr] = [NODE, LABEL]
+        node: Expr = NODE
+        label = self._encoding.label
+        if self._encoding.coded and not self._frontier.is_stored(nodes):
+            keys, classes = [both := q.internal("node_and_label")], q.integer(len(data.schema.classes))
+            node = q.cast(q.call("FLOOR", q.div(both, classes)), "INTEGER")
+            label = q.substitute(label, {"label": q.mod(both, classes)})
+            placed = bind("trees/counting/one_key", classes=classes, columns=self._frontier.columns[1:], rows=placed)
 
         def counts(source: Fragment) -> Fragment:
-            by_column = value_counts(data.work, source, rows, attributes, [NODE, LABEL], {"n": self._size})
-            return bind("trees/counting/by_column", label=self._encoding.label, counts=by_column)
+            by_column = value_counts(data.work, source, rows, attributes, keys, {"n": self._size})
+            return bind("trees/counting/by_column", node=alias(node, "node"), label=label, counts=by_column)
 
         if self._frontier.is_stored(nodes):
             return counts(self._frontier.rows)

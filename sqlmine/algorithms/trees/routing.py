@@ -21,6 +21,8 @@ from sqlmine.query.templates import Fragment, bind, select
 # A CASE costs nothing to store, but is written and planned again at each depth. Few rows are soon stored.
 _MOST_ARMS = 100
 _FEW_ROWS = 10_000
+# Up to this many arms, it is quicker than an UPDATE too.
+_SHORT_CASE = 20
 BRANCH_TYPES = {
     "node": "INTEGER",
     "column_number": "INTEGER",
@@ -40,7 +42,7 @@ class Frontier:
     def __init__(self, encoding: Encoding, rows: exp.Table, roots: Sequence[Node], *, spread: bool = False) -> None:
         self._encoding, self._spread = encoding, spread
         self._given = self.rows = rows
-        self._anchors = list(roots)  # the nodes named in the table's own `node` column, the deepest first
+        self._anchors = list(roots)  # the nodes named in the table's own `node` column
         self.weighted = encoding.data.weighted
 
     @property
@@ -49,7 +51,6 @@ class Frontier:
 
     @property
     def columns(self) -> list[Expr]:
-        """The label comes first, since DuckDB 2.0 knows the ranges of only the first columns of a named query."""
         features = [feature.stored for feature in self._encoding.data.features]
         return [LABEL, *features, *([WEIGHT] if self.weighted else [])]
 
@@ -88,14 +89,19 @@ class Frontier:
 
         fractional = self._spread and any(parent.split and parent.split.saw_missing for parent in parents)
         stored, title = self._is_anchor(parents[0]), f"Send the rows down to depth {depth}"
-        if stored and not fractional and self._suits_update(growing):
-            self._anchors[:0] = children = [child for parent in parents for child in parent.children]
-            slots = _looked_up(self._encoding, parents, set(children))
-            data.work.update(title, bind("trees/counting/update", rows=self.rows, **slots))
+        length = sum(map(arms, self._anchors))
+        if not fractional and (length > _SHORT_CASE or self._anchors[0].depth) and self._suits_update(growing):
+            children = [child for parent in parents for child in parent.children]
+            if stored:
+                slots = _looked_up(self._encoding, parents, set(children))
+                data.work.update(title, bind("trees/counting/update", rows=self.rows, **slots))
+            else:
+                data.work.update(title, bind("trees/counting/set_node", rows=self.rows, node=self.node(children, 0)))
+            self._anchors = [*children, Node([], id=0)]  # the last stands for the earlier leaves
             return
         # On many rows, trying each of the stored nodes in turn costs more than the join.
         limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else 4 * _MOST_ARMS
-        if not fractional and sum(map(arms, self._anchors)) <= limit:
+        if not fractional and length <= limit:
             return
         stored = stored and self.rows is not data.rows
         placed = self.rows if stored else bind("query/brackets", query=self.placed(parents))
