@@ -155,11 +155,11 @@ class Workspace:
         """
         self.guard(lambda rows: bind("query/stop_if", stop=q.idiom("stop", message), rows=rows, wrong=wrong), name)
 
-    def stop_if_changed(self, choice: str, name: str = "result") -> None:
+    def stop_if_changed(self, choice: str, name: str = "result", only: Sequence[str] = ()) -> None:
         """Makes the script stop if the numbers that were last fetched come out otherwise. `choice` came of them."""
         if not self.recording or not isinstance(found := self._result, pa.Table):
             return
-        numbers = [column for column, kind in plain_types(found).items() if kind != "VARCHAR"]
+        numbers = only or [column for column, kind in plain_types(found).items() if kind != "VARCHAR"]
         expected = sum(pc.sum(pc.sqrt(pc.abs(found[c].cast("double", safe=False)))).as_py() or 0 for c in numbers)
         slots = {
             "stop": q.idiom("stop", q.text(f"These numbers have changed, so {choice} no longer hold. Train again.")),

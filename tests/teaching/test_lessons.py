@@ -112,7 +112,7 @@ connection = duckdb.connect(sys.argv[1], read_only=True)
 results = []
 for statement in connection.extract_statements(sys.stdin.read()):
     rows = connection.execute(statement.query).fetchall()
-    if statement.type.name == "SELECT":
+    if statement.type.name == "SELECT" and "ERROR(" not in statement.query:  # a guard has no step of its own
         results.append(rows)
 print(json.dumps(results, default=float))
 """
@@ -125,14 +125,14 @@ def test_the_script_replays_with_only_duckdb(algorithm, tmp_path):
         db.sql(f"CREATE TABLE t AS FROM read_csv('{EXAMPLES}/penguins.csv', nullstr = 'NA')")
         options = {} if algorithm == "cart" else close_fit(algorithm)
         model = db.train("m", "t", target="sex", algorithm=algorithm, **options)
-        script, steps = db.model("m").training_sql(), model.steps
+        script, steps = db.model("m").training_sql(), model.replay_steps()
     replayed = json.loads(subprocess.check_output([sys.executable, "-c", REPLAY, path], input=script, text=True))
     assert ("needs a Python UDF" in script) == (algorithm in ("chaid", "svm", "neural_net"))
     if algorithm in ("id3", "cart", "naive_bayes", "knn", "chaid"):
         shown = [
             list(map(list, zip(*step.result.to_pydict().values(), strict=True)))
             for step in steps
-            if step.result is not None
+            if step.result is not None and not step.is_check
         ]
         assert [rows[:200] for rows in replayed] == [list(map(pytest.approx, rows)) for rows in shown]
 

@@ -47,6 +47,7 @@ _MOST_EMPTY_LEAVES = 64
 
 class GainRatio(EntropyRule):
     spreads_missing = True
+    pruned = False
 
     @cached_property
     def query(self) -> With:
@@ -85,6 +86,8 @@ class GainRatio(EntropyRule):
         chosen = {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
         if any(branching.split.saw_missing for branching in chosen.values()):
             level.work.stop_if_changed("the shares of the rows with a missing value")
+        elif self.pruned and chosen:
+            level.work.stop_if_changed("the prunings below", only=["n"])
         return chosen
 
     def _branching(self, rows: list[Record]) -> Branching:
@@ -116,7 +119,9 @@ class C45(TreeClassifier):
     def rule(self, encoding: Encoding, options: Options) -> SplitRule:
         sizes = default_sizes(encoding.data, options, restrained=encoding.data.count > EXACT_ROWS, leaf=_SMALLEST_LEAF)
         # Fractions of rows could otherwise be split without end.
-        return GainRatio(encoding, replace(sizes, leaf=max(sizes.leaf, 1)))
+        rule = GainRatio(encoding, replace(sizes, leaf=max(sizes.leaf, 1)))
+        rule.pruned = options["prune"]
+        return rule
 
     def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedTree] | None:
         """One statement serves all the folds only if they agree on what it has written into it."""

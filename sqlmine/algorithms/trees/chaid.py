@@ -151,7 +151,9 @@ class ChiSquare(SplitRule):
             cte("tests", "chi_square", keys=listed("node", "attribute"), counts=q.table("merged")),
         ]
         title, query = f"Depth {level.depth}: test each attribute's groups", With(steps, bind("trees/chaid/tests"))
-        return level.work.fetch_with(title, query, tails.CHI_SQUARE, "node column_number attribute statistic df log_*")
+        return level.work.fetch_with(
+            title, query, tails.CHI_SQUARE, "node column_number attribute members statistic df log_*"
+        )
 
     def _branching(self, at: int, grouping: _Grouping) -> Branching:
         members = grouping.members()

@@ -81,6 +81,10 @@ SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train 
   UNION ALL VALUES (1, 'Hava', 'Bulutlu', FALSE), (1, 'Hava', 'Güneşli', TRUE),
     (1, 'Hava', 'Yağmurlu', TRUE)
 ) AS now_and_then GROUP BY node, attribute, value, is_open HAVING COUNT(*) = 1;
+SELECT CASE WHEN checksum BETWEEN 8.29e0 AND 8.29e0 THEN NULL
+  ELSE ERROR('These numbers have changed, so the prunings below no longer hold. Train again.') END
+    AS problem
+FROM (SELECT COALESCE(SUM(SQRT(ABS("n"))), 0) AS checksum FROM sqlmine_depth_0) AS summed;
 
 -- Step 4. Depth 1: the gain ratio of each attribute
 CREATE OR REPLACE TEMP TABLE sqlmine_depth_1 AS
@@ -149,6 +153,10 @@ SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train 
   UNION ALL VALUES (3, 'Nem', 'Normal', FALSE), (3, 'Nem', 'Yüksek', FALSE),
     (4, 'Rüzgar', 'Hafif', FALSE), (4, 'Rüzgar', 'Kuvvetli', FALSE)
 ) AS now_and_then GROUP BY node, attribute, value, is_open HAVING COUNT(*) = 1;
+SELECT CASE WHEN checksum BETWEEN 6.29e0 AND 6.29e0 THEN NULL
+  ELSE ERROR('These numbers have changed, so the prunings below no longer hold. Train again.') END
+    AS problem
+FROM (SELECT COALESCE(SUM(SQRT(ABS("n"))), 0) AS checksum FROM sqlmine_depth_1) AS summed;
 
 -- Step 5. Send each node's rows through its heaviest branch
 CREATE OR REPLACE TEMP TABLE sqlmine_raised AS
