@@ -1,4 +1,4 @@
--- Cuts each numeric feature into at most 100 bins. Half of the cuts share out the distinct values, and
+-- Cuts each numeric feature into bins. Half of the cuts share out the distinct values, and
 -- half the rows. The arcsine makes the bins thinner in the tails, where rare classes often sit.
 WITH counts AS (
   SELECT feature, number, COUNT(*) AS n
@@ -14,5 +14,5 @@ WITH counts AS (
 )
 SELECT feature, MIN(number) AS lowest, MAX(number) AS highest
 FROM ranked
-GROUP BY feature, FLOOR(50 * values_below + 1e-9), FLOOR(100 * ASIN(SQRT(rows_below)) / PI())
+GROUP BY feature, FLOOR($half * values_below + 1e-9), FLOOR($bins * ASIN(SQRT(rows_below)) / PI())
 ORDER BY feature ASC, lowest ASC

@@ -1,3 +1,4 @@
+-- One feature's residuals in each node and bin.
 SELECT node, $feature AS feature, CAST($code AS INTEGER) AS code, $sums
-FROM placed
+FROM $rows
 GROUP BY node, $code

@@ -1,4 +1,4 @@
--- The rows and their residuals in each node, feature and bin.
+-- Finds each row's node once, for all the features.
 WITH placed AS MATERIALIZED (
   $placed
 )

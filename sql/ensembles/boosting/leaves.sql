@@ -1,4 +1,4 @@
--- What each leaf needs for its Newton step, and the loss before it. Held-out rows are node -1.
+-- What each leaf needs for its Newton step. Held-out rows, if they are counted, are node -1.
 --   leaf value = learning rate * residual / (hessian + l2)
 SELECT
   node,

@@ -18,24 +18,28 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import bind
 
 NO_CUT = 255  # above every bin
+# The most bins, and the rows that they are found from.
+_FINE, _COARSE = (100, 16_000), (64, 6_000)
 _LONGEST_SEARCH = 8
 # DuckDB plans a longer IN as a join.
 _SHORT_IN = 4
 
 
 class Coding:
-    def __init__(self, data: TrainingSet) -> None:
+    def __init__(self, data: TrainingSet, *, coarse: bool = False) -> None:
         self.features = data.features
         self.columns = [q.col(f"code_{feature.alias}") for feature in data.features]
         self.is_numeric = np.array([feature.numeric for feature in data.features])
-        self._edges = _edges(data) if data.numeric else {}
+        self.edges = _edges(data, *(_COARSE if coarse else _FINE)) if data.numeric else {}
+        # How many codes each feature has.
+        self.sizes = np.array([len(self.edges[at]) + 2 if f.numeric else len(f.levels) + 1 for at, f in enumerate(data.features)])
 
     def codes(self) -> list[Expr]:
         """Each feature's code, from the training rows."""
         codes = []
         for at, feature in enumerate(self.features):
             if feature.numeric:
-                code = _search(feature.stored, self._edges[at], 0, len(self._edges[at]))
+                code = _search(feature.stored, self.edges[at], 0, len(self.edges[at]))
                 code = q.when(q.is_null(feature.stored), q.integer(0), code) if feature.has_missing else code
             else:
                 code = q.coalesce(q.position(feature.levels, feature.stored), q.integer(0))
@@ -66,14 +70,14 @@ class Coding:
 
     def threshold(self, split: Split) -> float:
         """The value above which a number goes high."""
-        return sys.float_info.max if split.cut == NO_CUT else self._edges[split.feature][int(split.cut) - 1]
+        return sys.float_info.max if split.cut == NO_CUT else self.edges[split.feature][int(split.cut) - 1]
 
 
-def _edges(data: TrainingSet) -> dict[int, list[float]]:
+def _edges(data: TrainingSet, most: int, rows: int) -> dict[int, list[float]]:
     """For each numeric feature, the values between its bins."""
     bins: dict[int, list[tuple[float, float]]] = {at: [] for at, f in enumerate(data.features) if f.numeric}
     numbers = q.stack(feature=[q.integer(at + 1) for at in bins], number=[f.stored for f in data.numeric])
-    query = bind("ensembles/bins", numbers=numbers, rows=sample(replace(data, weighted=False)))
+    query = bind("ensembles/bins", numbers=numbers, rows=sample(replace(data, weighted=False), rows), half=q.integer(most // 2), bins=q.integer(most))
     for row in data.work.fetch("Cut each numeric feature into bins", query):
         bins[row["feature"] - 1].append((row["lowest"], row["highest"]))
     data.work.stop_if_changed("the bins", "bins")

@@ -9,39 +9,50 @@ The leaf values add up to log-odds. One tree serves all the classes, with a valu
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import ClassVar
-
-import numpy as np
+from typing import ClassVar, NotRequired, Protocol, TypeVar
 
 from sqlmine.algorithms.base import FittedModel
-from sqlmine.algorithms.ensembles import node_table, sampling
-from sqlmine.algorithms.ensembles.bins import Coding
+from sqlmine.algorithms.ensembles import node_table, sampling, symmetric
 from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
-from sqlmine.algorithms.ensembles.gradients import Gradients
-from sqlmine.algorithms.ensembles.splits import Sums, best_splits
-from sqlmine.algorithms.ensembles.tree import Trees, significant
+from sqlmine.algorithms.ensembles.ordinary import OrdinaryGrower
+from sqlmine.algorithms.ensembles.pool import SymmetricGrower
+from sqlmine.algorithms.ensembles.symmetric import Scorer, Symmetric, SymmetricTree
+from sqlmine.algorithms.ensembles.tree import Trees
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_TREES
 from sqlmine.query import nodes as q
+from sqlmine.query.workspace import Workspace
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
 
-# A smaller table cannot spare rows. It stops once it has little left to learn.
-_FEWEST_TO_HOLD_OUT = 500
+# Above this many rows, the trees are symmetric.
+_LARGE_TABLE = 50_000
+# The rows that it learns from. From a million on, they double for every eight times as many in the table.
+_POOL_ROWS = 250_000
+# Where no rows are held out, training stops once this share of the loss is left.
 _LITTLE_LEFT = 0.01
-_PATIENCE = 8
-_POOL_ROWS = 500_000
-_SAMPLE_ROWS = 60_000
-_TREES_PER_SAMPLE = 5
-_FEWEST_FEATURES = 8
+
+Tree = TypeVar("Tree")
+
+
+class Grower(Protocol[Tree]):
+    rounds: int
+    # Training stops when so many trees have not taken this share off the held-out loss.
+    patience: int
+    tolerance: float
+
+    def grow(self, *, splitting: bool) -> tuple[Tree, float, float | None]:
+        """The next tree, if it is `splitting`; and the loss before it, on the training and the held-out rows."""
+
+    def add(self, tree: Tree) -> None: ...
 
 
 class BoostingParams(EnsembleParams):
     start: list[float]
     history: dict[str, list[float]]
+    symmetric: NotRequired[Symmetric]
 
 
 class Boosting(Ensemble[BoostingParams]):
@@ -49,34 +60,45 @@ class Boosting(Ensemble[BoostingParams]):
     title = "Gradient boosting"
     options: ClassVar[dict[str, Option]] = {
         "trees": whole(None, 1, MAX_TREES),
-        "learning_rate": positive(0.2, 1),
+        "learning_rate": positive(None, 1),
         "max_depth": whole(None, 1, 12),
         "min_samples_leaf": whole(None),
-        "l2_regularization": positive(1.0, or_zero=True),
+        "l2_regularization": positive(None, or_zero=True),
         "early_stopping": flag(True),
         "sample": flag(True),
     }
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[BoostingParams]:
-        booster = _Booster(sampling.pool(data, _POOL_ROWS) if options["sample"] else data, options)
-        params, table = stored(data, booster.coding, booster.run())
-        history = {name: losses[1:] for name, losses in booster.history.items()}
-        return FittedModel(data.schema, BoostingParams(**params, start=booster.start, history=history), table)
+        logs = [math.log(max(weight / data.total_weight, 1e-9)) for weight in data.class_weights]
+        start = [round(start, 9) for start in ([logs[1] - logs[0]] if len(logs) == 2 else logs)]
+        if data.count <= _LARGE_TABLE:
+            ordinary = OrdinaryGrower(data, start, options)
+            trees, history = _boost(data.work, ordinary, stops=options["early_stopping"])
+            params, table = stored(data, ordinary.coding, Trees.joined(trees or [Trees(values=[[0.0] * len(start)])]))
+            return FittedModel(data.schema, BoostingParams(**params, start=start, history=history), table)
+        size = round(_POOL_ROWS * max(data.count / 1e6, 1) ** (1 / 3))
+        grower = SymmetricGrower(sampling.pool(data, size) if options["sample"] else data, start, options)
+        grown, history = _boost(data.work, grower, stops=options["early_stopping"])
+        params, model = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
+        return FittedModel(data.schema, BoostingParams(**params, start=start, history=history, symmetric=model))
 
     def compile(self, fitted: FittedModel[BoostingParams]) -> Plan:
         starts = fitted.params["start"]
         sums, names = (fitted.schema.per_class(prefix)[-len(starts) :] for prefix in ("sum", "margin"))
         margins = {name: q.add(q.double(start), q.col(of)) for name, start, of in zip(names, starts, sums, strict=True)}
-        stages = [
-            *summed(fitted, sums, "The sum, over the trees, of the leaf's values."),
-            Stage("margins", "The trees start from the prior log-odds.", margins),
-        ]
-        return from_margins(fitted.schema, stages, list(map(q.col, names)), branching=fitted.rows is None)
+        last = Stage("margins", "The trees start from the prior log-odds.", margins)
+        comment, outputs = "The sum, over the trees, of the leaf's values.", list(map(q.col, names))
+        if model := fitted.params.get("symmetric"):
+            return from_margins(fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs)
+        return from_margins(fitted.schema, [*summed(fitted, sums, comment), last], outputs, branching=fitted.rows is None)
 
     def explain(self, fitted: FittedModel[BoostingParams]) -> Explanation:
         """What each feature's tests add to the log-odds of the predicted class against the runner-up."""
         margins = fitted.schema.per_class("margin")[-fitted.params["outputs"] :]
-        return node_table.explanation(table_of(fitted), per_class(list(map(q.col, margins))))
+        scores = per_class(list(map(q.col, margins)))
+        if model := fitted.params.get("symmetric"):
+            return Scorer(fitted.schema, model).explanation(scores)
+        return node_table.explanation(table_of(fitted), scores)
 
     def describe(self, fitted: FittedModel[BoostingParams], most_lines: int | None) -> list[str]:
         lines = super().describe(fitted, most_lines)
@@ -85,83 +107,22 @@ class Boosting(Ensemble[BoostingParams]):
         return lines
 
 
-class _Booster:
-    def __init__(self, data: TrainingSet, options: Options) -> None:
-        self._data, self._options, self.coding = data, options, Coding(data)
-        logs = [math.log(max(weight / data.total_weight, 1e-9)) for weight in data.class_weights]
-        self.start = [round(start, 9) for start in ([logs[1] - logs[0]] if len(logs) == 2 else logs)]
-        self.history: dict[str, list[float]] = {"loss": []}
-        self._best = 0  # how many trees to keep
-        self._rounds = options["trees"] or (100 if data.count >= _FEWEST_TO_HOLD_OUT else 30)
-        self._depth = options["max_depth"] or min(max(int(math.log2(data.count) / 2), 2), 6)
-        self._samples = options["sample"] and data.count > 1.5 * _SAMPLE_ROWS
-        # What one counted row weighs, and the variance that it adds to a sum of residuals.
-        self._row_weight = data.total_weight / (_SAMPLE_ROWS if self._samples else data.count)
-        self._variance = self._row_weight * (1 - sum(np.square(data.class_weights)) / data.total_weight**2) / 2
-        leaf = min(max(data.count // 100, 1), 10) * (self._row_weight if self._samples else 1)
-        self._smallest_leaf = leaf if (leaf := options["min_samples_leaf"] or leaf) > 1 else 0
-        self._merits, self._random = np.ones(len(data.features)), np.random.default_rng(abs(data.seed))
-
-    def run(self) -> Trees:
-        work, stops = self._data.work, self._options["early_stopping"]
-        holds_out = stops and self._data.count >= _FEWEST_TO_HOLD_OUT
-        whole = Gradients.first(self._data, self.coding, self.start, holds_out=holds_out, drawn=self._samples)
-        counted, trees = whole, list[Trees]()
-        while True:
-            with work.unrecorded(bool(trees)):
-                if self._samples and len(trees) % _TREES_PER_SAMPLE == 0:
-                    whole = whole.after(Trees.joined(trees[-_TREES_PER_SAMPLE:])) if trees else whole
-                    counted = whole.sample(_SAMPLE_ROWS, len(trees))
-                tree = self._grown(counted) if len(trees) < self._rounds else Trees()
-                sums, held_out = counted.node_sums(tree)
-                if (not self._goes_on(sums[0], held_out, len(trees)) and stops) or len(trees) == self._rounds:
-                    return Trees.joined(trees[: self._best] or [Trees(values=[[0.0] * len(self.start)])])
-                residuals, hessians = np.hsplit(sums[:, 2:], 2)
-                steps = (residuals / (hessians + self._options["l2_regularization"] + 1e-9)).clip(-8, 8)
-                tree.values = significant(self._options["learning_rate"] * steps, 5)
-                trees.append(tree)
-                if self._samples and len(trees) % _TREES_PER_SAMPLE == 0:
-                    work.drop(counted.rows)
-                else:
-                    counted = counted.after(tree)
-                work.note("That is the first round. The same queries grow each later tree, from the new residuals.")
-
-    def _grown(self, counted: Gradients) -> Trees:
-        def variance(sums: Sums) -> Sums:
-            return np.full(len(sums), self._variance)
-
-        def least_gain(sums: Sums) -> Sums:
-            """A root may gain nothing and still open the way, as it does for XOR."""
-            return variance(sums) * ((2 if self._samples else 1e-6) if tree.splits else -1)
-
-        tree = Trees()
-        for depth in range(self._depth):
-            found = counted.histogram(tree, self._features(), depth)
-            splits, _ = best_splits(found, self.coding, self._smallest_leaf, variance, least_gain)
-            if not splits:
-                break
-            tree.splits += splits
-        self._merits *= 0.8
-        for split in tree.splits:
-            self._merits[split.feature] += split.gain / self._variance
-        return tree
-
-    def _features(self) -> Sequence[int]:
-        """On a sample, a level looks at half of the features, mostly those that gained lately."""
-        total = len(self._merits)
-        if not self._samples or total <= _FEWEST_FEATURES or not self.history["loss"]:
-            return range(total)
-        odds = np.sqrt(self._merits + self._merits.mean() / 20 + 1e-9)
-        return sorted(self._random.choice(total, max(total // 2, _FEWEST_FEATURES), False, odds / odds.sum()))
-
-    def _goes_on(self, learning: Sums, held_out: Sums, trees: int) -> bool:
-        """Notes the losses with so many trees."""
-        self._variance = max(self._row_weight * learning[-len(self.start) :].sum() / learning[0], 1e-300)
-        self.history["loss"].append(float(learning[1] / learning[0]))
-        if not held_out[0]:
-            self._best = trees
-            return self.history["loss"][-1] > _LITTLE_LEFT * self.history["loss"][0]
-        losses = self.history.setdefault("held_out_loss", [])
-        losses.append(float(held_out[1] / held_out[0]))
-        self._best = trees if losses[-1] < losses[self._best] - 1e-5 else self._best
-        return trees - self._best < _PATIENCE
+def _boost(work: Workspace, grower: Grower[Tree], *, stops: bool) -> tuple[list[Tree], dict[str, list[float]]]:
+    """The trees that are worth keeping, and the losses after each round."""
+    trees, losses, held_out, best = list[Tree](), list[float](), list[float](), 0
+    while True:
+        with work.unrecorded(bool(trees)):
+            tree, loss, held_out_loss = grower.grow(splitting=len(trees) < grower.rounds)
+            losses.append(loss)
+            if held_out_loss is None:
+                best, done = len(trees), loss <= _LITTLE_LEFT * losses[0]
+            else:
+                held_out.append(held_out_loss)
+                best = len(trees) if held_out_loss < held_out[best] - 1e-5 else best
+                earlier = min(held_out[: -grower.patience], default=math.inf)
+                done = len(trees) - best >= grower.patience or held_out[best] > earlier * (1 - grower.tolerance) + 1e-5
+            if (done and stops) or len(trees) == grower.rounds:
+                return trees[:best], {"loss": losses[1:]} | ({"held_out_loss": held_out[1:]} if held_out else {})
+            trees.append(tree)
+            grower.add(tree)
+            work.note("That is the first round. The same queries grow each later tree, from the new residuals.")

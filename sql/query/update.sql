@@ -1,0 +1,3 @@
+-- New values in a work table.
+UPDATE $table
+SET $changes
