@@ -74,7 +74,7 @@ class Feature:
         """The level that a category belongs to."""
         if not self.pooled:
             return category
-        arms = [(q.among(category, self.own_levels), category)] if self.own_levels else []
+        arms = [(q.among(category, self.own_levels, often_not=True), category)] if self.own_levels else []
         return q.case([*arms, (q.not_null(category), q.text(OTHER))])
 
     @property

@@ -172,9 +172,11 @@ def position(values: Sequence[Constant], value: Expr) -> Expr:
     return raw_sql(lambda dialect, found: dialect.position(values, found), value) if values else cast(NULL, "INTEGER")
 
 
-def among(value: Expr, levels: Sequence[str]) -> Expr:
+def among(value: Expr, levels: Sequence[str], *, often_not: bool = False) -> Expr:
     if len(levels) == 1:
         return eq(value, text(levels[0]))
+    if often_not and levels:
+        return raw_sql(lambda dialect, operand: dialect.sometimes_among(levels, operand), value)
     return raw_sql(lambda dialect, operand: dialect.among(levels, operand), value) if levels else FALSE
 
 

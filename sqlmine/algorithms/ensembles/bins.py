@@ -30,7 +30,7 @@ class Coding:
         self.features = data.features
         self.columns = [q.col(f"code_{feature.alias}") for feature in data.features]
         self.is_numeric = np.array([feature.numeric for feature in data.features])
-        self.edges = _edges(data, *(_COARSE if coarse else _FINE)) if data.numeric else {}
+        self.edges = _edges(data, coarse=coarse) if data.numeric else {}
         # How many codes each feature has.
         self.sizes = np.array([len(self.edges[at]) + 2 if f.numeric else len(f.levels) + 1 for at, f in enumerate(data.features)])
 
@@ -39,7 +39,7 @@ class Coding:
         codes = []
         for at, feature in enumerate(self.features):
             if feature.numeric:
-                code = _search(feature.stored, self.edges[at], 0, len(self.edges[at]))
+                code = search(feature.stored, self.edges[at], 0, len(self.edges[at]))
                 code = q.when(q.is_null(feature.stored), q.integer(0), code) if feature.has_missing else code
             else:
                 code = q.coalesce(q.position(feature.levels, feature.stored), q.integer(0))
@@ -73,10 +73,13 @@ class Coding:
         return sys.float_info.max if split.cut == NO_CUT else self.edges[split.feature][int(split.cut) - 1]
 
 
-def _edges(data: TrainingSet, most: int, rows: int) -> dict[int, list[float]]:
+def _edges(data: TrainingSet, *, coarse: bool) -> dict[int, list[float]]:
     """For each numeric feature, the values between its bins."""
     bins: dict[int, list[tuple[float, float]]] = {at: [] for at, f in enumerate(data.features) if f.numeric}
     numbers = q.stack(feature=[q.integer(at + 1) for at in bins], number=[f.stored for f in data.numeric])
+    most, rows = _COARSE if coarse else _FINE
+    if coarse:  # the categories are dear to read
+        data = replace(data, schema=replace(data.schema, features=tuple(data.numeric)))
     query = bind("ensembles/bins", numbers=numbers, rows=sample(replace(data, weighted=False), rows), half=q.integer(most // 2), bins=q.integer(most))
     for row in data.work.fetch("Cut each numeric feature into bins", query):
         bins[row["feature"] - 1].append((row["lowest"], row["highest"]))
@@ -91,11 +94,11 @@ def _between(low: float, high: float) -> float:
     return short if low <= short < high else low
 
 
-def _search(value: Expr, edges: Sequence[float], first: int, last: int) -> Expr:
-    """A binary search for the bin, which is known to lie from `first` to `last`."""
+def search(value: Expr, edges: Sequence[float], first: int, last: int, lowest: int = 1) -> Expr:
+    """A binary search for the bin, which is known to lie from `first` to `last`. Bins count from `lowest`."""
     if last - first <= _LONGEST_SEARCH:
-        arms = [(q.le(value, q.number(edges[at])), q.integer(at + 1)) for at in range(first, last)]
-        return q.case(arms, q.integer(last + 1))
+        arms = [(q.le(value, q.number(edges[at])), q.integer(at + lowest)) for at in range(first, last)]
+        return q.case(arms, q.integer(last + lowest))
     middle = (first + last) // 2
     below = q.le(value, q.number(edges[middle]))
-    return q.when(below, _search(value, edges, first, middle), _search(value, edges, middle + 1, last))
+    return q.when(below, search(value, edges, first, middle, lowest), search(value, edges, middle + 1, last, lowest))

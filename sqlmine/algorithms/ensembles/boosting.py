@@ -29,7 +29,7 @@ from sqlmine.scoring.scores import from_margins, per_class
 
 # Above this many rows, the trees are symmetric.
 _LARGE_TABLE = 50_000
-# The rows that it learns from. From a million on, they double for every eight times as many in the table.
+# The rows that it learns from. From a million on, they grow with the fifth root of the table's.
 _POOL_ROWS = 250_000
 # Where no rows are held out, training stops once this share of the loss is left.
 _LITTLE_LEFT = 0.01
@@ -76,7 +76,7 @@ class Boosting(Ensemble[BoostingParams]):
             trees, history = _boost(data.work, ordinary, stops=options["early_stopping"])
             params, table = stored(data, ordinary.coding, Trees.joined(trees or [Trees(values=[[0.0] * len(start)])]))
             return FittedModel(data.schema, BoostingParams(**params, start=start, history=history), table)
-        size = round(_POOL_ROWS * max(data.count / 1e6, 1) ** (1 / 3))
+        size = round(_POOL_ROWS * max(data.count / 1e6, 1) ** 0.2)
         grower = SymmetricGrower(sampling.pool(data, size) if options["sample"] else data, start, options)
         grown, history = _boost(data.work, grower, stops=options["early_stopping"])
         params, model = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
@@ -89,7 +89,7 @@ class Boosting(Ensemble[BoostingParams]):
         last = Stage("margins", "The trees start from the prior log-odds.", margins)
         comment, outputs = "The sum, over the trees, of the leaf's values.", list(map(q.col, names))
         if model := fitted.params.get("symmetric"):
-            return from_margins(fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs)
+            return from_margins(fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs, branching=True)
         return from_margins(fitted.schema, [*summed(fitted, sums, comment), last], outputs, branching=fitted.rows is None)
 
     def explain(self, fitted: FittedModel[BoostingParams]) -> Explanation:

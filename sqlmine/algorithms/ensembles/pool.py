@@ -14,7 +14,7 @@ from sqlmine.algorithms.ensembles.bins import Coding
 from sqlmine.algorithms.ensembles.gradients import HELD_OUT, NODE, outputs
 from sqlmine.algorithms.ensembles.levels import best_level
 from sqlmine.algorithms.ensembles.splits import Sums
-from sqlmine.algorithms.ensembles.symmetric import SymmetricTree, node_of
+from sqlmine.algorithms.ensembles.symmetric import Level, SymmetricTree, node_of
 from sqlmine.algorithms.options import Options
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
@@ -28,38 +28,47 @@ _FEWEST_FEATURES = 8
 # A feature's histogram has at most so many cells, but at the root.
 _MOST_CELLS = 10_000
 _L2_PER_NOISE = 10
+_OPEN = 2
 _RATE = 0.5
-_ROUNDS = 40
+_ROUNDS = 24
+_PATIENCE, _TOLERANCE = 3, 0.002
+# PostgreSQL refuses to underflow, and the square of a probability must not.
+_LARGEST_ODDS = 1e50
 _MEASURED_ROWS = 25_000
 _CLASS, _HESSIAN, _PART = q.internal("class_number"), q.internal("hessian"), q.internal("part")
 
 
 class SymmetricGrower:
-    """Keeps each row's codes and log-odds in one table, which it updates."""
-
-    patience, tolerance = 3, 1e-3
+    """Keeps each row's codes and odds in one table. Odds, unlike their logarithm, give a probability without EXP."""
 
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
         self._data, self._work, self._options = data, data.work, options
         self.coding = Coding(data, coarse=True)
-        self._rate = options["learning_rate"] or min(max(_RATE * _ROUNDS / (options["trees"] or 1), 0.1), _RATE)
-        self.rounds = options["trees"] or min(round(_RATE * _ROUNDS / self._rate), 1_000)
+        # The classes share the trees, so more of them need more. Fewer trees take larger steps, and the other way round.
+        reach = _RATE * min(_ROUNDS * math.sqrt(len(start)), 100)
+        self._rate = options["learning_rate"] or min(max(reach / (options["trees"] or 1), 0.1), _RATE)
+        self.rounds = options["trees"] or min(round(reach / self._rate), 1_000)
+        self.patience = math.ceil(_PATIENCE * _RATE / max(self._rate, 0.1))
+        self.tolerance = 0 if options["trees"] or options["learning_rate"] else _TOLERANCE
         self._leaves = 2 ** options["max_depth"] if options["max_depth"] else max(_LEAVES // len(start), 64)
-        self._margins, self._residuals = outputs(data, "margin"), outputs(data, "residual")
+        self._odds, self._residuals = outputs(data, "odds"), outputs(data, "residual")
         self._merits, self._random = np.zeros(len(data.features)), np.random.default_rng(abs(data.seed))
         self._samples = options["sample"] and data.count > 1.5 * _SAMPLE_ROWS
         # Turns a row's pull into its chance. Each draw corrects it for the next.
         self._scale = _SAMPLE_ROWS / data.total_weight / math.sqrt(gradients.impurity(data) / 2 + 0.01)
-        self._trees, self._noise = 0, 1.0
+        self._trees, self._reach = 0, max(map(abs, start))  # no row's log-odds are larger
+        self._roots: set[int] = set()  # the features that have been at a root
+        self._opening: list[Level] = []
+        self._root_gain = 0.0
 
         self._parts = max(10, data.count // _MEASURED_ROWS)
         numbers = [(q.text(label), q.integer(at)) for at, label in enumerate(data.schema.classes, 1)]
         columns = [*self.coding.columns, *[WEIGHT] * data.weighted, sampling.RANDOM_KEY]
         columns.append(q.named(q.cast(q.case(numbers, on=LABEL), "SMALLINT"), _CLASS))
         columns.append(q.named(q.cast(q.mod(sampling.RANDOM_KEY, q.integer(self._parts)), "INTEGER"), _PART))
-        columns += map(q.named, map(q.double, start), self._margins)
+        columns += map(q.named, map(q.double, np.exp(start)), self._odds)
         query = select(columns, gradients.keyed_rows(data, self.coding))
-        self._rows = self._work.table("margins", "Start every row at the prior log-odds", query)
+        self._rows = self._work.table("odds", "Start every row at the prior odds", query)
         self._learning = q.gt(_PART, q.integer(0)) if options["early_stopping"] else None
 
     def _losses(self) -> tuple[float, float | None]:
@@ -78,33 +87,52 @@ class SymmetricGrower:
         return losses[False], losses.get(True)
 
     def grow(self, *, splitting: bool) -> tuple[SymmetricTree, float, float | None]:
-        losses, tree = self._losses(), SymmetricTree()
-        if not splitting:
-            return tree, *losses
-        with self._work.scope():
-            sample, noise = self._sample()
-            for depth in range(self._options["max_depth"] or _MOST_LEVELS):
-                nodes = math.prod(tree.shape)
-                if 2 * nodes > self._leaves or not (features := self._features(nodes)):
-                    break
-                histograms = self._histograms(sample, tree, features)
-                level, promised = best_level(histograms, self.coding, noise, self._leaves // nodes)
-                gains = np.array(list(promised.values())).clip(0)
-                self._merits[features] = 0.7 * self._merits[features] + 0.3 * gains / (gains.max() + 1e-300)
-                if level.gain <= 0 or not max(level.branches):
-                    break
-                tree.levels.append(level)
-        tree.values = self._values(tree)
+        losses, tree = self._losses(), SymmetricTree(self._opening)
+        if splitting:
+            with self._work.scope():
+                self._split(tree)
+            tree.values = self._values(tree)
+            self._opening = self._next_opening(tree)
         return tree, *losses
 
     def add(self, tree: SymmetricTree) -> None:
-        values = tree.values_at(node_of(tree.steps(self._place)))
-        changes = {margin: q.add(margin, value) for margin, value in zip(self._margins, values, strict=True)}
+        node, changes = node_of(tree.steps(self._place)), {}
+        self._reach += np.abs(tree.values[-1]).max()
+        for odds, factors in zip(self._odds, np.exp(tree.values[-1]).tolist(), strict=True):
+            changes[odds] = q.mul(odds, q.lookup(factors, node))
+            if self._reach > math.log(_LARGEST_ODDS):
+                changes[odds] = q.greatest(q.least(changes[odds], q.double(_LARGEST_ODDS)), q.double(1 / _LARGEST_ODDS))
         kept = [*self.coding.columns, *[WEIGHT] * self._data.weighted, sampling.RANDOM_KEY, _CLASS, _PART]
-        self._rows = self._work.update(self._rows, "Add each leaf's value to its rows' log-odds", kept, changes)
+        self._rows = self._work.update(self._rows, "Multiply each row's odds by EXP of its leaf's value", kept, changes)
         self._trees += 1
 
-    def _sample(self) -> tuple[TrainingSet, float]:
+    def _split(self, tree: SymmetricTree) -> None:
+        sample, noise = self._sample(tree)
+        opened = len(tree.levels)
+        for depth in range(opened, self._options["max_depth"] or _MOST_LEVELS):
+            nodes = math.prod(tree.shape)
+            is_new = depth == opened and (not depth and not self._trees or depth and tree.levels[0].feature not in self._roots)
+            if 2 * nodes > self._leaves or not (features := self._features(nodes, every=bool(is_new))):
+                return
+            histograms = self._histograms(sample, tree, features, moved=depth > opened)
+            level, promised = best_level(histograms, self.coding, noise, self._leaves // nodes)
+            gains = np.array(list(promised.values())).clip(0)
+            self._merits[features] = 0.7 * self._merits[features] + 0.3 * gains / (gains.max() + 1e-300)
+            if level.gain <= 0 or not max(level.branches):
+                return
+            tree.levels.append(level)
+
+    def _next_opening(self, tree: SymmetricTree) -> list[Level]:
+        """A test that gains only below another would never be chosen for a root, so the next tree is given it.
+
+        So is a feature that has not been there yet, which may be half of such a pair.
+        """
+        self._roots.update(level.feature for level in tree.levels[:1])
+        self._root_gain = (tree.levels and tree.levels[0].gain) or self._root_gain
+        fit = [level for level in tree.levels[1:] if level.gain > _OPEN * self._root_gain or level.feature not in self._roots]
+        return [max(fit, key=lambda level: level.gain)._replace(gain=0.0)] if fit else []
+
+    def _sample(self, tree: SymmetricTree) -> tuple[TrainingSet, float]:
         """Rows drawn by the size of their gradients, with weighted residuals; and what a leaf of them gains by luck."""
         data, work, (residuals, hessians) = self._data, self._work, self._derivatives()
         rows, weight = self._with_probabilities(self._learning), data.weight
@@ -116,7 +144,7 @@ class SymmetricGrower:
             weight = q.div(weight, q.least(sampling.CHANCE, q.double(1)))
         terms = [q.div(q.add(*hessians), q.integer(len(hessians))) if hessians[1:] else hessians[0], *residuals]
         measures = [sampling.rounded(q.mul(weight, term), data) for term in terms]
-        columns = [*self.coding.columns, q.named(q.cast(q.integer(1), "SMALLINT"), NODE)]
+        columns = [*self.coding.columns, q.named(q.cast(node_of(tree.steps(self._place)), "SMALLINT"), NODE)]
         columns += map(q.named, measures, [_HESSIAN, *self._residuals])
         sample = work.table("sample", "Find the residuals of the rows that choose the tree's tests", select(columns, rows))
         squares = sampling.rounded(q.div(q.add(*map(q.squared, self._residuals)), q.double(self._unit)), data)
@@ -130,19 +158,19 @@ class SymmetricGrower:
     def _unit(self) -> float:
         return self._data.total_weight / self._data.count
 
-    def _features(self, nodes: int) -> list[int]:
+    def _features(self, nodes: int, *, every: bool) -> list[int]:
         """With a sample, a level looks at some of the features, mostly those that gained lately."""
         fit = np.flatnonzero((self.coding.sizes * nodes <= _MOST_CELLS) | (nodes == 1) | (not self._samples))
         wanted = max(len(self._merits) // 3, _FEWEST_FEATURES)
-        if self._samples and self._merits.any() and len(fit) > wanted:
-            odds = self._merits[fit] + self._merits.mean() / 5
+        if self._samples and not every and len(fit) > wanted:
+            odds = self._merits[fit] + self._merits.mean() / 5 + 1e-9
             fit = np.sort(self._random.choice(fit, wanted, False, odds / odds.sum()))
         return list(fit.tolist())
 
-    def _histograms(self, sample: TrainingSet, tree: SymmetricTree, features: Sequence[int]) -> dict[int, Sums]:
+    def _histograms(self, sample: TrainingSet, tree: SymmetricTree, features: Sequence[int], *, moved: bool) -> dict[int, Sums]:
         steps, measures, depth = tree.steps(self._place), [_HESSIAN, *self._residuals], len(tree.levels)
         node = NODE if self._work.engine.updates_in_place else node_of(steps)
-        if steps and node is NODE:
+        if moved and node is NODE:
             self._work.update(sample.rows, f"Send the rows down to depth {depth}", [], {NODE: q.add(NODE, steps[-1]) if depth > 1 else steps[0]})
         sums = {measure.name: q.sum(measure) for measure in measures}
         found = gradients.histogram(sample, self.coding, features, node, measures, sums, None, depth)
@@ -191,4 +219,7 @@ class SymmetricGrower:
         return residuals, [formula("ensembles/boosting/hessian", p=p) for p in shares]
 
     def _with_probabilities(self, condition: Expr | None) -> Fragment:
-        return subquery(gradients.with_probabilities(self._data, select([q.STAR], self._rows, condition), [q.STAR]), "scored")
+        odds = self._odds if self._odds[1:] else [q.double(1), *self._odds]
+        shares = [formula("scoring/share", part=part, total=q.add(*odds)) for part in odds]
+        columns = [q.STAR, *map(q.named, shares, self._data.schema.per_class("p"))]
+        return subquery(select(columns, self._rows, condition), "scored")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from sqlmine.algorithms.ensembles.bins import Coding
+from sqlmine.algorithms.ensembles.bins import Coding, search
 from sqlmine.algorithms.ensembles.ensemble import EnsembleParams
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
@@ -138,10 +138,7 @@ _ONE = q.integer(1)
 
 
 def _place(feature: Feature, cuts: Sequence[float]) -> Expr:
-    """The feature's code plus 1. Counting the cuts below a number needs no CASE, which is slow in DuckDB's macros."""
+    """The feature's code plus 1."""
     if not feature.numeric:
         return q.add(q.coalesce(q.position(feature.levels, feature.input), q.integer(0)), _ONE)
-    if not cuts:
-        return q.when(q.is_null(feature.input), _ONE, q.integer(2))
-    passed = [q.cast(q.gt(feature.input, q.number(cut)), "INTEGER") for cut in cuts]
-    return q.coalesce(q.add(*passed, q.integer(2)), _ONE)
+    return q.when(q.is_null(feature.input), _ONE, search(feature.input, cuts, 0, len(cuts), lowest=2))

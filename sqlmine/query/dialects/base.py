@@ -190,6 +190,10 @@ class Dialect:
     def among(self, levels: Sequence[Constant], value: str) -> str:
         return f"{value} IN ({self.constants(levels)})"
 
+    def sometimes_among(self, levels: Sequence[str], value: str) -> str:
+        """`among`, where many rows hold other values."""
+        return self.among(levels, value)
+
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         """A SELECT that gives these rows."""
         names = ", ".join(map(self.column_name, types))

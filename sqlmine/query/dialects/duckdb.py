@@ -75,6 +75,12 @@ class DuckDBDialect(Dialect):
     def _as_enum(self, levels: Sequence[Constant], value: str) -> str:
         return f"TRY_CAST({value} AS ENUM({self.constants(levels)}))"
 
+    def sometimes_among(self, levels: Sequence[str], value: str) -> str:
+        """On DuckDB 2, a cast to an ENUM that fails takes thirty times as long as a search of the list."""
+        if len(levels) <= LONG // 2:
+            return self.among(levels, value)
+        return f"({self.spell('place_of', self.array(list(map(self.constant, levels))), value)} IS NOT NULL)"
+
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         if 0 < len(rows) <= LONG:
             return super().rows(types, rows)
