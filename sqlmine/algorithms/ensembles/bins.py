@@ -32,7 +32,9 @@ class Coding:
         self.is_numeric = np.array([feature.numeric for feature in data.features])
         self.edges = _edges(data, coarse=coarse) if data.numeric else {}
         # How many codes each feature has.
-        self.sizes = np.array([len(self.edges[at]) + 2 if f.numeric else len(f.levels) + 1 for at, f in enumerate(data.features)])
+        self.sizes = np.array(
+            [len(self.edges[at]) + 2 if f.numeric else len(f.levels) + 1 for at, f in enumerate(data.features)]
+        )
 
     def codes(self) -> list[Expr]:
         """Each feature's code, from the training rows."""
@@ -80,7 +82,13 @@ def _edges(data: TrainingSet, *, coarse: bool) -> dict[int, list[float]]:
     most, rows = _COARSE if coarse else _FINE
     if coarse:  # the categories are dear to read
         data = replace(data, schema=replace(data.schema, features=tuple(data.numeric)))
-    query = bind("ensembles/bins", numbers=numbers, rows=sample(replace(data, weighted=False), rows), half=q.integer(most // 2), bins=q.integer(most))
+    query = bind(
+        "ensembles/bins",
+        numbers=numbers,
+        rows=sample(replace(data, weighted=False), rows),
+        half=q.integer(most // 2),
+        bins=q.integer(most),
+    )
     for row in data.work.fetch("Cut each numeric feature into bins", query):
         bins[row["feature"] - 1].append((row["lowest"], row["highest"]))
     data.work.stop_if_changed("the bins", "bins")

@@ -14,9 +14,9 @@ from typing import ClassVar, NotRequired, Protocol, TypeVar
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.ensembles import node_table, sampling, symmetric
 from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
-from sqlmine.algorithms.ensembles.ordinary import OrdinaryGrower
-from sqlmine.algorithms.ensembles.pool import SymmetricGrower
+from sqlmine.algorithms.ensembles.ordinary_grower import OrdinaryGrower
 from sqlmine.algorithms.ensembles.symmetric import Scorer, Symmetric, SymmetricTree
+from sqlmine.algorithms.ensembles.symmetric_grower import SymmetricGrower
 from sqlmine.algorithms.ensembles.tree import Trees
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
@@ -89,8 +89,12 @@ class Boosting(Ensemble[BoostingParams]):
         last = Stage("margins", "The trees start from the prior log-odds.", margins)
         comment, outputs = "The sum, over the trees, of the leaf's values.", list(map(q.col, names))
         if model := fitted.params.get("symmetric"):
-            return from_margins(fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs, branching=True)
-        return from_margins(fitted.schema, [*summed(fitted, sums, comment), last], outputs, branching=fitted.rows is None)
+            return from_margins(
+                fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs, branching=True
+            )
+        return from_margins(
+            fitted.schema, [*summed(fitted, sums, comment), last], outputs, branching=fitted.rows is None
+        )
 
     def explain(self, fitted: FittedModel[BoostingParams]) -> Explanation:
         """What each feature's tests add to the log-odds of the predicted class against the runner-up."""

@@ -1,6 +1,6 @@
 """Chooses the test that all the nodes of a symmetric tree's level share, from the histograms that a GROUP BY gave.
 
-    score = sum over nodes and branches of (residual^2 - noise * hessian) / (hessian + l2)
+    score = sum over nodes and branches of (residual^2 - 1.3 * noise * hessian) / (hessian + l2)
 
 `noise` is what a leaf gains by chance. So a cut is made only if it gains more than its new leaves would by luck.
 """
@@ -48,23 +48,32 @@ class _Ordered:
     def level(self, most_branches: int) -> Level:
         """Makes the best cut, again and again."""
         cuts, gains, total = [0, len(self.order)], self.gains(0, len(self.order)), 0.0
-        while len(cuts) <= most_branches and gains[cut := int(gains.argmax())] > _LEAST_SHARE * total + 1e-6 * self.noise:
+        while len(cuts) <= most_branches and gains.max() > _LEAST_SHARE * total + 1e-6 * self.noise:
+            cut = int(gains.argmax())
             total, at = total + gains[cut], int(np.searchsorted(cuts, cut))
             cuts.insert(at, cut)
             for first, last in (cuts[at - 1 : at + 1], cuts[at : at + 2]):
                 gains[first:last] = self.gains(first, last)
         branches = np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
-        hessians = np.diff(self.before[0].sum(1))
-        by_code = branches[self.order.argsort()]
-        if not hessians[self.order.argmin()]:  # no value was missing, so one that is takes the largest branch
-            by_code[0] = np.bincount(branches, hessians).argmax()
-        return Level(self.feature, np.unique(by_code, return_inverse=True)[1].tolist(), float(total - self.chance))
+        hessians, places = np.diff(self.before[0].sum(1)), self.order.argsort()
+        return _level(self.feature, branches[places], hessians[places], float(total - self.chance))
 
 
-def best_level(
-    histograms: Mapping[int, Sums], coding: Coding, noise: float, most_branches: int
-) -> tuple[Level, dict[int, float]]:
-    """The best level, and what each feature promised. A histogram has the hessian and residuals of each code and node."""
+def _level(feature: int, branches: Whole, hessians: Sums, gain: float) -> Level:
+    if not hessians[0]:  # no value was missing, so one that is takes the largest branch
+        branches[0] = np.bincount(branches, hessians).argmax()
+    return Level(feature, np.unique(branches, return_inverse=True)[1].tolist(), gain)
+
+
+def even_level(feature: int, histogram: Sums, branches: int) -> Level:
+    """Branches of about equal size."""
+    hessians = histogram[0].sum(1)
+    middles = (hessians.cumsum() - hessians / 2) / (hessians.sum() + 1e-300)
+    return _level(feature, (middles * branches).astype(np.int64).clip(0, branches - 1), hessians, 0.0)
+
+
+def best_level(histograms: Mapping[int, Sums], coding: Coding, noise: float, most_branches: int) -> tuple[Level, Sums]:
+    """The best level, and what each feature's best cut gains. A histogram has sums for each code and node."""
     ordered, first_cut, every_cut = {}, {}, {}
     for at, sums in histograms.items():
         totals = sums.sum(1, keepdims=True)
@@ -79,7 +88,7 @@ def best_level(
         every_cut[at] = one.scores(sums).sum()
     finalists = [*sorted(ordered, key=lambda at: -first_cut[at])[:_FINALISTS], max(ordered, key=every_cut.__getitem__)]
     levels = [ordered[at].level(min(most_branches, _MOST_BRANCHES)) for at in dict.fromkeys(finalists)]
-    return max(levels, key=lambda level: level.gain), first_cut
+    return max(levels, key=lambda level: level.gain), np.array(list(first_cut.values())).clip(0)
 
 
 def _category_order(sums: Sums, noise: float) -> Whole:

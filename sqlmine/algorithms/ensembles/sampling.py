@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlmine.algorithms.ensembles.bins import Coding
-from sqlmine.features.random_keys import hashed, with_random_key
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, formula, select, subquery
+from sqlmine.query.templates import Fragment, bind, formula, select
 
 RANDOM_KEY, CHANCE = q.internal("random_key"), q.internal("chance")
 
@@ -44,8 +44,11 @@ def weighted_sample(data: TrainingSet, rows: Fragment, columns: Sequence[Expr], 
 
 def class_chances(data: TrainingSet, size: int) -> tuple[Expr, float]:
     """A row's chance to be among about `size`, which is higher in a rare class; and how many rows that gives."""
-    found = data.work.fetch("Count the rows to draw from", bind("ensembles/class_rows", rows=data.rows), "label n")
-    rows = dict(sorted((row["label"], row["n"]) for row in found))
+    rows = data.class_rows
+    if sum(rows.values()) != data.count:  # those are the whole table's
+        query = bind("ensembles/class_rows", rows=data.rows)
+        rows = {row["label"]: row["n"] for row in data.work.fetch("Count the rows to draw from", query, "label n")}
+    rows = {label: n for label, n in sorted(rows.items()) if n}
     chances = {label: min(1, max(size / data.count, size / 4 / len(rows) / n)) for label, n in rows.items()}
     arms = [(q.text(label), q.double(chance)) for label, chance in chances.items()]
     return q.case(arms, on=LABEL), sum(chances[label] * n for label, n in rows.items())
@@ -57,15 +60,22 @@ def pool(data: TrainingSet, size: int) -> TrainingSet:
         return data
     work, columns = data.work, [*(feature.stored for feature in data.features), LABEL]
     chance, expected = class_chances(data, size)
-    contents = [*columns, *[positive_weight(WEIGHT, data)] * data.weighted]
-    query = weighted_sample(data, data.rows, columns, chance, uniform(data.seed + 1, *contents))
-    rows = work.table("pool", "Draw the rows to learn from", query)
+    random = uniform(data.seed + 1, *columns, *[positive_weight(WEIGHT, data)] * data.weighted)
+    rows = work.table("pool", "Draw the rows to learn from", weighted_sample(data, data.rows, columns, chance, random))
     query = bind("ensembles/distinct_rows", row_hash=hashed(0, *columns, WEIGHT), rows=rows)
     distinct = work.fetch("Count the distinct rows among them", query, "n")[0]["n"]
-    # Identical rows were all drawn or none. Numbering them first is slow, so it is done only where that shows.
+    # Identical rows were all drawn or none. Counting them first is slow, so it is done only where that shows.
     if distinct < 0.9 * expected or abs(work.count(rows) / expected - 1) > 0.01:
         work.drop(rows)
-        numbered = subquery(with_random_key(data.rows, contents, data.seed), "numbered")
-        query = weighted_sample(data, numbered, columns, chance, uniform(data.seed + 1, RANDOM_KEY))
-        rows = work.table("pool", "Many rows are identical, so draw each copy by itself", query)
+        query = bind(
+            "ensembles/sample_copies",
+            contents=data.columns,
+            chance=chance,
+            rows=data.rows,
+            random=random,
+            columns=columns,
+            weight=positive_weight(q.div(data.weight, CHANCE), data),
+            each_kept=q.idiom("series", q.integer(1), q.internal("kept")),
+        )
+        rows = work.table("pool", "Many rows are identical, so draw a share of each set", query)
     return replace(data, rows=rows, count=work.count(rows), weighted=True)

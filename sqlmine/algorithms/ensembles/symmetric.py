@@ -23,6 +23,8 @@ from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, 
 from sqlmine.scoring.plan import Stage
 from sqlmine.scoring.scores import per_class
 
+_ONE = q.integer(1)
+
 
 class Level(NamedTuple):
     feature: int  # its place in the schema
@@ -104,11 +106,12 @@ class Scorer:
         leaves = {f"leaf_{at}": node_of(steps) for at, steps in enumerate(self._steps, 1)}
         values = [tree.values_at(q.col(leaf)) for tree, leaf in zip(self._trees, leaves, strict=True)]
         sums = {name: q.add(*terms) for name, *terms in zip(names, *values, strict=True)}
-        return [
+        stages = [
             Stage("bins", "Each number's bin and each category's place. A missing or unseen value is 1.", places),
             Stage("leaves", "The leaf that the row reaches in each tree: the sum of a term for each level.", leaves),
             Stage("trees", comment, sums),
         ]
+        return [stage for stage in stages if stage.values]
 
     def explanation(self, scores: Sequence[Expr]) -> Explanation:
         """Each level gives its feature the change in value from the row's node to its child."""
@@ -132,9 +135,6 @@ class Scorer:
         ]
         stage = Stage("effects", "What each feature's tests add, over all the trees.", effects)
         return by_feature(self._schema, [*rival_stages(scores), stage], weights)
-
-
-_ONE = q.integer(1)
 
 
 def _place(feature: Feature, cuts: Sequence[float]) -> Expr:

@@ -75,7 +75,9 @@ class OrdinaryGrower:
     def add(self, tree: Trees) -> None:
         leaves, values = tree.leaf_values(self.coding.test)
         earlier = self._data.rows
-        rows = subquery(select([q.STAR, *map(q.named, leaves.values(), leaves)], earlier), "placed") if leaves else earlier
+        rows = (
+            subquery(select([q.STAR, *map(q.named, leaves.values(), leaves)], earlier), "placed") if leaves else earlier
+        )
         margins = [q.add(margin, *terms) for margin, terms in zip(self._margins, values, strict=True)]
         self._store("Add each leaf's value to its rows' log-odds, and find the new residuals", rows, margins)
         self._data.work.drop(earlier)
@@ -90,7 +92,9 @@ class OrdinaryGrower:
 
         tree = Trees()
         for depth in range(self._depth):
-            splits, _ = best_splits(self._histogram(tree, depth), self.coding, self._smallest_leaf, variance, least_gain)
+            splits, _ = best_splits(
+                self._histogram(tree, depth), self.coding, self._smallest_leaf, variance, least_gain
+            )
             if not splits:
                 break
             tree.splits += splits
@@ -119,7 +123,9 @@ class OrdinaryGrower:
 
     def _store(self, title: str, rows: Fragment, margins: Sequence[Expr]) -> None:
         first = select([*self._kept, *map(q.named, margins, self._margins)], rows)
-        table = self._data.work.table("residuals", title, gradients.with_probabilities(self._data, first, self._columns))
+        table = self._data.work.table(
+            "residuals", title, gradients.with_probabilities(self._data, first, self._columns)
+        )
         self._data = replace(self._data, rows=table)
 
     def _leaf_of(self, tree: Trees) -> Expr:
