@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
-from sqlmine.algorithms.ensembles import boosting, ensemble, forest, gradients
+from sqlmine.algorithms.ensembles import boosting, ensemble, forest, gradients, symmetric_grower
 from tests.support.data import mixed
 from tests.support.labs import flat
 
@@ -73,8 +73,9 @@ def test_a_tree_sends_the_rows_of_hundreds_of_categories_down_the_right_side(duc
 @pytest.fixture
 def small_samples(monkeypatch):
     """So that 6,000 rows take the way of a large table."""
-    for module, name in [(boosting, "_SAMPLE_ROWS"), (forest, "_TREE_ROWS")]:
-        monkeypatch.setattr(module, "_POOL_ROWS", 3_000)
+    for module, name in [(boosting, "_POOL_ROWS"), (boosting, "_LARGE_TABLE"), (forest, "_POOL_ROWS")]:
+        monkeypatch.setattr(module, name, 3_000)
+    for module, name in [(symmetric_grower, "_SAMPLE_ROWS"), (forest, "_TREE_ROWS")]:
         monkeypatch.setattr(module, name, 1_000)
     monkeypatch.setattr(gradients, "_ROWS_TO_COUNT_APART", 0)
 
@@ -113,6 +114,43 @@ def test_without_sampling_every_row_counts(duck, small_samples):
     model = duck.fit("boosting", late(ids=True), trees=1, max_depth=1, sample=False, **options)
     margin = np.log(0.1 / 0.9) + (1 / 3 - 0.1) / (0.1 * 0.9)  # one Newton step from the prior
     assert duck.proba(model, {"x": [1], "z": [0.5]})[0][True] == pytest.approx(1 / (1 + np.exp(-margin)), abs=1e-4)
+
+
+@pytest.fixture
+def symmetric(monkeypatch):
+    monkeypatch.setattr(boosting, "_LARGE_TABLE", 0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_symmetric_trees_score_and_explain_what_training_saw(lab, symmetric, classes):
+    rows = f"""
+        SELECT
+          CASE WHEN i % 11 > 0 THEN 'v' || i % 40 END AS c,
+          CASE WHEN i % 7 > 0 THEN i % 13 - 6 END AS x,
+          (i % 40 % 3 + coalesce(x > 2, i % 2 = 0)::INT) % {classes} AS y
+        FROM range(900) t(i)"""
+    model = lab.fit("boosting", rows, trees=3, early_stopping=False)
+    assert model.evaluate(lab.table(rows)).log_loss == pytest.approx(model.history["loss"][-1].as_py(), abs=1e-6)
+    assert model.importance()["importance"][1].as_py() > 0 and "JOIN" not in model.prediction_sql(lab.last_table)
+    # The reasons add up to the lead in log-odds, but for what the roots give every row.
+    new = {"c": ["v1", "v2", "v3", "new", None] * 3, "x": [-5] * 5 + [4] * 5 + [None] * 5}
+    starts = {}
+    for shares, reasons in zip(lab.proba(model, new), lab.explain(model, new), strict=True):
+        best, rival = sorted(shares, key=shares.get, reverse=True)[:2]
+        start = np.log(shares[best] / shares[rival]) - sum(reason["weight"] for reason in reasons)
+        assert starts.setdefault((best, rival), start) == pytest.approx(start, abs=1e-6)
+    assert len(starts) > 1
+
+
+def test_symmetric_trees_find_features_that_tell_only_together(duck, symmetric):
+    rows = "SELECT i % 20 AS a, i // 20 % 20 AS b, i // 400 AS c, (a < 10) = (b < 10) AS y FROM range(4000) t(i)"
+    assert duck.fit("boosting", rows, trees=12, early_stopping=False).evaluate(duck.last_table).accuracy == 1
+
+
+def test_a_large_table_with_a_rare_class_learns_it(duck, small_samples):
+    rows = "SELECT i % 200 AS x, hash(i) % 9973 AS z, x = 0 AS y FROM range(12000) t(i)"
+    shares = duck.proba(duck.fit("boosting", rows, trees=8), {"x": [0, 100], "z": [5, 5]})
+    assert shares[0][True] > 0.5 and shares[1][True] < 0.001
 
 
 def test_boosting_stops_early_on_noise(duck):

@@ -9,14 +9,14 @@ The leaf values add up to log-odds. One tree serves all the classes, with a valu
 from __future__ import annotations
 
 import math
-from typing import ClassVar, NotRequired, Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.ensembles import node_table, sampling, symmetric
 from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
 from sqlmine.algorithms.ensembles.ordinary_grower import OrdinaryGrower
-from sqlmine.algorithms.ensembles.symmetric import Scorer, Symmetric, SymmetricTree
-from sqlmine.algorithms.ensembles.symmetric_grower import SymmetricGrower
+from sqlmine.algorithms.ensembles.symmetric import Scorer, SymmetricTree
+from sqlmine.algorithms.ensembles.symmetric_grower import SymmetricGrower, more_rows
 from sqlmine.algorithms.ensembles.tree import Trees
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
 from sqlmine.features.training_set import TrainingSet
@@ -28,7 +28,7 @@ from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
 
 # Above this many rows, the trees are symmetric.
-_LARGE_TABLE = 50_000
+_LARGE_TABLE = 10_000
 # The rows that it learns from. From a million on, they grow with the fifth root of the table's.
 _POOL_ROWS = 250_000
 # Where no rows are held out, training stops once this share of the loss is left.
@@ -39,9 +39,11 @@ Tree = TypeVar("Tree")
 
 class Grower(Protocol[Tree]):
     rounds: int
-    # Training stops when so many trees have not taken this share off the held-out loss.
     patience: int
-    tolerance: float
+
+    @property
+    def tolerance(self) -> float:
+        """Training stops when the last `patience` trees have not taken this share off the held-out loss."""
 
     def grow(self, *, splitting: bool) -> tuple[Tree, float, float | None]:
         """The next tree, if it is `splitting`; and the loss before it, on the training and the held-out rows."""
@@ -52,7 +54,6 @@ class Grower(Protocol[Tree]):
 class BoostingParams(EnsembleParams):
     start: list[float]
     history: dict[str, list[float]]
-    symmetric: NotRequired[Symmetric]
 
 
 class Boosting(Ensemble[BoostingParams]):
@@ -76,11 +77,11 @@ class Boosting(Ensemble[BoostingParams]):
             trees, history = _boost(data.work, ordinary, stops=options["early_stopping"])
             params, table = stored(data, ordinary.coding, Trees.joined(trees or [Trees(values=[[0.0] * len(start)])]))
             return FittedModel(data.schema, BoostingParams(**params, start=start, history=history), table)
-        size = round(_POOL_ROWS * max(data.count / 1e6, 1) ** 0.2)
+        size = round(_POOL_ROWS * more_rows(len(start)) * max(data.count / 1e6, 1) ** 0.2)
         grower = SymmetricGrower(sampling.pool(data, size) if options["sample"] else data, start, options)
         grown, history = _boost(data.work, grower, stops=options["early_stopping"])
-        params, model = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
-        return FittedModel(data.schema, BoostingParams(**params, start=start, history=history, symmetric=model))
+        params = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
+        return FittedModel(data.schema, BoostingParams(**params, start=start, history=history))
 
     def compile(self, fitted: FittedModel[BoostingParams]) -> Plan:
         starts = fitted.params["start"]

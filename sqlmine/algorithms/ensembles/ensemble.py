@@ -26,6 +26,12 @@ _MOST_TERMS = 7_000
 _MOST_FEATURES = 60
 
 
+class Symmetric(TypedDict):
+    cuts: list[list[float]]  # for each feature, the values between its bins
+    levels: list[list[list[Any]]]  # for each tree and level, the feature and its branches
+    values: list[list[list[list[float]]]]  # those of each `SymmetricTree`
+
+
 class EnsembleParams(TypedDict):
     trees: int
     depth: int
@@ -36,6 +42,8 @@ class EnsembleParams(TypedDict):
     # Those of `Trees`, unless the model has a table of nodes.
     splits: NotRequired[list[list[Any]]]
     values: NotRequired[list[list[float]]]
+    # In their place, for boosting on a large table.
+    symmetric: NotRequired[Symmetric]
 
 
 P = TypeVar("P", bound=EnsembleParams)

@@ -74,14 +74,14 @@ def even_level(feature: int, histogram: Sums, branches: int) -> Level:
 
 def best_level(histograms: Mapping[int, Sums], coding: Coding, noise: float, most_branches: int) -> tuple[Level, Sums]:
     """The best level, and what each feature's best cut gains. A histogram has sums for each code and node."""
-    ordered, first_cut, every_cut = {}, {}, {}
+    ordered, first_cut, every_cut = dict[int, _Ordered](), dict[int, float](), dict[int, float]()
     for at, sums in histograms.items():
         totals = sums.sum(1, keepdims=True)
         sums[1:] -= sums[0] * (totals[1:] / (totals[0] + 1e-300))  # what the node's own value leaves over
         order, chance = np.arange(sums.shape[1]), 0.0
         if not coding.is_numeric[at]:
             order = _category_order(sums, noise)
-            chance = max(np.count_nonzero(sums[0].sum(1)) - 4, 0) * noise / (len(sums) - 1)
+            chance = max(int(np.count_nonzero(sums[0].sum(1))) - 4, 0) * noise / (len(sums) - 1)
         before = np.concatenate([np.zeros_like(totals), sums[:, order].cumsum(1)], 1)
         one = ordered[at] = _Ordered(at, order, before, noise, chance)
         first_cut[at] = one.gains(0, len(order)).max() - chance

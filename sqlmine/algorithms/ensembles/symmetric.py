@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import prod
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlmine.algorithms.ensembles.bins import Coding, search
-from sqlmine.algorithms.ensembles.ensemble import EnsembleParams
+from sqlmine.algorithms.ensembles.ensemble import EnsembleParams, Symmetric
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -58,13 +58,7 @@ def node_of(steps: Sequence[Expr]) -> Expr:
     return q.add(*steps) if steps else q.integer(1)
 
 
-class Symmetric(TypedDict):
-    cuts: list[list[float]]  # for each feature, the values between its bins
-    levels: list[list[list[Any]]]  # for each tree and level, the feature and its branches
-    values: list[list[list[list[float]]]]
-
-
-def stored(coding: Coding, trees: Sequence[SymmetricTree]) -> tuple[EnsembleParams, Symmetric]:
+def stored(coding: Coding, trees: Sequence[SymmetricTree]) -> EnsembleParams:
     """Bins that no tree tells apart are merged."""
     levels, gains = [level for tree in trees for level in tree.levels], [0.0] * len(coding.features)
     used: list[set[int]] = [set() for _ in coding.features]
@@ -76,18 +70,18 @@ def stored(coding: Coding, trees: Sequence[SymmetricTree]) -> tuple[EnsemblePara
     def merged(at: int, branches: list[int], _: float) -> list[Any]:
         return [at, [branches[code] for code in [0, *sorted(used[at]), -1]] if coding.is_numeric[at] else branches]
 
-    params = EnsembleParams(
+    return EnsembleParams(
         trees=len(trees),
         depth=max(len(tree.levels) for tree in trees),
         nodes=sum(len(values[0]) for tree in trees for values in tree.values),
         tested=sorted({level.feature for level in levels}),
         outputs=len(trees[0].values[0]),
         gains=gains,
-    )
-    return params, Symmetric(
-        cuts=[[coding.edges[at][code - 1] for code in sorted(codes)] for at, codes in enumerate(used)],
-        levels=[[merged(*level) for level in tree.levels] for tree in trees],
-        values=[tree.values for tree in trees],
+        symmetric=Symmetric(
+            cuts=[[coding.edges[at][code - 1] for code in sorted(codes)] for at, codes in enumerate(used)],
+            levels=[[merged(*level) for level in tree.levels] for tree in trees],
+            values=[tree.values for tree in trees],
+        ),
     )
 
 

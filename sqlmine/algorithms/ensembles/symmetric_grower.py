@@ -22,11 +22,14 @@ from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 
 _RATE = 0.5
 _ROUNDS = 24
-_PATIENCE, _TOLERANCE = 4, 0.001
+# Training ends when so many trees take less than this share off the held-out loss. Beyond the usual rounds it goes
+# on only while the loss falls fast, as it does where the labels have little noise.
+_PATIENCE, _TOLERANCE, _LATE_TOLERANCE = 4, 0.001, 0.025
 _LEAVES = 512
 _MOST_LEVELS = 6
 _L2_PER_ROW = 10
 _SAMPLE_ROWS = 25_000
+_FINELY_BINNED_ROWS = 100_000
 _MEASURED_ROWS = 25_000
 _FEWEST_FEATURES = 8
 # The most cells in a feature's histogram below the root, with a sample and without.
@@ -38,24 +41,30 @@ _LARGEST_ODDS = 1e50
 _CLASS, _HESSIAN, _PART = q.internal("class_number"), q.internal("hessian"), q.internal("part")
 
 
+def more_rows(outputs: int) -> float:
+    """How many times the rows of two classes it takes to learn so many outputs."""
+    return min(math.sqrt(outputs), 2)
+
+
 class SymmetricGrower:
     """Keeps each row's codes and odds in one table. Odds, unlike their logarithm, give a probability without EXP."""
 
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
         self._data, self._work, self._options = data, data.work, options
-        self.coding = Coding(data, coarse=True)
+        self.coding = Coding(data, coarse=data.count > _FINELY_BINNED_ROWS)
         # The classes share the trees, so more of them need more. More trees take smaller steps.
         total_step = _RATE * min(_ROUNDS * math.sqrt(len(start)), 100)
         self._rate = options["learning_rate"] or min(max(total_step / (options["trees"] or 1), 0.1), _RATE)
-        self.rounds = options["trees"] or min(round(total_step / self._rate), 1_000)
+        self._usual_rounds = options["trees"] or min(round(total_step / self._rate), 300)
+        self.rounds = options["trees"] or self._usual_rounds * (3 if options["early_stopping"] else 1)
         self.patience = max(round(_PATIENCE * total_step / _ROUNDS / max(self._rate, 0.1)), _PATIENCE)
-        self.tolerance = 0 if options["trees"] or options["learning_rate"] else _TOLERANCE
         self._depth = options["max_depth"] or _MOST_LEVELS
-        self._leaves = 2**self._depth if options["max_depth"] else min(max(4 * _LEAVES // len(start), 32), _LEAVES)
-        self._samples = options["sample"] and data.count > 1.5 * _SAMPLE_ROWS
+        self._leaves = 2**self._depth if options["max_depth"] else int(_LEAVES / math.sqrt(len(start)))
+        self._sample_rows = _SAMPLE_ROWS * more_rows(len(start))
+        self._samples = options["sample"] and data.count > 1.5 * self._sample_rows
         self._row_weight, self._impurity = data.total_weight / data.count, max(gradients.impurity(data), 1e-9)
         # Turns a row's pull into its chance. Each draw corrects it for the next.
-        self._scale = _SAMPLE_ROWS / data.total_weight / self._impurity
+        self._scale = self._sample_rows / data.total_weight / self._impurity
 
         self._trees, self._largest_margin = 0, max(map(abs, start))
         self._merits, self._random = np.zeros(len(data.features)), np.random.default_rng(abs(data.seed))
@@ -78,6 +87,12 @@ class SymmetricGrower:
         ]
         query = select(columns, gradients.keyed_rows(data, self.coding))
         self._rows = self._work.table("odds", "Start every row at the prior odds", query)
+
+    @property
+    def tolerance(self) -> float:
+        if self._options["trees"]:
+            return 0
+        return _TOLERANCE if self._trees < self._usual_rounds else _LATE_TOLERANCE
 
     def grow(self, *, splitting: bool) -> tuple[SymmetricTree, float, float | None]:
         losses, tree = self._losses(), SymmetricTree(self._opening)
@@ -134,7 +149,7 @@ class SymmetricGrower:
         columns += map(q.named, measures, [_HESSIAN, *self._residuals])
         drawn = work.table("drawn", "Find the residuals of the rows that choose the tests", select(columns, rows))
         sample = replace(data, rows=drawn, count=work.count(drawn))
-        self._scale *= min(_SAMPLE_ROWS / max(sample.count, 1), 4)
+        self._scale *= min(self._sample_rows / max(sample.count, 1), 4)
 
         unit = q.double(2.0 ** round(math.log2(self._row_weight)))
         squares = sampling.rounded(q.div(q.add(*map(q.squared, self._residuals)), unit), data)
@@ -226,7 +241,7 @@ class SymmetricGrower:
             residual, hessian = np.split(totals[1:], 2)
             change = (residual - hessian * steps) / (hessian + l2 + 1e-9 * self._row_weight)
             steps = (steps + change * (totals[0] >= (self._options["min_samples_leaf"] or 0))).clip(-8, 8)
-            values.append((self._rate * steps).round(2 - math.floor(math.log10(self._rate))).tolist())
+            values.append((self._rate * steps).round(4 - math.ceil(math.log10(self._rate))).tolist())
         return values
 
     def _node(self, tree: SymmetricTree) -> Expr:

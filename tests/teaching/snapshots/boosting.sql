@@ -34,8 +34,7 @@ WITH margins AS (
 )
 SELECT "code_Hava", "code_Sıcaklık", "code_Nem", "code_Rüzgar", label, "margin_Hayır", "p_Evet",
   "p_Hayır",
-  FLOOR((CASE WHEN label = 'Hayır' THEN 1 ELSE 0 END - "p_Hayır") * 1048576e0 + 0.5) / 1048576e0
-    AS "residual_Hayır"
+  CASE WHEN label = 'Hayır' THEN 1 ELSE 0 END - "p_Hayır" AS "residual_Hayır"
 FROM probabilities;
 
 -- Step 3. Depth 0: sum the residuals in each bin
@@ -84,17 +83,16 @@ FROM (SELECT COALESCE(SUM(SQRT(ABS("node"))), 0)
 
 -- Step 5. Sum the residuals in each leaf
 CREATE OR REPLACE TEMP TABLE sqlmine_leaves AS
--- What each leaf needs for its Newton step, and the loss before it. Held-out rows are node -1.
+-- What each leaf needs for its Newton step. Held-out rows, if they are counted, are node -1.
 --   leaf value = learning rate * residual / (hessian + l2)
 SELECT
   node,
   COUNT(*) AS "n",
   SUM(
-    FLOOR((-LN(GREATEST(CASE label WHEN 'Evet' THEN "p_Evet" WHEN 'Hayır' THEN "p_Hayır" END,
-      1e-300))) * 1048576e0 + 0.5) / 1048576e0
+    -LN(GREATEST(CASE label WHEN 'Evet' THEN "p_Evet" WHEN 'Hayır' THEN "p_Hayır" END, 1e-300))
   ) AS "loss",
   SUM("residual_Hayır") AS "residual_Hayır",
-  SUM(FLOOR("p_Hayır" * (1 - "p_Hayır") * 1048576e0 + 0.5) / 1048576e0) AS "hessian_Hayır"
+  SUM("p_Hayır" * (1 - "p_Hayır")) AS "hessian_Hayır"
 FROM (
   SELECT *,
     CASE WHEN "code_Hava" IN (1) THEN 2 WHEN "code_Nem" IN (1) THEN 4 ELSE 3 END AS node
@@ -132,8 +130,7 @@ WITH margins AS (
 )
 SELECT "code_Hava", "code_Sıcaklık", "code_Nem", "code_Rüzgar", label, "margin_Hayır", "p_Evet",
   "p_Hayır",
-  FLOOR((CASE WHEN label = 'Hayır' THEN 1 ELSE 0 END - "p_Hayır") * 1048576e0 + 0.5) / 1048576e0
-    AS "residual_Hayır"
+  CASE WHEN label = 'Hayır' THEN 1 ELSE 0 END - "p_Hayır" AS "residual_Hayır"
 FROM probabilities;
 -- That is the first round. The same queries grow each later tree, from the new residuals.
 
