@@ -2,4 +2,4 @@
 SELECT DISTINCT
   $columns
 FROM $rows
-WHERE $random_key = 0
+WHERE $drawn

@@ -16,6 +16,9 @@ _NO_NUMBER = q.cast(q.NULL, "DOUBLE")
 # A GROUP BY per column is the plainest to read and the fastest per row, but each has a fixed cost.
 _FEW_COLUMNS = 6
 _FEW_ROWS = 3_000
+_MANY_ROWS = 200_000
+# Each group of a grouping set carries the columns of all the others.
+_MOST_SETS = 30
 # DuckDB allocates all the columns of a named query for each GROUP BY that reads it. More need a table, or one scan.
 MANY_COLUMNS = 100
 # A view is planned again for each GROUP BY. Each of its columns then costs as much as stacking this many rows.
@@ -78,6 +81,9 @@ def value_counts(
             results=[*keys, *sums],
             groups=[*map(q.internal, ("column_number", "attribute", "category", "number")), *keys],
         )
+    all_text = not any(attribute.numeric for attribute in attributes)
+    if work.engine.prefers_grouping_sets and all_text and row_count > _MANY_ROWS and 2 < len(attributes) <= _MOST_SETS:
+        return _in_sets(attributes, rows, keys, sums)
     return union_all(
         bind(
             "features/count_one",
@@ -97,6 +103,20 @@ def _quicker_stacked(work: Workspace, rows: Fragment, row_count: float, columns:
     if columns > MANY_COLUMNS and work.is_view(rows):
         return row_count <= _ROWS_PER_VIEW_COLUMN * columns
     return columns > _FEW_COLUMNS and row_count <= _FEW_ROWS
+
+
+def _in_sets(attributes: Sequence[Attribute], rows: Fragment, keys: Sequence[Expr], sums: Sequence[Expr]) -> Fragment:
+    grouped = [q.eq(q.call("GROUPING", one.category), q.integer(0)) for one in attributes]
+    return bind(
+        "features/count_in_sets",
+        column_number=q.case(zip(grouped, (q.integer(one.number) for one in attributes), strict=True)),
+        attribute=q.case(zip(grouped, (q.text(one.feature.name) for one in attributes), strict=True)),
+        category=q.case(zip(grouped, (one.category for one in attributes), strict=True)),
+        results=[*keys, *sums],
+        rows=rows,
+        keys=keys or None,
+        sets=[one.category for one in attributes],
+    )
 
 
 def _exploded(

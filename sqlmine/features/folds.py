@@ -123,7 +123,7 @@ class Folds:
             pooled_features=None,
             coarse=coarse_features(data) if with_moments else None,
         )
-        found.category_counts = counts
+        found.category_counts, found.fold_of = counts, (data, fold.training)
         if with_moments and max((max(-f.low, f.high) for f in data.numeric), default=0) <= MAX_MAGNITUDE:
             found.moments = {
                 feature.name: [

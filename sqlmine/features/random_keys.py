@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from sqlglot import exp
 
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, select, subquery
 
 _SAMPLE_ROWS = 16_000
+CHECKED_ROWS = 20_000
+_MANY_ROWS = 200_000
 
 
 def hashed(seed: int, *values: Expr) -> Expr:
@@ -38,8 +43,39 @@ def sample(data: TrainingSet, about: int = _SAMPLE_ROWS) -> exp.Table:
     """About so many distinct rows, or all the rows if they are at most twice that."""
     if data.count <= 2 * about:
         return data.rows
-    random_key = q.mod(hashed(data.seed, *data.columns), q.integer(data.count // about))
-    query = bind("features/sample", columns=data.columns, rows=data.rows, random_key=random_key)
-    drawn = data.work.table("sample", "Draw a sample of the rows", query)
+    query = partial(bind, "features/sample", columns=data.columns, rows=data.rows)
+    drawn = _draw(data, about, data.seed, lambda kept: query(drawn=kept))
     # A table of few distinct rows has few distinct values, so counting all of it is cheap.
     return drawn if data.work.count(drawn) >= about // 8 else data.rows
+
+
+def rows_to_check(data: TrainingSet) -> Fragment:
+    """About `CHECKED_ROWS` rows, or all if they are at most twice that. They are drawn once, for the folds too."""
+    if data.count <= 2 * CHECKED_ROWS:
+        return data.rows
+    if data.fold_of and data.fold_of[0].count <= 2 * data.count:
+        return subquery(select(data.columns, rows_to_check(data.fold_of[0]), data.fold_of[1]), "drawn")
+    if data.checked_rows is None:
+        with data.work.unrecorded():
+            data.checked_rows = _draw(data, CHECKED_ROWS, data.seed + 1, lambda kept: select([q.STAR], data.rows, kept))
+        data.work.keep(data.checked_rows)
+    return data.checked_rows
+
+
+def one_in(rows: int, seed: int, key: Sequence[Expr]) -> Expr:
+    """A condition that one of so many rows meets."""
+    return q.eq(q.mod(hashed(seed, *key), q.integer(rows)), q.integer(0))
+
+
+def _draw(data: TrainingSet, about: int, seed: int, query: Callable[[Expr], Fragment]) -> exp.Table:
+    """Text is slow to hash, so a large table is first drawn by its numbers. That holds if they tell the rows apart."""
+    work, step, title = data.work, data.count // about, "Draw a sample of the rows"
+    floats = sum(feature.kind == Kind.FLOAT for feature in data.numeric)
+    if data.count > _MANY_ROWS and floats > 2 and data.categorical and not work.engine.prefers_single_scan:
+        numbers, expected = [feature.stored for feature in data.numeric], data.count / step
+        drawn = work.table("sample", title, query(one_in(step, seed, numbers)))
+        with work.unrecorded():
+            [[keys]] = work.fetch_table(title, bind("features/sample_keys", key=hashed(seed, *numbers), rows=drawn))
+        if all(abs(n - expected) < 3 * math.sqrt(expected) for n in (keys.as_py(), work.count(drawn))):
+            return drawn
+    return work.table("sample", title, query(one_in(step, seed, data.columns)))

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlmine.features.counting import attributes_of, value_counts
-from sqlmine.features.random_keys import sample
+from sqlmine.features.random_keys import CHECKED_ROWS, one_in, rows_to_check
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import bind, select, subquery
 
 # A column with more values counts as continuous, unless one of them is common.
 _FEW_VALUES = 1_000
 _COMMON = 0.1
-SAMPLE_ROWS = 4_000
+_SAMPLE_ROWS = 4_000
 # Rounding to a step of 1 adds this variance.
 _ROUNDING = 1 / 12
 
@@ -53,23 +54,30 @@ def resolutions(data: TrainingSet) -> dict[str, Resolution]:
 def coarse_features(data: TrainingSet) -> set[str]:
     """The numeric features whose values are worth counting. On a large table, a sample rules the others out."""
     if data.coarse is None:
-        with data.work.unrecorded(), data.work.scope():
-            rows = sample(data, SAMPLE_ROWS) if data.numeric else data.rows
-            found = {} if rows is data.rows else _measure(data, data.numeric, rows, SAMPLE_ROWS)
-        continuous = {name for name, own in found.items() if own.values > _FEW_VALUES and own.commonest < _COMMON}
-        data.coarse = {feature.name for feature in data.numeric} - continuous
+        data.coarse = {feature.name for feature in data.numeric} - _continuous(data)
     return data.coarse
 
 
-def measure(data: TrainingSet, features: Sequence[Feature]) -> dict[str, Resolution]:
+def _continuous(data: TrainingSet) -> set[str]:
+    if not data.numeric or data.count <= 2 * _SAMPLE_ROWS:
+        return set()
+    rows, attributes = rows_to_check(data), attributes_of(data.numeric)
+    step = (data.count if rows is data.rows else CHECKED_ROWS) // _SAMPLE_ROWS
+    drawn = subquery(select(data.columns, rows, one_in(step, data.seed, data.columns)), "drawn")
+    counts = value_counts(data.work, drawn, _SAMPLE_ROWS, attributes, [], {"n": data.size}, in_one_scan=True)
+    query = bind("features/continuous", counts=counts, few=q.integer(_FEW_VALUES), common=q.double(_COMMON))
     with data.work.unrecorded():
-        return _measure(data, features, data.rows, data.count) if features else {}
+        return {row["attribute"] for row in data.work.fetch("Find the continuous numbers", query)}
 
 
-def _measure(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> dict[str, Resolution]:
-    counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": data.size})
+def measure(data: TrainingSet, features: Sequence[Feature]) -> dict[str, Resolution]:
+    if not features:
+        return {}
+    counts = value_counts(data.work, data.rows, data.count, attributes_of(features), [], {"n": data.size})
+    with data.work.unrecorded():
+        rows = data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts))
     found = {}
-    for row in data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts)):
+    for row in rows:
         gap, share = 2 * (row["half_gap"] or 0.0), round(row["commonest"] / row["n"], 12)
         found[row["attribute"]] = Resolution(row["distinct_values"], gap, share, row["n"] - row["commonest"])
     return found

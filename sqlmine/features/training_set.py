@@ -49,6 +49,9 @@ class TrainingSet:
     fewest_mistakes: dict[str, int] = field(default_factory=dict)  # by name, of any rule that reads one feature
     most_copies: int | None = None
     coarse: set[str] | None = None
+    # These hold for `rows` alone, so `replace` does not copy them.
+    checked_rows: exp.Table | None = field(default=None, init=False)
+    fold_of: tuple[TrainingSet, Expr] | None = field(default=None, init=False)  # the whole, and which of its rows
 
     @property
     def features(self) -> tuple[Feature, ...]:

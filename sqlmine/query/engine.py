@@ -91,6 +91,8 @@ class Engine(ABC):
     dialect: Dialect
     # Whether one scan that stacks the columns beats a scan per column.
     prefers_single_scan = False
+    # Whether GROUPING SETS counts text faster than a GROUP BY per column.
+    prefers_grouping_sets = False
     # Up to this many rows, changing one column of a work table is far cheaper than writing the table anew.
     most_updated_rows = 0
     # Ends the name of every work table.

@@ -62,6 +62,8 @@ def rival_stages(scores: Sequence[Expr]) -> list[Stage]:
 
 
 def against_rival(per_class: Sequence[Expr]) -> Expr:
+    if len(per_class) == 2:  # each is then written once. Adding 0 turns -0.0 into 0.0.
+        return q.add(q.mul(q.sub(*per_class), q.sub(RIVAL, CHOICE)), q.integer(0))
     return q.sub(of_class(per_class), of_class(per_class, RIVAL))
 
 

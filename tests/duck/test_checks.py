@@ -87,3 +87,25 @@ def test_a_guard_checks_the_last_step_on_record(duck):
     client.execute(f"UPDATE {step.result_name} SET n = 9")
     with pytest.raises(duckdb.Error, match="These numbers have changed"):
         client.execute(step.guards[0])
+
+
+def test_a_large_table_is_counted_exactly_and_sampled_fairly_though_most_rows_share_their_numbers(duck):
+    table = duck.table(
+        """SELECT x, 2 * x AS x2, 3 * x AS x3, ['a', 'A', NULL][i % 3 + 1] COLLATE NOCASE AS c, 'v' || i % 97 AS d,
+          'w' || i % 89 AS e, IF(i % 10 < 3 OR i % 6 = 0, 'p', 'q') AS y
+        FROM (SELECT i, IF(i % 10 < 3, i, 0)::DOUBLE AS x FROM range(210000) r(i))"""
+    )
+    model = duck.db.train("m", table, target="y", algorithm="naive_bayes", min_frequency=1)
+    fits = model._record.fitted.params["features"]
+    in_q = [sum(i % 10 >= 3 and i % 6 != 0 and i % 3 == level for i in range(210_000)) + 1 for level in (1, 0)]
+    assert fits[3]["likelihoods"][1] == pytest.approx([n / sum(in_q) for n in in_q], rel=1e-12)
+    # x is constant in q. Its variance there is a floor, which takes the share of the zeros from all the rows.
+    ((variance,),) = duck.connection.execute(f"SELECT VAR_POP(x) FROM {table}").fetchall()
+    assert fits[0]["variances"][1] == pytest.approx(0.7**2 * variance, rel=1e-4)
+
+
+def test_the_folds_of_a_large_table_are_tempered_by_one_sample(duck):
+    """Ten copies of a column that is right in 7 rows of 10. Untempered, the log loss would be 2.5."""
+    columns = ", ".join(f"IF(i % 10 < 7, i // 10 % 2, 1 - i // 10 % 2)::VARCHAR AS c{at}" for at in range(10))
+    table = duck.table(f"SELECT {columns}, hash(i) / 1e19 AS x, (i // 10 % 2)::VARCHAR AS y FROM range(64000) r(i)")
+    assert duck.db.validate(table, target="y", algorithm="naive_bayes", folds=3).log_loss == pytest.approx(0.611, 0.01)

@@ -5,8 +5,6 @@ Features that repeat each other count the same evidence many times. A factor bel
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from sqlmine.algorithms.base import FittedModel
@@ -15,42 +13,21 @@ from sqlmine.algorithms.bayes.posterior import by_logarithms
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts, platt
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
-from sqlmine.features import resolution
-from sqlmine.features.random_keys import hashed
+from sqlmine.features.random_keys import rows_to_check
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, select, subquery
 from sqlmine.scoring.plan import chained, needed
 
-_SAMPLE_ROWS = 20_000
 # The training rows flatter a model, so it must beat the class shares on them by a margin.
 _TOO_SURE = 0.9
 _LEAST_FACTOR = 1e-4
 _LARGEST_MARGIN = 1e9
 
 
-def draw_sample(data: TrainingSet) -> Fragment:
-    """Rows to judge the model by. The same scan draws the sample that tells which numbers are coarse."""
-    if data.count <= 2 * _SAMPLE_ROWS:
-        return data.rows
-
-    def drawn(rows: int) -> Expr:
-        return q.eq(q.mod(q.internal("row_hash"), q.integer(data.count // rows)), q.integer(0))
-
-    row_hash = q.named(hashed(data.seed, *data.columns), q.internal("row_hash"))
-    rows: Fragment = subquery(select([*data.columns, row_hash], data.rows), "hashed")
-    if data.numeric and data.coarse is None:
-        with data.work.unrecorded():
-            both = select([q.STAR], rows, q.any_of(drawn(_SAMPLE_ROWS), drawn(resolution.SAMPLE_ROWS)))
-            rows = data.work.table("samples", "Draw a sample of the rows", both)
-        data.coarse = resolution.coarse_features(replace(data, rows=rows))
-    return subquery(select(data.columns, rows, drawn(_SAMPLE_ROWS)), "drawn")
-
-
-def is_too_sure(data: TrainingSet, params: BayesParams, sample: Fragment) -> bool:
+def is_too_sure(data: TrainingSet, params: BayesParams) -> bool:
     with data.work.unrecorded():
-        margins, labels, weights = _margins(data, params, sample)
+        margins, labels, weights = _margins(data, params, rows_to_check(data))
     given = np.maximum(softmax_of(margins)[np.arange(len(labels)), labels], np.finfo(float).eps)
     return bool(-weights @ np.log(given) > -weights @ np.log(np.array(params["priors"])[labels]) * _TOO_SURE)
 

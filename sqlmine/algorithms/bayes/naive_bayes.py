@@ -39,13 +39,12 @@ class NaiveBayes(Classifier[BayesParams]):
         smoothing, calibrate = options["smoothing"], options["calibrate"]
         if calibrate and not smoothing:
             raise SqlmineError("calibrate needs a smoothing above 0, since no factor can temper a probability of 0.")
-        from sqlmine.algorithms.bayes.calibration import calibration, draw_sample, is_too_sure
+        from sqlmine.algorithms.bayes.calibration import calibration, is_too_sure
 
-        sample = draw_sample(data) if calibrate is None and smoothing and data.can_tune else None
         priors, total = _priors(data)
         fits = _likelihoods(data, smoothing) | densities(data)
         params = BayesParams(priors=priors, total=total, features=[fits[feature.name] for feature in data.features])
-        if calibrate or (sample is not None and is_too_sure(data, params, sample)):
+        if calibrate or (calibrate is None and smoothing and data.can_tune and is_too_sure(data, params)):
             params["calibration"] = calibration(data, params)
         return FittedModel(data.schema, params)
 

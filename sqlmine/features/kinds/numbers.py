@@ -44,7 +44,7 @@ class Numbers(FeatureKind):
         # Floats are first read as they are, which is quicker.
         plain = {f: _as_double(rows.source.column(f.column)) for f in features if f.kind == Kind.FLOAT}
         found = _ranges(rows, values | plain)
-        if not_finite := [f for f in plain if math.isnan(found[f]["zero"] or 0)]:
+        if not_finite := [f for f in plain if not all(math.isfinite(found[f][end] or 0) for end in ("low", "high"))]:
             found |= _ranges(rows, {feature: values[feature] for feature in not_finite})
             plain = {feature: value for feature, value in plain.items() if feature not in not_finite}
         return [
@@ -79,9 +79,9 @@ def _as_double(column: Column) -> Expr:
 
 
 def _ranges(rows: LabelledRows, values: Mapping[Feature, Expr]) -> dict[Feature, Record]:
-    summary = range_summary(list(values))
-    # It is NaN if a value is not finite. MAX cannot tell: it may come from a Parquet file's statistics, which skip NaN.
-    summary["zero"] = [q.sum(q.sub(feature.stored, feature.stored)) for feature in values]
+    summary, zero = range_summary(list(values)), q.integer(0)
+    # NaN is the largest of the negated values too. MAX(x) may come from a Parquet file's statistics, which skip it.
+    summary["low"] = [q.sub(zero, q.call("MAX", q.sub(zero, feature.stored))) for feature in values]
     if keys := [feature for feature in values if may_identify(feature, rows.source)]:
         summary["distinct_values"] = [
             q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in keys else q.NULL
