@@ -25,7 +25,8 @@ from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
 
 # Without all the rows' Hessian the last digits are dear, and the hinge's corners make them dearer.
-_TOLERANCE, _LOOSE_TOLERANCE, _LOOSE_HINGE_TOLERANCE = 1e-11, 1e-9, 1e-7
+# With a sample's Hessian and two classes, the last step, which is not checked, gains nearly two more.
+_TOLERANCE, _LOOSE_TOLERANCE, _LOOSEST_TOLERANCE = 1e-11, 1e-9, 1e-7
 # A model of more weights or categories is too large to read, and scores faster with codes and lists.
 _READABLE_WEIGHTS, _READABLE_LEVELS = 100, 10
 
@@ -51,7 +52,8 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     # Training always standardises. Without `scale`, the penalty is on the weights per unit.
     objective = Objective(data, design, loss, (np.ones(design.width) if scale else units**-2) / c)
     whole, start = objective.one_in == 1 and objective.has_hessian, np.zeros(objective.shape)
-    tolerance = _TOLERANCE if whole else _LOOSE_HINGE_TOLERANCE if loss is HINGE else _LOOSE_TOLERANCE
+    stops_sooner = loss is HINGE or (loss is not SOFTMAX and objective.has_hessian)
+    tolerance = _TOLERANCE if whole else _LOOSEST_TOLERANCE if stops_sooner else _LOOSE_TOLERANCE
     exact = whole and loss is not SOFTMAX
     found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact)
     data.work.note(f"Python adds the penalty and steps downhill, by Newton's method. It took {len(history)} steps.")

@@ -50,6 +50,8 @@ def minimise(
             else:
                 if promised > tolerance * value:
                     data.warn_unconverged(max_iter, "max_iter")
+                elif not exact:  # so small a step needs no pass over the rows to check it
+                    weights = weights + step
                 return weights, [total / data.total_weight for total in history or [value]]
             weights = weights + step
             if (exact or lower < value * (1 - _FAST_FALL)) and (renewed := solver_at(weights)) != solve:
