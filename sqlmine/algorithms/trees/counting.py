@@ -150,7 +150,9 @@ class Counter:
         keys: list[Expr] = [NODE, LABEL]
         node: Expr = NODE
         label = self._encoding.label
-        if self._encoding.coded and not self._frontier.is_stored(nodes):
+        if len(nodes) == 1:
+            keys, node = [LABEL], q.integer(nodes[0].id)
+        elif self._encoding.coded and not self._frontier.is_stored(nodes):
             keys, classes = [both := q.internal("node_and_label")], q.integer(len(data.schema.classes))
             node = q.cast(q.call("FLOOR", q.div(both, classes)), "INTEGER")
             label = q.substitute(label, {"label": q.mod(both, classes)})

@@ -100,7 +100,9 @@ class Frontier:
             self._anchors = [*children, Node([], id=0)]  # the last stands for the earlier leaves
             return
         # On many rows, trying each of the stored nodes in turn costs more than the join.
-        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else 4 * _MOST_ARMS
+        # Spark does not compile a query around a longer CASE.
+        longest = _MOST_ARMS if data.work.engine.prefers_single_scan else 4 * _MOST_ARMS
+        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else longest
         if not fractional and length <= limit:
             return
         stored = stored and self.rows is not data.rows
