@@ -76,7 +76,8 @@ Quantiles = list[tuple[float, float]]
 
 def quantiles(data: TrainingSet, features: Sequence[Feature], rows: Fragment, count: int) -> dict[str, Quantiles]:
     """Up to 1,024 quantiles of each feature, by its name."""
-    counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": data.size})
+    # DuckDB's running sums of whole numbers take twice as long.
+    counts = value_counts(data.work, rows, count, attributes_of(features), [], {"n": q.cast(data.size, "DOUBLE")})
     table = data.work.fetch_table(
         "Find the quantiles of each numeric column", bind("features/quantiles", counts=counts)
     )

@@ -18,27 +18,26 @@ WITH counts AS (
   SELECT
     1 AS column_number, 'internal' AS attribute,
     CAST(NULL AS VARCHAR) AS category, "internal" AS number,
-    COUNT(*) AS n
+    CAST(COUNT(*) AS DOUBLE) AS n
   FROM sqlmine_rows
   GROUP BY "internal"
   UNION ALL
   SELECT
     2 AS column_number, 'external' AS attribute,
     CAST(NULL AS VARCHAR) AS category, "external" AS number,
-    COUNT(*) AS n
+    CAST(COUNT(*) AS DOUBLE) AS n
   FROM sqlmine_rows
   GROUP BY "external"
 ), ranked AS (
   -- The share of the rows that lie below each value.
   SELECT
     column_number, attribute, number, n,
-    CAST(SUM(n) OVER (PARTITION BY column_number ORDER BY number ASC ROWS UNBOUNDED PRECEDING)
-      - n AS DOUBLE)
+    (SUM(n) OVER (PARTITION BY column_number ORDER BY number ASC ROWS UNBOUNDED PRECEDING) - n)
       / SUM(n) OVER (PARTITION BY column_number) AS share_below
   FROM counts
   WHERE number IS NOT NULL
 )
-SELECT attribute, MAX(number) AS up_to, CAST(SUM(n) AS DOUBLE) AS n
+SELECT attribute, MAX(number) AS up_to, SUM(n) AS n
 FROM ranked
 GROUP BY column_number, attribute, FLOOR(share_below * 1024 + 1e-9)
 ORDER BY column_number ASC, up_to ASC;
