@@ -88,20 +88,6 @@ def coded(table: NodeTable) -> Stage:
     )
 
 
-def _passes(features: Sequence[Feature]) -> Expr:
-    """Whether the value goes to the high child: a term for each kind of test that these features need."""
-    tested, marks, zero = q.internal("tested"), q.internal("marks"), q.integer(0)
-    terms = [q.gt(tested, q.internal("cut"))]
-    if any(map(_by_bits, features)):
-        terms.append(
-            q.gt(q.idiom("both_bits", q.cast(q.mul(tested, q.internal("by_bits")), "BIGINT"), q.internal("bits")), zero)
-        )
-    if any(not feature.numeric and not _by_bits(feature) for feature in features):
-        mark = q.call("SUBSTR", marks, q.cast(tested, "INTEGER"), q.integer(1))
-        terms.append(q.when(q.is_null(marks), q.FALSE, q.eq(mark, q.text("x"))))
-    return q.any_of(*terms)
-
-
 def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Container[int], laps: int = 1) -> With:
     """Gives (point, node) for each row and tree, and as `node_0` and so on the nodes at the `noted` steps.
 
@@ -122,6 +108,8 @@ def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Contai
         ("points", "", bind("ensembles/scoring/points", points=points.rows, row_number=points.stable_number(keys))),
         ("depth_0", "", roots),
     ]
+    code = q.cast(q.internal("tested"), "INTEGER")
+    bit = q.idiom("both_bits", q.cast(q.internal("tested"), "BIGINT"), q.internal("bits"))
     for step in range(table.depth * laps):
         if step == table.depth:
             walk, half = q.table(queries[-1][0]), q.integer(table.trees // 2)
@@ -131,7 +119,8 @@ def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Contai
         query = bind(
             "ensembles/scoring/step",
             carried=[*carried, *notes],
-            passes=_passes(table.tested),
+            bit=bit if any(map(_by_bits, table.tested)) else None,
+            code=code if any(not feature.numeric and not _by_bits(feature) for feature in table.tested) else None,
             value=q.value_at(axes, "walk", q.internal("feature", "nodes")),
             walk=q.table(queries[-1][0]),
             nodes=table.relation,
