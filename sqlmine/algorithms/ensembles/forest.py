@@ -29,6 +29,7 @@ from sqlmine.features.random_keys import hashed, with_random_key
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
+from sqlmine.query.dialects.base import Dialect
 from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
@@ -45,6 +46,7 @@ _SPLIT_SHARE = 1 / 150
 _SHOWN_LEVELS = 2
 _NODE, _FEATURE = q.internal("node"), q.internal("feature")
 _SPLIT_TYPES = dict.fromkeys(["node", "feature", "cut", "low_child", "high_child", "if_missing"], "INTEGER")
+_SPLIT_TYPES["marks"] = "VARCHAR"
 
 
 class RandomForest(Ensemble[EnsembleParams]):
@@ -209,15 +211,11 @@ class _Grower:
             if low or high
         ]
         code = q.value_at(self.coding.columns, "coded", _FEATURE)
-        category = code if self._data.categorical else None
-        return bind(
-            "ensembles/forest/route",
-            code=code,
-            category=category,
-            rows=rows,
-            coded=self._coded,
-            splits=q.rows(_SPLIT_TYPES | {"marks": "VARCHAR"}, records),
-        )
+        splits_sql = q.rows(_SPLIT_TYPES, records)
+        if self._work.recording:  # a line for each split is slower to plan, but can be read
+            splits_sql = q.raw_sql(lambda dialect: Dialect.rows(dialect, _SPLIT_TYPES, records))
+        slots = {"code": code, "category": code if self._data.categorical else None, "splits": splits_sql}
+        return bind("ensembles/forest/route", rows=rows, coded=self._coded, **slots)
 
 
 def _series(first: int, last: int, name: str) -> Fragment:

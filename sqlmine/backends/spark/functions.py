@@ -31,7 +31,7 @@ def function_for(name: str) -> exp.Table | None:
 
 
 def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
-    """None for k-NN, kernel machines and ensembles, whose join Spark cannot run inside a function."""
+    """None for k-NN, kernel machines and large ensembles, whose join Spark cannot run inside a function."""
     schema = scoring.fitted.schema
     if any(isinstance(stage, Search) for stage in scoring.stages):
         return None
