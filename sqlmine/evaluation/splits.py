@@ -25,6 +25,8 @@ _DEFAULT_BOOTSTRAPS = 20
 _MOST_DRAWN = 8
 # Repeats are split together, and so can share passes, up to this many rows in all.
 _ROWS_AT_ONCE = 200_000
+# Chance moves a count of this many rows by about 2%.
+_MANY_ROWS = 2_500
 SPLIT_KEY, _PLACE = q.internal("split_key"), q.internal("split_place")
 
 
@@ -147,12 +149,24 @@ class _Splitter:
         """The training columns, with `part`."""
         data, before = self._data, q.integer(repeat * self._parts)
         seed = (data.seed + 1_000_003 * (repeat + 1)) % 2**31
-        ordered = self._split_order(seed)
+        if self._chance_stratifies():
+            place = q.add(q.mod(hashed(seed, *data.columns), q.integer(self._units)), q.integer(1))
+            ordered: Fragment = select([q.STAR, q.named(place, _PLACE)], data.rows)
+        else:
+            ordered = self._split_order(seed)
         if self._splitting.method == "bootstrap":
             drawn = q.add(q.mod(hashed(seed, _PLACE), q.integer(self._units)), q.integer(1))
             return bind("evaluation/bootstrap", ordered=ordered, drawn=drawn, columns=data.columns, before=before)
         part = q.cast(q.add(before, self._part_of(q.sub(_PLACE, q.integer(1)))), "INTEGER")
         return bind("evaluation/assign_folds", ordered=ordered, part=q.named(part, PART), columns=data.columns)
+
+    def _chance_stratifies(self) -> bool:
+        """Whether a hash gives each part its share of each class closely enough, which spares sorting the table."""
+        data, splitting, size = self._data, self._splitting, self._splitting.test_size or _DEFAULT_TEST_SIZE
+        if splitting.key is not None or splitting.method == "bootstrap" or most_copies(data) or not data.rows_differ:
+            return False
+        smallest_part = min(size, 1 - size) if splitting.method == "holdout" else 1 / self._parts
+        return smallest_part * data.count * min(data.class_rows.values()) / sum(data.class_rows.values()) >= _MANY_ROWS
 
     def _split_order(self, seed: int) -> Fragment:
         data, splitting = self._data, self._splitting

@@ -20,6 +20,7 @@ from sqlmine.evaluation.splits import Splitting, split
 from sqlmine.features.folds import PART, Fold, Folds
 from sqlmine.features.reading import finite
 from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, select, subquery, union_all
@@ -99,9 +100,10 @@ def _scored(data: TrainingSet, classifier: Classifier, fitted: FittedModel, test
     shares = {name: q.double(label in fitted.schema.classes) for label, name in names.items()}
     if len(fitted.schema.classes) > 1:
         scoring = Scoring.of(classifier, fitted)
+        huge = {feature.name for feature in data.numeric if max(-feature.low, feature.high) > MAX_MAGNITUDE}
         inputs = {
             feature.input_name: finite(feature.stored, bounded=True)
-            if feature.numeric and scoring.classifier.bounded
+            if feature.name in huge and scoring.classifier.bounded
             else feature.pooling(feature.stored)
             for feature in fitted.schema.features
         }

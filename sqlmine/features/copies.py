@@ -60,7 +60,8 @@ def _floats_tell_rows_apart(data: TrainingSet) -> bool:
 
 
 def _find_copies(data: TrainingSet) -> int:
-    if _floats_tell_rows_apart(data):
+    data.rows_differ = _floats_tell_rows_apart(data)
+    if data.rows_differ:
         return 0
     row_hash = hashed(0, *(feature.stored for feature in data.features))
     query = bind("features/repeats", row_hash=row_hash, rows=data.rows)

@@ -83,7 +83,9 @@ def prepare(
         stop = q.idiom("stop", q.text("The classes' sizes have changed, so their weights no longer hold. Train again."))
         work.guard(lambda _: bind("features/same_class_weights", stop=stop, rows=view, size=data.size, trained=trained))
     counted = [found for found in chosen if found.counts is not None]
-    if counted:
+    if counted and len(counted) == sum(not feature.numeric for feature in features):
+        data.category_counts = counted[0].counts
+    elif counted:
         kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])
         query = bind("query/select", columns=[q.STAR], source=counted[0].counts, condition=kept)
         data.category_counts = work.view("category_counts", "Keep the counts of the chosen columns", query)

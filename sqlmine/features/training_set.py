@@ -48,6 +48,7 @@ class TrainingSet:
     source_rows: int = 0  # with those that were left out
     fewest_mistakes: dict[str, int] = field(default_factory=dict)  # by name, of any rule that reads one feature
     most_copies: int | None = None
+    rows_differ: bool = False  # a large table was found to have next to no identical rows
     coarse: set[str] | None = None
     # These hold for `rows` alone, so `replace` does not copy them.
     checked_rows: exp.Table | None = field(default=None, init=False)

@@ -109,3 +109,11 @@ def test_the_folds_of_a_large_table_are_tempered_by_one_sample(duck):
     columns = ", ".join(f"IF(i % 10 < 7, i // 10 % 2, 1 - i // 10 % 2)::VARCHAR AS c{at}" for at in range(10))
     table = duck.table(f"SELECT {columns}, hash(i) / 1e19 AS x, (i // 10 % 2)::VARCHAR AS y FROM range(64000) r(i)")
     assert duck.db.validate(table, target="y", algorithm="naive_bayes", folds=3).log_loss == pytest.approx(0.611, 0.01)
+
+
+@pytest.mark.parametrize(("every", "test_size", "tolerance"), [(3, 0.25, 0.02), (3, 50_000, 0), (500, 0.25, 0)])
+def test_a_large_table_is_split_by_chance_only_where_every_class_is_large(duck, every, test_size, tolerance):
+    table = duck.table(f"SELECT i::DOUBLE AS x, IF(i % {every} = 1, 'p', 'q') AS y FROM range(200000) r(i)")
+    report = duck.db.validate(table, target="y", algorithm="naive_bayes", method="holdout", test_size=test_size)
+    in_p = report.per_class["support"][0].as_py()
+    assert (report.rows, in_p) == pytest.approx((50_000, 50_000 / every), rel=tolerance, abs=0.9)

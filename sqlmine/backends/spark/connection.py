@@ -122,7 +122,14 @@ class SparkEngine(Engine):
         if not self.table_exists(table):
             raise unknown_table(name, visible)
         stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
-        return Source(table, f'Table "{name}"', self.describe(table), rescannable=stored, given=name)
+        rescannable = stored or (isinstance(self.session, SparkSession) and self._is_columnar_files(table))
+        return Source(table, f'Table "{name}"', self.describe(table), rescannable=rescannable, given=name)
+
+    def _is_columnar_files(self, view: exp.Table) -> bool:
+        """Whether a view only names Parquet or ORC files, which are quicker to read again than a copy is."""
+        with self._running():
+            plan = self.session.sql(f"SELECT * FROM {view.sql('spark')}")._jdf.queryExecution().optimizedPlan()
+            return plan.nodeName() == "LogicalRelation" and plan.relation().toString().lower() in ("parquet", "orc")
 
     def fetches_as_text(self, column: Column) -> bool:
         return bool(_WITHOUT_PYTHON_TYPE.search(column.type))
