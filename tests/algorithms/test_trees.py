@@ -11,7 +11,7 @@ from scipy.stats import entropy
 from sklearn.tree import DecisionTreeClassifier
 
 from sqlmine import SqlmineError
-from sqlmine.algorithms.trees import counting, cuts, encoding, routing
+from sqlmine.algorithms.trees import chaid, counting, cuts, encoding, routing
 from tests.support.data import EXAMPLES, mixed
 from tests.support.labs import close_fit, flat
 
@@ -104,6 +104,7 @@ def plain_and_coded(lab, algorithm, rows, monkeypatch):
     """A tree on bins, grown as on a small table and as on a large one."""
     options = {"max_depth": 4} | ({"prune": False} if algorithm in ("cart", "quest") else {})
     monkeypatch.setattr(encoding, "EXACT_ROWS", 0)
+    monkeypatch.setattr(chaid, "EXACT_ROWS", 0)  # no trial trees, whose folds come from a hash of the stored rows
     with monkeypatch.context() as patch:
         patch.setattr(cuts, "_FEW_CLASSES", 0)
         plain = lab.fit(algorithm, rows, **options).rules()
@@ -122,9 +123,9 @@ def test_codes_grow_the_same_tree(lab, algorithm, monkeypatch):
     assert coded.rules() == plain and len(plain) > 4
 
 
-def test_codes_keep_categories_apart_under_a_collation_and_their_script_runs_twice(duck, monkeypatch):
-    duck.connection.execute("SET default_collation = 'nocase'")
-    rows = mixed(300)
+def test_codes_withstand_settings_and_column_names_and_their_script_runs_twice(duck, monkeypatch):
+    duck.connection.execute("SET default_collation = 'nocase'; SET integer_division = true")
+    rows = mixed(300).rename_columns(["cut", "cell", "colour", "split_place", "y"])
     rows = rows.set_column(2, "colour", pc.replace_substring(rows["colour"], "blue", "RED"))
     plain, coded = plain_and_coded(duck, "cart", rows, monkeypatch)
     assert coded.rules() == plain and "UPDATE" in coded.training_sql()

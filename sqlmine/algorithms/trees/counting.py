@@ -153,7 +153,7 @@ class Counter:
         if len(nodes) == 1:
             keys, node = [LABEL], q.integer(nodes[0].id)
         elif self._encoding.coded and not self._frontier.is_stored(nodes):
-            keys, classes = [both := q.internal("node_and_label")], q.integer(len(data.schema.classes))
+            keys, classes = [both := q.internal("cell")], q.integer(len(data.schema.classes))
             node = q.cast(q.call("FLOOR", q.div(both, classes)), "INTEGER")
             label = q.substitute(label, {"label": q.mod(both, classes)})
             placed = bind("trees/counting/one_key", classes=classes, columns=self._frontier.columns[1:], rows=placed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlmine.algorithms.trees.counting import class_counts
@@ -106,8 +106,10 @@ class Cuts:
         labels = range(1, len(self.rule.data.schema.classes) + 1)
         counts = [spelled(f"SUM(CASE WHEN label = {label} THEN n ELSE 0 END) AS n_{label}") for label in labels]
         # Each sum of a class, by its name and that of the sum over all classes.
-        kinds = {("n_low", "low"): lambda n: spelled("SUM({}) OVER so_far", n)}
-        kinds["total", "size"] = lambda n: spelled("SUM({}) OVER whole", n)
+        kinds: dict[tuple[str, str], Callable[[Expr], Expr]] = {
+            ("n_low", "low"): lambda n: spelled("SUM({}) OVER so_far", n),
+            ("total", "size"): lambda n: spelled("SUM({}) OVER whole", n),
+        }
         if self.missing:
             kinds["n_missing", "missing"] = lambda n: spelled("{} OVER whole", formula("trees/cuts/missing", n=n))
         cells = {name: [q.internal(f"{name}_{label}") for label in labels] for name, _ in kinds}

@@ -99,9 +99,8 @@ class Frontier:
                 data.work.update(title, bind("trees/counting/set_node", rows=self.rows, node=self.node(children, 0)))
             self._anchors = [*children, Node([], id=0)]  # the last stands for the earlier leaves
             return
+        longest = _MOST_ARMS if data.work.engine.prefers_single_scan else 4 * _MOST_ARMS  # Spark slows down sooner
         # On many rows, trying each of the stored nodes in turn costs more than the join.
-        # Spark does not compile a query around a longer CASE.
-        longest = _MOST_ARMS if data.work.engine.prefers_single_scan else 4 * _MOST_ARMS
         limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else longest
         if not fractional and length <= limit:
             return
@@ -152,8 +151,8 @@ def _looked_up(encoding: Encoding, parents: Sequence[Node], wanted: Collection[N
         children += [0 if at is None else ids.get(at, 0) for at in (split.missing, *branches)]
     outcome = q.case([(q.integer(at + 1), outcomes[at]) for at in sorted(outcomes)], on=q.internal("column_number"))
     return {
-        "tests": q.rows(dict.fromkeys(["node", "column_number", "cut", "first_item"], "INTEGER"), tests),
-        "child": q.lookup(children, q.add(q.internal("first_item"), q.coalesce(outcome, q.integer(-1)))),
+        "tests": q.rows(dict.fromkeys(["node", "column_number", "cut", "split_place"], "INTEGER"), tests),
+        "child": q.lookup(children, q.add(q.internal("split_place"), q.coalesce(outcome, q.integer(-1)))),
     }
 
 
