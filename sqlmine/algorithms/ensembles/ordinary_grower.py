@@ -21,6 +21,8 @@ from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 
 # A smaller table cannot spare rows.
 _FEWEST_TO_HOLD_OUT = 500
+# Once the held-out loss has halved, the labels have little noise to overfit. Then fewer, larger steps do as well.
+_RATE, _FAST_RATE, _FAST_ROUNDS = 0.2, 0.5, 35
 
 
 class OrdinaryGrower:
@@ -31,6 +33,7 @@ class OrdinaryGrower:
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
         self._data, self._options, self.coding = data, options, Coding(data)
         self.rounds = options["trees"] or (100 if data.count >= _FEWEST_TO_HOLD_OUT else 30)
+        self._rate, self._held_out_losses = options["learning_rate"] or _RATE, list[float]()
         self._depth = options["max_depth"] or min(max(int(math.log2(data.count) / 2), 2), 6)
         # What one row weighs, and the variance that it adds to a sum of residuals.
         self._row_weight = data.total_weight / data.count
@@ -69,8 +72,13 @@ class OrdinaryGrower:
         self._variance = max(self._row_weight * hessians[0].sum() / sums[0, 0], 1e-300)
         l2 = self._options["l2_regularization"]
         steps = (residuals / (hessians + (1 if l2 is None else l2) + 1e-9)).clip(-8, 8)
-        tree.values = significant((self._options["learning_rate"] or 0.2) * steps, 5)
-        return tree, float(sums[0, 1] / sums[0, 0]), float(held_out[1] / held_out[0]) if held_out[0] else None
+        held_out_loss = float(held_out[1] / held_out[0]) if held_out[0] else None
+        if held_out_loss and not (self._options["learning_rate"] or self._options["trees"]) and self._rate == _RATE:
+            (losses := self._held_out_losses).append(held_out_loss)
+            if losses[-1] < losses[0] / 2:
+                self._rate, self.rounds = _FAST_RATE, min(self.rounds, len(losses) + _FAST_ROUNDS)
+        tree.values = significant(self._rate * steps, 5)
+        return tree, float(sums[0, 1] / sums[0, 0]), held_out_loss
 
     def add(self, tree: Trees) -> None:
         leaves, values = tree.leaf_values(self.coding.test)
