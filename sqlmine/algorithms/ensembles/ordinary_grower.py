@@ -22,7 +22,7 @@ from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 # A smaller table cannot spare rows.
 _FEWEST_TO_HOLD_OUT = 500
 # Once the held-out loss has halved, the labels have little noise to overfit. Then fewer, larger steps do as well.
-_RATE, _FAST_RATE, _FAST_ROUNDS = 0.2, 0.5, 35
+_RATE, _FAST_RATE, _FAST_ROUNDS = 0.2, 0.35, 45
 
 
 class OrdinaryGrower:
