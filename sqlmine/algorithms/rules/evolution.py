@@ -110,7 +110,7 @@ class Evolution:
         individuals, fitness, deciding, classes, n = (column.to_numpy() for column in table.columns)
         counts = np.zeros((len(genomes) + 1, len(numbers) + 1, len(self._data.schema.classes)))
         counts[individuals, deciding, classes - 1] = n
-        decides = counts.any(axis=2).tolist()
+        decides = np.asarray(counts.any(axis=2)).tolist()
         for at, genome in enumerate(genomes, 1):
             # A rule that decides no row is dropped.
             kept = tuple(rule for rule in genome if decides[at][numbers[rule]])
