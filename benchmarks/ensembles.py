@@ -18,16 +18,22 @@ def boosting(bench):
         yield from boost(bench, table)
 
 
+def bag(bench, table):
+    peer = RandomForestClassifier(n_jobs=THREADS)
+    return bench.duel("forest", {"algorithm": "random_forest"}, "scikit-learn", peer, table, score=True)
+
+
 def forest(bench):
-    for table in ("million", "flights"):
-        peer = RandomForestClassifier(n_jobs=THREADS)
-        yield from bench.duel("forest", {"algorithm": "random_forest"}, "scikit-learn", peer, table, score=True)
+    yield from bag(bench, "flights")
+
+
+def large_forest(bench):
+    yield from bag(bench, "million")
 
 
 def adult(bench):
     yield from boost(bench, "adult")
-    peer = RandomForestClassifier(n_jobs=THREADS)
-    yield from bench.duel("forest", {"algorithm": "random_forest"}, "scikit-learn", peer, "adult", score=True)
+    yield from bag(bench, "adult")
 
 
 def ten_million(bench):
@@ -40,4 +46,4 @@ def ten_million(bench):
     bench.connection.execute("DROP TABLE ten_million; DROP TABLE ten_million_test")
 
 
-BENCHMARKS = (boosting, forest, adult, ten_million)
+BENCHMARKS = (boosting, forest, large_forest, adult, ten_million)

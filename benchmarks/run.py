@@ -17,7 +17,7 @@ from harness import THREADS, Bench, Line
 MODULES = (training, ensembles, scoring, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
 # These take long, or need a server or the public data sets, so they run only when named.
-ON_REQUEST = ("spark", "postgres", "adult", "ten_million", "fifty_million", "memory", "first_row")
+ON_REQUEST = ("spark", "postgres", "adult", "large_forest", "ten_million", "fifty_million", "memory", "first_row")
 
 
 def main():

@@ -140,8 +140,9 @@ def sums(table: NodeTable, names: Sequence[str], comment: str) -> Stages:
         paired = points.single and table.trees % 2 == 0 and 0 < table.depth <= _SHORT_WALK
         walk, leaves = _walked(table, points, keys, range(paired), 1 + paired), ["nodes", *["firsts"] * paired]
         values = [q.sum(q.add(*(q.col(output, leaf) for leaf in leaves))) for output in outputs]
-        slots = {"walk": walk.select, "nodes": table.relation, "firsts": table.relation if paired else None}
-        return With(walk.queries, bind("ensembles/scoring/sums", totals=list(map(q.named, values, names)), **slots))
+        totals, firsts = list(map(q.named, values, names)), table.relation if paired else None
+        last = bind("ensembles/scoring/sums", totals=totals, walk=walk.select, nodes=table.relation, firsts=firsts)
+        return With(walk.queries, last)
 
     return [coded(table), Search("trees", comment, keys, names, query)]
 
