@@ -139,12 +139,12 @@ class Cuts:
         first, encoding, sides = rows[0], self.rule.encoding, ("low", "high")
         at, counted = encoding.position(first), class_counts(encoding.data.schema, rows, "branch")
         feature, (low, high) = encoding.data.features[at], (counted[side] for side in sides)
-        learnt = first.get("missing_side")
-        missing = sides.index(learnt) if learnt else int(sum(high) > sum(low) * (1 + 1e-10))
+        side = first.get("missing_side")
+        missing = sides.index(side) if side else int(sum(high) > sum(low) * (1 + 1e-10))
         cuts: tuple[float, ...] = ()
         groups: tuple[tuple[str, ...], ...] = ()
         if not feature.numeric:
             groups = tuple(tuple(sorted({row["value"] for row in rows if row["branch"] == s} - {None})) for s in sides)
         elif first["next_place"] is not None:
             cuts = (encoding.threshold(feature, first) if threshold is None else threshold,)
-        return Branching(Split(at, cuts, groups, missing, saw_missing=bool(learnt)), [low, high])
+        return Branching(Split(at, cuts, groups, missing, saw_missing=bool(side)), [low, high])
