@@ -63,7 +63,9 @@ class RandomForest(Ensemble[EnsembleParams]):
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[EnsembleParams]:
         size = int(min(max(_ROWS_PER_CLASS * len(data.schema.classes), data.count * _TREE_SHARE), _TREE_ROWS))
-        grower = _Grower(sampling.pool(data, min(16 * size, _POOL_ROWS)) if options["sample"] else data, options, size)
+        size = max(size, sampling.fewest_rows(data))
+        pooled = sampling.pool(data, max(min(16 * size, _POOL_ROWS), 2 * size)) if options["sample"] else data
+        grower = _Grower(pooled, options, size)
         return FittedModel(data.schema, *stored(data, grower.coding, grower.grow()))
 
     def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:

@@ -54,6 +54,11 @@ def class_chances(data: TrainingSet, size: int) -> tuple[Expr, float]:
     return q.case(arms, on=LABEL), sum(chances[label] * n for label, n in rows.items())
 
 
+def fewest_rows(data: TrainingSet) -> int:
+    """A smaller sample would miss most categories of the column that has the most, and learn nothing of them."""
+    return 2 * max(len(feature.levels) for feature in data.features)
+
+
 def pool(data: TrainingSet, size: int) -> TrainingSet:
     """About `size` rows whose weights add up to the table's."""
     if data.count <= 1.5 * size:

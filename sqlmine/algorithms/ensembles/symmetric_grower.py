@@ -60,7 +60,7 @@ class SymmetricGrower:
         self.patience = max(round(_PATIENCE * total_step / _ROUNDS / max(self._rate, 0.1)), _PATIENCE)
         self._depth = options["max_depth"] or _MOST_LEVELS
         self._leaves = 2**self._depth if options["max_depth"] else int(_LEAVES / math.sqrt(len(start)))
-        self._sample_rows = _SAMPLE_ROWS * more_rows(len(start))
+        self._sample_rows = max(_SAMPLE_ROWS * more_rows(len(start)), sampling.fewest_rows(data))
         self._samples = options["sample"] and data.count > 1.5 * self._sample_rows
         self._row_weight, self._impurity = data.total_weight / data.count, max(gradients.impurity(data), 1e-9)
         # Turns a row's pull into its chance. Each draw corrects it for the next.
