@@ -98,12 +98,12 @@ def _plainest(reader: Reader, source: Source, path: str) -> Source:
     if has_dates or not Path(path).is_file() or Path(path).stat().st_size > _TEXTBOOK_BYTES:
         return source
     rows = reader.fetch(f"FROM {source.relation.name}")
-    for options in ("", ", all_varchar = true", ", auto_type_candidates = ['BIGINT', 'DOUBLE']"):
-        call = f"read_csv({cells.literal(path)}{options})"
-        # A failure on the user's connection would end their transaction.
-        with suppress(duckdb.Error), duckdb.connect() as trial:
-            if trial.sql(f"FROM {call}").to_arrow_table().equals(rows):
-                return replace(source, relation=exp.Var(this=call), rescannable=True)
+    with duckdb.connect() as trial:  # a failure on the user's connection would end their transaction
+        for options in ("", ", all_varchar = true", ", auto_type_candidates = ['BIGINT', 'DOUBLE']"):
+            call = f"read_csv({cells.literal(path)}{options})"
+            with suppress(duckdb.Error):
+                if trial.sql(f"FROM {call}").to_arrow_table().equals(rows):
+                    return replace(source, relation=exp.Var(this=call), rescannable=True)
     return source
 
 
