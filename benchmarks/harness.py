@@ -93,10 +93,12 @@ class Bench:
         yield Line(f"Train {task}", table, ours, peer_name, theirs, fetch, quality)
         if score:
             theirs, _ = timed(lambda: peer.predict(x))
-            called, _ = self.query(f"SELECT sqlmine_predict('{model.name}', t) FROM {table} t")
-            yield Line(
-                f"Score {task}", table, called, peer_name, theirs, fetch, f"{len(model.export(table)):,} bytes of SQL"
-            )
+            for how, sql in self.scoring_queries(model, table).items():
+                size = f"{len(model.export(table)):,} bytes of SQL"
+                yield Line(f"Score {task}{how}", table, self.query(sql)[0], peer_name, theirs, fetch, size)
+
+    def scoring_queries(self, model, table):
+        return {"": f"SELECT sqlmine_predict('{model.name}', t) FROM {table} t"}
 
 
 @dataclass

@@ -30,6 +30,10 @@ class PostgresBench(Bench):
             self._loaded.add(table)
         return name
 
+    def scoring_queries(self, model, table):
+        exported = f"SELECT prediction FROM ({model.prediction_sql(table)}) AS scored"
+        return super().scoring_queries(model, table) | {" by its SELECT": exported}
+
     def fetch(self, sql):
         with self._client.cursor().copy(f"COPY ({sql}) TO STDOUT (FORMAT csv, HEADER)") as copy:
             return pyarrow.csv.read_csv(io.BytesIO(b"".join(copy)))

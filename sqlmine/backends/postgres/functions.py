@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.postgres.connection import PostgresEngine
-from sqlmine.features.reading import read_value
+from sqlmine.features.reading import finite, read_value
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
@@ -55,13 +55,20 @@ def share(shares: Expr, label: str) -> Expr:
 
 def reading_bodies(scoring: Scoring) -> dict[str, tuple[str, Fragment]]:
     """The return type and the body of the functions that give `numbers` and `texts` from the row r."""
-    schema = scoring.fitted.schema
-    inputs = {feature.input_name: _read(feature, scoring.classifier.bounded) for feature in schema.features}
+    schema, bounded = scoring.fitted.schema, scoring.classifier.bounded
+    inputs = {feature.input_name: _read(feature, bounded) for feature in schema.features}
     # PostgreSQL quotes the whole expression in which a column is missing, so a short one meets each column first.
-    probes = lines(bind("backends/postgres/probe", column=q.col(name, "r")) for name in schema.columns)
+    steps = [bind("backends/postgres/probe", column=q.col(name, "r")) for name in schema.columns]
+    if plain := {f: q.col(f.column, "r") for f in schema.features if f.numeric and not f.part}:
+        cast = {f.input_name: finite(q.cast(raw, "DOUBLE"), bounded=bounded) for f, raw in plain.items()}
+        types = q.array([q.call("PG_TYPEOF", raw) for raw in plain.values()])
+        steps.append(bind("backends/postgres/as_numbers", types=types, numbers=packed(schema, inputs | cast)[0]))
     numbers, texts = packed(schema, inputs)
     return {
-        "numbers": ("FLOAT8[]", bind("backends/postgres/body", variables=lines([]), steps=probes, result=numbers)),
+        "numbers": (
+            "FLOAT8[]",
+            bind("backends/postgres/body", variables=lines([]), steps=lines(steps), result=numbers),
+        ),
         "texts": ("TEXT[]", bind("backends/postgres/body", variables=lines([]), steps=lines([]), result=texts)),
     }
 
