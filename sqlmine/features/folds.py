@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlmine.features.kinds.numbers import range_summary
-from sqlmine.features.moments import Moments, moments_query, pooled
+from sqlmine.features.moments import Moments, fetch_moments, pooled
 from sqlmine.features.rare_categories import with_pooling
 from sqlmine.features.resolution import coarse_features
 from sqlmine.features.schema import Feature, Schema
@@ -157,7 +157,7 @@ class Folds:
     def _moments(self) -> dict[tuple[str, str], list[tuple[int, Moments]]]:
         moments = defaultdict(list)
         title = "The mean and variance of each numeric column in each part and class"
-        for row in self.data.work.fetch(title, moments_query(self.data, [PART, LABEL])):
+        for row in fetch_moments(self.data, title, [PART, LABEL]):
             if row["n"]:
                 moments[row["attribute"], row["label"]].append(
                     (row["part"], Moments(row["n"], row["mean"], row["variance"]))

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.features.resolution import resolutions
+from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.workspace import Record
+
+_MANY_ROWS = 200_000
+# A sum of squares loses the digits of a variance that is a smaller share of the squared mean.
+_LEAST_SPREAD = 1e-4
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ def class_moments(data: TrainingSet) -> dict[str, list[Moments]]:
     if data.moments is not None or not data.numeric:
         return data.moments or {}
     title = "The mean and variance of each numeric column in each class"
-    rows = data.work.fetch(title, moments_query(data, [LABEL]), deciding="*")
+    rows = fetch_moments(data, title, [LABEL], deciding="*")
     found = {(r["attribute"], r["label"]): Moments(r["n"], r["mean"], r["variance"]) for r in rows if r["n"]}
     return {f.name: [found.get((f.name, label), Moments()) for label in data.schema.classes] for f in data.numeric}
 
@@ -46,17 +52,32 @@ def column_moments(data: TrainingSet, by_class: Mapping[str, Sequence[Moments]])
     return {name: replace(own, variance=found[name].variance(own.variance)) for name, own in whole.items()}
 
 
-def moments_query(data: TrainingSet, keys: Sequence[Expr]) -> Fragment:
-    """Gives (attribute, *keys, n, mean, variance)."""
+def fetch_moments(data: TrainingSet, title: str, keys: Sequence[Expr], deciding: str = "") -> list[Record]:
+    """Gives (attribute, *keys, n, mean, variance). A large table's come from plain sums, where those are precise."""
+    summed: set[str] = set()
+    if data.count > _MANY_ROWS and data.work.engine.prefers_plain_sums and not data.weighted:
+        summed = {f.name for f in data.numeric if 2 * (f.high - f.low) > max(-f.low, f.high)}
+    rows = data.work.fetch(title, _moments_query(data, keys, summed), deciding)
+    if any(r["attribute"] in summed and r["n"] and r["variance"] < _LEAST_SPREAD * r["mean"] ** 2 for r in rows):
+        return data.work.fetch(f"{title}, more precisely", _moments_query(data, keys, ()), deciding)
+    return rows
+
+
+def _mean_and_variance(feature: Feature, summed: bool) -> tuple[Expr, Expr]:
+    if not summed:
+        return q.call("AVG", feature.stored), q.call("VAR_POP", feature.stored)
+    n = q.call("COUNT", feature.stored)
+    mean = q.div(q.sum(feature.stored), n)
+    return mean, q.sub(q.div(q.sum(q.squared(feature.stored)), n), q.call("POWER", mean, q.integer(2)))
+
+
+def _moments_query(data: TrainingSet, keys: Sequence[Expr], summed: Collection[str]) -> Fragment:
     values = [feature.stored for feature in data.numeric]
     names = [q.text(feature.name) for feature in data.numeric]
     if not data.weighted:
-        summary = q.stack(
-            attribute=names,
-            n=[q.call("COUNT", value) for value in values],
-            mean=[q.call("AVG", value) for value in values],
-            variance=[q.call("VAR_POP", value) for value in values],
-        )
+        means, variances = zip(*(_mean_and_variance(f, f.name in summed) for f in data.numeric), strict=True)
+        counts = [q.call("COUNT", value) for value in values]
+        summary = q.stack(attribute=names, n=counts, mean=means, variance=variances)
         return bind("features/moments", keys=keys, summary=summary, rows=data.rows)
     columns = [*keys, WEIGHT, q.stack(attribute=names, number=values)]
     return bind("features/weighted_moments", keys=keys, columns=columns, rows=data.rows)

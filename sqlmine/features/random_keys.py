@@ -17,6 +17,7 @@ from sqlmine.query.templates import Fragment, bind, select, subquery
 _SAMPLE_ROWS = 16_000
 CHECKED_ROWS = 20_000
 _MANY_ROWS = 200_000
+_MOSTLY = 0.9
 
 
 def hashed(seed: int, *values: Expr) -> Expr:
@@ -44,9 +45,7 @@ def sample(data: TrainingSet, about: int = _SAMPLE_ROWS) -> exp.Table:
     if data.count <= 2 * about:
         return data.rows
     query = partial(bind, "features/sample", columns=data.columns, rows=data.rows)
-    drawn = _draw(data, about, data.seed, lambda kept: query(drawn=kept))
-    # A table of few distinct rows has few distinct values, so counting all of it is cheap.
-    return drawn if data.work.count(drawn) >= about // 8 else data.rows
+    return _draw(data, about, data.seed, lambda kept: query(drawn=kept))
 
 
 def rows_to_check(data: TrainingSet) -> Fragment:
@@ -68,14 +67,30 @@ def one_in(rows: int, seed: int, key: Sequence[Expr]) -> Expr:
 
 
 def _draw(data: TrainingSet, about: int, seed: int, query: Callable[[Expr], Fragment]) -> exp.Table:
-    """Text is slow to hash, so a large table is first drawn by its numbers. That holds if they tell the rows apart."""
+    """Rows that share a key are all drawn or none. So a table of few distinct rows has no sample, and is read whole."""
     work, step, title = data.work, data.count // about, "Draw a sample of the rows"
-    floats = sum(feature.kind == Kind.FLOAT for feature in data.numeric)
-    if data.count > _MANY_ROWS and floats > 2 and data.categorical and not work.engine.prefers_single_scan:
-        numbers, expected = [feature.stored for feature in data.numeric], data.count / step
-        drawn = work.table("sample", title, query(one_in(step, seed, numbers)))
+
+    def drawn_by(key: Sequence[Expr]) -> tuple[exp.Table, int, int]:
+        quick = q.raw_sql(lambda dialect, *texts: dialect.one_in(step, texts), q.integer(seed), *key)
+        drawn = work.table("sample", title, query(quick if len(key) == 1 else one_in(step, seed, key)))
         with work.unrecorded():
-            [[keys]] = work.fetch_table(title, bind("features/sample_keys", key=hashed(seed, *numbers), rows=drawn))
-        if all(abs(n - expected) < 3 * math.sqrt(expected) for n in (keys.as_py(), work.count(drawn))):
+            [found] = work.fetch(title, bind("features/sample_keys", key=hashed(seed, *key), rows=drawn))
+        return drawn, found["n"], found["different"]
+
+    if key := _short_key(data):
+        (drawn, rows, keys), expected = drawn_by(key), data.count / step
+        if abs(rows - expected) < 3 * math.sqrt(expected) and keys > _MOSTLY * rows:
             return drawn
-    return work.table("sample", title, query(one_in(step, seed, data.columns)))
+    drawn, _, keys = drawn_by(data.columns)
+    return drawn if keys >= about // 8 else data.rows
+
+
+def _short_key(data: TrainingSet) -> list[Expr]:
+    """Columns of a large table that are likely to tell its rows apart, and quicker to hash than all of them."""
+    if data.count <= _MANY_ROWS or data.work.engine.prefers_single_scan:
+        return []
+    floats = [feature for feature in data.numeric if feature.kind == Kind.FLOAT]
+    unrounded = [f for f in floats if not f.has_missing and all(float(f"{x:.9g}") != x for x in (f.low, f.high))]
+    if unrounded:
+        return [unrounded[0].stored]
+    return [feature.stored for feature in data.numeric] if len(floats) > 2 and data.categorical else []

@@ -20,6 +20,8 @@ from sqlmine.query.templates import bind, select, subquery
 _FEW_VALUES = 1_000
 _COMMON = 0.1
 _SAMPLE_ROWS = 4_000
+# Stacking more is slower than storing the sample and counting each.
+_FEW_COLUMNS = 30
 # Rounding to a step of 1 adds this variance.
 _ROUNDING = 1 / 12
 
@@ -63,10 +65,11 @@ def _continuous(data: TrainingSet) -> set[str]:
         return set()
     rows, attributes = rows_to_check(data), attributes_of(data.numeric)
     step = (data.count if rows is data.rows else CHECKED_ROWS) // _SAMPLE_ROWS
-    drawn = subquery(select(data.columns, rows, one_in(step, data.seed, data.columns)), "drawn")
-    counts = value_counts(data.work, drawn, _SAMPLE_ROWS, attributes, [], {"n": data.size}, in_one_scan=True)
-    query = bind("features/continuous", counts=counts, few=q.integer(_FEW_VALUES), common=q.double(_COMMON))
-    with data.work.unrecorded():
+    few, narrow = select(data.columns, rows, one_in(step, data.seed, data.columns)), len(attributes) <= _FEW_COLUMNS
+    with data.work.unrecorded(), data.work.scope():
+        drawn = subquery(few, "drawn") if narrow else data.work.table("drawn", "Draw a few of the rows", few)
+        counts = value_counts(data.work, drawn, _SAMPLE_ROWS, attributes, [], {"n": data.size}, in_one_scan=narrow)
+        query = bind("features/continuous", counts=counts, few=q.integer(_FEW_VALUES), common=q.double(_COMMON))
         return {row["attribute"] for row in data.work.fetch("Find the continuous numbers", query)}
 
 

@@ -93,6 +93,8 @@ class Engine(ABC):
     prefers_single_scan = False
     # Whether GROUPING SETS counts text faster than a GROUP BY per column.
     prefers_grouping_sets = False
+    # Whether a sum of squares is much faster than VAR_POP.
+    prefers_plain_sums = False
     # Up to this many rows, changing one column of a work table is far cheaper than writing the table anew.
     most_updated_rows = 0
     # Ends the name of every work table.

@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.bayes.params import BayesParams, Calibration
-from sqlmine.algorithms.bayes.posterior import by_logarithms
+from sqlmine.algorithms.bayes.posterior import LOG_ODDS, by_logarithms, has_ratios
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts, platt
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
@@ -48,9 +48,13 @@ def calibration(data: TrainingSet, params: BayesParams) -> Calibration:
 def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCounts:
     inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
     inputs += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), q.named(data.weight, WEIGHT)]
-    scores = [q.col(name) for name in data.schema.per_class("score")]
-    queries, last = chained(needed(by_logarithms(FittedModel(data.schema, params)).stages, scores), q.table("inputs"))
+    fitted = FittedModel(data.schema, params)
+    scores = [LOG_ODDS] if has_ratios(fitted) else [q.col(name) for name in data.schema.per_class("score")]
+    if len(scores) > 2:
+        margins = [q.sub(score, q.col("best_score")) for score in scores]
+    else:
+        margins = [q.sub(scores[1], scores[0])] if len(scores) == 2 else scores
+    queries, last = chained(needed(by_logarithms(fitted).stages, margins), q.table("inputs"))
     scored = With([("inputs", "", select(inputs, rows)), *queries], select([q.STAR], last))
-    margins = [q.sub(scores[1], scores[0])] if len(scores) == 2 else [q.sub(s, q.greatest(*scores)) for s in scores]
     capped = [q.greatest(q.least(margin, q.double(_LARGEST_MARGIN)), q.double(-_LARGEST_MARGIN)) for margin in margins]
     return margin_counts(data, subquery(scored, "scored"), capped)

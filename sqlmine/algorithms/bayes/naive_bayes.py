@@ -13,7 +13,7 @@ from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.bayes.densities import densities
 from sqlmine.algorithms.bayes.params import BayesParams, Distributions
-from sqlmine.algorithms.bayes.posterior import Bayes, log_likelihoods, log_priors, posterior, tempered
+from sqlmine.algorithms.bayes.posterior import Bayes, evidence, log_priors, posterior, tempered
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.display.tables import aligned
 from sqlmine.errors import SqlmineError
@@ -54,7 +54,7 @@ class NaiveBayes(Classifier[BayesParams]):
     def explain(self, fitted: Bayes) -> Explanation:
         """Log-odds, which add up to those of the predicted class against the runner-up."""
         schema, params, plan = fitted.schema, fitted.params, posterior(fitted)
-        weights = [tempered(params, against_rival(by_class)) for by_class in log_likelihoods(fitted)]
+        weights = [tempered(params, weight) for weight in evidence(fitted)]
         # Scores tell apart the classes whose probabilities round to 0. A product has none of either.
         scores = schema.per_class("score" if schema.per_class("score")[0] in names_in(plan.stages) else "p")
         rivals = rival_stages(list(map(q.col, scores)))

@@ -44,6 +44,7 @@ _SMALL_TABLE = 5_000
 class DuckDBEngine(Reader, Engine):
     dialect = dialect_named("duckdb")
     prefers_grouping_sets = True
+    prefers_plain_sums = True
     most_updated_rows = 25_000_000  # the old and the new values stay in memory
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, *, owned: bool, read_only: bool = False) -> None:

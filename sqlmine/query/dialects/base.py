@@ -187,6 +187,10 @@ class Dialect:
         bucket = self.spell("bucket", *(f"{key} + 0" for key in keys))
         return f"{bucket}\n+ ROW_NUMBER() OVER (PARTITION BY {bucket} {order})"
 
+    def one_in(self, rows: int, key: Sequence[str]) -> str:
+        """A condition that one of so many keys meets."""
+        return f"{self.spell('hash', *key)} % {rows} = 0"
+
     def among(self, levels: Sequence[Constant], value: str) -> str:
         return f"{value} IN ({self.constants(levels)})"
 

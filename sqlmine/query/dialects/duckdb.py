@@ -65,6 +65,10 @@ class DuckDBDialect(Dialect):
             return f"(CAST(ENUM_CODE({self._as_enum(values, value)}) AS INTEGER) + 1)"
         return self.spell("place_of", self._list_of(values), value)
 
+    def one_in(self, rows: int, key: Sequence[str]) -> str:
+        """A test of one column that cannot fail is made within the scan, which then skips the other columns."""
+        return f"HASH(HASH({wrapped(key)})) <= CAST({(2**64 - 1) // rows} AS UBIGINT)"
+
     def among(self, levels: Sequence[Constant], value: str) -> str:
         if len(levels) <= _SHORT_IN:
             return super().among(levels, value)
