@@ -54,7 +54,8 @@ class GainRatio(EntropyRule):
         encoding, missing = self.encoding, self.has_missing
         classes, many_valued = _whole_table(self.data.features, self.data.class_weights)
         smallest = q.number(self.sizes.leaf)
-        side = formula("trees/c45/smallest_side", classes=q.integer(classes), smallest_leaf=smallest)
+        size = self.cuts.measure("size")
+        side = formula("trees/c45/smallest_side", size=size, classes=q.integer(classes), smallest_leaf=smallest)
         keys = listed("node", *["attribute"] * missing)
         saved = "CASE WHEN value IS NOT NULL THEN node_entropy - entropy END" if missing else "(node_entropy - entropy)"
         averaged = q.case([(q.eq(ATTRIBUTE, encoding.attribute(at)), spelled("NULL")) for at in many_valued], GAIN)

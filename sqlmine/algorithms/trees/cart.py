@@ -45,11 +45,10 @@ class Gini(SplitRule):
         if doubt:
             sides = {side: q.internal(side) for side in ("low", "high")}
             gain = q.bracketed(formula("trees/cart/discount", gain=GAIN, doubt=q.number(doubt), **sides))
-        sizes_of_sides = [spelled("SUM(n_low) AS low"), spelled("SUM(total - n_low) AS high")] * bool(many or doubt)
-        impurity = [alias(formula("trees/gini", p=q.internal("p")), "impurity")] * many
+        measures = ["low", "high"] * bool(many or doubt) + ["impurity"] * many
         steps = [
             *self._ordered(),
-            *cuts.steps(self.smallest_leaf, columns=[*sizes_of_sides, *impurity]),
+            *cuts.steps(self.smallest_leaf, columns=[alias(cuts.measure(name), name) for name in measures]),
             cte("ranked", "cart/ranked", gain=gain, ties=cuts.ties),
         ]
         if many:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.grower import Branching, SplitRule
@@ -17,6 +18,8 @@ from sqlmine.query.workspace import Record
 
 # Beyond this, most classes are absent from most nodes, and a column for each costs more than it saves.
 _FEW_CLASSES = 5
+# With a row for each class, and with columns.
+_SIZES = {"size": ("SUM(total)", "size"), "low": ("SUM(n_low)", "low"), "high": ("SUM(total - n_low)", "size - low")}
 
 
 @dataclass(frozen=True)
@@ -55,43 +58,61 @@ class Cuts:
             parts.append(bind("trees/cuts/numbers", keys=listed("node", "attribute", *blanks), numbers=numbers))
         return "ordered", "", union_all(parts)
 
+    @property
+    def by_column(self) -> bool:
+        """Whether each class has its own columns. Otherwise it has its own rows, and a cut sums over them."""
+        return not self.rule.encoding.by_name and len(self.rule.data.schema.classes) <= _FEW_CLASSES
+
+    def measure(self, name: str) -> Expr:
+        """A cut's `size`, `low`, `high` or `impurity`, for the arguments of `steps`."""
+        if name != "impurity":
+            return spelled(_SIZES[name][self.by_column])
+        if self.by_column:
+            return q.div(self._weighted_impurity("total_{0}", "size"), q.internal("size"))
+        return formula(f"trees/{self.impurity}", p=q.internal("p"))
+
     def steps(
         self, smallest_side: Expr | None, *, apart: Expr | None = None, columns: Sequence[Expr] = ()
     ) -> list[Cte]:
         """From `ordered`. A cut must leave `smallest_side` on each side, and its neighbours be `apart`."""
         following = [alias(spelled("LEAD(place) OVER so_far"), "next_place")] * self.neighbours
-        by_column = not self.rule.encoding.by_name and len(self.rule.data.schema.classes) <= _FEW_CLASSES
-        steps = self._sides_by_column(following) if by_column else self._sides(following)
-        steps += [cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys))] * self.missing
+        steps = self._sides_by_column(following) if self.by_column else self._sides(following)
+        if self.missing:
+            moved = "n_low{0} + CASE WHEN side = 'low' THEN n_missing{0} ELSE 0 END AS n_low{0}"
+            ends = [f"_{label}" for label in self._labels] if self.by_column else [""]
+            totals, n_low = (listed(*(spelled(each.format(end)) for end in ends)) for each in ("total{}", moved))
+            steps.append(cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys), totals=totals, n_low=n_low))
+        if self.fractions:
+            smallest_side = q.double(1e-300) if smallest_side is None else smallest_side
+            apart = spelled("next_place IS NOT NULL") if apart is None and not self.missing else apart
+        sides = {"sides": q.table(steps[-1][0]), "is_not_last": apart}
+        slots = {
+            "keys": listed(*self.keys, *["next_place"] * self.neighbours, *["missing_side"] * self.missing),
+            "more": more(*columns),
+            "smallest_side": smallest_side,
+        }
+        if self.by_column:
+            slots["node"] = self._weighted_impurity("total_{0}", "size")
+            slots["low"] = self._weighted_impurity("n_low_{0}", "low")
+            slots["high"] = self._weighted_impurity("(total_{0} - n_low_{0})", "(size - low)")
+            return [*steps, cte("cuts", "cuts/gains_by_column", **sides, **slots)]
         n_low, n_high = "n_low", "(total - n_low)"
         if self.impurity == "entropy":  # an absent class has no share, and so no logarithm
             n_low, n_high = (
                 "NULLIF(n_low, 0)",
                 f"NULLIF({'GREATEST(total - n_low, 0)' if self.fractions else 'total - n_low'}, 0)",
             )
-        if self.fractions:
-            smallest_side = q.double(1e-300) if smallest_side is None else smallest_side
-            apart = spelled("next_place IS NOT NULL") if apart is None and not self.missing else apart
-        shares = cte(
-            "side_shares",
-            "cuts/shares",
-            n_low=spelled(n_low),
-            n_high=spelled(n_high),
-            sides=q.table(steps[-1][0]),
-            is_not_last=apart,
-        )
+        shares = cte("side_shares", "cuts/shares", n_low=spelled(n_low), n_high=spelled(n_high), **sides)
         node, low, high = (formula(f"trees/{self.impurity}", p=q.internal(p)) for p in ("p", "p_low", "p_high"))
-        gains = cte(
-            "cuts",
-            "cuts/gains",
-            keys=listed(*self.keys, *["next_place"] * self.neighbours, *["missing_side"] * self.missing),
-            node=node,
-            low=low,
-            high=high,
-            more=more(*columns),
-            smallest_side=smallest_side,
-        )
-        return [*steps, shares, gains]
+        return [*steps, shares, cte("cuts", "cuts/gains", node=node, low=low, high=high, **slots)]
+
+    @property
+    def _labels(self) -> range:
+        return range(1, len(self.rule.data.schema.classes) + 1)
+
+    def _weighted_impurity(self, count: str, size: str) -> Expr:
+        part = partial(formula, f"trees/cuts/{self.impurity}_of_class", size=spelled(size))
+        return q.add(*(part(n=spelled(count.format(label))) for label in self._labels))
 
     def _sides(self, following: Sequence[Expr]) -> list[Cte]:
         keys, count = listed(*self.keys), formula("trees/cuts/missing", n=q.internal("n"))
@@ -103,7 +124,7 @@ class Cuts:
         ]
 
     def _sides_by_column(self, following: Sequence[Expr]) -> list[Cte]:
-        labels = range(1, len(self.rule.data.schema.classes) + 1)
+        labels = self._labels
         counts = [spelled(f"SUM(CASE WHEN label = {label} THEN n ELSE 0 END) AS n_{label}") for label in labels]
         # Each sum of a class, by its name and that of the sum over all classes.
         kinds: dict[tuple[str, str], Callable[[Expr], Expr]] = {
@@ -112,19 +133,18 @@ class Cuts:
         }
         if self.missing:
             kinds["n_missing", "missing"] = lambda n: spelled("{} OVER whole", formula("trees/cuts/missing", n=n))
-        cells = {name: [q.internal(f"{name}_{label}") for label in labels] for name, _ in kinds}
         sums = [
             alias(summed(q.internal(f"n_{label}")), f"{name}_{label}")
             for (name, _), summed in kinds.items()
             for label in labels
         ]
-        in_all = [alias(q.add(*cells[name]), whole) for name, whole in kinds]
+        in_all = [alias(q.add(*(q.internal(f"{name}_{label}") for label in labels)), whole) for name, whole in kinds]
         slots = {
-            "columns": listed(*self.keys, "place", *["next_place"] * self.neighbours, *in_all),
+            "in_all": listed(*in_all),
             "sums": listed(*self.keys, "place", *following, *sums),
             "counts": listed(*self.keys, "place", *counts),
         }
-        return [cte("sides", "cuts/sides_by_column", keys=listed(*self.keys), cells=q.stack(**cells), **slots)]
+        return [cte("sides", "cuts/sides_by_column", keys=listed(*self.keys), **slots)]
 
     def result(self, *scores: Expr | str) -> Fragment:
         data = self.rule.data

@@ -24,15 +24,18 @@ class EntropyRule(SplitRule):
     def has_missing(self) -> bool:
         return any(feature.has_missing for feature in self.data.features)
 
+    @property
+    def cuts(self) -> Cuts:
+        return Cuts(self, "entropy", fractions=self.data.weighted or (self.spreads_missing and self.has_missing))
+
     def best_cuts(self, smallest_side: Expr | None, tie: float, apart: Expr | None = None) -> list[Cte]:
         """Turns `numbers` into branches. Gains within `tie` of each other are equal."""
         if not self.data.numeric:
             return []
-        cuts = Cuts(self, "entropy", fractions=self.data.weighted or (self.spreads_missing and self.has_missing))
         parts: list[Fragment] = [select([q.STAR], q.table("categories"))] * bool(self.data.categorical)
         return [
-            cuts.ordered(known("numbers", any(feature.has_missing for feature in self.data.numeric))),
-            *cuts.steps(smallest_side, apart=apart),
+            self.cuts.ordered(known("numbers", any(feature.has_missing for feature in self.data.numeric))),
+            *self.cuts.steps(smallest_side, apart=apart),
             cte("best_cuts", "id3/best_cuts", tie=q.double(tie)),
             (self.counts, "", union_all([*parts, bind("trees/id3/number_branches")])),
         ]
