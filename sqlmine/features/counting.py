@@ -99,6 +99,16 @@ def value_counts(
     )
 
 
+def packed_counts(
+    work: Workspace, rows: Fragment, attributes: Sequence[Attribute], keys: Sequence[Expr], size: Expr
+) -> Fragment:
+    """`value_counts` with the measure `n`, for attributes whose values have few combinations."""
+    groups = [*(attribute.feature.stored for attribute in attributes), *keys]
+    together = bind("features/count_together", groups=groups, size=size, rows=rows)
+    measures = {"n": q.cast(q.sum(q.internal("n")), "DOUBLE")}
+    return value_counts(work, together, 0, attributes, keys, measures, in_one_scan=True)
+
+
 def _quicker_stacked(work: Workspace, rows: Fragment, row_count: float, columns: int) -> bool:
     if columns > MANY_COLUMNS and work.is_view(rows):
         return row_count <= _ROWS_PER_VIEW_COLUMN * columns

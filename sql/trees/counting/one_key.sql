@@ -1,5 +1,5 @@
 -- Node and class as one number, since each key of a GROUP BY has its cost.
-SELECT node * $classes + label AS cell,
+SELECT $cell AS cell,
   $columns
 FROM (
   $rows

@@ -4,8 +4,8 @@ WITH counted AS (
 ), terms AS (
   $terms
 )
-SELECT target AS node, column_number, category, number, label, SUM(factor * n) AS n
+SELECT target AS node, column_number, $values, label, SUM(factor * n) AS n
 FROM (SELECT * FROM counted UNION ALL SELECT * FROM $above) AS counts
 JOIN terms ON terms.source = counts.node
-GROUP BY target, column_number, category, number, label
+GROUP BY target, column_number, $values, label
 HAVING SUM(factor * n) > 0

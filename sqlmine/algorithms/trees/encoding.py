@@ -61,6 +61,10 @@ class Encoding:
             return q.idiom("small", self.bins[feature.name].code(feature.stored))
         return _code(feature.levels, feature.stored) if self.coded else feature.stored
 
+    def codes(self, feature: Feature) -> int:
+        """How many a known value can have."""
+        return len(self.bins[feature.name].edges) + 1 if feature.numeric else len(feature.levels)
+
     def value(self, feature: Feature) -> Expr:
         return _decoded(feature.levels, feature.stored) if self.coded and not feature.numeric else feature.stored
 

@@ -85,13 +85,13 @@ def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split = chosen[parent.id].split
-            parent.children = [
-                Node(counts, parent.depth + 1, next(ids), tree=parent.tree) for counts in chosen[parent.id].counts
-            ]
+            parent.children = [Node(counts, parent.depth + 1, tree=parent.tree) for counts in chosen[parent.id].counts]
+        growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
+        for child in counter.in_order(parents, growing):
+            child.id = next(ids)
         _check_limits(parents, len(roots))
         if work.recording:
             work.note(_described(parents, rule.data.features))
-        growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
         if growing:
             frontier.advance(parents, growing)
     counter.close()
@@ -107,7 +107,7 @@ def _check_limits(parents: Sequence[Node], trees: int) -> None:
     advice = "Set max_depth or a larger min_samples_leaf."
     if parents and parents[0].depth >= MAX_DEPTH:
         raise UnsuitedError(f"The tree would pass the depth limit of {MAX_DEPTH}. {advice}")
-    if parents and parents[-1].children[-1].id > MAX_NODES * trees:
+    if any(child.id > MAX_NODES * trees for parent in parents for child in parent.children):
         raise UnsuitedError(f"The tree would pass the limit of {MAX_NODES:,} nodes. {advice}")
 
 

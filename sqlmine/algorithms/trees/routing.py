@@ -73,7 +73,9 @@ class Frontier:
         """The rows that are in these nodes, each with its `node`."""
         first = min(node.id for node in nodes)  # DuckDB groups faster by numbers whose range it knows
         if self.rows is not self._encoding.data.rows and self._is_anchor(nodes[0]):
-            wanted = q.all_of(q.ge(NODE, q.integer(first)), is_one_of(NODE, [node.id for node in nodes]))
+            wanted = q.ge(NODE, q.integer(first))
+            if sum(anchor.id >= first for anchor in self._anchors) > len(nodes):
+                wanted = q.all_of(wanted, is_one_of(NODE, [node.id for node in nodes]))
             return select([NODE, *self.columns], self.rows, wanted)
         columns = [q.named(self.node(nodes, first - 1), NODE), *self.columns]
         return bind("trees/counting/place", columns=columns, rows=self.rows, first=q.integer(first))
@@ -142,7 +144,7 @@ def _looked_up(encoding: Encoding, parents: Sequence[Node], wanted: Collection[N
             places = {level: at for at, group in enumerate(split.groups) for level in group}
             branches = list(map(places.get, feature.levels))
         elif split.feature in by_bin:
-            branches = [bisect_left(cuts, code) for code in range(len(encoding.bins[feature.name].edges) + 1)]
+            branches = [bisect_left(cuts, code) for code in range(encoding.codes(feature))]
         else:
             branches, outcome = [0, len(cuts)], q.cast(q.gt(outcome, q.internal("cut")), "INTEGER")
         outcomes[split.feature] = outcome
@@ -227,7 +229,7 @@ class Outcomes:
         if split.feature not in self._by_bin:
             return [("<=", 0), (">", 1)][: len(split.cuts) + 1]
         cuts = [self._encoding.stored_cut(feature, cut) for cut in split.cuts]
-        codes = range(len(self._encoding.bins[feature.name].edges) + 1)
+        codes = range(self._encoding.codes(feature))
         return [(str(code), sum(code > cut for cut in cuts)) for code in codes]
 
     def branches(self, parent: Node, spread: bool) -> list[tuple[str, Node, float]]:
