@@ -114,6 +114,7 @@ def plain_and_coded(lab, algorithm, rows, monkeypatch):
     monkeypatch.setattr(routing, "_SHORT_CASE", 3)
     monkeypatch.setattr(counting, "_UNPIVOTED_ROWS", 60)
     monkeypatch.setattr(counting, "_WORTH_SUBTRACTING", 0)
+    monkeypatch.setattr(counting, "_ROWS_PER_GROUP", 0.1)
     return plain, lab.fit(algorithm, rows, **options)
 
 
@@ -128,7 +129,7 @@ def test_codes_withstand_settings_and_column_names_and_their_script_runs_twice(d
     rows = mixed(300).rename_columns(["cut", "cell", "colour", "split_place", "y"])
     rows = rows.set_column(2, "colour", pc.replace_substring(rows["colour"], "blue", "RED"))
     plain, coded = plain_and_coded(duck, "cart", rows, monkeypatch)
-    assert coded.rules() == plain and "UPDATE" in coded.training_sql()
+    assert coded.rules() == plain and all(word in coded.training_sql() for word in ("UPDATE", "AS combinations"))
     duck.connection.execute(coded.training_sql() * 2)
 
 
