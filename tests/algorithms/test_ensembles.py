@@ -1,6 +1,7 @@
 """The forest, boosting and the automatic choice."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
@@ -151,6 +152,19 @@ def test_a_large_table_with_a_rare_class_learns_it(duck, small_samples):
     rows = "SELECT i % 200 AS x, hash(i) % 9973 AS z, x = 0 AS y FROM range(12000) t(i)"
     shares = duck.proba(duck.fit("boosting", rows, trees=8), {"x": [0, 100], "z": [5, 5]})
     assert shares[0][True] > 0.5 and shares[1][True] < 0.001
+
+
+def test_copies_of_a_few_rows_are_all_learnt_from(duck, symmetric):
+    rows = pa.concat_tables([mixed(80)] * 8)
+    model = duck.fit("boosting", rows, trees=5)
+    assert "held_out_loss" not in model.history.column_names and model.evaluate(duck.last_table).accuracy > 0.95
+
+
+@pytest.mark.parametrize(("options", "trees"), [({}, 10), ({"trees": 12}, 12), ({"sample": False}, 100)])
+def test_a_large_table_gets_fewer_trees_by_default(duck, monkeypatch, options, trees):
+    monkeypatch.setattr(forest, "_TREES_TIMES_ROWS", 2_000)
+    model = duck.db.train("m", mixed(200), target="y", algorithm="random_forest", max_depth=1, **options)
+    assert model.parameters["trees"] == trees
 
 
 def test_boosting_stops_early_on_noise(duck):

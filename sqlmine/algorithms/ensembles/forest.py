@@ -26,7 +26,7 @@ from sqlmine.algorithms.ensembles.tree import Split, Trees, significant
 from sqlmine.algorithms.options import Option, Options, flag, whole
 from sqlmine.errors import UnsuitedError
 from sqlmine.features.random_keys import hashed, with_random_key
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_DEPTH, MAX_NODES, MAX_TREES
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Dialect
@@ -35,6 +35,8 @@ from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 from sqlmine.scoring.scores import normalised
 
+# The default number of trees falls once trees times rows would pass the limit, down to so many for each class.
+_TREES, _TREES_TIMES_ROWS, _TREES_PER_CLASS = 100, 2_000_000, 4
 _POOL_ROWS = 500_000
 # A tree draws so many rows for each class, or this share of the table if that is more, up to the limit.
 _ROWS_PER_CLASS, _TREE_SHARE, _TREE_ROWS = 3_000, 1 / 40, 50_000
@@ -53,7 +55,7 @@ class RandomForest(Ensemble[EnsembleParams]):
     name = "random_forest"
     title = "Random forest"
     options: ClassVar[dict[str, Option]] = {
-        "trees": whole(100, 1, MAX_TREES),
+        "trees": whole(None, 1, MAX_TREES),
         "max_features": whole(None),
         "max_depth": whole(None, 0, MAX_DEPTH),
         "min_samples_leaf": whole(None),
@@ -62,10 +64,16 @@ class RandomForest(Ensemble[EnsembleParams]):
     }
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[EnsembleParams]:
-        size = int(min(max(_ROWS_PER_CLASS * len(data.schema.classes), data.count * _TREE_SHARE), _TREE_ROWS))
+        classes = len(data.schema.classes)
+        usual = max(_TREES_TIMES_ROWS // data.count, _TREES_PER_CLASS * classes) if options["sample"] else _TREES
+        trees = options["trees"] or min(usual, _TREES)
+        # A large table gains more from large trees than from many. So fewer trees get more rows and more nodes.
+        growth = max(_TREES / max(trees, usual), 1) ** 0.4
+        size = int(min(max(_ROWS_PER_CLASS * classes, data.count * _TREE_SHARE) * growth, _TREE_ROWS))
         size = max(size, sampling.fewest_rows(data))
-        pooled = sampling.pool(data, max(min(16 * size, _POOL_ROWS), 2 * size)) if options["sample"] else data
-        grower = _Grower(pooled, options, size)
+        pool_size = max(min(int(16 / growth * size), _POOL_ROWS), 2 * size)
+        pooled = sampling.pool(data, pool_size) if options["sample"] else data
+        grower = _Grower(pooled, options | {"trees": trees}, size, growth)
         return FittedModel(data.schema, *stored(data, grower.coding, grower.grow()))
 
     def compile(self, fitted: FittedModel[EnsembleParams]) -> Plan:
@@ -79,7 +87,7 @@ class RandomForest(Ensemble[EnsembleParams]):
 
 
 class _Grower:
-    def __init__(self, data: TrainingSet, options: Options, sample_size: int) -> None:
+    def __init__(self, data: TrainingSet, options: Options, sample_size: int, growth: float) -> None:
         self._data, self._work, self.coding = data, data.work, Coding(data)
         self._per_node = min(options["max_features"] or math.ceil(math.sqrt(len(data.features))), len(data.features))
         self._chance, self._tree_rows = None, float(data.count)
@@ -89,12 +97,14 @@ class _Grower:
         if self._depth is None:
             excess = min((data.total_weight - _FULLY_GROWN_ROWS) * _SPLIT_SHARE, min(data.class_weights) / 10)
             # Few nodes of a sample's tree lie deeper, and scoring pays for each level.
-            self._depth = min(_DEPTH, 11 + math.ceil(math.log2(len(data.class_weights)))) if self._chance else _DEPTH
-            self._smallest_split = self._smallest_split or excess
+            levels = 11 + math.ceil(math.log2(len(data.class_weights) * growth))
+            self._depth = min(_DEPTH, levels) if self._chance else _DEPTH
+            self._smallest_split = self._smallest_split or excess / growth
         # Rows may weigh less than 1, and the loosest limits must not bind them.
         self._smallest_leaf = leaf if (leaf := options["min_samples_leaf"] or 0) > 1 else 0
         self._smallest_split = max(self._smallest_split * (self._smallest_split > 2), 2 * self._smallest_leaf)
         self._trees = Trees(options["trees"])
+        self._label = sampling.CLASS if self._chance else LABEL  # numbers are quicker to group than text
         # Of each node. A tiny table can give a tree an empty sample, and its root keeps these.
         self._sums = [np.tile([data.total_weight, *data.class_weights], (options["trees"], 1))]
 
@@ -103,6 +113,7 @@ class _Grower:
         coded, contents = sampling.coded_rows(data, self.coding)
         drawn = subquery(with_random_key(subquery(coded, "coded"), contents, data.seed), "drawn")
         row = [q.named(q.idiom("row_number"), q.internal("row_id")), q.packed_values(columns)]
+        row += [sampling.class_number(data)] * bool(self._chance)
         query = select([*row, *contents[len(columns) :], sampling.RANDOM_KEY], drawn)
         self._coded = work.table("coded", "Give each row its codes and a random number", query)
         cells = self._per_node * len(data.schema.classes)  # what a row can add to a histogram
@@ -188,12 +199,14 @@ class _Grower:
             random=hashed(data.seed, _NODE, _FEATURE),
             features=_series(1, len(data.features), "feature"),
             code=q.value_at(self.coding.columns, "coded", _FEATURE),
+            label=self._label,
             rows=rows,
             coded=self._coded,
             per_node=q.integer(per_node),
         )
         found = self._work.fetch_table(f"Depth {depth}: count the classes in each bin", query)
-        labels = pc.index_in(found["label"], pa.array(classes)).to_numpy()
+        given = found[self._label.name]
+        labels = given.to_numpy() - 1 if self._chance else pc.index_in(given, pa.array(classes)).to_numpy()
 
         def by_class(places: Whole, size: int) -> Sums:
             sums, n = np.zeros((size, 1 + len(classes))), found["n"].to_numpy()

@@ -19,6 +19,8 @@ from sqlmine.scoring.plan import Stage, chained
 from sqlmine.scoring.scores import from_margins
 
 NODE, HELD_OUT = q.internal("node"), q.internal("held_out")
+# A smaller table cannot spare rows.
+FEWEST_TO_HOLD_OUT = 500
 # From this many rows on, a GROUP BY for each feature beats one over all of them, though it takes longer to plan.
 _ROWS_TO_COUNT_APART = 8_000
 # On fewer rows than this, Python rounds the sums rather than SQL each term, which leaves the SQL as plain as the book.

@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlmine.algorithms.ensembles import gradients, sampling
 from sqlmine.algorithms.ensembles.bins import Coding
-from sqlmine.algorithms.ensembles.gradients import HELD_OUT, outputs, weighed
+from sqlmine.algorithms.ensembles.gradients import FEWEST_TO_HOLD_OUT, HELD_OUT, outputs, weighed
 from sqlmine.algorithms.ensembles.splits import Histogram, Sums, best_splits
 from sqlmine.algorithms.ensembles.tree import Trees, significant
 from sqlmine.algorithms.options import Options
@@ -19,8 +19,6 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 
-# A smaller table cannot spare rows.
-_FEWEST_TO_HOLD_OUT = 500
 # Once the held-out loss has halved, the labels have little noise to overfit. Then fewer, larger steps do as well.
 _RATE, _FAST_RATE, _FAST_ROUNDS = 0.2, 0.35, 45
 
@@ -32,7 +30,7 @@ class OrdinaryGrower:
 
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
         self._data, self._options, self.coding = data, options, Coding(data)
-        self.rounds = options["trees"] or (100 if data.count >= _FEWEST_TO_HOLD_OUT else 30)
+        self.rounds = options["trees"] or (100 if data.count >= FEWEST_TO_HOLD_OUT else 30)
         self._rate, self._held_out_losses = options["learning_rate"] or _RATE, list[float]()
         self._depth = options["max_depth"] or min(max(int(math.log2(data.count) / 2), 2), 6)
         # What one row weighs, and the variance that it adds to a sum of residuals.
@@ -40,7 +38,7 @@ class OrdinaryGrower:
         self._variance = self._row_weight * gradients.impurity(data) / 2
         leaf = options["min_samples_leaf"] or min(max(data.count // 100, 1), 10)
         self._smallest_leaf = leaf if leaf > 1 else 0
-        self._holds_out = options["early_stopping"] and data.count >= _FEWEST_TO_HOLD_OUT
+        self._holds_out = options["early_stopping"] and data.count >= FEWEST_TO_HOLD_OUT
         self._kept = [*self.coding.columns, LABEL, *[HELD_OUT] * self._holds_out, *[WEIGHT] * data.weighted]
 
         self._margins, self._residuals = outputs(data, "margin"), outputs(data, "residual")

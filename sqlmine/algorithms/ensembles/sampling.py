@@ -13,7 +13,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, select
 
-RANDOM_KEY, CHANCE = q.internal("random_key"), q.internal("chance")
+RANDOM_KEY, CHANCE, CLASS = q.internal("random_key"), q.internal("chance"), q.internal("class_number")
 
 
 def uniform(seed: int, *values: Expr) -> Expr:
@@ -35,6 +35,12 @@ def coded_rows(data: TrainingSet, coding: Coding) -> tuple[Fragment, list[Expr]]
     weight = [q.named(positive_weight(WEIGHT, data), WEIGHT)] * data.weighted
     query = select([*map(q.named, coding.codes(), coding.columns), LABEL, *weight], data.rows)
     return query, [*coding.columns, LABEL, *[WEIGHT] * data.weighted]
+
+
+def class_number(data: TrainingSet) -> Expr:
+    """The column `CLASS`, which counts from 1."""
+    numbers = [(q.text(label), q.integer(at)) for at, label in enumerate(data.schema.classes, 1)]
+    return q.named(q.cast(q.case(numbers, on=LABEL), "SMALLINT"), CLASS)
 
 
 def weighted_sample(data: TrainingSet, rows: Fragment, columns: Sequence[Expr], chance: Expr, random: Expr) -> Fragment:
@@ -59,6 +65,11 @@ def fewest_rows(data: TrainingSet) -> int:
     return 2 * max(len(feature.levels) for feature in data.features)
 
 
+def distinct_rows(data: TrainingSet, rows: Fragment, columns: Sequence[Expr]) -> int:
+    query = bind("ensembles/distinct_rows", row_hash=hashed(0, *columns), rows=rows)
+    return int(data.work.fetch("Count the distinct rows", query, "n")[0]["n"])
+
+
 def pool(data: TrainingSet, size: int) -> TrainingSet:
     """About `size` rows whose weights add up to the table's."""
     if data.count <= 1.5 * size:
@@ -67,8 +78,7 @@ def pool(data: TrainingSet, size: int) -> TrainingSet:
     chance, expected = class_chances(data, size)
     random = uniform(data.seed + 1, *columns, *[positive_weight(WEIGHT, data)] * data.weighted)
     rows = work.table("pool", "Draw the rows to learn from", weighted_sample(data, data.rows, columns, chance, random))
-    query = bind("ensembles/distinct_rows", row_hash=hashed(0, *columns, WEIGHT), rows=rows)
-    distinct = work.fetch("Count the distinct rows among them", query, "n")[0]["n"]
+    distinct = distinct_rows(data, rows, [*columns, WEIGHT])
     # Identical rows were all drawn or none. Counting them first is slow, so it is done only where that shows.
     if distinct < 0.9 * expected or abs(work.count(rows) / expected - 1) > 0.01:
         work.drop(rows)

@@ -15,7 +15,8 @@ from sqlmine.algorithms.ensembles.levels import best_level, even_level
 from sqlmine.algorithms.ensembles.splits import Sums
 from sqlmine.algorithms.ensembles.symmetric import Level, SymmetricTree, node_of
 from sqlmine.algorithms.options import Options
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.copies import most_copies
+from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, select, subquery
@@ -38,12 +39,19 @@ _SAMPLE_CELLS, _MOST_CELLS = 10_000, 1_000_000
 _WEAK_ROOT = 8
 # PostgreSQL refuses to underflow, and the square of a probability must not.
 _LARGEST_ODDS = 1e50
-_CLASS, _HESSIAN, _PART = q.internal("class_number"), q.internal("hessian"), q.internal("part")
+_HESSIAN, _PART = q.internal("hessian"), q.internal("part")
 
 
 def more_rows(outputs: int) -> float:
     """How many times the rows of two classes it takes to learn so many outputs."""
     return min(math.sqrt(outputs), 2)
+
+
+def _is_mostly_copies(data: TrainingSet) -> bool:
+    """Copies are held out together. If few rows differ, bad luck with a handful of them would end the training."""
+    if not most_copies(data):
+        return False
+    return sampling.distinct_rows(data, data.rows, data.columns) < gradients.FEWEST_TO_HOLD_OUT
 
 
 class SymmetricGrower:
@@ -56,7 +64,8 @@ class SymmetricGrower:
         total_step = _RATE * min(_ROUNDS * math.sqrt(len(start)), 100)
         self._rate = options["learning_rate"] or min(max(total_step / (options["trees"] or 1), 0.1), _RATE)
         self._usual_rounds = options["trees"] or min(round(total_step / self._rate), 300)
-        self.rounds = options["trees"] or self._usual_rounds * (3 if options["early_stopping"] else 1)
+        holds_out = options["early_stopping"] and not _is_mostly_copies(data)
+        self.rounds = options["trees"] or self._usual_rounds * (3 if holds_out else 1)
         self.patience = max(round(_PATIENCE * total_step / _ROUNDS / max(self._rate, 0.1)), _PATIENCE)
         self._depth = options["max_depth"] or _MOST_LEVELS
         self._leaves = 2**self._depth if options["max_depth"] else int(_LEAVES / math.sqrt(len(start)))
@@ -74,14 +83,13 @@ class SymmetricGrower:
 
         # The rows are cut into parts. The first is held out, and the second gives the training loss.
         parts = q.integer(max(10, data.count // _MEASURED_ROWS))
-        self._learning = q.gt(_PART, q.integer(0)) if options["early_stopping"] else None
+        self._learning = q.gt(_PART, q.integer(0)) if holds_out else None
         self._odds, self._residuals = outputs(data, "odds"), outputs(data, "residual")
-        numbers = [(q.text(label), q.integer(at)) for at, label in enumerate(data.schema.classes, 1)]
         copied = [*self.coding.columns, *[WEIGHT] * data.weighted, sampling.RANDOM_KEY]
-        self._kept = [*copied, _CLASS, _PART]
+        self._kept = [*copied, sampling.CLASS, _PART]
         columns = [
             *copied,
-            q.named(q.cast(q.case(numbers, on=LABEL), "SMALLINT"), _CLASS),
+            sampling.class_number(data),
             q.named(q.cast(q.mod(sampling.RANDOM_KEY, parts), "INTEGER"), _PART),
             *map(q.named, map(q.double, np.exp(start)), self._odds),
         ]
@@ -121,7 +129,7 @@ class SymmetricGrower:
 
     def _losses(self) -> tuple[float, float | None]:
         data, shares = self._data, map(q.col, self._data.schema.per_class("p"))
-        own = q.case(((q.integer(at), p) for at, p in enumerate(shares, 1)), on=_CLASS)
+        own = q.case(((q.integer(at), p) for at, p in enumerate(shares, 1)), on=sampling.CLASS)
         query = bind(
             "ensembles/boosting/losses",
             held_out=q.eq(_PART, q.integer(0)) if self._learning else q.FALSE,
@@ -254,7 +262,7 @@ class SymmetricGrower:
         """Each output's residual and hessian, before the row's weight."""
         shares, classes = outputs(self._data, "p"), len(self._data.schema.classes)
         residuals = [
-            formula("ensembles/boosting/gradient", is_class=q.eq(_CLASS, q.integer(at)), p=p)
+            formula("ensembles/boosting/gradient", is_class=q.eq(sampling.CLASS, q.integer(at)), p=p)
             for at, p in enumerate(shares, classes - len(shares) + 1)
         ]
         return residuals, [formula("ensembles/boosting/hessian", p=p) for p in shares]
