@@ -124,6 +124,18 @@ def test_codes_grow_the_same_tree(lab, algorithm, monkeypatch):
     assert coded.rules() == plain and len(plain) > 4
 
 
+@pytest.mark.parametrize("gaps", [False, True])
+def test_sums_of_squares_find_the_cuts_that_a_row_per_class_finds(lab, gaps, monkeypatch):
+    rows = mixed(150, gaps=gaps)
+    labels = [f"{label}{at % 4}" for at, label in enumerate(rows["y"].to_pylist())]
+    rows = rows.drop_columns("y").append_column("y", [labels])
+    by_rows = lab.fit("cart", rows, max_depth=3, prune=False)
+    monkeypatch.setattr(encoding, "_TEXTBOOK_COLUMNS", 0)
+    model = lab.fit("cart", rows, max_depth=3, prune=False)
+    assert model.rules() == by_rows.rules()
+    assert "total_squares" in model.training_sql() and "total_squares" not in by_rows.training_sql()
+
+
 def test_codes_withstand_settings_and_column_names_and_their_script_runs_twice(duck, monkeypatch):
     duck.connection.execute("SET default_collation = 'nocase'; SET integer_division = true")
     rows = mixed(300).rename_columns(["cut", "cell", "colour", "split_place", "y"])

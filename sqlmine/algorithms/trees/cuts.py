@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.grower import Branching, SplitRule
@@ -18,7 +19,7 @@ from sqlmine.query.workspace import Record
 
 # Beyond this, most classes are absent from most nodes, and a column for each costs more than it saves.
 _FEW_CLASSES = 5
-# With a row for each class, and with columns.
+# With a row for each class, and with one for all.
 _SIZES = {"size": ("SUM(total)", "size"), "low": ("SUM(n_low)", "low"), "high": ("SUM(total - n_low)", "size - low")}
 
 
@@ -59,16 +60,20 @@ class Cuts:
         return "ordered", "", union_all(parts)
 
     @property
-    def by_column(self) -> bool:
-        """Whether each class has its own columns. Otherwise it has its own rows, and a cut sums over them."""
-        return not self.rule.encoding.by_name and len(self.rule.data.schema.classes) <= _FEW_CLASSES
+    def _form(self) -> Literal["rows", "columns", "squares"]:
+        """How a cut holds its classes: a row for each, columns for each, or only the sums that Gini needs."""
+        if self.rule.encoding.by_name:
+            return "rows"
+        if len(self._labels) <= _FEW_CLASSES:
+            return "columns"
+        return "squares" if self.impurity == "gini" and not self.fractions else "rows"  # squares must be exact
 
     def measure(self, name: str) -> Expr:
         """A cut's `size`, `low`, `high` or `impurity`, for the arguments of `steps`."""
         if name != "impurity":
-            return spelled(_SIZES[name][self.by_column])
-        if self.by_column:
-            return q.div(self._weighted_impurity("total_{0}", "size"), q.internal("size"))
+            return spelled(_SIZES[name][self._form != "rows"])
+        if self._form != "rows":
+            return q.div(self._weighted_impurities()["node"], q.internal("size"))
         return formula(f"trees/{self.impurity}", p=q.internal("p"))
 
     def steps(
@@ -76,11 +81,16 @@ class Cuts:
     ) -> list[Cte]:
         """From `ordered`. A cut must leave `smallest_side` on each side, and its neighbours be `apart`."""
         following = [alias(spelled("LEAD(place) OVER so_far"), "next_place")] * self.neighbours
-        steps = self._sides_by_column(following) if self.by_column else self._sides(following)
+        build, ends = {
+            "rows": (self._sides, [""]),
+            "columns": (self._sides_by_column, [f"_{label}" for label in self._labels]),
+            "squares": (self._sides_by_squares, ["_squares", "_products"]),
+        }[self._form]
+        steps = build(following)
         if self.missing:
             moved = "n_low{0} + CASE WHEN side = 'low' THEN n_missing{0} ELSE 0 END AS n_low{0}"
-            ends = [f"_{label}" for label in self._labels] if self.by_column else [""]
-            totals, n_low = (listed(*(spelled(each.format(end)) for end in ends)) for each in ("total{}", moved))
+            n_low = listed(*(spelled(moved.format(end)) for end in ends))
+            totals = listed(*(f"total{end}" for end in ends if end != "_products"))
             steps.append(cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys), totals=totals, n_low=n_low))
         if self.fractions:
             smallest_side = q.double(1e-300) if smallest_side is None else smallest_side
@@ -91,11 +101,8 @@ class Cuts:
             "more": more(*columns),
             "smallest_side": smallest_side,
         }
-        if self.by_column:
-            slots["node"] = self._weighted_impurity("total_{0}", "size")
-            slots["low"] = self._weighted_impurity("n_low_{0}", "low")
-            slots["high"] = self._weighted_impurity("(total_{0} - n_low_{0})", "(size - low)")
-            return [*steps, cte("cuts", "cuts/gains_by_column", **sides, **slots)]
+        if self._form != "rows":
+            return [*steps, cte("cuts", "cuts/gains_by_column", **self._weighted_impurities(), **sides, **slots)]
         n_low, n_high = "n_low", "(total - n_low)"
         if self.impurity == "entropy":  # an absent class has no share, and so no logarithm
             n_low, n_high = (
@@ -110,9 +117,30 @@ class Cuts:
     def _labels(self) -> range:
         return range(1, len(self.rule.data.schema.classes) + 1)
 
-    def _weighted_impurity(self, count: str, size: str) -> Expr:
-        part = partial(formula, f"trees/cuts/{self.impurity}_of_class", size=spelled(size))
-        return q.add(*(part(n=spelled(count.format(label))) for label in self._labels))
+    def _weighted_impurities(self) -> dict[str, Expr]:
+        """Of the node and of each side, the impurity times the size."""
+
+        def weighted(size: str, count: str, squares: str) -> Expr:
+            if self._form == "squares":
+                return formula("trees/cuts/gini_of_squares", size=spelled(size), squares=spelled(squares))
+            part = partial(formula, f"trees/cuts/{self.impurity}_of_class", size=spelled(size))
+            return q.add(*(part(n=spelled(count.format(label))) for label in self._labels))
+
+        high_squares = "(total_squares - 2 * n_low_products + n_low_squares)"
+        return {
+            "node": weighted("size", "total_{0}", "total_squares"),
+            "low": weighted("low", "n_low_{0}", "n_low_squares"),
+            "high": weighted("(size - low)", "(total_{0} - n_low_{0})", high_squares),
+        }
+
+    def _sides_by_squares(self, following: Sequence[Expr]) -> list[Cte]:
+        missing = {
+            f"missing_{name}": formula("trees/cuts/missing", n=q.internal(name)) if self.missing else None
+            for name in ("n", "products", "crossed")
+        }
+        slots = {"keys": listed(*self.keys), "next_place": more(*following)}
+        n_missing = q.internal("n_missing") if self.missing else None
+        return [cte("sides", "cuts/sides_by_squares", n_missing=n_missing, **missing, **slots)]
 
     def _sides(self, following: Sequence[Expr]) -> list[Cte]:
         keys, count = listed(*self.keys), formula("trees/cuts/missing", n=q.internal("n"))
