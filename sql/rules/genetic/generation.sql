@@ -11,7 +11,7 @@ WITH rules AS (
   SELECT
     class_number, n,
     $lists
-  FROM rules
+  FROM $passed
 )
 SELECT individual, rule_number, class_number, SUM(n) AS n
 FROM decided

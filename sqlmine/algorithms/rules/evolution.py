@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from statistics import fmean
 
 import numpy as np
@@ -17,15 +17,17 @@ from sqlmine.algorithms.rule import Condition
 from sqlmine.algorithms.rules.genes import Genes
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.dialects.base import wrapped
+from sqlmine.query.dialects.base import Dialect, wrapped
+from sqlmine.query.expressions import spell
 from sqlmine.query.functions import Vector
-from sqlmine.query.templates import bind
+from sqlmine.query.templates import bind, select, subquery
 
 # A rule is the genes that must all hold. The first rule that a row passes decides it.
 Genome = tuple[tuple[int, ...], ...]
 
 # A rule is a column of the query, and PostgreSQL allows 1,664.
 _MOST_RULES_AT_ONCE = 1_600
+_FEWEST_SHARING = 6
 _ELITE = 2
 _TOURNAMENT = 4
 _LONGEST_RULE = 6
@@ -48,18 +50,50 @@ def _test(condition: Condition) -> q.Expr:
     return condition.test(condition.feature.stored)
 
 
-def _first_of(numbers: Sequence[int]) -> q.Expr:
+def _numbered(tests: Sequence[q.Expr], number: int) -> q.Expr:
+    """The column that holds `number` in the rows that pass all the tests. As text, like `_first_of`."""
+
+    def write(dialect: Dialect) -> str:
+        texts = [spell(test, dialect, q.AND) for test in tests]
+        if len(line := " AND ".join(texts)) < 70:
+            return f"CASE WHEN {line} THEN {number} END AS rule_{number}"
+        return "CASE\n  WHEN " + "\n    AND ".join(texts) + f" THEN {number}\nEND AS rule_{number}"
+
+    return q.raw_sql(write)
+
+
+def _first_of(names: Sequence[str]) -> q.Expr:
     """As text, since a generation names thousands of rules and a node for each would take longer than the query."""
-    names = [*(f"rule_{number}" for number in numbers), "0"]
-    return q.raw_sql(lambda _: f"COALESCE({wrapped(names)})" if numbers else "0")
+    return q.raw_sql(lambda _: f"COALESCE({wrapped(names)})" if len(names) > 1 else names[0])
+
+
+def _with_shared_runs(lists: list[list[str]], most: int) -> tuple[list[list[str]], dict[str, list[str]]]:
+    """Relatives share runs of rules. Naming each run once leaves the engine half as much to plan.
+
+    As in Re-Pair compression, neighbours that often stand together become one, again and again.
+    """
+    parts = [[name] for name in dict.fromkeys(chain(*lists))]
+    letters = {name: chr(at) for at, (name,) in enumerate(parts, 1)}  # so that `str` does the searching
+    text, before = "\0".join("".join(map(letters.__getitem__, own)) for own in lists), ""
+    room = len(parts) + most
+    while text != before:
+        before = text
+        for (one, other), count in Counter(pairwise(text)).most_common():
+            if count < _FEWEST_SHARING or len(parts) == room:
+                break
+            if "\0" not in (one, other) and text.count(one + other) >= max(0.8 * count, _FEWEST_SHARING):
+                parts.append(parts[ord(one) - 1] + parts[ord(other) - 1])
+                text = text.replace(one + other, chr(len(parts)))
+    names = {chr(at): f"run_{at}" if part[1:] else part[0] for at, part in enumerate(parts, 1)}
+    runs = {name: parts[ord(at) - 1] for at, name in names.items() if at in text and name not in letters}
+    return [[names[at] for at in own] for own in text.split("\0")], runs
 
 
 class Evolution:
     def __init__(self, data: TrainingSet, rows: exp.Table, genes: Genes, options: Options, count: int) -> None:
         self._data, self._rows, self._genes, self._options = data, rows, genes, options
         self._random = random.Random(data.seed)
-        tests = list(map(_test, genes.conditions))
-        self._passes = cache(lambda rule: q.all_of(*(tests[gene] for gene in rule)))
+        self._tests = list(map(_test, genes.conditions))
         # A condition must be worth `penalty` rows, or more in a large table.
         self._price = q.fraction(options["penalty"], min(count, 4_000))
         self._typical = [list(accumulate(np.maximum(lifts, 0) ** 3 + 1e-4)) for lifts in genes.lifts.T]
@@ -96,12 +130,16 @@ class Evolution:
             self._score(genomes[::2])
             self._score(genomes[1::2])
             return
-        rules = [q.named(q.when(self._passes(r), q.integer(at)), q.internal(f"rule_{at}")) for r, at in numbers.items()]
-        lists = [_first_of([numbers[rule] for rule in genome]) for genome in genomes]
+        rules = [_numbered([self._tests[gene] for gene in rule], at) for rule, at in numbers.items()]
+        named = [[f"rule_{numbers[rule]}" for rule in genome] for genome in genomes]
+        named, runs = _with_shared_runs(named, _MOST_RULES_AT_ONCE - len(numbers))
+        lists = [_first_of([*own, "0"]) for own in named]
+        shared = [exp.Star(), *(q.named(_first_of(run), q.internal(name)) for name, run in runs.items())]
+        passed = subquery(select(shared, q.table("rules")), "runs") if runs else q.table("rules")
         stacked = q.stack(individual=list(map(q.integer, range(1, len(genomes) + 1))), rule_number=lists)
         conditions = q.lookup([0, *map(len, numbers)], q.add(q.internal("rule_number"), q.integer(1)))
         with (work := self._data.work).scope():
-            slots = {"rows": self._rows, "fence": q.idiom("fence")}
+            slots = {"rows": self._rows, "fence": q.idiom("fence"), "passed": passed}
             query = bind("rules/genetic/generation", rules=rules or [q.TRUE], lists=stacked, **slots)
             decided = work.table("generation", "Apply each rule list of a generation", query)
             query = bind("rules/genetic/fitness", counts=decided, conditions=conditions, price=self._price)
