@@ -4,4 +4,3 @@ SELECT
   row_id,
   $stacked
 FROM $vectors
-WHERE $sampled

@@ -54,6 +54,8 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     whole, start = objective.one_in == 1 and objective.has_hessian, np.zeros(objective.shape)
     stops_sooner = loss is HINGE or (loss is not SOFTMAX and objective.has_hessian)
     tolerance = _TOLERANCE if whole else _LOOSEST_TOLERANCE if stops_sooner else _LOOSE_TOLERANCE
+    if not whole:  # the more rows, the dearer a pass
+        tolerance = max(tolerance, _TOLERANCE * min(data.count, 1_000_000 if stops_sooner else 100_000))
     exact = whole and loss is not SOFTMAX
     found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact)
     data.work.note(f"Python adds the penalty and steps downhill, by Newton's method. It took {len(history)} steps.")

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.algorithms.linear.design import Design, short
+from sqlmine.algorithms.linear.design import CLASS_NUMBER, Design, short
 from sqlmine.algorithms.linear.newton import Solver, solver
-from sqlmine.features.random_keys import hashed
+from sqlmine.features.random_keys import one_in
 from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Bound, Fragment, With, bind, formula, union_all
+from sqlmine.query.templates import Bound, Fragment, With, bind, formula, select, subquery, union_all
 from sqlmine.scoring.scores import logistic
 
 _CLASS, _TERM, _ROW, _MARGIN = map(q.internal, ("class", "term", "row_id", "margin"))
@@ -43,9 +43,11 @@ class Objective:
         self._penalties, classes = np.append(0, penalties)[:, None], len(data.schema.classes)
         self._classes, self._keys = ([2], []) if classes == 2 else (list(range(1, classes + 1)), [_CLASS])
         self.shape = (design.width + 1, len(self._classes))
-        self.vectors = design.store(data, "vectors", "Turn each row into numbers", design.vectors(data, numbered=True))
         fitting = _LONG_PRODUCTS // ((len(design.features) + 1) * len(self._classes))
         self.one_in = math.ceil(data.count / np.clip(fitting, *_LONG_ROWS))
+        # Numbering rows keeps an engine to one thread, so a large table's are numbered only to draw the sample.
+        vectors = design.vectors(data, numbered=self.one_in == 1)
+        self.vectors = design.store(data, "vectors", "Turn each row into numbers", vectors)
         self._terms = [
             q.integer(block.start + 1) if f.numeric else q.add(q.integer(block.start), axis) if block.start else axis
             for f, block, axis in zip(design.features, design.blocks, design.axes, strict=True)
@@ -55,12 +57,20 @@ class Objective:
         self._latest: list[exp.Table] = []
 
     @cached_property
+    def _sample(self) -> exp.Table:
+        if self.one_in == 1:
+            return self.vectors
+        numbered = subquery(select([q.named(q.idiom("row_number"), _ROW), q.STAR], self.vectors), "numbered")
+        drawn = one_in(self.one_in, self._data.seed, [_ROW])
+        query = select([q.STAR], numbered, drawn)
+        return self._work.table("sampled_vectors", "Draw a sample for the second derivatives", query)
+
+    @cached_property
     def _inputs(self) -> exp.Table:
         design = self._design
         values = [axis if f.numeric else q.integer(1) for f, axis in zip(design.features, design.axes, strict=True)]
         stacked = q.stack(term=[q.integer(0), *self._terms], x=[q.double(1), *values])
-        drawn = q.eq(q.mod(hashed(self._data.seed, _ROW), q.integer(self.one_in)), q.integer(0))
-        query = bind("linear/inputs", stacked=stacked, vectors=self.vectors, sampled=drawn if self.one_in > 1 else None)
+        query = bind("linear/inputs", stacked=stacked, vectors=self._sample)
         return self._work.table("inputs", "List the input of each term", query)
 
     def _weighted(self, column: str) -> Expr:
@@ -75,7 +85,7 @@ class Objective:
         ]
         slots = {"keys": [_ROW, *self._keys], "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None}
         own = _CLASS if self._keys else q.integer(2)
-        margins = bind("linear/margins", inputs=self._inputs, vectors=self.vectors, own_class=own, **slots)
+        margins = bind("linear/margins", inputs=self._inputs, vectors=self._sample, own_class=own, **slots)
         query = With([("weights", "They start at 0.", q.rows(types, listed)), ("margins", "", margins)], self._loss)
         self._work.drop(*self._latest)
         self._latest = [self._work.table("errors", "Each row's margin and loss at the present weights", query)]
@@ -119,9 +129,9 @@ class Objective:
         return lambda gradient: self._balanced(solve(gradient))
 
     def _solve_by_diagonal(self, gradient: Vector) -> Vector:
-        """That of the centred inputs, with a guess at p * (1 - p). Among many classes, nearly every p is small."""
+        """That of the centred inputs, with p * (1 - p) about as it is when all the classes are equally likely."""
         variances, centre = np.array([1, *self._design.variances])[:, None], np.array([0, *self._design.centre])
-        diagonal = variances * self._data.total_weight / max(self.shape[1], 2) ** 2 + self._penalties
+        diagonal = variances * self._data.total_weight / max(self.shape[1], 4) + self._penalties
         step = (gradient - np.outer(centre, gradient[0])) / diagonal
         step[0] -= centre @ step
         return self._balanced(step)
@@ -139,7 +149,22 @@ class Objective:
         errors = self._errors(weights)
         return bind("linear/gradient", keys=keys, order=q.ascending(keys), errors=errors, inputs=self._inputs, **sums)
 
-    def _wide_gradient(self, weights: Vector) -> Fragment:
+    def _wide_softmax_errors(self, weights: Vector) -> Fragment:
+        margins, odds = ([q.internal(f"{name}_{number}") for number in self._classes] for name in ("margin", "odds"))
+        raised = [formula("scoring/softmax", score=margin, best=q.internal("best")) for margin in margins]
+        return bind(
+            "linear/wide_softmax_loss",
+            margins=list(map(q.named, map(self._design.linear, weights[1:].T, weights[0]), margins)),
+            vectors=self.vectors,
+            fence=q.idiom("fence"),
+            best=q.greatest(*margins),
+            carried=[*self._design.axes, CLASS_NUMBER, *[WEIGHT] * self._data.weighted],
+            odds=list(map(q.named, raised, odds)),
+            total=q.add(*odds),
+            stacked=q.stack(**{"class": list(map(q.integer, self._classes)), "odds": odds}),
+        )
+
+    def _wide_errors(self, weights: Vector) -> Fragment:
         def picked(block: Vector, code: Expr | None = None) -> Expr:
             """A list has the weights of the first class, then of the second, and so on."""
             if not self._keys:
@@ -147,25 +172,28 @@ class Objective:
             place = _CLASS if code is None else q.add(q.mul(q.sub(_CLASS, q.integer(1)), q.integer(len(block))), code)
             return q.lookup(block.T.ravel().tolist(), place)
 
-        design, error = self._design, self._weighted("error")
-        margin, numbers, coded = [picked(weights[0])], [(q.integer(0), q.sum(error))], []
-        for feature, block, axis, term in zip(design.features, design.blocks, design.axes, self._terms, strict=True):
+        margin = [picked(weights[0])]
+        for feature, block, axis in zip(self._design.features, self._design.blocks, self._design.axes, strict=True):
+            own = weights[1:][block]
+            margin.append(q.mul(picked(own), axis) if feature.numeric else picked(own, axis))
+        slots = {"classes": q.rows({"class": "INTEGER"}, [[at] for at in self._classes]), "fence": q.idiom("fence")}
+        margins = bind("linear/wide_margins", margin=q.add(*margin), vectors=self.vectors, **slots)
+        return With([("margins", "", margins)], self._loss)
+
+    def _wide_gradient(self, weights: Vector) -> Fragment:
+        error = self._weighted("error")
+        numbers, coded = [(q.integer(0), q.sum(error))], []
+        for feature, axis, term in zip(self._design.features, self._design.axes, self._terms, strict=True):
             if feature.numeric:
-                margin.append(q.mul(picked(weights[1:][block]), axis))
                 numbers.append((term, q.sum(q.mul(error, axis))))
             else:
-                margin.append(picked(weights[1:][block], axis))
                 coded.append(term)
         in_one_scan = coded and (len(coded) > _MOST_GROUP_BYS or self._work.engine.prefers_single_scan)
         groups = [q.stack(term=coded)] if in_one_scan else [q.named(term, _TERM) for term in coded]
         categories = [bind("linear/category_gradient", error=error, term=term) for term in groups]
         return bind(
             "linear/wide_gradient",
-            classes=q.rows({"class": "INTEGER"}, [[number] for number in self._classes]),
-            margin=q.add(*margin),
-            vectors=self.vectors,
-            fence=q.idiom("fence"),
-            errors=self._loss,
+            errors=self._wide_softmax_errors(weights) if self._loss is SOFTMAX else self._wide_errors(weights),
             loss=self._weighted("loss"),
             numbers=q.stack(term=[term for term, _ in numbers], gradient=[total for _, total in numbers]),
             categories=union_all(categories) if categories else None,
