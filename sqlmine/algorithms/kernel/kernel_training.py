@@ -24,7 +24,10 @@ from sqlmine.query.functions import Vector
 
 _SAMPLE_ROWS = 8_000
 _MOST_SAMPLE_STEPS = 500
-_ROWS_AT_ONCE = 4_096
+_ROWS_AT_ONCE = 1_024
+# The rows are shuffled, so the first of an output's support vectors give its Hessian nearly as well as all.
+_HESSIAN_ROWS = 40_000
+_ROUGH_ROWS = 100_000
 _TOLERANCE = 1e-7
 # Each further pass over a large table is dear, and gains next to nothing.
 _LARGE_TABLE_TOLERANCE = 1e-3
@@ -43,22 +46,24 @@ class Kernel:
         kept = eigenvalues > 1e-8 * eigenvalues[-1]
         self.whitening = axes[:, kept] / np.sqrt(eigenvalues[kept])
 
-    def __call__(self, axes: Vector) -> Vector:
+    def __call__(self, axes: Vector, *, rough: bool = False) -> Vector:
+        """If `rough`, to seven digits, at which EXP is several times faster."""
         rows = vectors(self._design, axes)
-        products = rows @ self._landmarks
+        products = rows @ (self._landmarks * (2 * self.gamma) if self.rbf else self._landmarks)
         found: Vector = products if isinstance(products, np.ndarray) else products.toarray()
         if not self.rbf:
             return np.asarray((self.gamma * found + 1) ** self._degree)
-        found *= 2 * self.gamma
         found -= self.gamma * self._lengths
         found -= self.gamma * (rows * rows).sum(axis=1)[:, None]
-        return np.exp(np.minimum(found, 0, out=found), out=found)
+        found = found.astype(np.float32) if rough else found
+        return np.exp(np.clip(found, -80 if rough else None, 0, out=found), out=found)
 
 
 class _Machine:
     """One machine per output. Its weights have a row per whitened coordinate, and a last one for the intercept."""
 
-    def __init__(self, kernel: Kernel, c: float, classes: int) -> None:
+    def __init__(self, kernel: Kernel, c: float, classes: int, *, rough: bool = False) -> None:
+        self._rough = rough
         self.kernel, self._classes = kernel, np.arange(classes)[classes == 2 :]
         self.expansion: Vector = np.pad(kernel.whitening, (0, 1))
         self.expansion[-1, -1] = 1
@@ -69,7 +74,7 @@ class _Machine:
         return np.where(block.labels[:, None] == self._classes, 1.0, -1.0)
 
     def _features(self, axes: Vector) -> Vector:
-        return np.column_stack([self.kernel(axes), np.ones(len(axes))])
+        return np.column_stack([self.kernel(axes, rough=self._rough), np.ones(len(axes))])
 
     def margins(self, axes: Vector) -> Vector:
         return np.asarray(self._features(axes) @ (self.expansion @ self.weights))
@@ -78,6 +83,7 @@ class _Machine:
         """The value and the gradient. The same pass gives the `hessians`."""
         size, alphas = len(self.expansion), self.expansion @ weights
         losses, gradients, squares = [], np.zeros_like(alphas), np.zeros((len(self._classes), size, size))
+        supporting, counted = np.zeros((2, len(self._classes)))
 
         def add(whole: Block) -> None:
             for start in range(0, len(whole), _ROWS_AT_ONCE):
@@ -86,11 +92,15 @@ class _Machine:
                 slacks = np.maximum(1 - sides * (features @ alphas), 0)
                 losses.append((block.weights @ slacks**2).sum())
                 gradients[:] -= features.T @ (2 * block.weights[:, None] * sides * slacks)
-                for output, inside in enumerate((slacks > 0).T):
-                    supporting = features[inside] * np.sqrt(2 * block.weights[inside])[:, None]
-                    squares[output] += supporting.T @ supporting
+                supporting[:] += (slacks > 0).sum(axis=0)
+                for output in np.flatnonzero(counted < _HESSIAN_ROWS):
+                    inside = slacks[:, output] > 0
+                    scaled = features[inside] * np.sqrt(2 * block.weights[inside])[:, None]
+                    squares[output] += scaled.T @ scaled
+                    counted[output] += len(scaled)
 
         one_pass(add)
+        squares *= (supporting / np.maximum(counted, 1))[:, None, None]
         self.hessians = self.expansion.T @ squares @ self.expansion + np.diag(self._penalties)
         value = float(sum(losses) + (self._penalties @ weights**2).sum() / 2)
         return value, self.expansion.T @ gradients + self._penalties[:, None] * weights
@@ -129,7 +139,7 @@ def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.T
     sample = blocks.first(_SAMPLE_ROWS)
     landmarks = _landmarks(sample, options["landmarks"])
     data.work.note(f"{len(landmarks):,} distinct rows of the sample become the landmarks.")
-    machine = _Machine(Kernel(design, landmarks, options), options["C"], classes)
+    machine = _Machine(Kernel(design, landmarks, options), options["C"], classes, rough=data.count > _ROUGH_ROWS)
     tolerance = _TOLERANCE if data.count == len(sample) else _LARGE_TABLE_TOLERANCE
     if data.count > len(sample):  # the sample's own machine is a good start
         machine.descend(data, lambda add: add(sample), _MOST_SAMPLE_STEPS, tolerance)
