@@ -183,3 +183,11 @@ def test_logistic_reasons_add_up_to_the_log_odds(duck):
     model, rows = duck.fit("logistic", mixed()), mixed(10, seed=3)
     odds = [np.log(max(row.values()) / min(row.values())) for row in duck.proba(model, rows)]
     assert [sum(reason["weight"] for reason in reasons) for reasons in duck.explain(model, rows)] == pytest.approx(odds)
+
+
+def test_a_large_tables_shortcuts_reach_the_same_kernel_optimum(duck, monkeypatch):
+    columns, _ = table(2, 600)
+    plain = duck.fit("svm", columns, landmarks=20).parameters["history"]["loss"][-1]
+    for name, value in {"_ROWS_AT_ONCE": 50, "_HESSIAN_ROWS": 200, "_ROUGH_ROWS": 0}.items():
+        monkeypatch.setattr(f"sqlmine.algorithms.kernel.kernel_training.{name}", value)
+    assert duck.fit("svm", columns, landmarks=20).parameters["history"]["loss"][-1] == pytest.approx(plain, rel=1e-5)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sqlmine import SqlmineError
+from sqlmine.algorithms.rules.evolution import _with_shared_runs
 from tests.support.data import mixed
 
 PLANTED = """SELECT i % 10 AS a, 'c' || hash(i) % 3 AS b, hash(i + 1) % 100 AS noise, a > 5 AND b = 'c1' AS y
@@ -74,3 +75,11 @@ def test_the_rule_base_stays_short_with_many_features(duck):
 def test_bad_terms_are_refused(duck, terms, message):
     with pytest.raises(SqlmineError, match=message):
         duck.fit("fuzzy", AGES, terms=terms)
+
+
+@pytest.mark.parametrize("most", [1, 100])
+def test_shared_runs_spell_out_to_the_same_lists(most):
+    lists = [[], *([f"rule_{number}" for number in range(20) if number != gone] for gone in range(20))]
+    short, runs = _with_shared_runs(lists, most)
+    assert [[rule for name in own for rule in runs.get(name, [name])] for own in short] == lists
+    assert 0 < len(runs) <= most

@@ -161,7 +161,7 @@ class Objective:
             carried=[*self._design.axes, CLASS_NUMBER, *[WEIGHT] * self._data.weighted],
             odds=list(map(q.named, raised, odds)),
             total=q.add(*odds),
-            stacked=q.stack(**{"class": list(map(q.integer, self._classes)), "odds": odds}),
+            stacked=q.stack(**{"class": list(map(q.integer, self._classes))}, odds=odds),
         )
 
     def _wide_errors(self, weights: Vector) -> Fragment:
