@@ -89,9 +89,9 @@ class Cuts:
         steps = build(following)
         if self.missing:
             moved = "n_low{0} + CASE WHEN side = 'low' THEN n_missing{0} ELSE 0 END AS n_low{0}"
-            n_low = listed(*(spelled(moved.format(end)) for end in ends))
+            lows = listed(*(spelled(moved.format(end)) for end in ends))
             totals = listed(*(f"total{end}" for end in ends if end != "_products"))
-            steps.append(cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys), totals=totals, n_low=n_low))
+            steps.append(cte("both_sides", "cuts/missing_sides", keys=listed(*self.keys), totals=totals, n_low=lows))
         if self.fractions:
             smallest_side = q.double(1e-300) if smallest_side is None else smallest_side
             apart = spelled("next_place IS NOT NULL") if apart is None and not self.missing else apart
