@@ -110,7 +110,9 @@ class Model:
         with self._opened(source, others_as_typed=as_typed) as opened:
             query = self._scoring.prediction(opened, prefix)
             if into is None:
-                predicted = self._engine.fetch(self._fetched_exactly(query, opened, prefix))
+                # A search is slow to plan, and copying its result costs little beside it.
+                fetch = self._engine.fetch_summary if self._scoring.training_rows_held else self._engine.fetch
+                predicted = fetch(self._fetched_exactly(query, opened, prefix))
                 self._check_missing(opened)
                 return predicted
             self._engine.write_table(into, render(query, self._engine.dialect), opened, replace=replace)

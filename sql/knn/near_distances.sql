@@ -10,10 +10,11 @@ WITH at_home AS (
   JOIN $stored AS stored ON stored.cell = queries.home
 ), bounded AS (
   -- The k-th nearest at home. The true k-th neighbour is no farther.
+  -- An engine whose MIN can keep k values needs no ranking, and gives every point place 1.
   SELECT
     point,
     $keys,
-    MAX(reduced) * (1 + 1e-8) + $noise AS bound
+    $kth * (1 + 1e-8) + $noise AS bound
   FROM (SELECT *, $place AS place FROM at_home) AS ranked
   WHERE place <= $k
   GROUP BY point, $keys

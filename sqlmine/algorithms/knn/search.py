@@ -54,11 +54,16 @@ def by_distance(fitted: FittedModel[KnnParams], points: Points, columns: Sequenc
         return sorted_queries(bind("knn/distances", distance=distance, **slots), params["k"], repeats=repeats)
     many_repeats = params.get("points", 0) * _MANY_REPEATS < params["rows"]
     bound, reduced = q.internal("bound"), q.internal("reduced")
+    kth = q.call("MAX", reduced)
+    place = formula("knn/place_with_repeats" if many_repeats else "knn/place", distance=reduced)
+    if not many_repeats and params["k"] <= _LARGEST_NTH:
+        kth, place = q.idiom("kth_smallest", reduced, q.integer(params["k"])), q.idiom("place_for_kth", place)
     distances = bind(
         "knn/near_distances",
         keys=[q.col(key) for key in [*space.coordinates, "home"]],
         reduced=space.reduced(),
-        place=formula("knn/place_with_repeats" if many_repeats else "knn/place", distance=reduced),
+        kth=kth,
+        place=place,
         k=q.integer(params["k"]),
         noise=q.double(2 * space.noise),
         box=space.box(),

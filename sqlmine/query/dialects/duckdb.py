@@ -38,6 +38,8 @@ class DuckDBDialect(Dialect):
             "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
             "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
         ),
+        "kth_smallest": "LIST_MAX(MIN({0}, {1}))",
+        "place_for_kth": "1",
         "gathered": "LIST({0} ORDER BY {1} ASC)",
         # ERROR is volatile, and so cannot stand in a window's ORDER BY or be reused by its alias. A failed cast can.
         "fail": "CAST({0} AS DOUBLE)",
