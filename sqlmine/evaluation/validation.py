@@ -124,9 +124,11 @@ def pooled_scores(data: TrainingSet, tables: Sequence[exp.Table]) -> exp.Table:
     return data.work.view("scored", "Pool the folds, and decide each row's label", query)
 
 
-def fold_results(data: TrainingSet, scored: Fragment) -> list[Record]:
+def fold_results(data: TrainingSet, scored: Fragment, *, with_areas: bool = True) -> list[Record]:
     query = bind("evaluation/folds", scored=scored, share=actual_share(data.schema), cost=row_cost(data.schema))
     results, schema = data.work.fetch("The result of each fold", query), data.schema
+    if not with_areas:
+        return results
     labels = schema.classes[1:] if len(schema.classes) == 2 else schema.classes
     query = bind("evaluation/fold_areas", scores=class_scores(scored, schema, labels, PART))
     areas = {row["part"]: row["roc_auc"] for row in data.work.fetch("The ROC AUC of each fold", query)}
@@ -136,10 +138,13 @@ def fold_results(data: TrainingSet, scored: Fragment) -> list[Record]:
 def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[int, dict[str, int]]) -> Report:
     with data.work.scope():
         scored = pooled_scores(data, trial.scored)
-        folds = pa.Table.from_pylist([sizes[row.pop("part")] | row for row in fold_results(data, scored)])
+        results = fold_results(data, scored, with_areas=len(sizes) > 1)
         repeats = max(1.0, sum(size["test_rows"] for size in sizes.values()) / data.count)
         title = f"{trial.classifier.name}, {splitting.title(len(sizes))}"
         report = measure(data.work, scored, data.schema, title, repeats, data.weighted)
+        # A lone fold's area is the report's, which spares sorting its rows twice.
+        rows = [sizes[row.pop("part")] | row | {"roc_auc": row.get("roc_auc", report.roc_auc)} for row in results]
+        folds = pa.Table.from_pylist(rows)
         report.folds = folds if data.schema.decision.costs else folds.drop_columns("cost")
         report.notices = list(data.notices)
         if splitting.method == "bootstrap":
@@ -157,5 +162,5 @@ def _resubstitution(data: TrainingSet, trial: Trial) -> float:
         "whole", "All the rows as one part", select([*data.columns, q.named(q.integer(1), PART)], data.rows)
     )
     scored = _with_predictions(data, _scored(replace(data, rows=rows), trial.classifier, fitted, q.TRUE))
-    accuracy: float = fold_results(data, subquery(scored, "scored"))[0]["accuracy"]
+    accuracy: float = fold_results(data, subquery(scored, "scored"), with_areas=False)[0]["accuracy"]
     return accuracy

@@ -73,14 +73,16 @@ def by_distance(fitted: FittedModel[KnnParams], points: Points, columns: Sequenc
         distance=space.distance(reduced),
         **slots,
     )
-    return sorted_queries(distances, params["k"], repeats=repeats)
+    return sorted_queries(distances, params["k"], repeats=repeats, many=True)
 
 
-def sorted_queries(distances: Fragment, k: int, *, repeats: bool) -> Queries:
-    query = bind("knn/sorted", distances=_DISTANCES, k=q.integer(k))
+def sorted_queries(distances: Fragment, k: int, *, repeats: bool, many: bool = False) -> Queries:
+    # A frame of rows spares the search for ties, and gives the same neighbours.
+    order = q.raw_sql(lambda _: "distance ASC" + " ROWS UNBOUNDED PRECEDING" * many)
+    query = bind("knn/sorted", distances=_DISTANCES, k=q.integer(k), nearest_first=order)
     if repeats:
         place = formula("knn/place_with_repeats", distance=q.internal("distance"))
-        query = bind("knn/sorted_with_repeats", place=place, **query.slots)
+        query = bind("knn/sorted_with_repeats", place=place, distances=_DISTANCES, k=q.integer(k))
     return [(_DISTANCES.name, "", distances), (SORTED.name, "", query)]
 
 
