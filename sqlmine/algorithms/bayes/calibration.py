@@ -49,7 +49,7 @@ def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCo
     inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
     inputs += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), q.named(data.weight, WEIGHT)]
     fitted = FittedModel(data.schema, params)
-    scores = [LOG_ODDS] if has_ratios(fitted) else [q.col(name) for name in data.schema.per_class("score")]
+    scores: list[q.Expr] = [LOG_ODDS] if has_ratios(fitted) else list(map(q.col, data.schema.per_class("score")))
     if len(scores) > 2:
         margins = [q.sub(score, q.col("best_score")) for score in scores]
     else:

@@ -98,7 +98,7 @@ class Dialect:
         "minute": "EXTRACT(MINUTE FROM {0})",
         "greatest": "GREATEST({all})",
         "row_number": "ROW_NUMBER() OVER ()",
-        # The largest {0} among the rows whose `place` is at most {1}, and that place, which some engines can do without.
+        # The largest {0} of the rows whose place is at most {1}; and that place, which some engines do without.
         "kth_smallest": "MAX({0})",
         "place_for_kth": "{0}",
         "both_bits": "({0} & {1})",
