@@ -198,6 +198,8 @@ class Counter:
             return counts(self._frontier.rows)
         if len(attributes) > MANY_COLUMNS:
             return counts(data.work.table("placed", f"Depth {nodes[0].depth}: find each row's node", placed))
+        if data.work.engine.prefers_single_scan:
+            placed = bind("backends/spark/own_stage", rows=placed)
         return bind("trees/counting/placed", placed=placed, counts=counts(q.table("placed")))
 
     def _packs(self, attributes: Sequence[Attribute], nodes: Sequence[Node]) -> list[list[Attribute]]:

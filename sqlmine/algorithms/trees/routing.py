@@ -101,9 +101,8 @@ class Frontier:
                 data.work.update(title, bind("trees/counting/set_node", rows=self.rows, node=self.node(children, 0)))
             self._anchors = [*children, Node([], id=0)]  # the last stands for the earlier leaves
             return
-        longest = _MOST_ARMS if data.work.engine.prefers_single_scan else 4 * _MOST_ARMS  # Spark slows down sooner
         # On many rows, trying each of the stored nodes in turn costs more than the join.
-        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else longest
+        limit = _MOST_ARMS if data.count <= _FEW_ROWS else 0 if self._anchors[0].depth else 4 * _MOST_ARMS
         if not fractional and length <= limit:
             return
         stored = stored and self.rows is not data.rows

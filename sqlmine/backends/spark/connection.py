@@ -50,8 +50,13 @@ _SETTINGS = {
     "spark.sql.analyzer.maxIterations": "10000",
 }
 _FOR_TRAINING = {"spark.sql.cteRecursionRowLimit": "-1", "spark.sql.cteRecursionLevelLimit": "-1"}
-# Planning each stage anew, and compiling it, take longer than such a query runs.
-_FOR_SMALL_TABLES = {"spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false"}
+_FOR_SMALL_TABLES = {
+    # Planning each stage anew, and compiling it, take longer than such a query runs.
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    # Spark guesses a join's size as the product of its sides, and would shuffle it out of its one partition.
+    "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
+}
 # A model whose files are dropped under a query must fail, and not score without its rows.
 _FOR_STORED_ROWS = {"spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false"}
 
