@@ -167,7 +167,8 @@ class SparkEngine(Engine):
                 frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
                 rows = self._rdd(frame).count()
                 if rows <= _SMALL_TABLE:
-                    frame = frame.coalesce(1)
+                    # The limit tells Spark the size. Its own guess would grow with each table made from the last.
+                    frame = frame.coalesce(1).limit(rows)
             frame.createTempView(name)
             self._is_small[name] = rows is not None and rows <= _SMALL_TABLE
         return f"CREATE TEMP VIEW {name} AS\n{query}", rows
