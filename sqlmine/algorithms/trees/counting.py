@@ -31,6 +31,8 @@ _WORTH_SUBTRACTING = 100_000
 _ROWS_PER_GROUP = 150
 # Up to keys of this many bits, DuckDB groups in an array and not in a hash table.
 _MOST_BITS = 17
+# The counts of this many nodes fit the processor's cache.
+_FEW_NODES = 4
 _PLURALS = {"number": "numbers", "category": "categories"}
 
 
@@ -194,12 +196,12 @@ class Counter:
                 "trees/counting/by_column", node=alias(node, "node"), values=self._values, label=label, counts=by_column
             )
 
-        if self._frontier.is_stored(nodes):
+        if data.work.engine.prefers_single_scan and len(nodes) > 1:
+            placed = bind("backends/spark/by_node", rows=placed, node=keys[0] if len(nodes) > _FEW_NODES else None)
+        elif self._frontier.is_stored(nodes):
             return counts(self._frontier.rows)
-        if len(attributes) > MANY_COLUMNS:
+        elif len(attributes) > MANY_COLUMNS:
             return counts(data.work.table("placed", f"Depth {nodes[0].depth}: find each row's node", placed))
-        if data.work.engine.prefers_single_scan:
-            placed = bind("backends/spark/own_stage", rows=placed)
         return bind("trees/counting/placed", placed=placed, counts=counts(q.table("placed")))
 
     def _packs(self, attributes: Sequence[Attribute], nodes: Sequence[Node]) -> list[list[Attribute]]:
