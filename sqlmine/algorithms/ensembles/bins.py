@@ -20,6 +20,8 @@ from sqlmine.query.templates import bind
 NO_CUT = 255  # above every bin
 # The most bins, and the rows that they are found from.
 _FINE, _COARSE = (100, 16_000), (64, 6_000)
+# Each bin is an arm of a CASE, so the features of a very wide table share so many.
+_BINS_IN_ALL, _FEWEST_BINS = 20_000, 16
 _LONGEST_SEARCH = 8
 # DuckDB plans a longer IN as a join.
 _SHORT_IN = 4
@@ -80,6 +82,7 @@ def _edges(data: TrainingSet, *, coarse: bool) -> dict[int, list[float]]:
     bins: dict[int, list[tuple[float, float]]] = {at: [] for at, f in enumerate(data.features) if f.numeric}
     numbers = q.stack(feature=[q.integer(at + 1) for at in bins], number=[f.stored for f in data.numeric])
     most, rows = _COARSE if coarse else _FINE
+    most = min(most, max(_BINS_IN_ALL // len(bins), _FEWEST_BINS))
     if coarse:  # the categories are dear to read
         data = replace(data, schema=replace(data.schema, features=tuple(data.numeric)))
     query = bind(

@@ -39,7 +39,7 @@ _SAMPLE_CELLS, _MOST_CELLS = 10_000, 1_000_000
 _WEAK_ROOT = 8
 # PostgreSQL refuses to underflow, and the square of a probability must not.
 _LARGEST_ODDS = 1e50
-_HESSIAN, _PART = q.internal("hessian"), q.internal("part")
+_HESSIAN, _PART, _TOTAL = q.internal("hessian"), q.internal("part"), q.internal("total")
 
 
 def more_rows(outputs: int) -> float:
@@ -269,6 +269,10 @@ class SymmetricGrower:
 
     def _with_probabilities(self, condition: Expr | None) -> Fragment:
         odds = self._odds if self._odds[1:] else [q.double(1), *self._odds]
-        shares = [formula("scoring/share", part=part, total=q.add(*odds)) for part in odds]
+        rows: Fragment = self._rows
+        total = q.add(*odds)
+        if odds[2:]:  # written out for each class, the sum would make the SQL grow with the square of the classes
+            rows, total = subquery(select([q.STAR, q.named(total, _TOTAL)], rows), "summed"), _TOTAL
+        shares = [formula("scoring/share", part=part, total=total) for part in odds]
         columns = [q.STAR, *map(q.named, shares, self._data.schema.per_class("p"))]
-        return subquery(select(columns, self._rows, condition), "scored")
+        return subquery(select(columns, rows, condition), "scored")
