@@ -7,6 +7,7 @@ The quick ones go first, and those that do not finish within the time budget are
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import replace
 from statistics import fmean
@@ -28,6 +29,8 @@ from sqlmine.query.workspace import OutOfTime
 _CROSS_VALIDATED_ROWS = 2_000
 _COMPARED_ROWS = 40_000
 _FOLDS = 3
+# The default seconds, and the rows times features times classes that a table must pass for them to apply.
+_BUDGET, _SMALL_TABLE = 60.0, 1_000_000
 _CANDIDATES = ["naive_bayes", "logistic", "svm", "boosting", "random_forest"]
 _SLOWER_PER_CLASS = ("logistic", "boosting")
 # The best on average, and so the choice where a few rows cannot tell the candidates apart.
@@ -50,7 +53,7 @@ class Auto(Classifier):
     name = "auto"
     title = "Automatic choice"
     options: ClassVar[dict[str, Option]] = {
-        "time_budget": positive(60.0),
+        "time_budget": positive(None),
         "candidates": Option(_CANDIDATES, "a list of other algorithms", _are_algorithms, list),
         "rank_by": Option(None, "the name of a measure", _is_text, str),
         "group": Option(None, "a column's name", _is_text, str),
@@ -83,7 +86,7 @@ class Auto(Classifier):
 def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], list[str]]:
     """The candidates that finished, the best first; and why the others did not."""
     measure = checked_measure(options["rank_by"], "log_loss", has_costs=bool(data.schema.decision.costs))
-    work, deadline, compared = data.work, time.monotonic() + options["time_budget"], _sampled(data, options)
+    work, deadline, compared = data.work, time.monotonic() + _budget(data, options), _sampled(data, options)
     ranking: list[dict[str, Any]] = []
     left_out: dict[str, SqlmineError | None] = {}
     per_fold: dict[str, list[float]] = {}
@@ -114,6 +117,12 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
         f"{name}, {'which does not suit this table' if error else 'for lack of time'}"
         for name, error in left_out.items()
     ]
+
+
+def _budget(data: TrainingSet, options: Options) -> float:
+    """A small table has none by default, so a busy machine makes the same choice. On Spark no table is quick."""
+    is_small = data.count * len(data.features) * len(data.schema.classes) <= _SMALL_TABLE
+    return options["time_budget"] or (math.inf if is_small and not data.work.engine.prefers_single_scan else _BUDGET)
 
 
 def _splitting(data: TrainingSet, options: Options) -> Splitting:
