@@ -106,9 +106,10 @@ def plain_and_coded(lab, algorithm, rows, monkeypatch):
     monkeypatch.setattr(encoding, "EXACT_ROWS", 0)
     monkeypatch.setattr(chaid, "EXACT_ROWS", 0)  # no trial trees, whose folds come from a hash of the stored rows
     with monkeypatch.context() as patch:
-        patch.setattr(cuts, "_FEW_CLASSES", 0)
+        patch.setattr(cuts.Cuts, "_form", "rows")
         plain = lab.fit(algorithm, rows, **options).rules()
     monkeypatch.setattr(encoding, "_CODED_ROWS", 0)
+    monkeypatch.setattr(cuts, "_FEW_ROWS", 0)
     monkeypatch.setattr(routing, "_FEW_ROWS", 0)
     monkeypatch.setattr(routing, "_MOST_ARMS", 1)
     monkeypatch.setattr(routing, "_SHORT_CASE", 3)
@@ -131,6 +132,7 @@ def test_sums_of_squares_find_the_cuts_that_a_row_per_class_finds(lab, gaps, mon
     rows = rows.drop_columns("y").append_column("y", [labels])
     by_rows = lab.fit("cart", rows, max_depth=3, prune=False)
     monkeypatch.setattr(encoding, "_TEXTBOOK_COLUMNS", 0)
+    monkeypatch.setattr(cuts, "_FEW_ROWS", 0)
     model = lab.fit("cart", rows, max_depth=3, prune=False)
     assert model.rules() == by_rows.rules()
     assert "total_squares" in model.training_sql() and "total_squares" not in by_rows.training_sql()

@@ -19,6 +19,8 @@ from sqlmine.query.workspace import Record
 
 # Beyond this, most classes are absent from most nodes, and a column for each costs more than it saves.
 _FEW_CLASSES = 5
+# Below this, a row for each class costs little, and with over two classes its SQL is the shortest.
+_FEW_ROWS = 500
 # With a row for each class, and with one for all.
 _SIZES = {"size": ("SUM(total)", "size"), "low": ("SUM(n_low)", "low"), "high": ("SUM(total - n_low)", "size - low")}
 
@@ -62,7 +64,7 @@ class Cuts:
     @property
     def _form(self) -> Literal["rows", "columns", "squares"]:
         """How a cut holds its classes: a row for each, columns for each, or only the sums that Gini needs."""
-        if self.rule.encoding.by_name:
+        if self.rule.encoding.by_name or (self.rule.data.count < _FEW_ROWS and len(self._labels) > 2):
             return "rows"
         if len(self._labels) <= _FEW_CLASSES:
             return "columns"
