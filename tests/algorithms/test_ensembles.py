@@ -20,6 +20,12 @@ def test_boosting_equals_scikit_learns(duck):
     assert flat(duck.proba(model, rows)) == pytest.approx(peer.predict_proba(x).ravel().tolist(), abs=1e-4)
 
 
+def test_counting_the_features_in_groups_gives_the_same_trees(lab, monkeypatch):
+    expected = lab.fit("boosting", mixed(100), trees=2).parameters
+    monkeypatch.setattr(gradients, "_STACKED_AT_ONCE", 3)
+    assert lab.fit("boosting", mixed(100), trees=2).parameters == expected
+
+
 def test_scoring_gives_the_loss_that_training_saw(duck):
     rows = mixed(300).to_pydict()
     rows["y"] = ["maybe" if z > 70 else y for y, z in zip(rows["y"], rows["z"], strict=True)]

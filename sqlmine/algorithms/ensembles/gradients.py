@@ -23,6 +23,8 @@ NODE, HELD_OUT = q.internal("node"), q.internal("held_out")
 FEWEST_TO_HOLD_OUT = 500
 # From this many rows on, a GROUP BY for each feature beats one over all of them, though it takes longer to plan.
 _ROWS_TO_COUNT_APART = 8_000
+# DuckDB slows down with the square of the columns that it stacks.
+_STACKED_AT_ONCE = 64
 # On fewer rows than this, Python rounds the sums rather than SQL each term, which leaves the SQL as plain as the book.
 _ROWS_TO_ROUND = 200
 
@@ -79,16 +81,10 @@ def histogram(
     named, rows = list(map(q.named, sums.values(), sums)), data.rows
     query: Fragment
     if data.count < _ROWS_TO_COUNT_APART or data.work.engine.prefers_single_scan:
-        stacked = q.stack(feature=numbers, code=codes)
-        query = bind(
-            "ensembles/boosting/histogram",
-            sums=named,
-            measures=measures,
-            node=node,
-            codes=stacked,
-            rows=rows,
-            learning=learning,
-        )
+        step = len(codes) if data.work.engine.prefers_single_scan else _STACKED_AT_ONCE
+        stacks = [q.stack(feature=numbers[at:][:step], code=codes[at:][:step]) for at in range(0, len(codes), step)]
+        slots = {"sums": named, "measures": measures, "node": node, "rows": rows, "learning": learning}
+        query = union_all(bind("ensembles/boosting/histogram", codes=stacked, **slots) for stacked in stacks)
     else:
         placed = rows if node is NODE else q.table("placed")
         query = union_all(
