@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.algorithms.options import is_real, is_whole
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.features.copies import first_floats, most_copies, with_splitting_key
+from sqlmine.features.copies import most_copies, with_splitting_key
 from sqlmine.features.folds import PART, Fold, Folds
 from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import LABEL, TrainingSet
@@ -150,7 +150,7 @@ class _Splitter:
         data, before = self._data, q.integer(repeat * self._parts)
         seed = (data.seed + 1_000_003 * (repeat + 1)) % 2**31
         if self._chance_stratifies():
-            place = q.add(q.mod(hashed(seed, *first_floats(data)), q.integer(self._units)), q.integer(1))
+            place = q.add(q.mod(hashed(seed, *data.columns), q.integer(self._units)), q.integer(1))
             ordered: Fragment = select([q.STAR, q.named(place, _PLACE)], data.rows)
         else:
             ordered = self._split_order(seed)

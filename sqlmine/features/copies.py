@@ -45,14 +45,9 @@ def most_copies(data: TrainingSet) -> int:
     return data.most_copies
 
 
-def first_floats(data: TrainingSet) -> list[Expr]:
-    """The columns by which `data.rows_differ` is judged."""
-    return [feature.stored for feature in data.numeric if feature.kind == Kind.FLOAT][:3]
-
-
 def _floats_tell_rows_apart(data: TrainingSet) -> bool:
     """Rows that differ in a few columns are no copies. On a large table, that is far quicker to find out."""
-    floats = first_floats(data)
+    floats = [feature.stored for feature in data.numeric if feature.kind == Kind.FLOAT][:3]
     if not floats or data.count < 4 * _COUNTED_VALUES:
         return False
     one_in = {label: max(rows // _COUNTED_VALUES, 1) for label, rows in data.class_rows.items()}
