@@ -74,6 +74,8 @@ class Database:
         features: Sequence[str] | None = None,
         exclude: Sequence[str] = (),
         categorical: Sequence[str] = (),
+        text: Sequence[str] = (),
+        include: Sequence[str] = (),
         sample_weight: str | None = None,
         class_weight: ClassWeight = None,
         seed: int = 0,
@@ -96,6 +98,8 @@ class Database:
             threshold,
             costs,
             min_frequency,
+            text,
+            include,
         )
         return self._train(name, source, request, _trial(algorithm, options))
 
@@ -166,7 +170,8 @@ class Database:
 
     @contextmanager
     def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
-        as_text = {str(name).lower(): Kind.TEXT for name in names(request.categorical, "categorical")}
+        named = [*names(request.categorical, "categorical"), *names(request.text, "text")]
+        as_text = {str(name).lower(): Kind.TEXT for name in named}
         expected = Expected(as_text, target=str(request.target).lower())
         with open_source(self._engine, source, expected) as opened, workspace(self._engine, self.progress) as work:
             yield opened, work

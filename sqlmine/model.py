@@ -327,7 +327,7 @@ class Model:
     @contextmanager
     def _opened(self, source: object, *, others_as_typed: bool = False) -> Iterator[Source]:
         schema = self._record.fitted.schema
-        features = {feature.column.lower(): feature for feature in (*schema.features, schema.target)}
+        features = {feature.column.lower(): feature for feature in (*schema.inputs, schema.target)}
         expected = Expected(
             {name: f.kind for name, f in features.items()},
             {name: f.levels for name, f in features.items()},

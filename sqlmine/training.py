@@ -17,6 +17,7 @@ from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
+from sqlmine.features.schema import Shape
 from sqlmine.features.spellings import alike_notices, mistyped_notices, without_pooled_values
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -110,7 +111,10 @@ def _repeating_settings(record: ModelRecord) -> dict[str, Any]:
         "target": schema.target.column,
         "algorithm": record.algorithm,
         "features": schema.columns,
-        "categorical": [feature.column for feature in schema.features if not feature.numeric],
+        "categorical": [
+            feature.column for feature in schema.inputs if feature.is_category or feature.shape == Shape.SET
+        ],
+        "text": [feature.column for feature in schema.composites if feature.shape == Shape.WORDS],
     }
     if (winner := record.scoring.classifier.name) != record.algorithm:  # another round of choosing might choose another
         own = classifier_named(record.algorithm).options

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic
 
@@ -14,7 +14,7 @@ from sqlmine.algorithms.rule import Rule
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.rare_categories import with_pooling
-from sqlmine.features.schema import Schema
+from sqlmine.features.schema import Schema, Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
@@ -41,6 +41,10 @@ class Classifier(ABC, Generic[P]):
     # The method squares its inputs, so scoring caps them at `limits.MAX_MAGNITUDE`.
     bounded: ClassVar[bool] = False
     pools_categories: ClassVar[bool] = True
+
+    def reads(self, options: Options) -> Collection[Shape]:
+        """The composites that it learns from as they are. It gets the others as summary scores."""
+        return ()
 
     def train(self, data: TrainingSet, options: Options) -> FittedModel[P]:
         """`fit`, with what comes before and after it for every algorithm."""
@@ -80,7 +84,7 @@ class Classifier(ABC, Generic[P]):
 
     @abstractmethod
     def importance(self, fitted: FittedModel[P]) -> list[float]:
-        """A number of at least 0 for each feature, on any scale."""
+        """A number of at least 0 for each feature and then each unsummarised composite, on any scale."""
 
     @abstractmethod
     def describe(self, fitted: FittedModel[P], most_lines: int | None) -> list[str]:

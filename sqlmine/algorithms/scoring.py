@@ -94,7 +94,7 @@ class Scoring:
         return picked(self._choice, self.probabilities) or of_class(self.probabilities)
 
     def inputs_from(self, source: Source, table: str | None = None) -> dict[str, Expr]:
-        bounded, features = self.classifier.bounded, self.schema.features
+        bounded, features = self.classifier.bounded, self.schema.inputs
         return {f.input_name: read(f, source.column(f.column), bounded=bounded, table=table) for f in features}
 
     def prediction(

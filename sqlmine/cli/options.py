@@ -96,6 +96,8 @@ class Printing:
 class Training:
     features: Annotated[list[str] | None, Option(help="The only columns to learn from, as a,b,c.")] = None
     exclude: Annotated[list[str] | None, Option(help="Columns not to learn from.")] = None
+    text: Annotated[list[str] | None, Option(help="Columns to learn from as words.")] = None
+    include: Annotated[list[str] | None, Option(help="Columns to use although they would be left out.")] = None
     settings: Annotated[
         list[str] | None, Option("--set", metavar="OPTION=VALUE", help="An option, such as max_depth=4.")
     ] = None
@@ -103,14 +105,15 @@ class Training:
     def keywords(self) -> dict[str, Any]:
         from sqlmine.statements import setting_value
 
-        parsed = {name: column_list(given) for name in ("features", "exclude") if (given := getattr(self, name))}
+        lists = ("features", "exclude", "text", "include")
+        parsed = {name: column_list(given) for name in lists if (given := getattr(self, name))}
         for setting in self.settings or []:
             name, equals, value = (part.strip() for part in setting.partition("="))
             if not equals or not name:
                 raise SqlmineError(f'--set takes option=value, not "{setting}".')
             if name in ("name", "source", "target", "algorithm", "algorithms", "self"):
                 raise SqlmineError(f"{name} has an argument of its own, and cannot go in --set.")
-            names_columns = name in ("features", "exclude", "categorical") and "[" not in value
+            names_columns = name in (*lists, "categorical") and "[" not in value
             parsed[name] = column_list([value]) if names_columns else setting_value(value)
         return parsed
 

@@ -26,7 +26,7 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
     """A notice for each such column, from one aggregate query."""
     notices: dict[str, str] = {}
     counts = _counts(engine, source, schema)
-    for feature, found in zip(schema.features, counts, strict=True):
+    for feature, found in zip(schema.inputs, counts, strict=True):
         rows, missing, unseen = found["n"], found["n"] - found["known"], found["unseen"]
         share = feature.missing_share
         if share is None:
@@ -42,19 +42,22 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
 
 
 def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
-    features, rows = schema.features, source.relation
+    features, rows = schema.inputs, source.relation
     values = [_value(feature, source.column(feature.column)) for feature in features]
     unseen = [
-        q.cast(q.NULL, "VARCHAR") if feature.numeric else q.when(q.negated(q.among(value, feature.own_levels)), value)
-        for feature, value in zip(features, values, strict=True)
+        q.when(q.negated(q.among(value, f.own_levels)), value) if f.is_category else q.cast(q.NULL, "VARCHAR")
+        for f, value in zip(features, values, strict=True)
     ]
     summary = q.stack(
         place=list(map(q.integer, range(len(features)))),
         n=[q.COUNT] * len(features),
         known=[q.call("COUNT", value) for value in values],
-        unseen=[q.integer(0) if f.numeric else q.call("COUNT", new) for f, new in zip(features, unseen, strict=True)],
+        unseen=[
+            q.call("COUNT", new) if f.is_category else q.integer(0) for f, new in zip(features, unseen, strict=True)
+        ],
         example=[
-            new if f.numeric else q.idiom("text", q.call("MIN", new)) for f, new in zip(features, unseen, strict=True)
+            q.idiom("text", q.call("MIN", new)) if f.is_category else new
+            for f, new in zip(features, unseen, strict=True)
         ],
     )
     checked: Fragment = rows
@@ -69,7 +72,7 @@ def _value(feature: Feature, column: Column) -> Expr:
     """Never fails: a value that cannot be read is for the scoring query to refuse."""
     conversion = unchecked(feature, q.col(column.name), column, bounded=False)
     value = conversion.unpooled or conversion.value
-    return value if feature.numeric else q.idiom("bytewise", value)
+    return q.idiom("bytewise", value) if feature.is_category else value
 
 
 def _far_above(share: float, rows: int, expected: float, training_rows: int, features: int) -> bool:

@@ -105,7 +105,7 @@ def _scored(data: TrainingSet, classifier: Classifier, fitted: FittedModel, test
             feature.input_name: finite(feature.stored, bounded=True)
             if feature.name in huge and scoring.classifier.bounded
             else feature.pooling(feature.stored)
-            for feature in fitted.schema.features
+            for feature in fitted.schema.inputs
         }
         own = {names[label]: share for label, share in zip(fitted.schema.classes, scoring.probabilities, strict=True)}
         rows = subquery(scoring.query(rows, inputs, [PART.name, LABEL.name], own), "scored")

@@ -14,6 +14,7 @@ from sqlmine.features.labels import ClassWeight
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_FEATURES
 from sqlmine.query.engine import Column, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.names import distinct_names
 
 # Columns that stand beside the features in work tables.
@@ -41,6 +42,8 @@ class Request:
     threshold: float | None = None
     costs: Costs | None = None
     min_frequency: int | None = None
+    text: Sequence[str] = ()
+    include: Sequence[str] = ()
 
     @classmethod
     def taken_from(cls, arguments: dict[str, Any]) -> Request:
@@ -69,6 +72,12 @@ def categorical_columns(source: Source, request: Request) -> set[str]:
     return named | {column.name for column in source.columns if column.categorical}
 
 
+def asked_for(source: Source, request: Request) -> set[str]:
+    """The columns to use even if they would be left out."""
+    arguments = ("features", "text", "include")
+    return {source.column(name).name for argument in arguments for name in names(getattr(request, argument), argument)}
+
+
 def candidates(source: Source, request: Request, set_aside: Sequence[Column]) -> tuple[list[Feature], list[str]]:
     """The features to profile, and a notice for each column that cannot be one."""
 
@@ -78,21 +87,33 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
     listed, excluded, categorical = columns("features"), columns("exclude"), categorical_columns(source, request)
     if request.features is not None and not listed:
         raise SqlmineError("features is empty. List at least one column, or leave it out to use them all.")
-    for column in listed:
+    roles = dict.fromkeys(categorical, "categorical")
+    for column in columns("text"):
+        if column.kind != Kind.TEXT:
+            raise SqlmineError(f'text names "{column.name}", which is {column.type}. Only a text column has words.')
+        if column in columns("categorical"):
+            raise SqlmineError(f'"{column.name}" is named in both text and categorical. Choose one.')
+        roles[column.name] = "text"
+    added = [*columns("text"), *columns("include")]
+    for column in [*listed, *added]:
         if column in set_aside:
             raise SqlmineError(f'"{column.name}" cannot be a feature: it is the target, the weight or the split.')
-        if not _features_of(column, column.name in categorical):
+        if column in added and column in excluded:
+            raise SqlmineError(f'"{column.name}" is both asked for and excluded. Choose one.')
+        if not _features_of(column, roles.get(column.name, "")):
             raise SqlmineError(f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.')
     chosen = {
-        column: _features_of(column, column.name in categorical)
+        column: _features_of(column, roles.get(column.name, ""))
         for column in source.columns
-        if column not in excluded and column not in set_aside and (not listed or column in listed)
+        if column not in excluded and column not in set_aside and (not listed or column in listed or column in added)
     }
-    notices = [
-        f'Left out "{column.name}": its type, {column.type}, is not a number, text or date.'
-        for column, own in chosen.items()
-        if not own
-    ]
+    notices = []
+    for column, own in list(chosen.items()):
+        if not own:
+            notices.append(f'Left out "{column.name}": its type, {column.type}, is not a number, text or date.')
+        elif not (column.kind.is_scalar or column in listed or column in added or column.name in roles):
+            notices.append(f'Left out "{column.name}": its type is {column.type}. Name it in include to use it.')
+            del chosen[column]
     features = [feature for own in chosen.values() for feature in own]
     if len(features) > MAX_FEATURES:
         raise SqlmineError(f"There are {len(features):,} features, above the limit of {MAX_FEATURES:,}.")
@@ -102,5 +123,5 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
     return [replace(feature, alias=alias) for feature, alias in zip(features, aliases, strict=True)], notices
 
 
-def _features_of(column: Column, categorical: bool) -> list[Feature]:
-    return next(filter(None, (kind.features_of(column, categorical) for kind in KINDS)), [])
+def _features_of(column: Column, role: str) -> list[Feature]:
+    return next(filter(None, (kind.features_of(column, role) for kind in KINDS)), [])

@@ -33,7 +33,7 @@ def with_splitting_key(
 
     `by` is what to hash, if not the training columns as they are.
     """
-    identical = [feature.stored for feature in data.features] if most_copies(data) else data.columns
+    identical = [feature.stored for feature in data.schema.inputs] if most_copies(data) else data.columns
     return with_random_key(rows, by or identical, seed, within, most_copies(data))
 
 
@@ -63,17 +63,18 @@ def _find_copies(data: TrainingSet) -> int:
     data.rows_differ = _floats_tell_rows_apart(data)
     if data.rows_differ:
         return 0
-    row_hash = hashed(0, *(feature.stored for feature in data.features))
+    features = data.schema.inputs
+    row_hash = hashed(0, *(feature.stored for feature in features))
     query = bind("features/repeats", row_hash=row_hash, rows=data.rows)
     suspects = _repeating_classes(data.work.fetch("Count the rows that repeat", query))
     if not suspects:
         return 0
     # A large class is judged by a sample, which holds all the copies of each of its rows.
-    checked = max(_CHECKED_CELLS // len(data.features), 1_000)
+    checked = max(_CHECKED_CELLS // len(features), 1_000)
     arms = [(q.text(label), q.integer(max(row["distinct_rows"] // checked, 1))) for label, row in suspects.items()]
     stacked = q.stack(
-        column_number=[q.integer(at) for at in range(1, len(data.features) + 1)],
-        value_hash=[hashed(0, feature.stored) for feature in data.features],
+        column_number=[q.integer(at) for at in range(1, len(features) + 1)],
+        value_hash=[hashed(0, feature.stored) for feature in features],
     )
     query = bind("features/copies", row_hash=row_hash, rows=data.rows, stacked=stacked, one_in=q.case(arms, on=LABEL))
     found = [row for row in data.work.fetch("Tell copies from chance", query) if 2 * row["copies"] > row["repeats"]]

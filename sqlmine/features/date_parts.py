@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlmine.features.kinds.base import LabelledRows
 from sqlmine.features.resolution import Resolution, measure
@@ -13,10 +13,10 @@ _RARE_SHARE = 0.05
 _FEW_ROWS = 50
 
 
-def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, listed: bool) -> list[Feature]:
+def varying_parts(rows: LabelledRows, features: Sequence[Feature], asked: Collection[str]) -> list[Feature]:
     """`features` without the parts that training barely saw vary. Such a part would vary in the rows to come.
 
-    A date whose parts are all like that keeps its last one, if it is `listed` or if its absence may matter.
+    A date whose parts are all like that keeps its last one, if it is `asked` for or if its absence may matter.
     """
     parts = [feature for feature in features if feature.part]
     if not parts:
@@ -28,7 +28,7 @@ def varying_parts(rows: LabelledRows, features: Sequence[Feature], *, listed: bo
     kept = {part for part in parts if _varies(part, found.get(part.name, Resolution()))}
     varying = {part.column for part in kept}
     last = {part.column: part for part in parts}
-    kept |= {part for column, part in last.items() if column not in varying and (listed or part.has_missing)}
+    kept |= {part for column, part in last.items() if column not in varying and (column in asked or part.has_missing)}
     return [feature for feature in features if not feature.part or feature in kept]
 
 

@@ -105,7 +105,7 @@ class Folds:
         data, work = self.data, self.data.work
         weights = {label: n for label, n in zip(data.schema.classes, self.class_weights(fold), strict=True) if n}
         target = replace(data.schema.target, levels=tuple(weights))
-        schema = Schema(self.features(fold), target, data.schema.label_type)
+        schema = Schema(self.features(fold), target, data.schema.label_type, composites=data.schema.composites)
         rows = work.view(
             "fold_rows", f"Fold {fold.number}: its training rows", select(data.columns, data.rows, fold.training)
         )

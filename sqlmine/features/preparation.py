@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features.candidates import Request, candidates
+from sqlmine.features.candidates import Request, asked_for, candidates, categorical_columns
 from sqlmine.features.date_parts import varying_parts
 from sqlmine.features.kinds import KINDS
 from sqlmine.features.kinds.base import LabelledRows, Profile
 from sqlmine.features.labels import decision_for, read_labels
 from sqlmine.features.rare_categories import pooled_features
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
@@ -57,16 +57,17 @@ def prepare(
 
     notices = [*source.notices, *labels.notices, *notices]
     rows = LabelledRows(work, source, count, weighted, select)
-    chosen = _choose(rows, features, notices, listed=request.features is not None)
+    chosen = _choose(rows, features, notices, request)
     view = work.view("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
     unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
     message = "A row has a missing value or a class that this SQL does not expect. Train again."
     work.stop_if(q.raw_sql(lambda _, *texts: " OR ".join(texts), *unexpected), q.text(message))
-    tidied = tuple(_with_tidying(found.feature, source) for found in chosen)
+    scalars = tuple(_with_tidying(found.feature, source) for found in chosen if found.feature.shape == Shape.SCALAR)
+    composites = tuple(found.feature for found in chosen if found.feature.shape != Shape.SCALAR)
     data = TrainingSet(
         work,
         view,
-        Schema(tidied, _with_tidying(labels.target, source), labels.label_type, decision),
+        Schema(scalars, _with_tidying(labels.target, source), labels.label_type, decision, composites),
         count,
         labels.class_weights,
         weighted=weighted,
@@ -83,7 +84,7 @@ def prepare(
         stop = q.idiom("stop", q.text("The classes' sizes have changed, so their weights no longer hold. Train again."))
         work.guard(lambda _: bind("features/same_class_weights", stop=stop, rows=view, size=data.size, trained=trained))
     counted = [found for found in chosen if found.counts is not None]
-    if counted and len(counted) == sum(not feature.numeric for feature in features):
+    if counted and len(counted) == sum(feature.is_category for feature in features):
         data.category_counts = counted[0].counts
     elif counted:
         kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])
@@ -105,29 +106,42 @@ def _exact(column: Column) -> Expr:
     return q.idiom("bytewise", q.idiom("text", value)) if column.kind == Kind.TEXT else value
 
 
-def _choose(rows: LabelledRows, features: Sequence[Feature], notices: list[str], *, listed: bool) -> list[Profile]:
+def _choose(rows: LabelledRows, features: Sequence[Feature], notices: list[str], request: Request) -> list[Profile]:
     """The features to learn from. Each column that is left out adds to the `notices`."""
-    profiles: dict[str, Profile] = {}
-    for kind in KINDS:
-        if own := [feature for feature in features if kind.owns(feature)]:
-            profiles |= {found.feature.alias: found for found in kind.profile(rows, own)}
-    chosen: list[Feature] = []
-    reasons: dict[str, str] = {}
-    for found in (profiles[feature.alias] for feature in features):
-        if not listed and (reason := _reason_to_leave_out(found, rows)):
-            reasons.setdefault(found.feature.column, reason)
-        elif found.problem:
-            raise SqlmineError(found.problem)
-        else:
-            chosen.append(found.feature)
-    reasons |= {feature.column: "it hardly varies" for feature in chosen if feature.part}
-    chosen = varying_parts(rows, chosen, listed=listed)
+    asked, profiles = asked_for(rows.source, request), _profiles(rows, features)
+    reasons = {
+        alias: reason
+        for alias, found in profiles.items()
+        if found.feature.column not in asked and (reason := _reason_to_leave_out(found, rows))
+    }
+    categorical = categorical_columns(rows.source, request)
+    wordy = [
+        replace(feature, shape=Shape.WORDS)
+        for feature in features
+        if profiles[feature.alias].free_text and feature.column not in categorical
+        if feature.column in asked or len(reasons) == len(features)
+    ]
+    profiles |= _profiles(rows, wordy)
+    for feature in wordy:
+        reasons.pop(feature.alias, None)
+    kept = [profiles[feature.alias] for feature in features if feature.alias not in reasons]
+    if problem := next((found.problem for found in kept if found.problem), None):
+        raise SqlmineError(problem)
+    chosen = varying_parts(rows, [found.feature for found in kept], asked)
+    by_column = {f.column: reasons[f.alias] for f in features if f.alias in reasons}
+    by_column |= {found.feature.column: "it hardly varies" for found in kept if found.feature.part}
     used = {feature.column for feature in chosen}
-    notices += [_left_out(column, reason) for column, reason in reasons.items() if column not in used]
+    notices += [_left_out(column, reason) for column, reason in by_column.items() if column not in used]
     if not chosen:
         why = " ".join(notices[:5])
         raise SqlmineError(f"No column is left to learn from. {why} Name columns in features to use them anyway.")
     return [profiles[feature.alias] for feature in chosen]
+
+
+def _profiles(rows: LabelledRows, features: Sequence[Feature]) -> dict[str, Profile]:
+    """By alias."""
+    by_kind = [(kind, [feature for feature in features if kind.owns(feature)]) for kind in KINDS]
+    return {found.feature.alias: found for kind, own in by_kind if own for found in kind.profile(rows, own)}
 
 
 def _left_out(column: str, reason: str) -> str:
@@ -145,6 +159,8 @@ def _reason_to_leave_out(found: Profile, rows: LabelledRows) -> str:
         return "it is empty"
     if found.constant and not found.feature.has_missing:
         return "it has one value only"
-    if not found.unsuited and found.identifies and 2 * found.known > rows.count:
+    if found.free_text:
+        return "it is free text. Name it in text to learn from its words"
+    if found.identifies and 2 * found.known > rows.count:
         return _KEY if found.feature.column in rows.source.keys else _IDENTIFIER
-    return found.unsuited
+    return ""

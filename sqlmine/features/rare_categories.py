@@ -48,7 +48,7 @@ def pooled_features(data: TrainingSet, request: Request) -> tuple[Feature, ...]:
             features.append(replace(feature, levels=levels, respelled=respelled, pooled_share=max(share, 1 / rows)))
     # With nothing else to learn from, thin categories are better than none.
     informative = any(f.numeric or len(f.levels) > 1 or f.has_missing for f in features)
-    return tuple(features) if informative else data.features
+    return tuple(features) if informative or data.schema.composites else data.features
 
 
 def _frequent_levels(

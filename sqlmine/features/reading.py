@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from sqlmine.errors import SqlmineError
 from sqlmine.features import matching
 from sqlmine.features.matching import LARGEST_EXACT, NUMERAL, levels_by_number
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import Feature, Shape
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
@@ -54,9 +54,11 @@ def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) ->
     conversion = unchecked(feature, raw, column, bounded=bounded)
     value = conversion.value
     if conversion.lossy is not None:
-        failure = q.cast(q.idiom("fail", complaint(feature, raw)), "DOUBLE" if feature.numeric else "VARCHAR")
+        failure = q.cast(q.idiom("fail", complaint(feature, raw)), feature.value_type)
         value = q.when(conversion.lossy, failure, value)
-    return q.known_double(value) if feature.numeric else _comparable(value, raw, column)
+    if feature.is_category:
+        return _comparable(value, raw, column)
+    return q.known_double(value) if feature.numeric else value
 
 
 def _comparable(category: Expr, raw: Expr, column: Column) -> Expr:
@@ -75,7 +77,7 @@ def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> 
     """The feature's value, for a caller that raises the `complaint` itself."""
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
-        conversion = Conversion(q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR"), q.not_null(raw))
+        conversion = Conversion(q.cast(q.NULL, feature.value_type), q.not_null(raw))
     elif feature.numeric and column.kind.is_number and not feature.part:
         conversion = Conversion(raw if column.type == "DOUBLE" else q.cast(raw, "DOUBLE"))
     if feature.numeric and not feature.part and column.kind not in (Kind.INTEGER, Kind.BOOLEAN):
@@ -105,6 +107,10 @@ def complaint(feature: Feature, raw: Expr) -> Expr:
 
 def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     """How to read a column of the `given` kind; None if no value of that kind can be read."""
+    if feature.shape != Shape.SCALAR:
+        return _composite(feature, raw, given)
+    if not given.is_scalar:
+        return None
     if feature.pooled:
         return _pooled(feature, raw, given)
     if feature.part:
@@ -134,6 +140,13 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.kind == Kind.TEXT and given in _TEMPORAL and matching.levels_by_moment(feature, given):
         return _from_moment(feature, given, raw, given)
     return None
+
+
+def _composite(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
+    if feature.shape == Shape.WORDS:
+        return Conversion(q.call("NULLIF", q.idiom("text", raw), q.text(""))) if given == Kind.TEXT else None
+    readable = given == Kind.VECTOR or (given == Kind.LIST and feature.shape == Shape.SET)
+    return Conversion(q.cast(raw, feature.value_type)) if readable else None
 
 
 def _pooled(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:

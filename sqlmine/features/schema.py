@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +19,18 @@ from sqlmine.query.nodes import Expr
 OTHER = "(other)"
 
 
+class Shape(StrEnum):
+    """How many values a feature holds. All but the first are composites."""
+
+    SCALAR = "scalar"
+    WORDS = "words"
+    SET = "set"
+    VECTOR = "vector"
+
+
 @dataclass(frozen=True)
 class Feature:
-    """A column, or a calendar part of one. Categories are held as text, whatever the column's type."""
+    """A column, or a part or a summary of one. Categories are held as text, whatever the column's type."""
 
     column: str
     kind: Kind  # of the column in training
@@ -38,10 +48,23 @@ class Feature:
     respelled: tuple[tuple[str, str], ...] = ()
     pooled_share: float = 0.0  # of the training rows, those whose level is OTHER
     clamped: bool = False  # a value beyond `low` or `high` says no more than they do
+    shape: Shape = Shape.SCALAR
+    length: int = 0  # of a vector
+    summary_of: str = ""  # the alias of the composite that it is computed from
 
     @property
     def name(self) -> str:
         return f"{self.part}({self.column})" if self.part else self.column
+
+    @property
+    def is_category(self) -> bool:
+        return not self.numeric and self.shape == Shape.SCALAR
+
+    @property
+    def value_type(self) -> str:
+        """That of `stored` and `input`."""
+        lists = {Shape.SET: "VARCHAR[]", Shape.VECTOR: "DOUBLE[]"}
+        return "DOUBLE" if self.numeric else lists.get(self.shape, "VARCHAR")
 
     @property
     def stored(self) -> Expr:
@@ -54,7 +77,7 @@ class Feature:
 
     @property
     def input(self) -> Expr:
-        """Its value in a scoring plan: a DOUBLE or text, NULL if missing."""
+        """Its value in a scoring plan, NULL if missing."""
         return q.col(self.input_name)
 
     @property
@@ -88,18 +111,30 @@ class Feature:
 
 @dataclass(frozen=True)
 class Schema:
-    features: tuple[Feature, ...]
+    features: tuple[Feature, ...]  # numbers and categories, with the summaries of composites
     target: Feature  # its levels are the classes, smallest first
     label_type: str
     decision: Decision = field(default_factory=Decision)
+    composites: tuple[Feature, ...] = ()
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.target.levels
 
     @property
+    def inputs(self) -> list[Feature]:
+        """What is read from a row."""
+        return [*(feature for feature in self.features if not feature.summary_of), *self.composites]
+
+    @property
+    def unsummarised(self) -> list[Feature]:
+        """The composites that the algorithm reads itself."""
+        summarised = {feature.summary_of for feature in self.features}
+        return [composite for composite in self.composites if composite.alias not in summarised]
+
+    @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(feature.column for feature in self.features))
+        return list(dict.fromkeys(feature.column for feature in self.inputs))
 
     @cached_property
     def _class_names(self) -> list[str]:

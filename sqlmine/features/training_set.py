@@ -33,7 +33,7 @@ def row_measures(weighted: bool) -> dict[str, Expr]:
 @dataclass
 class TrainingSet:
     work: Workspace
-    rows: exp.Table  # a column per feature, `label` as text and, if `weighted`, `weight`
+    rows: exp.Table  # a column per feature and composite, `label` as text and, if `weighted`, `weight`
     schema: Schema
     count: int
     class_weights: list[float]
@@ -92,7 +92,8 @@ class TrainingSet:
 
     @property
     def columns(self) -> list[Expr]:
-        return [*(feature.stored for feature in self.features), LABEL, *([WEIGHT] if self.weighted else [])]
+        values = [feature.stored for feature in (*self.features, *self.schema.composites)]
+        return [*values, LABEL, *([WEIGHT] if self.weighted else [])]
 
     @cached_property
     def category_counts(self) -> exp.Table | None:

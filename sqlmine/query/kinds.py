@@ -12,7 +12,13 @@ class Kind(StrEnum):
     TIMESTAMP = "timestamp"
     INSTANT = "instant"  # a timestamp with a time zone
     TIME = "time"
+    VECTOR = "vector"  # a list of numbers
+    LIST = "list"  # a list of text
     OTHER = "other"
+
+    @property
+    def is_scalar(self) -> bool:
+        return self not in (Kind.VECTOR, Kind.LIST, Kind.OTHER)
 
     @property
     def is_number(self) -> bool:

@@ -30,6 +30,8 @@ TYPE_PATTERNS = {
     Kind.INSTANT: r"TIMESTAMP WITH TIME ZONE",
     Kind.TIME: r"TIME(_NS)?",
 }
+TYPE_PATTERNS[Kind.VECTOR] = rf"({TYPE_PATTERNS[Kind.INTEGER]}|{TYPE_PATTERNS[Kind.FLOAT]})\[\d*\]"
+TYPE_PATTERNS[Kind.LIST] = rf"({TYPE_PATTERNS[Kind.TEXT]})\[\d*\]"
 
 
 class Reader:

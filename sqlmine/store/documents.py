@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import Step, without_decimals
 
@@ -29,6 +29,7 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
     decision = schema.decision
     return {
         "features": list(map(_feature_to_json, schema.features)),
+        "composites": list(map(_feature_to_json, schema.composites)),
         "target": _feature_to_json(schema.target),
         "label_type": schema.label_type,
         "decision": {"positive": decision.positive, "threshold": decision.threshold, "costs": decision.costs},
@@ -42,6 +43,7 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
     decision = saved["decision"]
     return Schema(
         features=tuple(map(_feature_from_json, saved["features"])),
+        composites=tuple(map(_feature_from_json, saved["composites"])),
         target=_feature_from_json(saved["target"]),
         label_type=saved["label_type"],
         decision=Decision(positive=decision["positive"], threshold=decision["threshold"], costs=decision["costs"]),
@@ -64,6 +66,9 @@ def _feature_to_json(feature: Feature) -> dict[str, Any]:
         "respelled": list(map(list, feature.respelled)),
         "pooled_share": feature.pooled_share,
         "clamped": feature.clamped,
+        "shape": feature.shape.value,
+        "length": feature.length,
+        "summary_of": feature.summary_of,
     }
 
 
@@ -83,6 +88,9 @@ def _feature_from_json(saved: dict[str, Any]) -> Feature:
         respelled=tuple((typed, level) for typed, level in saved["respelled"]),
         pooled_share=saved["pooled_share"],
         clamped=saved["clamped"],
+        shape=Shape(saved["shape"]),
+        length=int(saved["length"]),
+        summary_of=saved["summary_of"],
     )
 
 

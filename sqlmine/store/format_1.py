@@ -15,6 +15,7 @@ Json = dict[str, Any]
 # What each field was before it was recorded. The parameters that format 2 adds mean "not applied" when absent:
 # a tree's "smoothed", Bayes's "calibration", k-NN's "prior_votes" and a fuzzy rule's "shares".
 _FEATURE = {"padded": False, "respelled": [], "missing_share": None, "pooled_share": 0.0, "clamped": False}
+_FEATURE |= {"shape": "scalar", "length": 0, "summary_of": ""}
 _STEP = {"preparing": False, "result_sql": "", "result_name": "", "guards": []}
 _OPTIONS: dict[str, Json] = {
     "naive_bayes": {"calibrate": False},
@@ -66,7 +67,7 @@ def to_format_2(documents: Documents) -> Documents:
     schema, params, landmarks = definition["schema"], definition["params"], None
     features = [_FEATURE | feature for feature in schema["features"]]
     changed = {
-        "schema": schema | {"features": features, "target": _FEATURE | schema["target"]},
+        "schema": schema | {"features": features, "composites": [], "target": _FEATURE | schema["target"]},
         "options": _options(definition),
     }
     if "reliance" in params:

@@ -36,7 +36,8 @@ class ModelRecord:
 
     def importance(self) -> pa.Table:
         fitted, by_column = self.fitted, dict.fromkeys(self.fitted.schema.columns, 0.0)
-        for feature, amount in zip(fitted.schema.features, self.scoring.classifier.importance(fitted), strict=True):
+        features = [*fitted.schema.features, *fitted.schema.unsummarised]
+        for feature, amount in zip(features, self.scoring.classifier.importance(fitted), strict=True):
             by_column[feature.column] += amount
         whole = sum(by_column.values()) or 1.0
         ranked = sorted(by_column, key=lambda column: -by_column[column])

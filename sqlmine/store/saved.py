@@ -80,7 +80,7 @@ def read(path: str | os.PathLike[str]) -> tuple[str, ModelRecord, pa.Table | Non
 
 def _check_schema(schema: Schema) -> None:
     """Reads a column for each feature and for the target, as scoring and evaluating will."""
-    for feature in (*schema.features, schema.target):
+    for feature in (*schema.inputs, schema.target):
         if not isinstance(feature.column, str):
             raise TypeError("a column is named by text")
         column = Column(feature.column, feature.kind, "VARCHAR")
@@ -113,5 +113,5 @@ def _checked(content: dict[str, Any]) -> tuple[str, ModelRecord, pa.Table | None
     results = {"label": scoring.label, "reasons": scoring.explanation.reasons}
     render(scoring.query(q.table("t"), {}, [], results, stages=scoring.explanation.stages), dialect_named("duckdb"))
     scoring.classifier.describe(record.fitted, None)
-    list(zip(scoring.classifier.importance(record.fitted), record.fitted.schema.features, strict=True))
+    record.importance()
     return content["name"], record, rows

@@ -55,8 +55,8 @@ class Bodies:
 def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
     """The calls read and check the row through the macro `reader`, and share the macro `common`."""
     schema = scoring.fitted.schema
-    wide = len(schema.features) > _WIDE
-    inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.features]
+    wide = len(schema.inputs) > _WIDE
+    inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.inputs]
     read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
     if wide:
         read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
@@ -130,9 +130,9 @@ class _Input:
         conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
         value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
         lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
-        clean = (
-            value if feature.part else finite(value, bounded=bounded) if feature.numeric else q.idiom("bytewise", value)
-        )
+        clean = q.idiom("bytewise", value) if feature.is_category else value
+        if feature.numeric and not feature.part:
+            clean = finite(value, bounded=bounded)
         spelling: Expr | None = None
         settled: Expr = q.TRUE
         if any(found.spelling for found in conversions.values()):

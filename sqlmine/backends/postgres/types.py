@@ -81,7 +81,7 @@ def column(described: psycopg.Column, type_name: str, category: str) -> Column:
 
 def declared(local: Column) -> str:
     """The type in which to upload a column of a file or a frame."""
-    if local.kind == Kind.OTHER:
+    if not local.kind.is_scalar:
         return {"BLOB": "BYTEA", "INTERVAL": "INTERVAL"}.get(local.type, "JSON")
     plain = {Kind.TEXT: "VARCHAR", Kind.TIMESTAMP: "TIMESTAMP", Kind.TIME: "TIME"}.get(local.kind, local.type)
     return dialect_named("postgres").type_name(plain)

@@ -5,15 +5,16 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from sqlglot import exp
 
 from sqlmine.features.reading import read
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import Feature, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment
+from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Workspace
 
 
@@ -38,8 +39,8 @@ class Profile:
     known: int
     constant: bool
     identifies: bool = False  # it may name things, and no two rows share a value
-    unsuited: str = ""  # why it is left out, unless it is asked for
-    problem: str = ""  # why it cannot be used even then
+    free_text: bool = False  # it would do better as words
+    problem: str = ""  # why it cannot be used
     fewest_mistakes: int = 0  # no rule that reads only this feature gets fewer rows wrong
     counts: exp.Table | None = None  # its rows by category and class, beside other features', if they were stored
     unexpected: Sequence[Expr] = ()  # conditions that no row meets, and that `value` does not provide for
@@ -51,11 +52,30 @@ class Profile:
 
 class FeatureKind(ABC):
     @abstractmethod
-    def features_of(self, column: Column, categorical: bool) -> list[Feature]:
-        """Those that a column gives; none if it is not of this kind. `categorical` is the user's word for it."""
+    def features_of(self, column: Column, role: str) -> list[Feature]:
+        """Those that a column gives; none if it is not of this kind. The user may call it "categorical" or "text"."""
 
     @abstractmethod
     def owns(self, feature: Feature) -> bool: ...
 
     @abstractmethod
     def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]: ...
+
+
+class CompositeKind(FeatureKind):
+    """One whose features hold many values in each row."""
+
+    shape: ClassVar[Shape]
+
+    def owns(self, feature: Feature) -> bool:
+        return feature.shape == self.shape
+
+    def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
+        values = {feature: rows.value(feature) for feature in features}
+        summary = [q.named(q.call("COUNT", feature.stored), feature.alias) for feature in features]
+        query = bind("features/known", summary=summary, rows=rows.select(values))
+        [found] = rows.work.fetch_table(f"Count the rows that have {self.shape}", query).to_pylist()
+        return [
+            Profile(feature.known_in(known, rows.count), values[feature], known, constant=False)
+            for feature, known in zip(features, found.values(), strict=True)
+        ]

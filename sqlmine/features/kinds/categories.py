@@ -22,11 +22,11 @@ _FEW_ROWS = 20_000
 
 
 class Categories(FeatureKind):
-    def features_of(self, column: Column, categorical: bool) -> list[Feature]:
-        return [] if column.kind == Kind.OTHER else [Feature(column.name, column.kind, numeric=False)]
+    def features_of(self, column: Column, role: str) -> list[Feature]:
+        return [Feature(column.name, column.kind, numeric=False)] if column.kind.is_scalar else []
 
     def owns(self, feature: Feature) -> bool:
-        return not feature.numeric
+        return feature.is_category
 
     def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
         batches = [features[at : at + MANY_COLUMNS] for at in range(0, len(features), MANY_COLUMNS)]
@@ -74,7 +74,7 @@ def _profile(rows: LabelledRows, feature: Feature, found: Record) -> Profile:
         known,
         constant=distinct == 1,
         identifies=distinct == known and (is_text or declared_key or may_identify(feature, rows.source)),
-        unsuited="it is free text" if wordy and 2 * distinct > known else "",
+        free_text=bool(wordy) and 2 * distinct > known,
         problem=too_many if distinct > MAX_CATEGORIES else "",
         fewest_mistakes=found["fewest_mistakes"],
     )

@@ -32,8 +32,8 @@ _ID_NAME = re.compile(
 
 
 class Numbers(FeatureKind):
-    def features_of(self, column: Column, categorical: bool) -> list[Feature]:
-        parts = () if categorical else ("",) if column.kind.is_number else _PARTS.get(column.kind, ())
+    def features_of(self, column: Column, role: str) -> list[Feature]:
+        parts = () if role else ("",) if column.kind.is_number else _PARTS.get(column.kind, ())
         return [Feature(column.name, column.kind, numeric=True, part=part, clamped=bool(part)) for part in parts]
 
     def owns(self, feature: Feature) -> bool:

@@ -30,6 +30,7 @@ class DuckDBDialect(Dialect):
         "field": "STRUCT_EXTRACT({0}, {1})",
         "each": "LIST_TRANSFORM({0}, lambda {1}: {2})",
         "item": "{0}[{1}]",
+        "length": "LEN({0})",
         "short": "PRINTF('%.4g', CAST({0} AS DOUBLE))",
         "reason": "{{'feature': {0}, 'value': {1}, 'reason': {2}, 'weight': {3}}}",
         "reasons": _GIVEN,
