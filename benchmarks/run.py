@@ -6,6 +6,7 @@ import platform
 import warnings
 
 import duckdb
+import embeddings
 import ensembles
 import on_postgres
 import on_spark
@@ -14,7 +15,7 @@ import sizes
 import training
 from harness import THREADS, Bench, Line
 
-MODULES = (training, ensembles, scoring, sizes, on_postgres, on_spark)
+MODULES = (training, ensembles, embeddings, scoring, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
 # These take long, or need a server or the public data sets, so they run only when named.
 ON_REQUEST = ("spark", "postgres", "adult", "large_forest", "ten_million", "fifty_million", "memory", "first_row")
