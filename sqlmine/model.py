@@ -184,7 +184,8 @@ class Model:
         if fitted.rows is not None:
             with self._engine.lock:
                 rows = self._engine.fetch(render(select([q.STAR], fitted.rows), self._engine.dialect))
-            rows = saved.plain(rows.sort_by([(name, "ascending") for name in rows.column_names]))
+            order = [(column.name, "ascending") for column in rows.schema if not pa.types.is_nested(column.type)]
+            rows = saved.plain(rows.sort_by(order) if order else rows)
         if count := self._scoring.classifier.training_rows_held(fitted):
             log.warning(f'The output contains the training data of "{self.name}": {count:,} rows.')
         return rows

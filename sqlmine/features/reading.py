@@ -26,7 +26,10 @@ _HELD = {
     Kind.TIMESTAMP: "timestamps without a time zone",
     Kind.INSTANT: "timestamps with a time zone",
     Kind.TIME: "times",
+    Kind.VECTOR: "lists of numbers",
+    Kind.LIST: "lists of text",
 }
+_LONGEST_SHOWN = 60
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,9 @@ def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) ->
     conversion = unchecked(feature, raw, column, bounded=bounded)
     value = conversion.value
     if conversion.lossy is not None:
-        failure = q.cast(q.idiom("fail", complaint(feature, raw)), feature.value_type)
-        value = q.when(conversion.lossy, failure, value)
+        item_type = feature.value_type.removesuffix("[]")
+        failure = q.cast(q.idiom("fail", complaint(feature, raw, column.kind)), item_type)
+        value = q.when(conversion.lossy, failure if item_type == feature.value_type else q.array([failure]), value)
     if feature.is_category:
         return _comparable(value, raw, column)
     return q.known_double(value) if feature.numeric else value
@@ -94,12 +98,20 @@ def finite(value: Expr, *, bounded: bool = False) -> Expr:
     return q.case([(small, value), (q.idiom("is_finite", value), q.mul(q.call("SIGN", value), largest))])
 
 
-def complaint(feature: Feature, raw: Expr) -> Expr:
+def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:
     """The message for a value that cannot be read."""
     held = "numbers" if feature.kind.is_number else _HELD.get(feature.kind)
-    held = held or f"text such as '{''.join(feature.levels[:1])}'"
-    message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from the value '
-    found = q.idiom("concat", q.text(message), q.idiom("text", raw))
+    held = held or ("text" if feature.shape == Shape.WORDS else f"text such as '{''.join(feature.levels[:1])}'")
+    if feature.length:
+        held = f"arrays of {feature.length:,} numbers"
+    message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from '
+    if feature.shape == Shape.VECTOR and given == Kind.VECTOR:
+        length = q.idiom("length", q.cast(raw, feature.value_type))
+        return q.idiom("concat", q.text(f"{message}an array of "), q.idiom("text", length))
+    shown = q.idiom("text", raw)
+    if feature.shape != Shape.SCALAR:
+        shown = q.call("SUBSTR", shown, q.integer(1), q.integer(_LONGEST_SHOWN))
+    found = q.idiom("concat", q.text(f"{message}the value "), shown)
     if feature.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT):
         return q.idiom("concat", found, q.text(". Convert it first, in the time zone that it is meant in."))
     return found
@@ -145,8 +157,21 @@ def convert(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
 def _composite(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
     if feature.shape == Shape.WORDS:
         return Conversion(q.call("NULLIF", q.idiom("text", raw), q.text(""))) if given == Kind.TEXT else None
-    readable = given == Kind.VECTOR or (given == Kind.LIST and feature.shape == Shape.SET)
-    return Conversion(q.cast(raw, feature.value_type)) if readable else None
+    if given not in (Kind.VECTOR, Kind.LIST):
+        return None
+    items = q.cast(raw, "DOUBLE[]" if given == Kind.VECTOR else "VARCHAR[]")
+    length = q.idiom("length", items)
+    filled = q.gt(length, q.integer(0))
+    if feature.shape == Shape.SET and given == Kind.LIST:
+        return Conversion(q.when(filled, items))
+    if given != feature.kind:  # an empty list may have any type
+        return Conversion(q.cast(q.NULL, feature.value_type), filled)
+    if feature.shape == Shape.SET:
+        return Conversion(q.when(filled, q.idiom("codes", raw)))
+    if not feature.length:  # training has yet to find it
+        return Conversion(q.when(filled, items))
+    expected = q.integer(feature.length)
+    return Conversion(q.when(q.eq(length, expected), items), q.all_of(filled, q.ne(length, expected)))
 
 
 def _pooled(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:

@@ -23,3 +23,8 @@ class Kind(StrEnum):
     @property
     def is_number(self) -> bool:
         return self in (Kind.INTEGER, Kind.FLOAT)
+
+    @property
+    def listed(self) -> "Kind":
+        """That of a list of such values."""
+        return Kind.VECTOR if self.is_number else Kind.LIST if self == Kind.TEXT else Kind.OTHER

@@ -45,6 +45,8 @@ def plain_types(rows: pa.Table) -> dict[str, str]:
     """The plainest SQL type that holds each column."""
 
     def name(kind: pa.DataType) -> str:
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+            return f"{name(kind.value_type)}[]"
         if pa.types.is_integer(kind):
             return "BIGINT"
         return "DOUBLE" if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else "VARCHAR"

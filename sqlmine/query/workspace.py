@@ -159,7 +159,7 @@ class Workspace:
         """Makes the script stop if the numbers that were last fetched come out otherwise. `choice` came of them."""
         if not self.recording or not isinstance(found := self._result, pa.Table):
             return
-        numbers = only or [column for column, kind in plain_types(found).items() if kind != "VARCHAR"]
+        numbers = only or [column for column, kind in plain_types(found).items() if kind in ("BIGINT", "DOUBLE")]
         expected = sum(pc.sum(pc.sqrt(pc.abs(found[c].cast("double", safe=False)))).as_py() or 0 for c in numbers)
         slots = {
             "stop": q.idiom("stop", q.text(f"These numbers have changed, so {choice} no longer hold. Train again.")),

@@ -11,7 +11,8 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.query.engine import Engine, Expected, Source
+from sqlmine.query.dialects.base import SIGNED_TYPES
+from sqlmine.query.engine import Column, Engine, Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.sources.cells import quoted
 from sqlmine.sources.files import File
@@ -56,11 +57,7 @@ def open_uploaded(engine: Engine, source: object, expected: Expected, upload: Up
         duckdb.connect().execute("SET enable_progress_bar = false") as connection,
         open_local(reader := Reader(connection), source, expected) as local,
     ):
-        selected = ", ".join(
-            f"CAST({name} AS VARCHAR) AS {name}" if column.kind == Kind.TEXT or reader.fetches_as_text(column) else name
-            for column in local.columns
-            for name in [quoted(column.name)]
-        )
+        selected = ", ".join(_for_upload(reader, column) for column in local.columns)
         query = f"SELECT {selected} FROM {local.relation.sql('duckdb')}"
         with reader.stream(query) as rows, upload(local, rows) as table:
             columns = tuple(
@@ -68,3 +65,14 @@ def open_uploaded(engine: Engine, source: object, expected: Expected, upload: Up
                 for column, own in zip(engine.describe(table), local.columns, strict=True)
             )
             yield replace(local, relation=table, columns=columns, rescannable=True, uploaded=True)
+
+
+def _for_upload(reader: Reader, column: Column) -> str:
+    """The column in a type that every engine has."""
+    name = quoted(column.name)
+    if column.kind == Kind.TEXT or reader.fetches_as_text(column):
+        return f"CAST({name} AS VARCHAR) AS {name}"
+    if column.kind not in (Kind.LIST, Kind.VECTOR):
+        return name
+    item = "VARCHAR" if column.kind == Kind.LIST else column.type.rpartition("[")[0]
+    return f"CAST({name} AS {SIGNED_TYPES.get(item, item)}[]) AS {name}"

@@ -27,6 +27,7 @@ from sqlmine.store.record import ModelRecord
 
 _MARK = "sqlmine model"
 _TYPES = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "VARCHAR": pa.string()}
+_TYPES |= {f"{name}[]": pa.list_(kind) for name, kind in _TYPES.items()}
 
 
 def plain(rows: pa.Table) -> pa.Table:

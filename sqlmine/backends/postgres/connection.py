@@ -57,14 +57,13 @@ class PostgresEngine(Engine):
                 yield reader
 
     def fetches_as_text(self, column: Column) -> bool:
-        return column.kind == Kind.OTHER and column.type not in postgres_types.FETCHED_AS_THEY_ARE
+        is_other = column.kind == Kind.OTHER and column.type not in postgres_types.FETCHED_AS_THEY_ARE
+        return is_other or column.type == "UUID[]"
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
         described = self.session.send(f"SELECT * FROM {relation.sql('postgres')} LIMIT 0").description or []
-        types = self.records(
-            "SELECT oid::int, typname, typcategory FROM pg_type WHERE oid = ANY(%s)", [c.type_code for c in described]
-        )
-        known = {oid: (name, category) for oid, name, category in types}
+        types = self.ask("types", oids=q.text(",".join(str(column.type_code) for column in described)))
+        known = {oid: found for oid, *found in types}
         return tuple(postgres_types.column(column, *known[column.type_code]) for column in described)
 
     def result_types(self, query: str) -> list[str]:
@@ -88,7 +87,8 @@ class PostgresEngine(Engine):
     def _uploaded(self, local: Source, rows: pa.RecordBatchReader) -> Iterator[exp.Table]:
         name = self.upload_name()
         columns = [
-            f"CAST(NULL AS {postgres_types.declared(c)}) AS {self.dialect.identifier(c.name)}" for c in local.columns
+            f"CAST(NULL AS {postgres_types.declared(column, arriving)}) AS {self.dialect.identifier(column.name)}"
+            for column, arriving in zip(local.columns, rows.schema.types, strict=True)
         ]
         self.create_temporary(name, f"SELECT {', '.join(columns)} LIMIT 0".replace("\0", "\n"), view=False)
         try:

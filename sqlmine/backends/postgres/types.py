@@ -39,7 +39,8 @@ TYPES = {
 }
 _TEXT_CATEGORIES = "SE"  # strings and enums
 # Of the other types, those that reach Arrow unchanged. An array's name starts with an underscore.
-FETCHED_AS_THEY_ARE = {"bytea", "_int2", "_int4", "_int8", "_float8", "_bool", "_text", "_varchar", "_date", "_numeric"}
+FETCHED_AS_THEY_ARE = {"bytea", "_bool", "_date"}
+_ARRAYS = {"_float4": pa.float32(), "_float8": pa.float64(), "_text": pa.string()}
 _TEMPORAL = ("date", "timestamp", "timestamptz", "time")
 _UNFIT = (pa.ArrowException, TypeError, ValueError, OverflowError)
 # The most that Parquet's readers take.
@@ -70,7 +71,10 @@ def register_loaders(connection: psycopg.Connection[Any]) -> None:
         connection.adapters.register_loader(name, _TemporalLoader)
 
 
-def column(described: psycopg.Column, type_name: str, category: str) -> Column:
+def column(described: psycopg.Column, type_name: str, category: str, item: Sequence[str] | None = None) -> Column:
+    """`item` has the type name and the category of an array's items."""
+    if item and (one := column(described, item[0], item[1])).kind.listed != Kind.OTHER:
+        return Column(described.name, one.kind.listed, f"{one.type}[]")
     if type_name == "numeric" and described.precision and described.precision <= _DECIMAL_DIGITS:
         kind = Kind.FLOAT if described.scale else Kind.INTEGER
         return Column(described.name, kind, f"DECIMAL({described.precision},{described.scale or 0})")
@@ -79,8 +83,17 @@ def column(described: psycopg.Column, type_name: str, category: str) -> Column:
     return Column(described.name, Kind.OTHER, type_name)
 
 
-def declared(local: Column) -> str:
+def _is_array(kind: pa.DataType) -> bool:
+    """Whether it is uploaded as one. Other nested values become JSON."""
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_string)
+    return pa.types.is_list(kind) and any(test(kind.value_type) for test in tests)
+
+
+def declared(local: Column, arriving: pa.DataType) -> str:
     """The type in which to upload a column of a file or a frame."""
+    if _is_array(arriving):
+        item = local.type.rpartition("[")[0] if local.kind == Kind.VECTOR else "VARCHAR"
+        return dialect_named("postgres").type_name(f"{item}[]")
     if not local.kind.is_scalar:
         return {"BLOB": "BYTEA", "INTERVAL": "INTERVAL"}.get(local.type, "JSON")
     plain = {Kind.TEXT: "VARCHAR", Kind.TIMESTAMP: "TIMESTAMP", Kind.TIME: "TIME"}.get(local.kind, local.type)
@@ -88,7 +101,7 @@ def declared(local: Column) -> str:
 
 
 def copied(values: pa.Array) -> list[Any]:
-    if pa.types.is_nested(values.type):
+    if pa.types.is_nested(values.type) and not _is_array(values.type):
         return [None if value is None else json.dumps(value, default=str) for value in python_values(values)]
     return python_values(values)
 
@@ -158,6 +171,8 @@ def _array(described: psycopg.Column, values: Sequence[Any]) -> pa.Array:
             return pa.array(values, pa.decimal128(described.precision, described.scale or 0))
         if name == "jsonb" and known and all(map(_holds_probabilities, known)):
             return pa.array(values, pa.map_(pa.string(), pa.float64()))
+        if name in _ARRAYS and not any(isinstance(item, list) for value in known for item in value[:1]):
+            return pa.array(values, pa.list_(_ARRAYS[name]))
         if known and name != "uuid":
             return pa.array(values)
     except _UNFIT:

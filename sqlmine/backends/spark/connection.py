@@ -248,6 +248,8 @@ def needs_classic_session(action: str) -> SqlmineError:
 
 def _column(name: str, spark_type: str) -> Column:
     family = re.split(r"\W", spark_type)[0]
+    if family == "array" and (item := _column(name, spark_type[6:-1].replace("void", "int"))).kind.listed != Kind.OTHER:
+        return Column(name, item.kind.listed, f"{item.type}[]")
     if family == "decimal":
         return Column(name, Kind.INTEGER if spark_type.endswith(",0)") else Kind.FLOAT, spark_type.upper())
     return Column(name, *_TYPES.get(family, (Kind.OTHER, spark_type)))

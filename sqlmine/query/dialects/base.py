@@ -66,6 +66,7 @@ class Dialect:
     words: ClassVar[dict[str, str]] = {}
     # Type names that differ from DuckDB's.
     types: ClassVar[dict[str, str]] = {}
+    list_type: ClassVar[str] = "{}[]"
     limits: ClassVar[Limits] = NO_LIMITS
     # Outside low <= x < high, the types that stand in for DuckDB's would round or refuse a number.
     number_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
@@ -108,6 +109,7 @@ class Dialect:
         "series": "UNNEST(GENERATE_SERIES({0}, {1}))",
         "replace_table": "CREATE OR REPLACE TEMP TABLE {0} AS",
         "least": "LEAST({all})",
+        "length": "CARDINALITY({0})",
     }
 
     @cached_property
@@ -164,6 +166,8 @@ class Dialect:
 
     def type_name(self, type_name: str) -> str:
         """This engine's name for a type that is given in DuckDB's spelling."""
+        if type_name.endswith("[]"):
+            return self.list_type.format(self.type_name(type_name[:-2]))
         return self.types.get(type_name, type_name)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
@@ -207,11 +211,14 @@ class Dialect:
         return f"SELECT * FROM (VALUES\n  {self.tuples(types, rows)}\n) AS given({names})"
 
     def tuples(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
-        nulls = [f"CAST(NULL AS {self.type_name(type_name)})" for type_name in types.values()]
+        def spelled(cell: Constant | list[Constant], type_name: str, typed: bool) -> str:
+            value = self.array(list(map(self.constant, cell))) if isinstance(cell, list) else self.constant(cell)
+            is_untyped = isinstance(cell, list) or (cell is None and typed)
+            return f"CAST({value} AS {self.type_name(type_name)})" if is_untyped else value
 
         def tuple_of(row: Sequence[Constant], typed: bool) -> str:
-            cells = zip(row, nulls, strict=True)
-            return ", ".join(null if cell is None and typed else self.constant(cell) for cell, null in cells)
+            cells = zip(row, types.values(), strict=True)
+            return ", ".join(spelled(cell, type_name, typed) for cell, type_name in cells)
 
         return ",\n  ".join(f"({tuple_of(row, typed=at == 0)})" for at, row in enumerate(rows))
 

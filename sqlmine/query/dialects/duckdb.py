@@ -20,6 +20,8 @@ class DuckDBDialect(Dialect):
         "bytewise": '{0} COLLATE "C"',
         "trim": "TRIM({0}, ' ')",
         "is_finite": "ISFINITE({0})",
+        # A list of numbers as text, in which 1.0 is '1'.
+        "codes": "LIST_TRANSFORM(CAST({0} AS VARCHAR[]), lambda sqlmine_n: REGEXP_REPLACE(sqlmine_n, '[.]0*$', ''))",
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",

@@ -23,6 +23,7 @@ class PostgresDialect(Dialect):
         "is_finite": "ABS({0}) < 'Infinity'::FLOAT8",
         "to_double": "CAST({0} AS FLOAT8)",
         "parse_double": f"CASE WHEN {_TEXT} ~* {_NUMBER} THEN CAST({_TEXT} AS FLOAT8) END",
+        "codes": "STRING_TO_ARRAY(REGEXP_REPLACE(ARRAY_TO_STRING({0}, ','), '[.]0*(?=,|$)', '', 'g'), ',')",
         "from_boolean": "CAST(CAST({0} AS INTEGER) AS FLOAT8)",
         "to_timestamp": "CAST({0} AS TIMESTAMP)",
         "parse_timestamp": f"CASE WHEN CAST({{0}} AS TEXT) ~ {_DATE} THEN CAST(CAST({{0}} AS TEXT) AS TIMESTAMP) END",
@@ -71,7 +72,9 @@ class PostgresDialect(Dialect):
         return super().double(value).removesuffix("e0") + "::FLOAT8"
 
     def _array_of(self, values: Sequence[Constant], type_name: str) -> str:
-        def item(value: Constant) -> str:
+        def item(value: Constant | list[Constant]) -> str:
+            if isinstance(value, list):
+                value = "{" + ",".join(map(item, value)) + "}"
             if isinstance(value, str):
                 return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
             return "NULL" if value is None else str(value)
@@ -90,9 +93,11 @@ class PostgresDialect(Dialect):
 
     def rows(self, types: Mapping[str, str], rows: Sequence[Sequence[Constant]]) -> str:
         names = list(map(self.column_name, types))
-        columns = [
-            f'{name} COLLATE "C" AS {name}' if kind == "VARCHAR" else name
-            for name, kind in zip(names, types.values(), strict=True)
-        ]
-        arrays = [self._array_of([row[at] for row in rows], kind) for at, kind in enumerate(types.values())]
+        columns, arrays = [], []
+        for at, (name, kind) in enumerate(zip(names, types.values(), strict=True)):
+            is_list = kind.endswith("[]")  # it travels as text, since UNNEST would flatten an array of arrays
+            value = f"CAST({name} AS {self.type_name(kind)})" if is_list else name
+            value += ' COLLATE "C"' * kind.startswith("VARCHAR")
+            columns.append(name if value == name else f"{value} AS {name}")
+            arrays.append(self._array_of([row[at] for row in rows], "VARCHAR" if is_list else kind))
         return f"SELECT {', '.join(columns)}\nFROM UNNEST({wrapped(arrays)}) AS given({', '.join(names)})"

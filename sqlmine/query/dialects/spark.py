@@ -13,6 +13,7 @@ from sqlmine.query.dialects.base import DECIMAL_RANGE, LONG, SIGNED_TYPES, Const
 class SparkDialect(Dialect):
     name = "spark"
     number_range = DECIMAL_RANGE
+    list_type = "ARRAY<{}>"
     words: ClassVar[dict[str, str]] = {"VARCHAR": "STRING", "AS MATERIALIZED": "AS", "AS NOT MATERIALIZED": "AS"}
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "bytewise": "({0} COLLATE UTF8_BINARY)",
@@ -25,6 +26,8 @@ class SparkDialect(Dialect):
         "replace_table": "CREATE OR REPLACE TEMP VIEW {0} AS",
         "stop": "RAISE_ERROR({0})",
         "fail": "RAISE_ERROR({0})",
+        "length": "ARRAY_SIZE({0})",
+        "codes": "TRANSFORM({0}, one -> REGEXP_REPLACE(STRING(one), '[.]0*$', ''))",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",
         "series": "EXPLODE(SEQUENCE({0}, {1}))",

@@ -1,0 +1,50 @@
+"""Lists of text and of numbers, as each engine holds them and as they are read."""
+
+import pyarrow as pa
+import pytest
+
+from sqlmine import SqlmineError
+from sqlmine.features.reading import read
+from sqlmine.features.schema import Feature, Shape
+from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
+from sqlmine.query.steps import plain_types
+from sqlmine.query.templates import render, select
+from sqlmine.sources.opening import open_source
+
+LISTS = pa.table(
+    {
+        "seq": [1, 2, 3],
+        "tags": [['a "b"', "c,\\d", "NULL"], [], None],
+        "codes": [[1.0, 20.0], [], None],
+        "point": pa.array([[0.5, -2.0], None, [1.0, 4.0]], pa.list_(pa.float32())),
+    }
+)
+
+
+def values(lab, feature):
+    engine = lab.db._engine
+    with open_source(engine, LISTS) as source:
+        value = q.named(read(feature, source.column(feature.column)), "v")
+        rows = engine.fetch(render(select([q.col("seq"), value], source.relation), engine.dialect))
+    return rows.sort_by("seq")["v"].to_pylist()
+
+
+def test_a_frame_keeps_its_lists_and_an_empty_one_is_missing(lab):
+    assert values(lab, Feature("tags", Kind.LIST, False, shape=Shape.SET)) == [['a "b"', "c,\\d", "NULL"], None, None]
+    assert values(lab, Feature("codes", Kind.VECTOR, False, shape=Shape.SET)) == [["1", "20"], None, None]
+    vector = Feature("point", Kind.VECTOR, False, shape=Shape.VECTOR, length=2)
+    assert values(lab, vector) == [[0.5, -2.0], None, [1.0, 4.0]]
+
+
+@pytest.mark.parametrize(("column", "found"), [("point", "an array of 2"), ("tags", "the value"), ("seq", "the value")])
+def test_another_length_or_type_is_refused(lab, column, found):
+    with pytest.raises(SqlmineError, match=f'"{column}" held arrays of 3 numbers in training, and .* from {found}'):
+        values(lab, Feature(column, Kind.VECTOR, False, shape=Shape.VECTOR, length=3))
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+def test_lists_can_be_written_as_constant_rows(lab, copies):
+    engine, rows = lab.db._engine, LISTS.to_pylist() * copies
+    constants = q.rows(plain_types(LISTS), [list(row.values()) for row in rows])
+    assert engine.fetch(render(constants, engine.dialect)).to_pylist() == rows
