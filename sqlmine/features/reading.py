@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features import matching
+from sqlmine.features import matching, vectors
 from sqlmine.features.matching import LARGEST_EXACT, NUMERAL, levels_by_number
 from sqlmine.features.schema import Feature, Shape
 from sqlmine.limits import MAX_MAGNITUDE
@@ -103,11 +103,14 @@ def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:
     held = "numbers" if feature.kind.is_number else _HELD.get(feature.kind)
     held = held or ("text" if feature.shape == Shape.WORDS else f"text such as '{''.join(feature.levels[:1])}'")
     if feature.length:
-        held = f"arrays of {feature.length:,} numbers"
+        held = f"arrays of {feature.length:,} finite numbers"
     message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from '
     if feature.shape == Shape.VECTOR and given == Kind.VECTOR:
         length = q.idiom("length", q.cast(raw, feature.value_type))
-        return q.idiom("concat", q.text(f"{message}an array of "), q.idiom("text", length))
+        of_length = q.idiom("concat", q.text(f"{message}an array of "), q.idiom("text", length))
+        return q.when(
+            q.eq(length, q.integer(feature.length)), q.text(f"{message}one with {vectors.UNUSABLE}"), of_length
+        )
     shown = q.idiom("text", raw)
     if feature.shape != Shape.SCALAR:
         shown = q.call("SUBSTR", shown, q.integer(1), q.integer(_LONGEST_SHOWN))
@@ -170,8 +173,7 @@ def _composite(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:
         return Conversion(q.when(filled, q.idiom("codes", raw)))
     if not feature.length:  # training has yet to find it
         return Conversion(q.when(filled, items))
-    expected = q.integer(feature.length)
-    return Conversion(q.when(q.eq(length, expected), items), q.all_of(filled, q.ne(length, expected)))
+    return Conversion(q.when(q.eq(length, q.integer(feature.length)), items), vectors.unreadable(feature, items))
 
 
 def _pooled(feature: Feature, raw: Expr, given: Kind) -> Conversion | None:

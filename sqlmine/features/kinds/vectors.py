@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
+from sqlmine.features import vectors
 from sqlmine.features.kinds.base import CompositeKind, LabelledRows, Profile
 from sqlmine.features.schema import Feature, Shape
 from sqlmine.limits import MAX_VECTOR_LENGTH
@@ -29,7 +30,12 @@ class Vectors(CompositeKind):
 
 def _profile(rows: LabelledRows, feature: Feature) -> Profile:
     value = rows.value(feature)
-    query = bind("features/lengths", length=q.idiom("length", feature.stored), rows=rows.select({feature: value}))
+    query = bind(
+        "features/lengths",
+        length=q.idiom("length", feature.stored),
+        unreadable=vectors.unreadable(feature, feature.stored),
+        rows=rows.select({feature: value}),
+    )
     [found] = rows.work.fetch(f"Find the length of the arrays in {feature.name}", query)
     shortest, longest = found["shortest"] or 0, found["longest"] or 0
     if shortest != longest:
@@ -41,5 +47,12 @@ def _profile(rows: LabelledRows, feature: Feature) -> Profile:
         raise SqlmineError(
             f'Column "{feature.column}" has arrays of {longest:,} numbers, above the limit of {MAX_VECTOR_LENGTH:,}.'
         )
-    known = found["known"]
-    return Profile(replace(feature, length=longest).known_in(known, rows.count), value, known, constant=False)
+    if found["unreadable"]:
+        raise SqlmineError(
+            f'Column "{feature.column}" holds {vectors.UNUSABLE} in '
+            f"{found['unreadable']:,} of its arrays. Mend them, or set those arrays to NULL, which is missing."
+        )
+    feature = replace(feature, length=longest).known_in(found["known"], rows.count)
+    # Every array has now been checked, so the view need not check them at each read.
+    unexpected = [vectors.unreadable(feature, feature.stored)]
+    return Profile(feature, value, found["known"], constant=False, unexpected=unexpected)

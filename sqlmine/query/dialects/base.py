@@ -105,6 +105,7 @@ class Dialect:
         "both_bits": "({0} & {1})",
         "concat": "CONCAT({0}, {1})",
         "pi": "PI()",
+        "fixed": "{0}",
         "fence": "",
         "series": "UNNEST(GENERATE_SERIES({0}, {1}))",
         "replace_table": "CREATE OR REPLACE TEMP TABLE {0} AS",
@@ -224,6 +225,10 @@ class Dialect:
 
     def array(self, items: Sequence[str]) -> str:
         return f"ARRAY[{wrapped(items)}]"
+
+    def vector(self, values: Sequence[float]) -> str:
+        """A constant array of DOUBLEs."""
+        return self.array(list(map(self.double, values)))
 
     def packed(self, columns: Sequence[str]) -> str:
         return f"{self.array(columns)} AS row_values" if "item" in self.idioms else ", ".join(columns)

@@ -41,6 +41,12 @@ class DuckDBDialect(Dialect):
             "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
             "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
         ),
+        # The LIST_ forms of these fail if a NULL array is among the rows.
+        "fixed": "CAST({0} AS DOUBLE[{1}])",
+        "dot": "ARRAY_INNER_PRODUCT({all})",
+        "vector_distance": "ARRAY_DISTANCE({all})",
+        "coordinates": "GENERATE_SUBSCRIPTS({0}, 1) AS place, UNNEST({0}) AS coordinate",
+        "count_within": "LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1}))",
         "kth_smallest": "LIST_MAX(MIN({0}, {1}))",
         "place_for_kth": "1",
         "gathered": "LIST({0} ORDER BY {1} ASC)",
@@ -61,6 +67,9 @@ class DuckDBDialect(Dialect):
         if len(values) > (LONG if self.is_read else 4) and not any(isinstance(value, str) for value in values):
             return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item_type(values)}[])"
         return f"[{self.constants(values)}]"
+
+    def vector(self, values: Sequence[float]) -> str:
+        return self._list_of(values)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return f"{self._list_of(values)}[{index}]"

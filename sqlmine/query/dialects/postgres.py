@@ -12,6 +12,8 @@ from sqlmine.query.dialects.base import KEPT_BREAK, LONG, SIGNED_TYPES, Constant
 
 _NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|infinity) *$'"
 _TEXT = 'CAST({0} AS TEXT) COLLATE "C"'
+# UNNEST is several times faster in a select list than in FROM, where its rows are stored first.
+_PAIRS = "(SELECT UNNEST({0}) AS sqlmine_x, UNNEST({1}) AS sqlmine_y) AS pairs"
 _DATE = "'^ *[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}'"
 
 
@@ -38,6 +40,10 @@ class PostgresDialect(Dialect):
         "hash": "(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW({all}), 0), 1) & 1152921504606846975)",
         # Keeps the planner from copying each stage's expressions into every later use.
         "fence": "OFFSET 0",
+        "dot": f"(SELECT SUM(sqlmine_x * sqlmine_y) FROM {_PAIRS})",
+        "vector_distance": f"(SELECT SQRT(SUM((sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y))) FROM {_PAIRS})",
+        "coordinates": "GENERATE_SERIES(1, CARDINALITY({0})) AS place, UNNEST({0}) AS coordinate",
+        "count_within": "(SELECT COUNT(*) FROM UNNEST({0}) AS sqlmine_x WHERE ABS(sqlmine_x) <= {1})",
         "series": "GENERATE_SERIES({0}, {1})",
         "item": "({0})[{1}]",
         "place_of": "ARRAY_POSITION({0}, {1})",
@@ -81,6 +87,9 @@ class PostgresDialect(Dialect):
 
         items = wrapped(list(map(item, values))) if type_name != "VARCHAR" else ", ".join(map(item, values))
         return f"CAST({self.string('{' + items + '}')} AS {self.type_name(type_name)}[])"
+
+    def vector(self, values: Sequence[float]) -> str:
+        return self._array_of(values, "DOUBLE")
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return f"({self._array_of(values, item_type(values))})[{index}]"

@@ -9,6 +9,11 @@ from typing import ClassVar
 from sqlmine.errors import SqlmineError
 from sqlmine.query.dialects.base import DECIMAL_RANGE, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
 
+_SUM_OF_PAIRS = (
+    "AGGREGATE(ZIP_WITH({0}, {1}, (sqlmine_x, sqlmine_y) -> %s), 0e0, "
+    "(sqlmine_sum, sqlmine_x) -> sqlmine_sum + sqlmine_x)"
+)
+
 
 class SparkDialect(Dialect):
     name = "spark"
@@ -30,6 +35,13 @@ class SparkDialect(Dialect):
         "codes": "TRANSFORM({0}, one -> REGEXP_REPLACE(STRING(one), '[.]0*$', ''))",
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",
+        "dot": _SUM_OF_PAIRS % "sqlmine_x * sqlmine_y",
+        "vector_distance": "SQRT(" + _SUM_OF_PAIRS % "(sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y)" + ")",
+        "coordinates": (
+            "INLINE(TRANSFORM({0}, (sqlmine_x, sqlmine_at) -> "
+            "NAMED_STRUCT('place', sqlmine_at + 1, 'coordinate', sqlmine_x)))"
+        ),
+        "count_within": "ARRAY_SIZE(FILTER({0}, sqlmine_x -> ABS(sqlmine_x) <= {1}))",
         "series": "EXPLODE(SEQUENCE({0}, {1}))",
         "item": "GET({0}, CAST({1} AS INT) - 1)",
         "exploded": "POSEXPLODE({0}) AS (place, item)",
@@ -73,6 +85,9 @@ class SparkDialect(Dialect):
         if len(values) > LONG:
             return f"FROM_JSON({self.string(json.dumps(list(values), ensure_ascii=False))}, 'ARRAY<{kind}>')"
         return self.array([f"CAST(NULL AS {kind})" if value is None else self.constant(value) for value in values])
+
+    def vector(self, values: Sequence[float]) -> str:
+        return self._array_of(values)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
         return self.spell("item", self._array_of(values), index)
