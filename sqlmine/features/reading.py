@@ -103,7 +103,7 @@ def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:
     held = "numbers" if feature.kind.is_number else _HELD.get(feature.kind)
     held = held or ("text" if feature.shape == Shape.WORDS else f"text such as '{''.join(feature.levels[:1])}'")
     if feature.length:
-        held = f"arrays of {feature.length:,} finite numbers"
+        held = f"arrays of {feature.length:,} numbers"
     message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from '
     if feature.shape == Shape.VECTOR and given == Kind.VECTOR:
         length = q.idiom("length", q.cast(raw, feature.value_type))
