@@ -172,6 +172,11 @@ def position(values: Sequence[Constant], value: Expr) -> Expr:
     return raw_sql(lambda dialect, found: dialect.position(values, found), value) if values else cast(NULL, "INTEGER")
 
 
+def words(value: Expr) -> Expr:
+    """The list of a text's words, in lower case."""
+    return raw_sql(lambda dialect, found: dialect.spell("words", found, dialect.string(dialect.word_pattern)), value)
+
+
 def among(value: Expr, levels: Sequence[str], *, often_not: bool = False) -> Expr:
     if len(levels) == 1:
         return eq(value, text(levels[0]))

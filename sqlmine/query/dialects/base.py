@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import sqlglot
 from sqlglot import exp
+
+from sqlmine.query.dialects.words import word_pattern
 
 Constant = str | float | int | bool | None
 
@@ -76,6 +78,7 @@ class Dialect:
     is_read: ClassVar[bool] = True
     # 3.0 / 12 is a DOUBLE, and not a rounded DECIMAL.
     divides_as_double: ClassVar[bool] = False
+    word_pattern: ClassVar[str] = word_pattern("\\x{{{:x}}}", "\\x{{{:x}}}")
     # {0} is the first operand, {all} all of them, and {text} the type of text.
     idioms: ClassVar[dict[str, str]] = {
         "text": "CAST({0} AS {text})",
@@ -186,6 +189,17 @@ class Dialect:
         arms = "".join(f"\n  WHEN {constant} THEN {at}" for at, constant in enumerate(constants, 1))
         return f"CASE {value}{arms}\nEND"
 
+    def constant_list(self, values: Sequence[Constant]) -> str:
+        return self.array(list(map(self.constant, values)))
+
+    def lookups(self, values: Sequence[Constant], indexes: str) -> str:
+        """`lookup` for each of a list of indexes; NULL for 0."""
+        return self.spell("each", indexes, "code", self.lookup(values, "code"))
+
+    def positions(self, values: Sequence[str], terms: str) -> str:
+        """`position` for each of a list of texts, many of which are not there and get 0."""
+        return self.spell("each", terms, "term", f"COALESCE({self.position(values, 'term')}, 0)" if values else "0")
+
     def stable_number(self, keys: Sequence[str]) -> str:
         """A different number for each row of distinct numeric `keys`, whatever order the rows come in."""
         order = f"ORDER BY {wrapped(keys)}"
@@ -274,6 +288,15 @@ def item_type(values: Sequence[Constant]) -> str:
     if all(value is None or isinstance(value, int) for value in values):
         return "INTEGER" if all(value is None or abs(int(value)) < 2**31 for value in values) else "BIGINT"
     return "DOUBLE"
+
+
+def in_buckets(terms: Sequence[str], key: Callable[[str], int]) -> tuple[list[dict[str, int]], int]:
+    """A hash table of each term's place, counted from 1, and its size. A term's bucket is `key(term) % size`."""
+    size = len(terms) // 2 | 1
+    buckets: list[dict[str, int]] = [{} for _ in range(size)]
+    for at, term in enumerate(terms, 1):
+        buckets[key(term) % size][term] = at
+    return buckets, size
 
 
 def wrapped(items: Sequence[str], width: int = 84) -> str:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from sqlmine.query.dialects.base import LONG, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.base import LONG, Constant, Dialect, in_buckets, item_type, wrapped
 
 # From six items on, DuckDB plans IN as a join, which a CASE cannot skip.
 _SHORT_IN = 5
+# HASH may change between versions, and MD5 is slow.
+_HASH = "(CAST(ASCII(term) AS BIGINT) * 961 + ASCII(RIGHT(term, 1)) * 31 + STRLEN(term))"
 _GIVEN = "LIST_FILTER({0}, lambda sqlmine_one: STRUCT_EXTRACT(sqlmine_one, 'reason') IS NOT NULL)"
 
 
@@ -47,6 +50,19 @@ class DuckDBDialect(Dialect):
         "vector_distance": "ARRAY_DISTANCE({all})",
         "coordinates": "GENERATE_SUBSCRIPTS({0}, 1) AS place, UNNEST({0}) AS coordinate",
         "count_within": "LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1}))",
+        "words": "REGEXP_EXTRACT_ALL(LOWER({0}),\n  {1})",
+        "members": "LIST_DISTINCT({0})",
+        "unnested": "UNNEST({0})",
+        "total": "LIST_SUM({0})",
+        "squared_counts": (
+            "LIST_SUM(LIST_TRANSFORM(LIST_ZIP(MAP_VALUES(LIST_HISTOGRAM({0})), "
+            "LIST_SELECT({1}, MAP_KEYS(LIST_HISTOGRAM({0})))), lambda pair: POW(pair[1] * pair[2], 2)))"
+        ),
+        "strongest": (
+            "LIST_AGGREGATE(LIST_TRANSFORM(LIST_SORT(LIST_DISTINCT(LIST_TRANSFORM(LIST_FILTER(LIST_ZIP({0}, {1}), "
+            "lambda pair: pair[2] > 0), lambda pair: {{'by': -pair[2], 'term': ENCODE(pair[1])}})), 'ASC')[:{2}], "
+            "lambda pair: DECODE(STRUCT_EXTRACT(pair, 'term'))), 'string_agg', ', ')"
+        ),
         "kth_smallest": "LIST_MAX(MIN({0}, {1}))",
         "place_for_kth": "1",
         "gathered": "LIST({0} ORDER BY {1} ASC)",
@@ -63,21 +79,36 @@ class DuckDBDialect(Dialect):
     def array(self, items: Sequence[str]) -> str:
         return f"[{wrapped(items)}]"
 
-    def _list_of(self, values: Sequence[Constant]) -> str:
+    def constant_list(self, values: Sequence[Constant]) -> str:
         if len(values) > (LONG if self.is_read else 4) and not any(isinstance(value, str) for value in values):
             return f"CAST({self.string(json.dumps(list(values), allow_nan=False))} AS {item_type(values)}[])"
         return f"[{self.constants(values)}]"
 
     def vector(self, values: Sequence[float]) -> str:
-        return self._list_of(values)
+        return self.constant_list(values)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
-        return f"{self._list_of(values)}[{index}]"
+        return f"{self.constant_list(values)}[{index}]"
 
     def position(self, values: Sequence[Constant], value: str) -> str:
         if len(values) > LONG // 2 and _fit_enum(values):
             return f"(CAST(ENUM_CODE({self._as_enum(values, value)}) AS INTEGER) + 1)"
-        return self.spell("place_of", self._list_of(values), value)
+        return self.spell("place_of", self.constant_list(values), value)
+
+    def lookups(self, values: Sequence[Constant], indexes: str) -> str:
+        return f"LIST_SELECT({self.constant_list(values)}, {indexes})"
+
+    def positions(self, values: Sequence[str], terms: str) -> str:
+        """By a hash table of small maps. A cast to an ENUM is forty times slower, since it fails for unknown terms."""
+        if len(values) <= LONG:
+            place = self.spell("place_of", self.constant_list(values), self.spell("bytewise", "term"))
+            return self.spell("each", terms, "term", f"COALESCE({place}, 0)" if values else "0")
+        buckets, size = in_buckets(values, _hash)
+        maps = [", ".join(f"{_key(term)}={at}" for term, at in bucket.items()) for bucket in buckets]
+        table = f"CAST({self.string('[{' + '}, {'.join(maps) + '}]')} AS MAP(VARCHAR, INTEGER)[])"
+        # DuckDB 1.5 would read a constant inside the lambda again for every few rows.
+        chosen = f"LIST_SELECT({table},\n  {self.spell('each', terms, 'term', f'{_HASH} % {size} + 1')})"
+        return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", "COALESCE(pair[1][pair[2]], 0)")
 
     def one_in(self, rows: int, key: Sequence[str]) -> str:
         """A test of one column that cannot fail is made within the scan, which then skips the other columns."""
@@ -120,3 +151,12 @@ class MacroDialect(DuckDBDialect):
 
 def _fit_enum(levels: Sequence[Constant]) -> bool:
     return bool(levels) and all(isinstance(level, str) and "\0" not in level for level in levels)
+
+
+def _hash(term: str) -> int:
+    return ord(term[0]) * 961 + ord(term[-1]) * 31 + len(term.encode()) if term else 0
+
+
+def _key(term: str) -> str:
+    """As it stands in the text of a map."""
+    return term if term.isalnum() and term.lower() != "null" else '"' + re.sub(r'(["\\])', r"\\\1", term) + '"'

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from sqlmine.errors import SqlmineError
 from sqlmine.query.dialects.base import KEPT_BREAK, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.words import PLAIN_CASE, word_pattern
 
 _NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|infinity) *$'"
 _TEXT = 'CAST({0} AS TEXT) COLLATE "C"'
@@ -20,6 +21,7 @@ _DATE = "'^ *[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}'"
 class PostgresDialect(Dialect):
     name = "postgres"
     words: ClassVar[dict[str, str]] = {"DOUBLE": "FLOAT8", "VARCHAR": "TEXT"}
+    word_pattern = word_pattern("\\u{:04x}", "\\U{:08x}")
     idioms: ClassVar[dict[str, str]] = Dialect.idioms | {
         "bytewise": '({0} COLLATE "C")',
         "is_finite": "ABS({0}) < 'Infinity'::FLOAT8",
@@ -48,6 +50,24 @@ class PostgresDialect(Dialect):
         "item": "({0})[{1}]",
         "place_of": "ARRAY_POSITION({0}, {1})",
         "listed": "ARRAY_TO_STRING({0}, ', ')",
+        "each": "ARRAY(SELECT {2} FROM UNNEST({0}) AS {1})",
+        # ICU knows every script's case, whatever the locale.
+        "words": (
+            "ARRAY(SELECT word[1] FROM REGEXP_MATCHES(\n"
+            f'  LOWER(TRANSLATE({{0}} COLLATE "C", {PLAIN_CASE}) COLLATE "und-x-icu") COLLATE "C",\n'
+            "  {1}, 'g') AS word)"
+        ),
+        "members": 'ARRAY(SELECT DISTINCT term COLLATE "C" FROM UNNEST({0}) AS term WHERE term IS NOT NULL)',
+        "unnested": "UNNEST({0})",
+        "total": "(SELECT SUM(part) FROM UNNEST({0}) AS part)",
+        "squared_counts": (
+            "(SELECT SUM(POWER(n * ({1})[code], 2)) "
+            "FROM (SELECT code, COUNT(*) AS n FROM UNNEST({0}) AS code GROUP BY code) AS counted)"
+        ),
+        "strongest": (
+            "ARRAY_TO_STRING(ARRAY(SELECT term FROM UNNEST({0}, {1}) AS pulls(term, pull) WHERE pull > 0 "
+            "GROUP BY term, pull ORDER BY pull DESC, term COLLATE \"C\" LIMIT {2}), ', ')"
+        ),
         "short": "CAST(CAST(TO_CHAR({0}, '9.999EEEE') AS FLOAT8) AS TEXT)",
         "reason": "JSON_BUILD_OBJECT('feature', {0}, 'value', {1}, 'reason', {2}, 'weight', {3})",
         "reasons": (
@@ -91,8 +111,11 @@ class PostgresDialect(Dialect):
     def vector(self, values: Sequence[float]) -> str:
         return self._array_of(values, "DOUBLE")
 
+    def constant_list(self, values: Sequence[Constant]) -> str:
+        return self._array_of(values, item_type(values))
+
     def lookup(self, values: Sequence[Constant], index: str) -> str:
-        return f"({self._array_of(values, item_type(values))})[{index}]"
+        return f"({self.constant_list(values)})[{index}]"
 
     def position(self, values: Sequence[Constant], value: str) -> str:
         if (kind := item_type(values)) != "VARCHAR" or len(values) <= LONG:

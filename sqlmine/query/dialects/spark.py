@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from sqlmine.errors import SqlmineError
-from sqlmine.query.dialects.base import DECIMAL_RANGE, LONG, SIGNED_TYPES, Constant, Dialect, item_type, wrapped
+from sqlmine.query.dialects.base import (
+from sqlmine.query.dialects.words import PLAIN_CASE
+    DECIMAL_RANGE,
+    LONG,
+    SIGNED_TYPES,
+    Constant,
+    Dialect,
+    in_buckets,
+    item_type,
+    wrapped,
+)
 
 _SUM_OF_PAIRS = (
     "AGGREGATE(ZIP_WITH({0}, {1}, (sqlmine_x, sqlmine_y) -> %s), 0e0, "
@@ -55,6 +66,18 @@ class SparkDialect(Dialect):
             "(one, place) -> STRUCT(-ABS(one.weight), place, one))), pair -> pair.one)"
         ),
         "gathered": "TRANSFORM(ARRAY_SORT(COLLECT_LIST(NAMED_STRUCT('place', {1}, 'one', {0}))), pair -> pair.one)",
+        "words": f"REGEXP_EXTRACT_ALL(LOWER(TRANSLATE({{0}} COLLATE UTF8_BINARY, {PLAIN_CASE})),\n  {{1}}, 0)",
+        "members": "ARRAY_DISTINCT(TRANSFORM(ARRAY_COMPACT({0}), term -> term COLLATE UTF8_BINARY))",
+        "unnested": "EXPLODE({0})",
+        "total": "AGGREGATE({0}, 0D, (so_far, part) -> so_far + COALESCE(part, 0D))",
+        "squared_counts": (
+            "AGGREGATE(ARRAY_DISTINCT({0}), 0D, (so_far, code) -> "
+            "so_far + COALESCE(POWER(SIZE(FILTER({0}, other -> other = code)) * GET({1}, code - 1), 2), 0D))"
+        ),
+        "strongest": (
+            "ARRAY_JOIN(TRANSFORM(SLICE(ARRAY_SORT(ARRAY_DISTINCT(FILTER(ZIP_WITH({0}, {1}, (term, pull) -> "
+            "NAMED_STRUCT('place', -pull, 'term', term)), pair -> pair.place < 0))), 1, {2}), pair -> pair.term), ', ')"
+        ),
         "struct": "NAMED_STRUCT({all})",
         "pair": "{0}, {1}",
         "field": "{0}[{1}]",
@@ -80,20 +103,29 @@ class SparkDialect(Dialect):
     def array(self, items: Sequence[str]) -> str:
         return f"ARRAY({wrapped(items)})"
 
-    def _array_of(self, values: Sequence[Constant]) -> str:
+    def constant_list(self, values: Sequence[Constant]) -> str:
         kind = self.type_name(item_type(values))
         if len(values) > LONG:
             return f"FROM_JSON({self.string(json.dumps(list(values), ensure_ascii=False))}, 'ARRAY<{kind}>')"
         return self.array([f"CAST(NULL AS {kind})" if value is None else self.constant(value) for value in values])
 
     def vector(self, values: Sequence[float]) -> str:
-        return self._array_of(values)
+        return self.constant_list(values)
 
     def lookup(self, values: Sequence[Constant], index: str) -> str:
-        return self.spell("item", self._array_of(values), index)
+        return self.spell("item", self.constant_list(values), index)
 
     def position(self, values: Sequence[Constant], value: str) -> str:
-        return f"NULLIF(CAST(ARRAY_POSITION({self._array_of(values)}, {value}) AS INT), 0)"
+        return f"NULLIF(CAST(ARRAY_POSITION({self.constant_list(values)}, {value}) AS INT), 0)"
+
+    def positions(self, values: Sequence[str], terms: str) -> str:
+        """By a hash table of small maps, since Spark searches an array item by item."""
+        if len(values) <= LONG:
+            return super().positions(values, terms)
+        buckets, size = in_buckets(values, lambda term: zlib.crc32(term.encode()))
+        table = f"FROM_JSON({self.string(json.dumps(buckets, ensure_ascii=False))}, 'ARRAY<MAP<STRING, INT>>')"
+        bucket = f"GET({table}, CAST(CRC32(CAST(term AS BINARY)) % {size} AS INT))"
+        return self.spell("each", terms, "term", f"COALESCE(TRY_ELEMENT_AT({bucket}, term), 0)")
 
     def place(self, constants: Sequence[str], value: str) -> str:
         return f"NULLIF({super().place(constants, value)}, 0)"
