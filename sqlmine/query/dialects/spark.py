@@ -9,7 +9,6 @@ from typing import ClassVar
 
 from sqlmine.errors import SqlmineError
 from sqlmine.query.dialects.base import (
-from sqlmine.query.dialects.words import PLAIN_CASE
     DECIMAL_RANGE,
     LONG,
     SIGNED_TYPES,
@@ -19,6 +18,7 @@ from sqlmine.query.dialects.words import PLAIN_CASE
     item_type,
     wrapped,
 )
+from sqlmine.query.dialects.words import PLAIN_CASE
 
 _SUM_OF_PAIRS = (
     "AGGREGATE(ZIP_WITH({0}, {1}, (sqlmine_x, sqlmine_y) -> %s), 0e0, "
