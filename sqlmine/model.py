@@ -263,6 +263,9 @@ class Model:
         if not splitting:
             small = self.rows <= _CROSS_VALIDATED_ROWS
             splitting = {"folds": min(5, self.rows)} if small else {"method": "holdout", "test_size": 0.25}
+            most = self._scoring.classifier.most_tested(self._record.fitted)
+            if most and most < (self.rows if small else self.rows / 4):
+                splitting = {"method": "holdout", "test_size": min(most / self.rows, 0.25)}
             splitting |= {key: self.options[key] for key in ("group", "time") if self.options.get(key)}
         settings = training.settings_of(self._record)
         return self._validate(self._or_training_source(source), **settings, **splitting)

@@ -106,6 +106,10 @@ class Classifier(ABC, Generic[P]):
         """Those that a validation needs if it is to judge this very model, and not what other rows might give."""
         return {}
 
+    def most_tested(self, fitted: FittedModel[P]) -> int | None:
+        """How many rows a default validation should score at most, where scoring is slow."""
+        return None
+
     def training_rows_held(self, fitted: FittedModel[P]) -> int:
         """How many training rows anyone who has the model can read from it."""
         return 0

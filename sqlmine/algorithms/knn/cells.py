@@ -25,7 +25,7 @@ def cut_into_cells(
 ) -> tuple[exp.Table, list[tuple[int, int, float]], list[int]]:
     """The points with their cells, the cuts, and the cells that hold at least k rows."""
     count = work.count(points)
-    if count <= FEW_POINTS:
+    if count <= FEW_POINTS or space.vectors:
         return points, [], []
     axes = [q.col(axis) for axis in space.axes]
     spreads = [

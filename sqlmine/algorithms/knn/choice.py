@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from sqlmine.algorithms.knn.space import Space, value_names
+from sqlmine.algorithms.knn.space import Space
 from sqlmine.features.random_keys import hashed
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
@@ -28,12 +28,14 @@ def choose_k(data: TrainingSet, space: Space, points: exp.Table) -> int:
     choices = [k for k in CHOICES if 10 * k <= data.count]
     shares = [q.div(q.col(name), q.internal("all_votes")) for name in votes]
     errors = [formula("knn/brier_term", p=p, n=q.col(n)) for p, n in zip(shares, counts, strict=True)]
+    # An engine's own loop over an array is several times faster than so many terms.
+    terms = len(data.features) + len(counts) + sum(vector.feature.length for vector in space.vectors) // 8
     query = bind(
         "knn/choose_k",
         points=points,
-        random_key=hashed(data.seed, *map(q.col, value_names(data.schema))),
+        random_key=hashed(data.seed, *map(q.col, space.identity(data.schema))),
         stored=q.integer(_STORED),
-        queries=q.integer(min(_MOST_QUERIES, max(_MOST_TERMS // _STORED // (len(data.features) + len(counts)), 50))),
+        queries=q.integer(min(_MOST_QUERIES, max(_MOST_TERMS // _STORED // terms, 50))),
         counts=[q.col(name, "stored") for name in counts],
         reduced=space.reduced(),
         choices=q.rows({"k": "INTEGER"}, [(k,) for k in choices]),

@@ -7,7 +7,7 @@ within a row's own cell is an upper bound, so only the cells whose bounding box 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from sqlglot import exp
@@ -19,11 +19,14 @@ from sqlmine.algorithms.knn.choice import CHOICES, choose_k, prior_votes
 from sqlmine.algorithms.knn.left_out import left_out_votes
 from sqlmine.algorithms.knn.search import SORTED, by_distance, is_neighbour, placing, vote_shares, votes_query
 from sqlmine.algorithms.knn.space import SMALLEST_SCALE, KnnParams, Space, value_names
+from sqlmine.algorithms.knn.spread import measured
 from sqlmine.algorithms.options import Option, Options, flag, one_of, whole
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.moments import Moments, class_moments, column_moments, pooled
+from sqlmine.features.random_keys import hashed
 from sqlmine.features.resolution import resolutions
+from sqlmine.features.schema import Shape
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, With, bind, select
@@ -31,6 +34,8 @@ from sqlmine.scoring.explanation import Explanation, joined, reason, value_text
 from sqlmine.scoring.plan import Plan, Points, Search, chained
 
 _MOST_SHOWN = 24
+# By default a validation measures about this many pairs of coordinates, but tests no fewer rows than this.
+_MOST_COMPARED, _FEWEST_TESTED = 20_000_000_000, 1_000
 
 
 class KNN(Classifier[KnnParams]):
@@ -43,6 +48,9 @@ class KNN(Classifier[KnnParams]):
         "vote": one_of("uniform", "distance"),
     }
     bounded = True
+
+    def reads(self, options: Options) -> Collection[Shape]:
+        return [Shape.VECTOR]
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[KnnParams]:
         data.check_magnitudes(self.name)
@@ -67,6 +75,8 @@ class KNN(Classifier[KnnParams]):
             cuts=cuts,
             full_cells=full,
         )
+        if space.vectors:
+            params["vectors"] = [{"scale": vector.scale, "gap": vector.gap} for vector in space.vectors]
         if _chooses_k(data, options):
             params["prior_votes"] = prior_votes(data)
         return FittedModel(data.schema, params, points)
@@ -75,7 +85,13 @@ class KNN(Classifier[KnnParams]):
         data = folds.data
         k = options["k"] or min(CHOICES[0], data.count - 1)
         each_alone = len(folds.folds) == data.count and all(fold.last == data.count for fold in folds.folds)
-        if not each_alone or data.weighted or options["metric"] == "cosine" or k >= data.count:
+        if (
+            not each_alone
+            or data.weighted
+            or options["metric"] == "cosine"
+            or k >= data.count
+            or data.schema.composites
+        ):
             return None
         data.check_magnitudes(self.name)
         if any(found.variance(1) > 1 for found in resolutions(data).values()):
@@ -104,6 +120,7 @@ class KNN(Classifier[KnnParams]):
             joined(f"{feature.name} = ", q.coalesce(value_text(feature, value), q.text("missing")))
             for feature, value in zip(schema.features[:_MOST_SHOWN], stored, strict=False)
         ]
+        pairs += [q.text(f"{vector.name} is not shown") for vector in schema.unsummarised]
         values = q.idiom("listed", q.array([*pairs, *([q.text("...")] if len(stored) > _MOST_SHOWN else [])]))
         labels = []
         for label, n in zip(schema.classes, map(q.col, schema.per_class("n")), strict=True):
@@ -128,16 +145,24 @@ class KNN(Classifier[KnnParams]):
     def importance(self, fitted: FittedModel[KnnParams]) -> list[float]:
         return fitted.params["separation"]
 
+    def most_tested(self, fitted: FittedModel[KnnParams]) -> int | None:
+        coordinates = fitted.params["rows"] * sum(vector.length for vector in fitted.schema.unsummarised)
+        return max(_MOST_COMPARED // coordinates, _FEWEST_TESTED) if coordinates else None
+
     def training_rows_held(self, fitted: FittedModel[KnnParams]) -> int:
         return fitted.params["rows"]
 
     def describe(self, fitted: FittedModel[KnnParams], most_lines: int | None) -> list[str]:
-        params = fitted.params
+        params, measured = fitted.params, []
+        if fitted.schema.features:
+            measured.append(f"{'standardised' if params['scales'] else 'unscaled'} numbers and one-hot categories")
+        for vector in Space.of(fitted).vectors:
+            scaled = f", divided by {vector.scale:.4g}" * (vector.scale != 1)
+            measured.append(f"the {vector.feature.length:,} numbers of {text.shown(vector.feature.name)}{scaled}")
         return [
             f"The {params['k']} nearest of {text.counted(params['rows'], 'stored row')} vote"
             f"{', each by 1 / distance' if params['vote'] == 'distance' else ''}.",
-            f"Distance: {params['metric']}, on {'standardised' if params['scales'] else 'unscaled'} numbers "
-            "and one-hot categories.",
+            f"Distance: {params['metric']}, on {'; and '.join(measured)}.",
         ]
 
 
@@ -151,7 +176,9 @@ def _stored_points(
     by_name = column_moments(data, by_class)
     moments = [by_name.get(feature.name, Moments()) for feature in data.features]
     scales = [max(math.sqrt(m.variance), SMALLEST_SCALE) if m.variance > 0 else 1.0 for m in moments]
-    space = Space(data.features, [m.mean for m in moments], scales if options["scale"] else None, options["metric"])
+    vectors = [measured(data, feature, options) for feature in data.schema.unsummarised]
+    means = [m.mean for m in moments]
+    space = Space(data.features, means, scales if options["scale"] else None, options["metric"], vectors)
     title = "Store each distinct point, with its rows in each class"
     points = data.work.table("points", title, _points(data, space), shown_by=value_names(data.schema))
     # The query names the classes and the categories, so a script must stop at a new one.
@@ -164,11 +191,15 @@ def _stored_points(
 
 def _points(data: TrainingSet, space: Space) -> Fragment:
     schema, (first, *later) = data.schema, space.stages(training=True)
-    inputs = {feature.input_name: feature.stored for feature in data.features}
+    inputs = {feature.input_name: feature.stored for feature in (*data.features, *schema.unsummarised)}
+    has_cells = data.count > FEW_POINTS and not space.vectors
+    # A vector is stored only as it is measured, since it may well be most of the model.
+    values = [q.named(f.stored, name) for f, name in zip(data.features, value_names(schema), strict=True)]
     query = bind(
         "knn/points",
-        cell=q.integer(1) if data.count > FEW_POINTS else None,
-        values=list(map(q.named, inputs.values(), value_names(schema))),
+        cell=q.integer(1) if has_cells else None,
+        sample_key=hashed(data.seed, *inputs.values()) if space.vectors else None,
+        values=values or None,
         coordinates=[q.named(q.substitute(value, inputs), name) for name, value in first.values.items()],
         counts=[
             q.named(q.sum(q.when(q.eq(LABEL, q.text(label)), data.weight, q.integer(0))), name)
@@ -180,7 +211,11 @@ def _points(data: TrainingSet, space: Space) -> Fragment:
     if not later:
         return query
     queries, last = chained(later, q.table("points"))
-    kept = [*[q.internal("cell")] * (data.count > FEW_POINTS), *space.stored_columns(schema)]
+    kept = [
+        *[q.internal("cell")] * has_cells,
+        *[q.internal("sample_key")] * bool(space.vectors),
+        *space.stored_columns(schema),
+    ]
     return With([("points", "", query), *queries], select(kept, last))
 
 
@@ -196,4 +231,4 @@ def _separation(data: TrainingSet, space: Space, by_class: Mapping[str, list[Mom
         if feature.numeric:
             between = pooled([Moments(moments.n, moments.mean) for moments in by_class[feature.name]]).variance
             found[feature.name] = between / (space.scales[at] ** 2 if space.scales else 1)
-    return [max(found[feature.name], 0.0) for feature in data.features]
+    return [max(found[feature.name], 0.0) for feature in data.features] + [v.separation for v in space.vectors]

@@ -22,6 +22,8 @@ _DISTANCES, SORTED = q.table("sqlmine_distances"), q.table("sqlmine_sorted")
 _LARGEST_NTH = 1_000
 # With fewer rows to a point, the k-th point bounds the k-th row well enough, and is found much faster.
 _MANY_REPEATS = 1.25
+# One in so many points is measured first, to bound the k-th distance between vectors.
+_SAMPLED = 16
 
 Queries = list[tuple[str, str, Fragment]]
 
@@ -49,31 +51,61 @@ def by_distance(fitted: FittedModel[KnnParams], points: Points, columns: Sequenc
     repeats = params.get("points", 0) < params["rows"] or params["k"] > _LARGEST_NTH
     slots: dict[str, Fragment] = {"points": points.rows, "row_number": points.number, "stored": fitted.rows}
     slots["stored_columns"] = [q.col(name, "stored") for name in [*columns, *["n"] * repeats]]
+    if space.vectors:
+        return _by_vectors(fitted, points, slots["stored_columns"], repeats=repeats)
     if not params["full_cells"]:
         distance = space.distance(space.reduced(readable=True))
         return sorted_queries(bind("knn/distances", distance=distance, **slots), params["k"], repeats=repeats)
     many_repeats = params.get("points", 0) * _MANY_REPEATS < params["rows"]
     bound, reduced = q.internal("bound"), q.internal("reduced")
-    kth = q.call("MAX", reduced)
-    place = formula("knn/place_with_repeats" if many_repeats else "knn/place", distance=reduced)
-    if not many_repeats and params["k"] <= _LARGEST_NTH:
-        kth, place = q.idiom("kth_smallest", reduced, q.integer(params["k"])), q.idiom("place_for_kth", place)
     distances = bind(
         "knn/near_distances",
         keys=[q.col(key) for key in [*space.coordinates, "home"]],
         reduced=space.reduced(),
-        kth=kth,
-        place=place,
-        k=q.integer(params["k"]),
-        noise=q.double(2 * space.noise),
         box=space.box(),
         reach=bound if space.metric == "manhattan" else q.call("SQRT", bound),
         within_reach=space.within_reach(),
         reduced_to_box=space.reduced_to_box(),
         distance=space.distance(reduced),
+        **_bounding(space, params["k"], many_repeats=many_repeats),
         **slots,
     )
     return sorted_queries(distances, params["k"], repeats=repeats, many=True)
+
+
+def _bounding(space: Space, k: int, *, many_repeats: bool) -> dict[str, Fragment]:
+    """The slots that find each query's k-th smallest reduced distance."""
+    reduced = q.internal("reduced")
+    kth = q.call("MAX", reduced)
+    place = formula("knn/place_with_repeats" if many_repeats else "knn/place", distance=reduced)
+    if not many_repeats and k <= _LARGEST_NTH:
+        kth, place = q.idiom("kth_smallest", reduced, q.integer(k)), q.idiom("place_for_kth", place)
+    return {"kth": kth, "place": place, "k": q.integer(k), "noise": q.double(2 * space.noise)}
+
+
+def _by_vectors(fitted: FittedModel[KnnParams], points: Points, columns: Fragment, *, repeats: bool) -> Queries:
+    """Cells rule out little in so many dimensions, so every pair is measured. Only the near ones are sorted."""
+    space, k, queries = Space.of(fitted), fitted.params["k"], q.table("sqlmine_queries")
+    # Numbered in order, since an engine may evaluate the query anew for each use.
+    in_order = q.raw_sql(
+        lambda _, *keys: f"ROW_NUMBER() OVER (ORDER BY {', '.join(keys)})", *map(q.col, space.coordinates)
+    )
+    numbered = select([q.STAR, q.named(points.number if points.single else in_order, q.internal("point"))], points.rows)
+    distances = bind(
+        "knn/vector_distances",
+        queries=queries,
+        stored=fitted.rows,
+        stored_columns=columns,
+        sample=q.integer(max(fitted.params["points"] // _SAMPLED, k)),
+        reduced=space.reduced(),
+        distance=space.distance(q.internal("reduced")),
+        fence=q.idiom("fence"),
+        **_bounding(space, k, many_repeats=False),
+    )
+    measured, (_, _, ranked) = sorted_queries(distances, k, repeats=repeats, many=True)
+    near = q.table("sqlmine_near")
+    keyed = bind("knn/with_queries", sorted=near, queries=queries, is_neighbour=is_neighbour(space))
+    return [(queries.name, "", numbered), measured, (near.name, "", ranked), (SORTED.name, "", keyed)]
 
 
 def sorted_queries(distances: Fragment, k: int, *, repeats: bool, many: bool = False) -> Queries:

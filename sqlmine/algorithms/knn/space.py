@@ -2,6 +2,9 @@
 
 A category is held as one code, but measured as if one-hot: two different categories are two steps apart,
 and one never seen (code 0) is one step from any other.
+
+A vector stays one array, and is scaled as a whole. One that is missing is like a category of its own: it is as far
+from the others as they are from each other on average. For the cosine it is all zeros.
 """
 
 from __future__ import annotations
@@ -11,6 +14,7 @@ from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from sqlmine.algorithms.base import FittedModel
+from sqlmine.features import vectors
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -25,6 +29,11 @@ _UNIT = "unit"
 _ORIGIN = "origin"
 
 
+class VectorParams(TypedDict):
+    scale: float
+    gap: float  # what it adds to `Space.reduced` if only one of two points has it
+
+
 class KnnParams(TypedDict):
     k: int
     metric: str
@@ -34,6 +43,7 @@ class KnnParams(TypedDict):
     rows: int
     points: NotRequired[int]  # the distinct rows
     prior_votes: NotRequired[list[float]]
+    vectors: NotRequired[list[VectorParams]]
     separation: list[float]
     cuts: Sequence[tuple[int, int, float]]  # (cell, axis, cut): cell c is cut into 2c, up to `cut`, and 2c + 1
     full_cells: list[int]  # those with at least k rows; none if the points are not cut into cells
@@ -45,15 +55,48 @@ def value_names(schema: Schema) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Vector:
+    feature: Feature
+    scale: float
+    gap: float
+    separation: float = 0.0  # known only in training
+
+    @property
+    def axis(self) -> str:
+        return f"at_{self.feature.alias}"
+
+    @property
+    def known(self) -> str:
+        """The column that is 0 for a missing vector, and 1 otherwise."""
+        return f"known_{self.feature.alias}"
+
+    def placed(self, name: str) -> dict[str, Expr]:
+        value = self.feature.input
+        filled = q.coalesce(value, q.idiom("zeros", q.integer(self.feature.length)))
+        known = q.when(q.is_null(value), _ZERO, q.integer(1))
+        return {name: q.idiom("scaled", filled, q.double(1 / self.scale)), self.known: known}
+
+    def term(self, metric: str) -> Expr:
+        pair = [q.col(self.axis, table) for table in ("queries", "stored")]
+        measured = q.idiom("sum_of_gaps" if metric == "manhattan" else "sum_of_squares", *pair)
+        alike = q.eq(q.col(self.known, "queries"), q.col(self.known, "stored"))
+        return measured if metric == "cosine" else q.when(alike, measured, q.double(self.gap))
+
+
+@dataclass(frozen=True)
 class Space:
     features: Sequence[Feature]
     means: Sequence[float]
     scales: Sequence[float] | None  # None leaves numbers as they are
     metric: str
+    vectors: Sequence[Vector] = ()
 
     @classmethod
     def of(cls, fitted: FittedModel[KnnParams]) -> Space:
-        return cls(fitted.schema.features, fitted.params["means"], fitted.params["scales"], fitted.params["metric"])
+        schema, params = fitted.schema, fitted.params
+        pairs = zip(schema.unsummarised, params.get("vectors", ()), strict=True)
+        found = [Vector(feature, own["scale"], own["gap"]) for feature, own in pairs]
+        return cls(schema.features, params["means"], params["scales"], params["metric"], found)
 
     @property
     def cosine(self) -> bool:
@@ -71,7 +114,12 @@ class Space:
 
     @property
     def coordinates(self) -> list[str]:
-        return self.axes + ([_UNIT, _ORIGIN] if self.cosine else [])
+        arrays = [name for vector in self.vectors for name in (vector.axis, vector.known)]
+        return self.axes + arrays + ([_UNIT, _ORIGIN] if self.cosine else [])
+
+    def identity(self, schema: Schema) -> list[str]:
+        """The columns that tell stored points apart."""
+        return [*value_names(schema), *(name for vector in self.vectors for name in (vector.axis, vector.known))]
 
     def stored_columns(self, schema: Schema) -> list[Expr]:
         return [q.col(name) for name in [*value_names(schema), *self.coordinates, *schema.per_class("n"), "n"]]
@@ -80,8 +128,11 @@ class Space:
         """From the features' inputs to `coordinates`."""
         placed = [self._placed(at, feature, training) for at, feature in enumerate(self.features)]
         comment = "The row as a point. A missing number is the training mean."
+        arrays: dict[str, Expr] = {}
+        for vector in self.vectors:
+            arrays |= vector.placed(f"raw_{vector.feature.alias}" if self.cosine else vector.axis)
         if not self.cosine:
-            return [Stage("placed", comment, dict(zip(self.axes, placed, strict=True)))]
+            return [Stage("placed", comment, dict(zip(self.axes, placed, strict=True)) | arrays)]
         raw = [q.col(f"raw_{feature.alias}") for feature in self.features]
         parts = [
             q.squared(value) if feature.numeric else q.when(q.gt(value, _ZERO), q.double(1), _ZERO)
@@ -93,9 +144,13 @@ class Space:
             axis: q.mul(value, unit) if feature.numeric else value
             for axis, feature, value in zip(self.axes, self.features, raw, strict=True)
         }
+        for vector in self.vectors:
+            array = q.col(f"raw_{vector.feature.alias}")
+            parts.append(vectors.dot(array, array, vector.feature.length))
+            directions[vector.axis] = q.idiom("scaled", array, unit)
         directions |= {_UNIT: unit, _ORIGIN: q.when(q.gt(length, _ZERO), q.double(0), q.double(1))}
         return [
-            Stage("placed", comment, {column.name: value for column, value in zip(raw, placed, strict=True)}),
+            Stage("placed", comment, {column.name: value for column, value in zip(raw, placed, strict=True)} | arrays),
             Stage("measured", "The vector's length.", {length.name: q.call("SQRT", q.add(*parts))}),
             Stage("directions", "The vector scaled to length 1.", directions),
         ]
@@ -128,6 +183,7 @@ class Space:
                 terms.append(q.case(arms, q.add(q.squared(own), q.squared(other))))
             else:
                 terms.append(q.case([(q.eq(here, there), q.double(0)), (q.eq(here, _ZERO), q.double(1))], q.double(2)))
+        terms += [vector.term(self.metric) for vector in self.vectors]
         if self.cosine:
             terms.append(self.term(q.col(_ORIGIN, "queries"), q.col(_ORIGIN, "stored")))
         return q.add(*terms)

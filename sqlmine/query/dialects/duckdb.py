@@ -44,7 +44,11 @@ class DuckDBDialect(Dialect):
             "{{'by': -ABS(STRUCT_EXTRACT(sqlmine_one, 'weight')), 'at': sqlmine_at, 'one': sqlmine_one}}), 'ASC'), "
             "lambda sqlmine_pair: STRUCT_EXTRACT(sqlmine_pair, 'one'))"
         ),
-        # The LIST_ forms of these fail if a NULL array is among the rows.
+        # The LIST_ forms fail if a NULL array is among the rows. They suit what "scaled" gives, which holds none.
+        "scaled": "LIST_TRANSFORM({0}, lambda sqlmine_x: COALESCE(sqlmine_x, 0) * ({1}))",
+        "sum_of_squares": "POWER(LIST_DISTANCE({all}), 2)",
+        "sum_of_gaps": "LIST_SUM(LIST_TRANSFORM({0}, lambda sqlmine_x, sqlmine_at: ABS(sqlmine_x - {1}[sqlmine_at])))",
+        "zeros": "LIST_RESIZE(CAST([] AS DOUBLE[]), {0}, 0)",
         "fixed": "CAST({0} AS DOUBLE[{1}])",
         "dot": "ARRAY_INNER_PRODUCT({all})",
         "vector_distance": "ARRAY_DISTANCE({all})",
