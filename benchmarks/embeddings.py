@@ -4,8 +4,10 @@ import numpy as np
 import pyarrow as pa
 from harness import Line, timed
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
 ROWS, TEST_ROWS, LENGTH = 50_000, 10_000, 384
+QUERIES = 200
 
 
 def make_tables(connection):
@@ -40,4 +42,22 @@ def embeddings_logistic(bench):
     yield Line("Score logistic regression", "embeddings", ours, "scikit-learn", theirs, fetch, size)
 
 
-BENCHMARKS = [embeddings_logistic]
+def embeddings_knn(bench):
+    make_tables(bench.connection)
+    bench.connection.execute(f"CREATE OR REPLACE TABLE queries AS FROM embeddings_test LIMIT {QUERIES}")
+    ours, model = bench.train("knn", "embeddings", include=["embedding"], k=5, metric="cosine")
+    fetch, (x, y) = timed(lambda: export(bench, "embeddings"))
+    theirs, peer = timed(lambda: KNeighborsClassifier(5, metric="cosine").fit(x, y))
+    yield Line("Train k-NN", "embeddings", ours, "scikit-learn", theirs, fetch)
+    queries, _ = export(bench, "queries")
+    ours, found = timed(lambda: model.predict("queries"))
+    theirs, expected = timed(lambda: peer.predict(queries))
+    reasons = bench.fetch("SELECT sqlmine_explain('knn', t) FROM queries t ORDER BY t.rowid")[0].to_pylist()
+    distances = [[reason["weight"] for reason in row[:5]] for row in reasons]
+    near = np.isclose(distances, peer.kneighbors(queries)[0], rtol=0, atol=1e-6).all(axis=1)
+    same = np.sum(near & (found["prediction"].to_numpy() == expected))
+    remark = f"the same neighbours and label for {same}"
+    yield Line(f"Score {QUERIES} rows by k-NN", "embeddings", ours, "scikit-learn", theirs, fetch, remark)
+
+
+BENCHMARKS = [embeddings_logistic, embeddings_knn]
