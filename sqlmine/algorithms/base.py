@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
 
 from sqlmine.algorithms.options import Option, Options
 from sqlmine.algorithms.rule import Rule
+from sqlmine.algorithms.summaries.training import summarise
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.rare_categories import with_pooling
-from sqlmine.features.schema import Schema, Shape
+from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
@@ -48,12 +49,24 @@ class Classifier(ABC, Generic[P]):
 
     def train(self, data: TrainingSet, options: Options) -> FittedModel[P]:
         """`fit`, with what comes before and after it for every algorithm."""
-        fitted = self.fit(with_pooling(data) if self.pools_categories else data, options)
+        fitted = self.summarise_and_fit(with_pooling(data) if self.pools_categories else data, options)
         if reason := self.why_constant(fitted, options):
             data.warn(f"The model gives every row the same answer: {reason}")
         if held := self.training_rows_held(fitted):
             data.inform(f"The model keeps {held:,} of its training rows, in a table of its own.")
         return fitted
+
+    def summarised(self, schema: Schema, options: Options) -> list[Feature]:
+        """The composites that it needs summaries of."""
+        return [composite for composite in schema.composites if composite.shape not in self.reads(options)]
+
+    def summarise_and_fit(self, data: TrainingSet, options: Options) -> FittedModel[P]:
+        if not (composites := self.summarised(data.schema, options)):
+            return self.fit(data, options)
+        dense, summaries = summarise(data, composites)
+        fitted: FittedModel = self.fit(dense, options)
+        schema = replace(fitted.schema, composites=data.schema.composites)
+        return FittedModel(schema, fitted.params | {"summaries": summaries}, fitted.rows)
 
     def why_constant(self, fitted: FittedModel[P], options: Options) -> str:
         """A sentence, if the model reads no feature."""

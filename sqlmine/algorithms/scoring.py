@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self
 
 from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.summaries import scoring as summaries
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema
@@ -50,6 +51,8 @@ class Scoring:
     @cached_property
     def plan(self) -> Plan:
         plan, decision = self.classifier.compile(self.fitted), self.schema.decision
+        if learnt := self.fitted.params.get("summaries"):
+            plan = replace(plan, stages=[*summaries.stages(self.schema, learnt), *plan.stages], branching=False)
         if decision.is_by_probability:
             return plan
         confidence = plan.label and plan.confidence
@@ -77,7 +80,8 @@ class Scoring:
     def explanation(self) -> Explanation:
         """With every stage that its reasons need."""
         own = self.classifier.explain(self.fitted)
-        return Explanation([*self.stages, *own.stages], own.reasons)
+        naming = summaries.naming_stages(self.schema, self.fitted.params.get("summaries", {}))
+        return Explanation([*self.stages, *naming, *own.stages], own.reasons)
 
     @property
     def label(self) -> Expr:

@@ -21,6 +21,7 @@ from sqlmine.evaluation.comparison import MEASURES, SIGNIFICANT, checked_measure
 from sqlmine.evaluation.splits import SPLIT_KEY, Splitting, split
 from sqlmine.evaluation.validation import Trial, fold_results, pooled_scores, score_folds
 from sqlmine.features.copies import with_splitting_key
+from sqlmine.features.schema import Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import select, subquery
@@ -31,6 +32,7 @@ _COMPARED_ROWS = 40_000
 _FOLDS = 3
 # The default seconds, and the rows times features times classes that a table must pass for them to apply.
 _BUDGET, _SMALL_TABLE = 60.0, 1_000_000
+_TERMS_PER_ROW = 50
 _CANDIDATES = ["naive_bayes", "logistic", "svm", "boosting", "random_forest"]
 _SLOWER_PER_CLASS = ("logistic", "boosting")
 # The best on average, and so the choice where a few rows cannot tell the candidates apart.
@@ -60,6 +62,10 @@ class Auto(Classifier):
         "time": Option(None, "a column's name", _is_text, str),
     }
     pools_categories = False  # each candidate sees to that
+
+    def reads(self, options: Options) -> list[Shape]:
+        """Each candidate makes the summaries that it needs."""
+        return list(Shape)
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel:
         with data.work.unrecorded(), data.work.scope():
@@ -121,7 +127,8 @@ def _ranked(data: TrainingSet, options: Options) -> tuple[list[dict[str, Any]], 
 
 def _budget(data: TrainingSet, options: Options) -> float:
     """A small table has none by default, so a busy machine makes the same choice. On Spark no table is quick."""
-    is_small = data.count * len(data.features) * len(data.schema.classes) <= _SMALL_TABLE
+    width = len(data.features) + sum(composite.length or _TERMS_PER_ROW for composite in data.schema.composites)
+    is_small = data.count * width * len(data.schema.classes) <= _SMALL_TABLE
     return options["time_budget"] or (math.inf if is_small and not data.work.engine.prefers_single_scan else _BUDGET)
 
 

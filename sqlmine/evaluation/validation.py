@@ -41,6 +41,10 @@ class Trial:
     seconds: float = 0.0
     scored: list[exp.Table] = field(default_factory=list)
 
+    def shares_rows(self, folds: Folds) -> bool:
+        """Whether all the folds can read one table. They cannot if each needs summaries of its own."""
+        return not self.classifier.summarised(folds.data.schema, self.options)
+
 
 def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -> list[Report]:
     """A report for each trial, all on the same folds."""
@@ -63,7 +67,7 @@ def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
     """Tables of (part, actual, p_<class>) for the tested rows. The caller owns them."""
     work, folds = folds.data.work, folds.pooled if trial.classifier.pools_categories else folds
     tables: list[exp.Table] = []
-    if (together := trial.classifier.score_left_out(folds, trial.options)) is not None:
+    if trial.shares_rows(folds) and (together := trial.classifier.score_left_out(folds, trial.options)) is not None:
         return [work.table("held_out", "Score each row by all the others", together, lasting=True)]
     with work.scope():
         models = _fitted(folds, trial)
@@ -79,7 +83,7 @@ def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
 
 def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, FittedModel]]:
     classifier, work = trial.classifier, folds.data.work
-    together = classifier.fit_together(folds, trial.options)
+    together = classifier.fit_together(folds, trial.options) if trial.shares_rows(folds) else None
     if together is not None:
         yield from zip(folds.folds, together, strict=True)
         return
@@ -87,7 +91,7 @@ def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, FittedModel]]:
         with work.unrecorded(at > 0), work.scope():
             data = folds.training_set(fold, with_moments=classifier.bounded)
             fitted = (
-                classifier.fit(data, trial.options) if len(data.schema.classes) > 1 else FittedModel(data.schema, {})
+                classifier.summarise_and_fit(data, trial.options) if len(data.schema.classes) > 1 else FittedModel(data.schema, {})
             )
             work.keep(fitted.rows)
         yield fold, fitted

@@ -37,7 +37,16 @@ def in_order(reasons: Sequence[Expr]) -> Expr:
 
 def value_text(feature: Feature, value: Expr | None = None) -> Expr:
     value = feature.input if value is None else value
-    return as_text(value, Kind.FLOAT) if feature.numeric else value
+    shown = as_text(value, Kind.FLOAT) if feature.numeric else value
+    if not feature.summary_of:
+        return shown
+    terms = terms_behind(feature)
+    return q.when(q.eq(terms, q.text("")), shown, joined(shown, " (", terms, ")"))
+
+
+def terms_behind(summary: Feature) -> Expr:
+    """The words or tags that weigh most in a summary feature; empty if there are none."""
+    return q.col(f"sqlmine_behind_{summary.alias}")
 
 
 def joined(*parts: Expr | str) -> Expr:

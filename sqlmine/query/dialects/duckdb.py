@@ -67,6 +67,8 @@ class DuckDBDialect(Dialect):
             "lambda pair: pair[2] > 0), lambda pair: {{'by': -pair[2], 'term': ENCODE(pair[1])}})), 'ASC')[:{2}], "
             "lambda pair: DECODE(STRUCT_EXTRACT(pair, 'term'))), 'string_agg', ', ')"
         ),
+        "collected": "LIST({0} ORDER BY {1} ASC)",
+        "list_dot": "LIST_INNER_PRODUCT({all})",
         "kth_smallest": "LIST_MAX(MIN({0}, {1}))",
         "place_for_kth": "1",
         "gathered": "LIST({0} ORDER BY {1} ASC)",

@@ -83,6 +83,7 @@ class PostgresDialect(Dialect):
             "(SELECT JSON_AGG(one ORDER BY ABS(CAST(one ->> 'weight' AS FLOAT8)) DESC, place) "
             "FROM UNNEST({0}) WITH ORDINALITY AS reasons(one, place) WHERE one ->> 'reason' IS NOT NULL)"
         ),
+        "collected": "ARRAY_AGG({0} ORDER BY {1} ASC)",
         "gathered": "JSON_AGG({0} ORDER BY {1} ASC)",
     }
     types: ClassVar[dict[str, str]] = words | SIGNED_TYPES | {"FLOAT": "REAL", "TINYINT": "SMALLINT"}

@@ -83,6 +83,7 @@ class SparkDialect(Dialect):
             "ARRAY_JOIN(TRANSFORM(SLICE(ARRAY_SORT(ARRAY_DISTINCT(FILTER(ZIP_WITH({0}, {1}, (term, pull) -> "
             "NAMED_STRUCT('place', -pull, 'term', term)), pair -> pair.place < 0))), 1, {2}), pair -> pair.term), ', ')"
         ),
+        "collected": "TRANSFORM(ARRAY_SORT(COLLECT_LIST(NAMED_STRUCT('place', {1}, 'one', {0}))), pair -> pair.one)",
         "struct": "NAMED_STRUCT({all})",
         "pair": "{0}, {1}",
         "field": "{0}[{1}]",

@@ -1,0 +1,3 @@
+-- The rows, each with its scores.
+$rows
+JOIN $scores USING ($row)
