@@ -91,7 +91,9 @@ def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, FittedModel]]:
         with work.unrecorded(at > 0), work.scope():
             data = folds.training_set(fold, with_moments=classifier.bounded)
             fitted = (
-                classifier.summarise_and_fit(data, trial.options) if len(data.schema.classes) > 1 else FittedModel(data.schema, {})
+                classifier.summarise_and_fit(data, trial.options)
+                if len(data.schema.classes) > 1
+                else FittedModel(data.schema, {})
             )
             work.keep(fitted.rows)
         yield fold, fitted

@@ -29,7 +29,9 @@ _LEAST_SHRINKAGE = 1e-3
 
 def key(composite: Feature) -> Expr:
     """Text that identical vectors share, and that is the same on every engine."""
-    mixed = vectors.dot(composite.stored, vectors.constant(np.sin(np.arange(composite.length) + 1).round(6)), composite.length)
+    mixed = vectors.dot(
+        composite.stored, vectors.constant(np.sin(np.arange(composite.length) + 1).round(6)), composite.length
+    )
     return formula("summaries/vector_key", mixed=mixed)
 
 
@@ -93,7 +95,9 @@ def _scatter(data: TrainingSet, composite: Feature, block: int) -> tuple[Array, 
     data.work.stop_if_changed("the vector's weights", "scatter")
     fold, one, other = (found[name].to_numpy() for name in ("fold", "place", "other_place"))
     scatter, freedom = np.zeros((FOLDS, composite.length, block)), np.zeros(FOLDS)
-    scatter[fold, one - 1, (other - 1) % block] = scatter[fold, other - 1, (one - 1) % block] = found["product"].to_numpy()
+    scatter[fold, one - 1, (other - 1) % block] = scatter[fold, other - 1, (one - 1) % block] = found[
+        "product"
+    ].to_numpy()
     freedom[fold] = found["freedom"].to_numpy()
     return scatter, freedom
 

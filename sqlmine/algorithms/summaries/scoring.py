@@ -14,7 +14,7 @@ from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import formula
-from sqlmine.scoring.explanation import joined, terms_behind
+from sqlmine.scoring.explanation import terms_behind
 from sqlmine.scoring.plan import Stage
 from sqlmine.scoring.scores import first_largest
 

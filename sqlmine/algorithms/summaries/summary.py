@@ -7,9 +7,6 @@ from typing import NotRequired, TypedDict
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import formula
-from sqlmine.scoring.plan import Stage
-from sqlmine.scoring.scores import first_largest
 
 FOLDS = 5
 

@@ -33,7 +33,9 @@ def stages(summary: Summary, composite: Feature) -> list[Stage]:
     found, codes = terms.terms_of(composite), terms.codes_of(composite)
     coded = {codes.name: terms.codes(summary["terms"], found), own("size", composite).name: size(found)}
     return [
-        Stage("summary_terms", "The distinct words or members.", {found.name: distinct_terms(composite, composite.input)}),
+        Stage(
+            "summary_terms", "The distinct words or members.", {found.name: distinct_terms(composite, composite.input)}
+        ),
         Stage("summary_codes", "Each one's place in the vocabulary, or 0.", coded),
     ]
 

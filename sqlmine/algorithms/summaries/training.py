@@ -50,7 +50,9 @@ def summarise(data: TrainingSet, composites: Sequence[Feature]) -> tuple[Trainin
             summaries[composite.alias], taken = summary, taken + aliases
         kept = tuple(composite for composite in schema.composites if composite not in composites)
         others = replace(data, schema=replace(schema, composites=kept)).columns
-        queries, last = chained([replace(stage, name=f"{stage.name}_{at}") for at, stage in enumerate(stages, 1)], source)
+        queries, last = chained(
+            [replace(stage, name=f"{stage.name}_{at}") for at, stage in enumerate(stages, 1)], source
+        )
         query = With(queries, select([*(q.named(value, f.alias) for f, value in values.items()), *others], last))
         rows = data.work.table("summarised", "Replace words, sets and vectors by their scores", query, lasting=True)
     features = (*schema.features, *_profiled(data, rows, list(values)))
@@ -93,7 +95,9 @@ def _profiled(data: TrainingSet, rows: exp.Table, features: Sequence[Feature]) -
             levels = data.work.fetch("List the summaries' categories", bind("summaries/levels", cells=cells, rows=rows))
     for feature in features:
         if row := ranges.get(feature.name):
-            found.append(replace(feature, low=row["low"] or 0.0, high=row["high"] or 0.0).known_in(row["known"], data.count))
+            found.append(
+                replace(feature, low=row["low"] or 0.0, high=row["high"] or 0.0).known_in(row["known"], data.count)
+            )
         else:
             sizes = {row["category"]: row["n"] for row in levels if row["attribute"] == feature.name}
             found.append(replace(feature, levels=tuple(sorted(sizes))).known_in(sum(sizes.values()), data.count))
