@@ -248,7 +248,8 @@ class Model:
         else:
             rules = classifier.rules(fitted)
         for rule in rules:
-            rule.sql = render(rule.where, self._engine.dialect)
+            if (where := self._scoring.on_source(rule)) is not None:
+                rule.sql = render(where, self._engine.dialect)
         return rules
 
     def importance(self) -> pa.Table:

@@ -6,14 +6,18 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlmine.algorithms import text
+from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import convert, finite
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
+
+# In a rule's `where`, the table of the summary features, which the user's table does not have.
+SUMMARY = "sqlmine_summary"
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,8 @@ class Condition:
     def on_source(self) -> Expr:
         """The test on the user's own column, as plainly as its type allows."""
         feature = self.feature
+        if feature.summary_of:
+            return self.test(q.col(feature.alias, SUMMARY))
         value: Expr = q.col(feature.column)
         tidied = feature.padded or feature.respelled or feature.pooled
         if feature.part or tidied or not (feature.numeric or feature.kind == Kind.TEXT):
@@ -125,6 +131,16 @@ class Rule(str):
     confidence: float
     sql: str
     where: Expr
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name == "sql":
+                raise SqlmineError(
+                    "This rule has no SQL of its own, since it tests a score that the model computes from words, tags "
+                    "or a vector. sqlmine_explain gives the conditions that a row meets."
+                )
+            raise AttributeError(name)
 
 
 def make_rule(

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Self
 
 from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.summaries import scoring as summaries
+from sqlmine.algorithms.summaries.summary import Summary
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema
@@ -44,6 +46,14 @@ class Scoring:
     def training_rows_held(self) -> int:
         return self.classifier.training_rows_held(self.fitted)
 
+    @property
+    def _summaries(self) -> dict[str, Summary]:
+        return dict(self.fitted.params.get("summaries", {}))
+
+    def on_source(self, rule: Rule) -> Expr | None:
+        """The rule's condition on the user's own columns, if it can be written so."""
+        return summaries.on_source(self.schema, self._summaries, rule.where)
+
     def changed(self, schema: Schema, rows: Expr | None) -> Self:
         """With this schema, and with its own table at `rows` if that is given."""
         return replace(self, fitted=replace(self.fitted, schema=schema, rows=rows or self.fitted.rows))
@@ -51,7 +61,7 @@ class Scoring:
     @cached_property
     def plan(self) -> Plan:
         plan, decision = self.classifier.compile(self.fitted), self.schema.decision
-        if learnt := self.fitted.params.get("summaries"):
+        if learnt := self._summaries:
             plan = replace(plan, stages=[*summaries.stages(self.schema, learnt), *plan.stages], branching=False)
         if decision.is_by_probability:
             return plan
@@ -80,7 +90,7 @@ class Scoring:
     def explanation(self) -> Explanation:
         """With every stage that its reasons need."""
         own = self.classifier.explain(self.fitted)
-        naming = summaries.naming_stages(self.schema, self.fitted.params.get("summaries", {}))
+        naming = summaries.naming_stages(self.schema, self._summaries)
         return Explanation([*self.stages, *naming, *own.stages], own.reasons)
 
     @property

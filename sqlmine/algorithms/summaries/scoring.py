@@ -7,9 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from sqlglot import exp
+
+from sqlmine.algorithms.rule import SUMMARY
 from sqlmine.algorithms.summaries import discriminant, term_scores
 from sqlmine.algorithms.summaries.summary import Summary, own, score_names
 from sqlmine.features import terms
+from sqlmine.features.reading import convert
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -80,6 +84,26 @@ def stages(schema: Schema, summaries: Mapping[str, Summary]) -> list[Stage]:
         all_stages = [*first, final_scores(schema, composite, scores, composite.input), *more, last]
         found += [replace(stage, name=f"{stage.name}_{at}") for stage in all_stages]
     return found
+
+
+def on_source(schema: Schema, summaries: Mapping[str, Summary], where: Expr) -> Expr | None:
+    """A rule's condition on the user's table; None if it tests a score, whose SQL holds the whole vocabulary."""
+    tests: dict[str, Expr] = {}
+    for composite in schema.composites:
+        tags = summaries[composite.alias].get("tags") if composite.alias in summaries else None
+        if tags and (read := convert(composite, q.col(composite.column), composite.kind)):
+            for feature, tag in zip(_features(schema, composite)[-len(tags) :], tags, strict=True):
+                tests[feature.alias] = term_scores.has_tag(composite, read.value, tag)
+    refused = []
+
+    def change(part: Expr) -> Expr | None:
+        if not isinstance(part, exp.Column) or part.table != SUMMARY:
+            return None
+        refused.append(part.name not in tests)
+        return tests.get(part.name)
+
+    where = q.rewrite(where, change)
+    return None if any(refused) else where
 
 
 def naming_stages(schema: Schema, summaries: Mapping[str, Summary]) -> list[Stage]:

@@ -1,4 +1,4 @@
-"""Replaces composites by summary features. A row's scores come of the other folds, so its label cannot leak into them."""
+"""Replaces composites by summary features. A row is scored by the other folds, so its label cannot leak."""
 
 from __future__ import annotations
 

@@ -28,6 +28,7 @@ from sqlmine.algorithms.trees.simplify import simplified_rules
 from sqlmine.algorithms.trees.sql import ATTRIBUTE, GAIN, NODE, alias, cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
 from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, winners
+from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
@@ -148,6 +149,8 @@ class C45(TreeClassifier):
         return super().finished(root, schema)
 
     def simplified_rules(self, fitted: FittedTree, options: Options, work: Workspace, source: Source) -> list[Rule]:
+        if fitted.schema.composites:
+            raise SqlmineError("The rules of a model that reads words, tags or vectors cannot be simplified.")
         root = tree.from_json(fitted.params["tree"])
         return simplified_rules(root, fitted.schema, options["confidence"], work, source)
 
