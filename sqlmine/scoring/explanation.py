@@ -36,9 +36,10 @@ def in_order(reasons: Sequence[Expr]) -> Expr:
 
 
 def value_text(feature: Feature, value: Expr | None = None) -> Expr:
-    value = feature.input if value is None else value
-    shown = as_text(value, Kind.FLOAT) if feature.numeric else value
-    if not feature.summary_of:
+    """That of the row that is scored, unless another `value` is given."""
+    shown = feature.input if value is None else value
+    shown = as_text(shown, Kind.FLOAT) if feature.numeric else shown
+    if value is not None or not feature.summary_of:
         return shown
     terms = terms_behind(feature)
     return q.when(q.eq(terms, q.text("")), shown, joined(shown, " (", terms, ")"))
