@@ -15,3 +15,6 @@ MAX_MODEL_FILE_BYTES = 2_000_000_000
 # Methods that square values need room below the largest double.
 MAX_MAGNITUDE = 1e100
 MAX_VECTOR_LENGTH = 4_096
+# Of one struct or JSON column.
+MAX_FIELDS = 200
+MAX_FIELD_DEPTH = 4

@@ -26,6 +26,7 @@ from sqlmine.features.labels import decision_for
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Expected, Source
+from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.query.workspace import workspace
@@ -332,9 +333,9 @@ class Model:
     @contextmanager
     def _opened(self, source: object, *, others_as_typed: bool = False) -> Iterator[Source]:
         schema = self._record.fitted.schema
-        features = {feature.column.lower(): feature for feature in (*schema.inputs, schema.target)}
+        features = {feature.root.lower(): feature for feature in (*schema.inputs, schema.target)}
         expected = Expected(
-            {name: f.kind for name, f in features.items()},
+            {name: f.kind if f.kind.is_scalar and not f.path else Kind.TEXT for name, f in features.items()},
             {name: f.levels for name, f in features.items()},
             others_as_typed=others_as_typed,
         )

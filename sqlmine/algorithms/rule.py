@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmine.algorithms import text
 from sqlmine.errors import SqlmineError
-from sqlmine.features.reading import convert, finite
+from sqlmine.features.reading import convert, finite, unchecked
 from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
 
@@ -88,7 +89,9 @@ class Condition:
         feature = self.feature
         if feature.summary_of:
             return self.test(q.col(feature.alias, SUMMARY))
-        value: Expr = q.col(feature.column)
+        value: Expr = q.col(feature.root)
+        if feature.path:
+            return self.test(unchecked(feature, value, Column(feature.root, feature.held_in, ""), bounded=False).value)
         tidied = feature.padded or feature.respelled or feature.pooled
         if feature.part or tidied or not (feature.numeric or feature.kind == Kind.TEXT):
             conversion = convert(feature, value, feature.kind)

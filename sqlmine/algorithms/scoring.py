@@ -109,7 +109,7 @@ class Scoring:
 
     def inputs_from(self, source: Source, table: str | None = None) -> dict[str, Expr]:
         bounded, features = self.classifier.bounded, self.schema.inputs
-        return {f.input_name: read(f, source.column(f.column), bounded=bounded, table=table) for f in features}
+        return {f.input_name: read(f, source.column(f.root), bounded=bounded, table=table) for f in features}
 
     def prediction(
         self, source: Source, prefix: str = "", *, in_order: bool = True, limits: Limits = NO_LIMITS

@@ -25,16 +25,6 @@ from sqlmine.sources.tables import tokens_of
 from sqlmine.store.catalog import Catalog
 
 _NAMING = (TokenType.ALIAS, TokenType.VAR, TokenType.IDENTIFIER)
-_ARGUMENT_TYPES = {
-    Kind.INTEGER: "BIGINT",
-    Kind.FLOAT: "DOUBLE",
-    Kind.TEXT: "VARCHAR",
-    Kind.BOOLEAN: "BOOLEAN",
-    Kind.DATE: "DATE",
-    Kind.TIMESTAMP: "TIMESTAMP",
-    Kind.INSTANT: "TIMESTAMPTZ",
-    Kind.TIME: "TIME",
-}
 
 
 @dataclass(frozen=True)
@@ -161,9 +151,12 @@ def class_named(schema: Schema, key: str) -> int:
     return schema.classes.index(level_of(schema.target, key, "sqlmine_proba"))
 
 
-def as_arguments(schema: Schema) -> tuple[Source, list[exp.Expr]]:
-    """The model's columns as a function's arguments: as something to read, and as declarations."""
-    kinds = {f.column: Kind.FLOAT if f.numeric and f.kind.is_number else f.kind for f in schema.features}
-    columns = tuple(Column(name, kind, _ARGUMENT_TYPES[kind]) for name, kind in kinds.items())
+def as_arguments(schema: Schema, nested: Kind) -> tuple[Source, list[exp.Expr]]:
+    """The model's columns as a function's arguments: as something to read, and as declarations.
+
+    A column with fields is passed as JSON, of the kind `nested`.
+    """
+    kinds = schema.roots | {feature.root: nested for feature in schema.inputs if feature.path}
+    columns = tuple(Column(name, kind, kind.plain_type) for name, kind in kinds.items())
     declarations = [q.raw_sql(lambda _, *both: " ".join(both), q.quoted(c.name), q.type_named(c.type)) for c in columns]
     return Source(q.NULL, "The call", columns), declarations

@@ -43,7 +43,7 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
 
 def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     features, rows = schema.inputs, source.relation
-    values = [_value(feature, source.column(feature.column)) for feature in features]
+    values = [_value(feature, source.column(feature.root)) for feature in features]
     unseen = [
         q.when(q.negated(q.among(value, f.own_levels)), value) if f.is_category else q.cast(q.NULL, "VARCHAR")
         for f, value in zip(features, values, strict=True)
@@ -62,7 +62,7 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     )
     checked: Fragment = rows
     if not source.rescannable:
-        columns = [q.col(source.column(name).name) for name in schema.columns]
+        columns = [q.col(source.column(name).name) for name in schema.roots]
         checked = subquery(bind("features/head", columns=columns, rows=rows, most=q.integer(_HEAD_ROWS)), "head")
     query = bind("evaluation/missing", summary=summary, rows=checked)
     return sorted(engine.fetch(render(query, engine.dialect)).to_pylist(), key=lambda found: found["place"])

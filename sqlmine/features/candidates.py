@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -66,9 +66,55 @@ def names(given: Iterable[str] | str | None, argument: str) -> list[str]:
     return list(given)
 
 
+@dataclass(frozen=True)
+class Selection:
+    """What a request's names say before the fields are known. Names are in lower case."""
+
+    named: Mapping[str, set[str]]  # by argument
+    is_listed: bool
+    real: set[str]  # the source's own columns
+
+    @classmethod
+    def of(cls, source: Source, request: Request) -> Selection:
+        arguments = ("features", "include", "text", "categorical", "exclude")
+        named = {key: {str(name).lower() for name in names(getattr(request, key), key)} for key in arguments}
+        return cls(named, request.features is not None, {c.name.lower() for c in source.columns if not c.path})
+
+    def _names(self, name: str, *arguments: str) -> bool:
+        return any(name.lower() in self.named[argument] for argument in arguments)
+
+    def _asks_for(self, name: str) -> bool:
+        return self._names(name, "features", "include", "text", *([] if self.is_listed else ["categorical"]))
+
+    def _names_inside(self, name: str) -> bool:
+        inside = (found for own in self.named.values() for found in own - self.real)
+        return any(found.startswith(f"{name.lower()}.") for found in inside)
+
+    def reaches(self, name: str) -> bool:
+        """Whether it is asked for, or one of its fields is named."""
+        return (self._asks_for(name) and not self._names(name, "exclude")) or self._names_inside(name)
+
+    def may_open(self, column: Column) -> bool:
+        """Whether a text column is read as JSON if it holds that."""
+        return not (column.categorical or self._names(column.name, "text", "categorical"))
+
+    def may_use(self, column: Column) -> bool:
+        by_default = column.kind.is_scalar and not self.is_listed and not self._names(column.name, "exclude")
+        return by_default or self.reaches(column.name)
+
+    def takes_field(self, name: str) -> bool:
+        """The request's word on the field decides, or else that on the nearest object around it."""
+        keys = re.findall(r'\."(?:[^"]|"")*"|\.?[^.]+|\.', name)
+        for length in range(len(keys), 0, -1):
+            outer = "".join(keys[:length])
+            if self._names(outer, "exclude") or self._asks_for(outer):
+                return not self._names(outer, "exclude")
+        return False
+
+
 def categorical_columns(source: Source, request: Request) -> set[str]:
     """Those that the request names, and those that a data frame declares."""
-    named = {source.column(name).name for name in names(request.categorical, "categorical")}
+    named = {found.name if (found := source.find(n)) else n for n in names(request.categorical, "categorical")}
     return named | {column.name for column in source.columns if column.categorical}
 
 
@@ -84,10 +130,12 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
     def columns(argument: str) -> list[Column]:
         return list(dict.fromkeys(map(source.column, names(getattr(request, argument), argument))))
 
-    listed, excluded, categorical = columns("features"), columns("exclude"), categorical_columns(source, request)
+    listed, excluded, selection = columns("features"), columns("exclude"), Selection.of(source, request)
     if request.features is not None and not listed:
         raise SqlmineError("features is empty. List at least one column, or leave it out to use them all.")
-    roles = dict.fromkeys(categorical, "categorical")
+    if nested := next((column for column in columns("categorical") if column.kind.has_fields), None):
+        raise SqlmineError(f'categorical names "{nested.name}", which has fields. Name those that are categories.')
+    roles = dict.fromkeys(categorical_columns(source, request), "categorical")
     for column in columns("text"):
         if column.kind != Kind.TEXT:
             raise SqlmineError(f'text names "{column.name}", which is {column.type}. Only a text column has words.')
@@ -96,22 +144,31 @@ def candidates(source: Source, request: Request, set_aside: Sequence[Column]) ->
         roles[column.name] = "text"
     added = [*columns("text"), *columns("include")]
     for column in [*listed, *added]:
-        if column in set_aside:
+        if column.name in (own.name for own in set_aside):
             raise SqlmineError(f'"{column.name}" cannot be a feature: it is the target, the weight or the split.')
         if column in added and column in excluded:
             raise SqlmineError(f'"{column.name}" is both asked for and excluded. Choose one.')
-        if not _features_of(column, roles.get(column.name, "")):
+        if not column.kind.has_fields and not _features_of(column, roles.get(column.name, "")):
             raise SqlmineError(f'"{column.name}" is {column.type}, which cannot be a feature. Select its parts.')
-    chosen = {
-        column: _features_of(column, roles.get(column.name, ""))
-        for column in source.columns
-        if column not in excluded and column not in set_aside and (not listed or column in listed or column in added)
-    }
+
+    def is_offered(column: Column) -> bool:
+        if column.path:
+            return selection.takes_field(column.name)
+        return column not in excluded and column not in set_aside and (not listed or column in [*listed, *added])
+
+    chosen = {column: _features_of(column, roles.get(column.name, "")) for column in filter(is_offered, source.columns)}
+    opened = {column.path[0] for column in source.columns if column.path and column in chosen}
     notices = []
     for column, own in list(chosen.items()):
-        if not own:
+        is_named = column.path or column in listed or column in added or column.name in roles
+        if column.kind.has_fields and is_named:
+            if not column.path and column.name not in opened:
+                notices.append(f'Left out "{column.name}": it has no fields to use.')
+        elif column.kind.has_fields and column.name not in opened:
+            notices.append(f'Left out "{column.name}": it is nested. Name it in include to use its fields.')
+        elif not own and not column.kind.has_fields:
             notices.append(f'Left out "{column.name}": its type, {column.type}, is not a number, text or date.')
-        elif not (column.kind.is_scalar or column in listed or column in added or column.name in roles):
+        elif own and not (column.kind.is_scalar or is_named):
             notices.append(f'Left out "{column.name}": its type is {column.type}. Name it in include to use it.')
             del chosen[column]
     features = [feature for own in chosen.values() for feature in own]

@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features.candidates import Request, asked_for, candidates, categorical_columns
+from sqlmine.features.candidates import Request, Selection, asked_for, candidates, categorical_columns
 from sqlmine.features.date_parts import varying_parts
 from sqlmine.features.kinds import KINDS
 from sqlmine.features.kinds.base import LabelledRows, Profile
 from sqlmine.features.labels import decision_for, read_labels
+from sqlmine.features.nested import field_value, with_fields
 from sqlmine.features.rare_categories import pooled_features
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
@@ -39,11 +40,18 @@ def prepare(
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]
-    features, notices = candidates(source, request, set_aside)
+    selection, given = Selection.of(source, request), source
     if not is_read_in_place(work, source):
-        used = dict.fromkeys([*(feature.column for feature in features), *(column.name for column in set_aside)])
-        copy = bind("features/source", columns=list(map(q.col, used)), source=source.relation)
+        used = [*(c for c in source.columns if selection.may_use(c) and c not in set_aside), *set_aside]
+        copy = bind("features/source", columns=[q.col(c.name) for c in dict.fromkeys(used)], source=source.relation)
         source = replace(source, relation=work.table("source", "Read the source once", copy))
+    source = with_fields(work, source, selection)
+    features, notices = candidates(source, request, set_aside)
+    used = list(dict.fromkeys([*(source.column(feature.column) for feature in features), *set_aside]))
+    if any(column.path for column in used):
+        values = [q.named(field_value(c, given.column(c.path[0])) if c.path else q.col(c.name), c.name) for c in used]
+        flat = bind("features/fields", columns=values, source=source.relation)
+        source = replace(source, relation=work.table("fields", "Take the fields out", flat))
     labels = read_labels(work, source, target, weight, request.class_weight)
     decision = decision_for(labels.target, request.positive, request.threshold, request.costs)
     count, weighted = sum(labels.class_rows), labels.weight is not None
@@ -62,8 +70,9 @@ def prepare(
     unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
     message = "A row has a missing value or a class that this SQL does not expect. Train again."
     work.stop_if(q.raw_sql(lambda _, *texts: " OR ".join(texts), *unexpected), q.text(message))
-    scalars = tuple(_with_tidying(found.feature, source) for found in chosen if found.feature.shape == Shape.SCALAR)
-    composites = tuple(found.feature for found in chosen if found.feature.shape != Shape.SCALAR)
+    located = [_located(found.feature, source, given) for found in chosen]
+    scalars = tuple(_with_tidying(feature, source) for feature in located if feature.shape == Shape.SCALAR)
+    composites = tuple(feature for feature in located if feature.shape != Shape.SCALAR)
     data = TrainingSet(
         work,
         view,
@@ -92,6 +101,12 @@ def prepare(
         data.category_counts = work.view("category_counts", "Keep the counts of the chosen columns", query)
     data.pooled_features = pooled_features(data, request)
     return data
+
+
+def _located(feature: Feature, source: Source, given: Source) -> Feature:
+    """Training has made a column of each field, and scoring must find it in the `given` one."""
+    path = source.column(feature.column).path
+    return replace(feature, path=path, held_in=given.column(path[0]).kind) if path else feature
 
 
 def _with_tidying(feature: Feature, source: Source) -> Feature:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features import matching, vectors
+from sqlmine.features import fields, matching, vectors
 from sqlmine.features.matching import LARGEST_EXACT, NUMERAL, levels_by_number
 from sqlmine.features.schema import Feature, Shape
 from sqlmine.limits import MAX_MAGNITUDE
@@ -20,16 +20,12 @@ from sqlmine.query.nodes import Expr
 
 _WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 _TEMPORAL = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME)
-_HELD = {
-    Kind.BOOLEAN: "true or false",
+_HELD = {kind: fields.HELD[kind] for kind in (Kind.BOOLEAN, Kind.VECTOR, Kind.LIST)} | {
     Kind.DATE: "dates without a time zone",
     Kind.TIMESTAMP: "timestamps without a time zone",
     Kind.INSTANT: "timestamps with a time zone",
     Kind.TIME: "times",
-    Kind.VECTOR: "lists of numbers",
-    Kind.LIST: "lists of text",
 }
-_LONGEST_SHOWN = 60
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,7 @@ class Conversion:
     spelling: Expr | None = None
     settled: Expr | None = None
     unpooled: Expr | None = None  # a category as it is before the rare ones are pooled
+    complaint: Expr = q.NULL  # for a row that is `lossy`; only `unchecked` gives it
 
 
 def read(feature: Feature, column: Column, *, bounded: bool = False, table: str | None = None) -> Expr:
@@ -57,9 +54,7 @@ def read_value(feature: Feature, raw: Expr, column: Column, *, bounded: bool) ->
     conversion = unchecked(feature, raw, column, bounded=bounded)
     value = conversion.value
     if conversion.lossy is not None:
-        item_type = feature.value_type.removesuffix("[]")
-        failure = q.cast(q.idiom("fail", complaint(feature, raw, column.kind)), item_type)
-        value = q.when(conversion.lossy, failure if item_type == feature.value_type else q.array([failure]), value)
+        value = q.when(conversion.lossy, q.failure(conversion.complaint, feature.value_type), value)
     if feature.is_category:
         return _comparable(value, raw, column)
     return q.known_double(value) if feature.numeric else value
@@ -78,15 +73,28 @@ def _comparable(category: Expr, raw: Expr, column: Column) -> Expr:
 
 
 def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Conversion:
-    """The feature's value, for a caller that raises the `complaint` itself."""
+    """The feature's value, for a caller that raises the complaint itself. `raw` is its `root` column."""
+    if feature.path:
+        return _from_field(feature, raw, column, bounded=bounded)
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
         conversion = Conversion(q.cast(q.NULL, feature.value_type), q.not_null(raw))
     elif feature.numeric and column.kind.is_number and not feature.part:
         conversion = Conversion(raw if column.type == "DOUBLE" else q.cast(raw, "DOUBLE"))
     if feature.numeric and not feature.part and column.kind not in (Kind.INTEGER, Kind.BOOLEAN):
-        return replace(conversion, value=finite(conversion.value, bounded=bounded))
-    return conversion
+        conversion = replace(conversion, value=finite(conversion.value, bounded=bounded))
+    return replace(conversion, complaint=complaint(feature, raw, column.kind)) if conversion.lossy else conversion
+
+
+def _from_field(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> Conversion:
+    field = fields.extracted(feature.column, feature.path, feature.kind, raw, column)
+    found = unchecked(replace(feature, path=()), field.raw, field.column, bounded=bounded)
+    if field.wrong is None:
+        return found
+    if found.lossy is None or (feature.numeric and not feature.part):  # a JSON number always parses
+        return replace(found, lossy=field.wrong, complaint=field.complaint)
+    either = q.any_of(field.wrong, found.lossy)
+    return replace(found, lossy=either, complaint=q.when(field.wrong, field.complaint, found.complaint))
 
 
 def finite(value: Expr, *, bounded: bool = False) -> Expr:
@@ -113,7 +121,7 @@ def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:
         )
     shown = q.idiom("text", raw)
     if feature.shape != Shape.SCALAR:
-        shown = q.call("SUBSTR", shown, q.integer(1), q.integer(_LONGEST_SHOWN))
+        shown = q.call("SUBSTR", shown, q.integer(1), q.integer(fields.LONGEST_SHOWN))
     found = q.idiom("concat", q.text(f"{message}the value "), shown)
     if feature.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT):
         return q.idiom("concat", found, q.text(". Convert it first, in the time zone that it is meant in."))

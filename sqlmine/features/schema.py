@@ -51,6 +51,14 @@ class Feature:
     shape: Shape = Shape.SCALAR
     length: int = 0  # of a vector
     summary_of: str = ""  # the alias of the composite that it is computed from
+    # For a field, whose `column` is a name such as account.plan: the column that holds it, and the keys to it.
+    path: tuple[str, ...] = ()
+    held_in: Kind = Kind.OTHER  # the kind of that column in training
+
+    @property
+    def root(self) -> str:
+        """The source's column that it is read from."""
+        return self.path[0] if self.path else self.column
 
     @property
     def name(self) -> str:
@@ -134,7 +142,16 @@ class Schema:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the features' columns and fields."""
         return list(dict.fromkeys(feature.column for feature in self.inputs))
+
+    @property
+    def roots(self) -> dict[str, Kind]:
+        """The columns that a row must have, and a kind that each may be."""
+        return {
+            f.root: f.held_in if f.path else Kind.FLOAT if f.numeric and f.kind.is_number else f.kind
+            for f in self.inputs
+        }
 
     @cached_property
     def _class_names(self) -> list[str]:

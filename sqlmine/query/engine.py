@@ -32,6 +32,8 @@ class Column:
     respelled: tuple[tuple[str, str], ...] = ()  # other text that was tidied: as typed, and as read
     categorical: bool = False  # a data frame declares it so
     bytewise: bool = False  # it is known to have no collation, nor the connection a default one
+    fields: tuple[Column, ...] = ()  # of a struct, where the engine describes them
+    path: tuple[str, ...] = ()  # if it is itself a field: the column that holds it, and the keys that lead to it
 
 
 @dataclass(frozen=True)

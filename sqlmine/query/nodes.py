@@ -150,6 +150,14 @@ def cast(value: Expr, type_name: str) -> Expr:
     return known_double(node) if type_name == "DOUBLE" else node
 
 
+def failure(message: Expr, type_name: str) -> Expr:
+    """A value of this type that raises an error instead."""
+    failed = idiom("fail", message)
+    if type_name.endswith("[]"):
+        return array([failure(message, type_name[:-2])])
+    return cast(failed if type_name in ("DOUBLE", "VARCHAR") else idiom("text", failed), type_name)
+
+
 def type_named(type_name: str) -> Expr:
     return raw_sql(lambda dialect: dialect.type_name(type_name))
 

@@ -19,7 +19,6 @@ from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.dialects.base import Constant, Limits
 from sqlmine.query.engine import Column, Source
-from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import plain_types
 from sqlmine.query.table_names import parse_table
 from sqlmine.query.templates import Fragment, With, bind, render
@@ -86,8 +85,7 @@ def absent_table(name: str, schema: Schema, dialect: Dialect) -> Source:
         if dialect.folded(part.name) != part.name and f'"{part.name}"' in name:  # the user's quotes keep its case
             part.replace(exp.Var(this=f'"{part.name}"'))
     # Any numeric type may stand there, and engines compare a REAL with a threshold in single precision.
-    kinds = {f.column: Kind.FLOAT if f.numeric and f.kind.is_number else f.kind for f in schema.features}
-    return Source(table, f'Table "{name}"', tuple(Column(column, kind, "") for column, kind in kinds.items()))
+    return Source(table, f'Table "{name}"', tuple(Column(column, kind, "") for column, kind in schema.roots.items()))
 
 
 def standalone(model: Exportable, source: Source, rows: pa.Table | None, dialect: Dialect) -> str:

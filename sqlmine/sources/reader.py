@@ -32,6 +32,8 @@ TYPE_PATTERNS = {
 }
 TYPE_PATTERNS[Kind.VECTOR] = rf"({TYPE_PATTERNS[Kind.INTEGER]}|{TYPE_PATTERNS[Kind.FLOAT]})\[\d*\]"
 TYPE_PATTERNS[Kind.LIST] = rf"({TYPE_PATTERNS[Kind.TEXT]})\[\d*\]"
+TYPE_PATTERNS |= {Kind.STRUCT: r"(?s:STRUCT\(.*\))", Kind.JSON: "JSON"}
+_QUOTED_NAME = r'"(?:[^"]|"")*"'
 
 
 class Reader:
@@ -94,12 +96,23 @@ class Reader:
 
 def columns_of(described: Sequence[Sequence[str]]) -> tuple[Column, ...]:
     """From the rows that DESCRIBE gives."""
-    return tuple(Column(name, _kind(type_name), type_name) for name, type_name, *_ in described)
+    return tuple(_column(name, type_name) for name, type_name, *_ in described)
 
 
-def _kind(type_name: str) -> Kind:
+def _column(name: str, type_name: str) -> Column:
     kinds = (kind for kind, pattern in TYPE_PATTERNS.items() if re.fullmatch(pattern, type_name))
-    return next(kinds, Kind.OTHER)
+    kind = next(kinds, Kind.OTHER)
+    return Column(name, kind, type_name, fields=tuple(_fields(type_name)) if kind == Kind.STRUCT else ())
+
+
+def _fields(struct: str) -> Iterator[Column]:
+    depth, start = 0, len("STRUCT(")
+    for mark in re.finditer(rf"{_QUOTED_NAME}|'[^']*'|[(),]", struct):
+        if depth == 1 and mark[0] in ",)":
+            if field := re.fullmatch(rf"\s*({_QUOTED_NAME}|\S+) (.+)", struct[start : mark.start()], re.DOTALL):
+                yield _column(field[1][1:-1].replace('""', '"') if field[1][0] == '"' else field[1], field[2])
+            start = mark.end()
+        depth += (mark[0] == "(") - (mark[0] == ")")
 
 
 @contextmanager

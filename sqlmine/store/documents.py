@@ -69,6 +69,8 @@ def _feature_to_json(feature: Feature) -> dict[str, Any]:
         "shape": feature.shape.value,
         "length": feature.length,
         "summary_of": feature.summary_of,
+        "path": list(feature.path),
+        "held_in": feature.held_in.value,
     }
 
 
@@ -91,6 +93,8 @@ def _feature_from_json(saved: dict[str, Any]) -> Feature:
         shape=Shape(saved["shape"]),
         length=int(saved["length"]),
         summary_of=saved["summary_of"],
+        path=tuple(saved["path"]),
+        held_in=Kind(saved["held_in"]),
     )
 
 

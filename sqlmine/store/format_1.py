@@ -15,7 +15,7 @@ Json = dict[str, Any]
 # What each field was before it was recorded. The parameters that format 2 adds mean "not applied" when absent:
 # a tree's "smoothed", Bayes's "calibration", k-NN's "prior_votes" and a fuzzy rule's "shares".
 _FEATURE = {"padded": False, "respelled": [], "missing_share": None, "pooled_share": 0.0, "clamped": False}
-_FEATURE |= {"shape": "scalar", "length": 0, "summary_of": ""}
+_FEATURE |= {"shape": "scalar", "length": 0, "summary_of": "", "path": [], "held_in": "other"}
 _STEP = {"preparing": False, "result_sql": "", "result_name": "", "guards": []}
 _OPTIONS: dict[str, Json] = {
     "naive_bayes": {"calibrate": False},

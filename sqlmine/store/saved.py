@@ -18,6 +18,7 @@ from sqlmine.limits import MAX_MODEL_FILE_BYTES
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Column
+from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import plain_types
 from sqlmine.query.templates import render
 from sqlmine.sources.output import whole_file
@@ -82,9 +83,9 @@ def read(path: str | os.PathLike[str]) -> tuple[str, ModelRecord, pa.Table | Non
 def _check_schema(schema: Schema) -> None:
     """Reads a column for each feature and for the target, as scoring and evaluating will."""
     for feature in (*schema.inputs, schema.target):
-        if not isinstance(feature.column, str):
+        if not all(isinstance(name, str) for name in (feature.column, *feature.path)):
             raise TypeError("a column is named by text")
-        column = Column(feature.column, feature.kind, "VARCHAR")
+        column = Column(feature.root, Kind.TEXT if feature.path else feature.kind, "VARCHAR")
         render(read_feature(feature, column), dialect_named("duckdb"))
     if schema.decision.positive not in (None, *range(len(schema.classes))):
         raise ValueError("the positive class is no class")

@@ -65,7 +65,7 @@ class Subject:
     def first_rows(self, count: int) -> pa.Table:
         """The features and the label. In a small table, its identifier too."""
         with self.open(self.source) as opened:
-            shown = {opened.column(name) for name in (*self.schema.columns, self.schema.target.column)}
+            shown = {opened.column(name) for name in (*self.schema.roots, self.schema.target.column)}
             identifier = identifier_of(opened, self.record.notices)
             if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
                 shown.add(identifier)
@@ -115,9 +115,9 @@ class Subject:
 
     def _as_table(self, values: Mapping[str, Any]) -> pa.Table:
         given = {str(name).lower(): value for name, value in values.items()}
-        for name in given.keys() - {column.lower() for column in (*self.schema.columns, self.schema.target.column)}:
-            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.columns)}')
-        found = {column: given.get(column.lower()) for column in self.schema.columns}
+        for name in given.keys() - {column.lower() for column in (*self.schema.roots, self.schema.target.column)}:
+            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.roots)}')
+        found = {column: given.get(column.lower()) for column in self.schema.roots}
         return pa.table(
             {name: pa.array([value], pa.string() if value is None else None) for name, value in found.items()}
         )

@@ -58,7 +58,7 @@ def _failures(drafts: Sequence[tuple[list[Condition], int]], schema: Schema, sou
         return q.cast(q.add(*bits), "BIGINT")
 
     columns = [
-        q.named(read(feature, source.column(feature.column)), feature.alias)
+        q.named(read(feature, source.column(feature.root)), feature.alias)
         for feature in (*schema.features, schema.target)
     ]
     stacked = q.stack(

@@ -16,10 +16,12 @@ from sqlglot import exp
 
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
-from sqlmine.features.reading import complaint, convert, finite
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.fields import as_json
+from sqlmine.features.reading import complaint, convert, finite, unchecked
+from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.duckdb import MacroDialect
+from sqlmine.query.engine import Column
 from sqlmine.query.expressions import spell
 from sqlmine.query.kinds import Kind
 from sqlmine.query.nodes import Expr
@@ -55,13 +57,17 @@ class Bodies:
 def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
     """The calls read and check the row through the macro `reader`, and share the macro `common`."""
     schema = scoring.fitted.schema
-    wide = len(schema.inputs) > _WIDE
+    nested = {feature.root for feature in schema.inputs if feature.path}
+    wide = len(schema.inputs) > _WIDE or bool(nested)
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.inputs]
     read, check = struct({item.feature.input_name: item.value for item in inputs}), _checked(inputs)
     if wide:
-        read, check = bound_in_turn(_ROW, [], read), bound_in_turn(_ROW, [], check)
+        # A struct's fields cannot be listed here, so it is read as JSON, once.
+        row = {name: as_json(q.col(name), Kind.TEXT) if name in nested else q.col(name) for name in schema.roots}
+        read, check = (bound_in_turn(_ROW, [row] if nested else [], result) for result in (read, check))
     packed = q.call(reader, _ROW)
-    direct = inputs if scoring.plan.branching and not wide else None
+    once = wide or bool(schema.composites)  # their readings are too long to repeat
+    direct = inputs if scoring.plan.branching and not once else None
     labels = schema.typed_labels
     calls = {
         "predict": (scoring.stages, scoring.label),
@@ -78,7 +84,7 @@ def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
         packed, direct = q.call(common, _ROW), None
     bodies = {call: _body(*own, packed, None if call == "explain" else direct) for call, own in calls.items()}
     searches = any(item.spelling for item in inputs)
-    if not (shared or wide or direct or searches) and (label := _written_out(scoring.stages, scoring.label)):
+    if not (shared or once or direct or searches) and (label := _written_out(scoring.stages, scoring.label)):
         bodies["predict"] = _body([], label, packed, inputs)
     passed = q.call(reader, _ROW, q.TRUE)
     checked = {call: bind("backends/duckdb/checked", check=passed, result=body) for call, body in bodies.items()}
@@ -126,7 +132,11 @@ class _Input:
 
     @classmethod
     def of(cls, feature: Feature, row: Expr, bounded: bool) -> _Input:
-        raw = field(row, feature.column)
+        raw = field(row, feature.root)
+        if feature.path:
+            whole = unchecked(feature, raw, Column(feature.root, Kind.JSON, "JSON"), bounded=bounded)
+            value = q.idiom("bytewise", whole.value) if feature.is_category else whole.value
+            return cls(feature, value, value, whole.lossy or q.FALSE, q.idiom("fail", whole.complaint), None, q.TRUE)
         conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
         value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
         lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
@@ -139,7 +149,10 @@ class _Input:
             spellings = {kind: found.spelling or found.value for kind, found in conversions.items()}
             spelling = q.idiom("bytewise", _by_type(raw, spellings))
             settled = _by_type(raw, {kind: found.settled or q.TRUE for kind, found in conversions.items()})
-        return cls(feature, value, clean, lossy, q.idiom("fail", complaint(feature, raw)), spelling, settled)
+        message = complaint(feature, raw)
+        if feature.shape == Shape.VECTOR:
+            message = _by_type(raw, {Kind.VECTOR: complaint(feature, raw, Kind.VECTOR)}, message)
+        return cls(feature, value, clean, lossy, q.idiom("fail", message), spelling, settled)
 
 
 def _by_type(raw: Expr, choices: Mapping[Kind, Expr], otherwise: Expr | None = None) -> Expr:

@@ -58,7 +58,7 @@ class PostgresEngine(Engine):
 
     def fetches_as_text(self, column: Column) -> bool:
         is_other = column.kind == Kind.OTHER and column.type not in postgres_types.FETCHED_AS_THEY_ARE
-        return is_other or column.type == "UUID[]"
+        return is_other or column.kind.has_fields or column.type == "UUID[]"
 
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
         described = self.session.send(f"SELECT * FROM {relation.sql('postgres')} LIMIT 0").description or []

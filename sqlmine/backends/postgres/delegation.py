@@ -24,7 +24,7 @@ class _DelegatedScoring(Scoring):
     @cached_property
     def plan(self) -> Plan:
         schema = self.fitted.schema
-        arrays = packed(schema, {feature.input_name: feature.input for feature in schema.features})
+        arrays = packed(schema, {feature.input_name: feature.input for feature in schema.inputs})
         called = {"called_label": self.call("predict", arrays), "called_shares": self.call("proba", arrays)}
         numbers = [q.integer(at) for at in range(1, len(schema.classes) + 1)]
         return Plan(

@@ -12,6 +12,7 @@ from sqlmine.backends import calls
 from sqlmine.backends.postgres.functions import PARTS, RETURNS, packed
 from sqlmine.errors import EngineError
 from sqlmine.query import nodes as q
+from sqlmine.query.kinds import Kind
 from sqlmine.query.templates import bind, lines, render
 from sqlmine.store.catalog import Entry
 
@@ -80,11 +81,11 @@ def write_named_function(catalog: PostgresCatalog, name: str, active: Entry | No
     if (function := named_function(name)) is None:
         return
     record = None if active is None else catalog.load(active)
-    if active is None or record is None or len(record.fitted.schema.columns) > _MOST_ARGUMENTS:
+    if active is None or record is None or len(record.fitted.schema.roots) > _MOST_ARGUMENTS:
         _drop(catalog, function)
         return
     schema, engine = record.fitted.schema, catalog.engine
-    source, arguments = calls.as_arguments(schema)
+    source, arguments = calls.as_arguments(schema, Kind.JSON)
     # By position, since PL/pgSQL has variables of its own, such as `found`.
     given: dict[str, q.Expr] = {column.name: exp.Var(this=f"${at}") for at, column in enumerate(source.columns, 1)}
     inputs = {key: q.substitute(value, given) for key, value in record.scoring.inputs_from(source).items()}

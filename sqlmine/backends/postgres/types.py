@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -80,7 +81,9 @@ def column(described: psycopg.Column, type_name: str, category: str, item: Seque
         return Column(described.name, kind, f"DECIMAL({described.precision},{described.scale or 0})")
     if found := TYPES.get("text" if category in _TEXT_CATEGORIES else type_name):
         return Column(described.name, *found[:2])
-    return Column(described.name, Kind.OTHER, type_name)
+    is_record = category == "C" or type_name == "record"
+    kind = Kind.JSON if type_name in ("json", "jsonb") else Kind.STRUCT if is_record else Kind.OTHER
+    return Column(described.name, kind, type_name)
 
 
 def _is_array(kind: pa.DataType) -> bool:
@@ -102,8 +105,19 @@ def declared(local: Column, arriving: pa.DataType) -> str:
 
 def copied(values: pa.Array) -> list[Any]:
     if pa.types.is_nested(values.type) and not _is_array(values.type):
-        return [None if value is None else json.dumps(value, default=str) for value in python_values(values)]
+        return [None if v is None else json.dumps(_for_json(v), default=str) for v in python_values(values)]
     return python_values(values)
+
+
+def _for_json(value: Any) -> Any:
+    """Decimals stay numbers where that is exact. NaN and the infinities become text, as PostgreSQL writes them."""
+    if isinstance(value, dict):
+        return {key: _for_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_for_json, value))
+    if isinstance(value, Decimal) and Decimal(repr(float(value))) == value:
+        return float(value)
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def arrow(described: Sequence[psycopg.Column], rows: Rows) -> pa.Table:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import ArrayType, DataType, StructType
 from sqlglot import exp
 
 from sqlmine.backends.spark import settings, tables
@@ -36,6 +37,8 @@ _TYPES = {
     "timestamp_ntz": (Kind.TIMESTAMP, "TIMESTAMP"),
     "timestamp": (Kind.INSTANT, "TIMESTAMP WITH TIME ZONE"),
     "time": (Kind.TIME, "TIME"),
+    "variant": (Kind.JSON, "variant"),
+    "array<void>": (Kind.VECTOR, "INTEGER[]"),
 } | dict.fromkeys(["string", "varchar", "char"], (Kind.TEXT, "VARCHAR"))
 # Python has no value for an interval of months, and a variant would come as its binary form.
 _WITHOUT_PYTHON_TYPE = re.compile(r"(^|[<:,])(interval( year| month|(?=[>,]|$))|variant\b(?!:))")
@@ -106,7 +109,7 @@ class SparkEngine(Engine):
     def describe(self, relation: exp.Expr) -> tuple[Column, ...]:
         with self._running():
             fields = self.session.sql(f"SELECT * FROM {relation.sql('spark')}").schema.fields
-        return tuple(_column(field.name, field.dataType.simpleString()) for field in fields)
+        return tuple(_column(field.name, field.dataType) for field in fields)
 
     @contextmanager
     def open_local(self, source: object, expected: Expected) -> Iterator[Source]:
@@ -246,13 +249,16 @@ def needs_classic_session(action: str) -> SqlmineError:
     )
 
 
-def _column(name: str, spark_type: str) -> Column:
+def _column(name: str, described: DataType) -> Column:
+    spark_type = described.simpleString()
     family = re.split(r"\W", spark_type)[0]
-    if family == "array" and (item := _column(name, spark_type[6:-1].replace("void", "int"))).kind.listed != Kind.OTHER:
+    if isinstance(described, StructType):
+        return Column(name, Kind.STRUCT, spark_type, fields=tuple(_column(f.name, f.dataType) for f in described))
+    if isinstance(described, ArrayType) and (item := _column(name, described.elementType)).kind.listed != Kind.OTHER:
         return Column(name, item.kind.listed, f"{item.type}[]")
     if family == "decimal":
         return Column(name, Kind.INTEGER if spark_type.endswith(",0)") else Kind.FLOAT, spark_type.upper())
-    return Column(name, *_TYPES.get(family, (Kind.OTHER, spark_type)))
+    return Column(name, *_TYPES.get(spark_type, _TYPES.get(family, (Kind.OTHER, spark_type))))
 
 
 def _arrow_array(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:

@@ -14,7 +14,7 @@ from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends import calls
 from sqlmine.backends.binding import bound_in_turn, layers_of, struct, with_carried
 from sqlmine.errors import SqlmineError
-from sqlmine.features.reading import complaint, unchecked
+from sqlmine.features.reading import unchecked
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Column, Source
@@ -35,7 +35,7 @@ def named_function(name: exp.Table, scoring: Scoring) -> Fragment | None:
     schema = scoring.fitted.schema
     if any(isinstance(stage, Search) for stage in scoring.stages):
         return None
-    source, arguments = calls.as_arguments(schema)
+    source, arguments = calls.as_arguments(schema, Kind.TEXT)
     stages = [stage for stage in needed(scoring.stages, [scoring.label]) if isinstance(stage, Stage)]
     layers, result = layers_of(stages, scoring.label)
     inputs = scoring.inputs_from(source)
@@ -115,12 +115,12 @@ def _scored(scoring: Scoring, call: calls.Call, source: Source, rows: exp.Expr) 
 def _inputs(scoring: Scoring, source: Source) -> tuple[dict[str, Expr], list[tuple[Expr, Expr]]]:
     """The features, read without failing; and each condition under which one is wrong, with its message."""
     inputs, complaints = {}, []
-    for feature in scoring.fitted.schema.features:
-        column = source.column(feature.column)
-        found = unchecked(feature, raw := q.col(column.name), column, bounded=scoring.classifier.bounded)
-        inputs[feature.input_name] = found.value if feature.numeric else q.idiom("bytewise", found.value)
+    for feature in scoring.fitted.schema.inputs:
+        column = source.column(feature.root)
+        found = unchecked(feature, q.col(column.name), column, bounded=scoring.classifier.bounded)
+        inputs[feature.input_name] = q.idiom("bytewise", found.value) if feature.is_category else found.value
         if found.lossy is not None:
-            complaints.append((found.lossy, complaint(feature, raw)))
+            complaints.append((found.lossy, found.complaint))
     return inputs, complaints
 
 

@@ -200,6 +200,10 @@ class Dialect:
         """`position` for each of a list of texts, many of which are not there and get 0."""
         return self.spell("each", terms, "term", f"COALESCE({self.position(values, 'term')}, 0)" if values else "0")
 
+    def json_member(self, document: str, key: str) -> str:
+        """The JSON under an object's key; NULL if there is none."""
+        return self.spell("json_member", document, self.string(key))
+
     def stable_number(self, keys: Sequence[str]) -> str:
         """A different number for each row of distinct numeric `keys`, whatever order the rows come in."""
         order = f"ORDER BY {wrapped(keys)}"

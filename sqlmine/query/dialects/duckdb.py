@@ -25,6 +25,16 @@ class DuckDBDialect(Dialect):
         "is_finite": "ISFINITE({0})",
         # A list of numbers as text, in which 1.0 is '1'.
         "codes": "LIST_TRANSFORM(CAST({0} AS VARCHAR[]), lambda sqlmine_n: REGEXP_REPLACE(sqlmine_n, '[.]0*$', ''))",
+        "json": "{0}",
+        "struct_as_json": "TO_JSON({0})",
+        # It takes a struct too.
+        "text_as_json": "COALESCE(TRY_CAST({0} AS JSON), TO_JSON(NULLIF(TRIM(CAST({0} AS VARCHAR)), '')))",
+        "json_member": "JSON_EXTRACT({0}, {1})",
+        "json_members": "UNNEST(JSON_KEYS({0})) AS name, UNNEST(JSON_EXTRACT({0}, '$.*')) AS member",
+        "json_text": "LTRIM(CAST({0} AS VARCHAR), ' ' || CHR(9) || CHR(10) || CHR(13))",
+        "json_scalar": "JSON_EXTRACT_STRING({0}, '$')",
+        "json_numbers": "TRY_CAST({0} AS DOUBLE[])",
+        "json_texts": "JSON_EXTRACT_STRING({0}, '$[*]')",
         "small": "CAST({0} AS UTINYINT)",
         "utc": "MAKE_TIMESTAMP(EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)))",
         "matches": "REGEXP_MATCHES({0}, {1})",
@@ -115,6 +125,10 @@ class DuckDBDialect(Dialect):
         # DuckDB 1.5 would read a constant inside the lambda again for every few rows.
         chosen = f"LIST_SELECT({table},\n  {self.spell('each', terms, 'term', f'{_HASH} % {size} + 1')})"
         return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", "COALESCE(pair[1][pair[2]], 0)")
+
+    def json_member(self, document: str, key: str) -> str:
+        """By a JSON pointer, in which no key is a wildcard."""
+        return super().json_member(document, "/" + key.replace("~", "~0").replace("/", "~1"))
 
     def one_in(self, rows: int, key: Sequence[str]) -> str:
         """A test of one column that cannot fail is made within the scan, which then skips the other columns."""

@@ -29,6 +29,19 @@ class PostgresDialect(Dialect):
         "to_double": "CAST({0} AS FLOAT8)",
         "parse_double": f"CASE WHEN {_TEXT} ~* {_NUMBER} THEN CAST({_TEXT} AS FLOAT8) END",
         "codes": "STRING_TO_ARRAY(REGEXP_REPLACE(ARRAY_TO_STRING({0}, ','), '[.]0*(?=,|$)', '', 'g'), ',')",
+        "json": "CAST({0} AS JSONB)",
+        "struct_as_json": "TO_JSONB({0})",
+        # No cast can be tried, so only what does not even look like an object is kept from PostgreSQL's own error.
+        "text_as_json": (
+            f"CASE WHEN {_TEXT} ~ '^[[:space:]]*([{{{{].*[}}}}]|null)[[:space:]]*$' THEN CAST({_TEXT} AS JSONB) "
+            f"ELSE TO_JSONB(NULLIF(TRIM({_TEXT}), '')) END"
+        ),
+        "json_member": "({0} -> {1})",
+        "json_members": "JSONB_OBJECT_KEYS({0}) AS name, JSONB_PATH_QUERY({0}, 'strict $.*') AS member",
+        "json_text": "CAST({0} AS TEXT)",
+        "json_scalar": "({0} #>> '{{}}')",
+        "json_numbers": "CAST(TRANSLATE(CAST({0} AS TEXT), '[]', '{{}}') AS FLOAT8[])",
+        "json_texts": "ARRAY(SELECT JSONB_ARRAY_ELEMENTS_TEXT({0}))",
         "from_boolean": "CAST(CAST({0} AS INTEGER) AS FLOAT8)",
         "to_timestamp": "CAST({0} AS TIMESTAMP)",
         "parse_timestamp": f"CASE WHEN CAST({{0}} AS TEXT) ~ {_DATE} THEN CAST(CAST({{0}} AS TEXT) AS TIMESTAMP) END",

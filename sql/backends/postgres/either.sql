@@ -1,0 +1,5 @@
+IF $condition THEN
+  $first
+ELSE
+  $second
+END IF;
