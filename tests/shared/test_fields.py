@@ -106,9 +106,10 @@ def test_postgres_types_and_named_arguments(on_postgres, duck, tmp_path):
     train(duck, STRUCTS, features=["account.plan", "account.seats"]).save(tmp_path / "m.json")
     model, texts = lab.db.load(tmp_path / "m.json"), lab.table(TEXTS)
     lab.db.sql("CREATE TYPE holder AS (plan TEXT, seats INTEGER)")
-    for value in ("account::json", "account::jsonb", "JSONB_POPULATE_RECORD(NULL::holder, account::jsonb)"):
-        query = f"SELECT {value} AS account, y FROM {texts}"
-        assert model.predict(query)["prediction"].to_pylist() == LABELS
-        assert lab.db._engine.records(f"SELECT BOOL_AND(sqlmine_predict('m', t) = y) FROM ({query}) t") == [(True,)]
-    assert lab.db.train("again", query, target="y", include=["account"]).features == ["account.plan", "account.seats"]
+    values = ("account::json", "account::jsonb", "JSONB_POPULATE_RECORD(NULL::holder, account::jsonb)")
+    for table, value in zip("abc", values, strict=True):
+        lab.db.sql(f"CREATE TABLE {table} AS SELECT {value} AS account, y FROM {texts}")
+        assert model.predict(table)["prediction"].to_pylist() == LABELS
+        assert lab.db._engine.records(f"SELECT BOOL_AND(sqlmine_predict('m', t) = y) FROM {table} t") == [(True,)]
+    assert lab.db.train("again", table, target="y", include=["account"]).features == ["account.plan", "account.seats"]
     assert lab.column(f"SELECT sqlmine_predict_m(account => account::jsonb) FROM {texts}") == LABELS
