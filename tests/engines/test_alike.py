@@ -5,6 +5,7 @@ import pytest
 from sqlmine.algorithms import REGISTRY
 from tests.support.data import reference
 from tests.support.labs import close_fit, flat
+from tests.support.nested import EVERY_KIND, nested
 
 DATA_SETS = ["penguins", "vote", "credit_g"]
 # The algorithms that draw nothing at random, with the options under which that holds.
@@ -30,6 +31,9 @@ def cases(algorithms):
             yield pytest.param(
                 "on_spark", algorithm, name, marks=pytest.mark.spark if quick else pytest.mark.spark_full
             )
+        yield pytest.param("on_postgres", algorithm, "nested", marks=pytest.mark.postgres)
+        quick = algorithm in ("id3", "naive_bayes")
+        yield pytest.param("on_spark", algorithm, "nested", marks=pytest.mark.spark if quick else pytest.mark.spark_full)
 
 
 def scores(lab, model, rows):
@@ -43,8 +47,8 @@ def scores(lab, model, rows):
 def test_same_model_and_same_predictions(request, duck, tmp_path, monkeypatch, engine, algorithm, name):
     # CHAID chooses its smoothing by a random split, which differs between engines, and has no option for it.
     monkeypatch.setattr("sqlmine.algorithms.trees.chaid.best_smoothing", lambda _: 10)
-    other, (rows, target) = request.getfixturevalue(engine), reference(name)
-    options = {"target": target, "algorithm": algorithm, "exclude": ["fold"]}
+    other, (rows, target) = request.getfixturevalue(engine), (nested(), "y") if name == "nested" else reference(name)
+    options = {"target": target, "algorithm": algorithm} | (EVERY_KIND if name == "nested" else {"exclude": ["fold"]})
     options |= DETERMINED.get(algorithm, close_fit(algorithm))
     theirs = other.db.train("m", other.table(rows), **options)
     labels, shares = scores(other, theirs, rows)
