@@ -44,6 +44,10 @@ def final_scores(schema: Schema, composite: Feature, scores: Sequence[Expr], val
 
 def parts(schema: Schema, composite: Feature, summary: Summary, value: Expr) -> tuple[list[Stage], list[Part]]:
     """The features that come of a composite's `final_scores` and its `value`, and the stages that they need."""
+    # These come first, and so win a tie with a score. If they are all the tags, a score has nothing to add.
+    tags = [Part(f"has {tag}", term_scores.has_tag(composite, value, tag), False) for tag in summary.get("tags", ())]
+    if tags and len(tags) == len(summary["terms"]):
+        return [], tags
     classes, scores, stages = schema.classes, list(map(q.col, score_names(schema, composite, "final"))), []
     if len(classes) == 2:
         found = [Part(f"{classes[1]}_score", scores[0])]
@@ -61,8 +65,7 @@ def parts(schema: Schema, composite: Feature, summary: Summary, value: Expr) -> 
         found = [Part("lead", _rounded(q.sub(best, q.greatest(*others)))), Part("likeliest", likeliest, numeric=False)]
     if composite.shape != Shape.VECTOR:
         found.append(Part("length", q.when(q.not_null(value), own("size", composite))))
-    tags = summary.get("tags", ())
-    return stages, found + [Part(f"has {tag}", term_scores.has_tag(composite, value, tag), False) for tag in tags]
+    return stages, tags + found
 
 
 def _features(schema: Schema, composite: Feature) -> list[Feature]:
@@ -92,7 +95,7 @@ def on_source(schema: Schema, summaries: Mapping[str, Summary], where: Expr) -> 
     for composite in schema.composites:
         tags = summaries[composite.alias].get("tags") if composite.alias in summaries else None
         if tags and (read := convert(composite, q.col(composite.column), composite.kind)):
-            for feature, tag in zip(_features(schema, composite)[-len(tags) :], tags, strict=True):
+            for feature, tag in zip(_features(schema, composite), tags, strict=False):
                 tests[feature.alias] = term_scores.has_tag(composite, read.value, tag)
     refused = []
 
@@ -110,7 +113,8 @@ def naming_stages(schema: Schema, summaries: Mapping[str, Summary]) -> list[Stag
     """They give `terms_behind` each score: the few that pull hardest the way that it points."""
     named: dict[str, Expr] = {terms_behind(f).name: q.text("") for f in schema.features if f.summary_of}
     for composite in (one for one in schema.composites if one.alias in summaries and one.shape != Shape.VECTOR):
-        weights, features = summaries[composite.alias]["weights"], _features(schema, composite)
+        summary = summaries[composite.alias]
+        weights, features = summary["weights"], _features(schema, composite)[len(summary["tags"]) :]
         if not weights[0]:
             continue
         if len(schema.classes) <= _FEW_CLASSES:

@@ -84,12 +84,12 @@ def _with_folds(data: TrainingSet, composites: Sequence[Feature]) -> exp.Table:
 
 
 def _profiled(data: TrainingSet, rows: exp.Table, features: Sequence[Feature]) -> list[Feature]:
-    summary = q.stack(**range_summary([feature for feature in features if feature.numeric]))
     found: list[Feature] = []
     with data.work.checking():
-        query = bind("features/numbers", summary=summary, rows=select([q.STAR], rows))
-        ranges = {row["attribute"]: row for row in data.work.fetch("Find the range of each score", query)}
-        levels = []
+        ranges, levels = {}, []
+        if numbers := [feature for feature in features if feature.numeric]:
+            query = bind("features/numbers", summary=q.stack(**range_summary(numbers)), rows=select([q.STAR], rows))
+            ranges = {row["attribute"]: row for row in data.work.fetch("Find the range of each score", query)}
         if categories := [feature for feature in features if not feature.numeric]:
             cells = q.stack(attribute=[q.text(f.name) for f in categories], category=[f.stored for f in categories])
             levels = data.work.fetch("List the summaries' categories", bind("summaries/levels", cells=cells, rows=rows))
