@@ -121,7 +121,7 @@ def _solved(covariance: Array, rows: float, offsets: Array) -> Array:
     """Each offset times the inverse covariance, with the oracle approximating shrinkage of Chen and others (2010)."""
     # A number that varies only between the classes must not get an endless weight.
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-3 * (offsets**2).max(0)))
-    spread[~offsets.any(0)] = np.inf
+    spread[(spread == 0) | ~offsets.any(0)] = np.inf
     correlation, length = covariance / spread / spread[:, None], len(spread)
     np.fill_diagonal(correlation, 1)
     squares = (correlation**2).sum()
