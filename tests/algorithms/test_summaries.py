@@ -58,14 +58,19 @@ def test_a_vectors_score_allows_for_correlation(duck):
     assert np.mean(duck.predict(model, rows[800:]) == labels[800:]) > 0.95
 
 
-def test_a_rule_on_a_tag_has_sql_and_one_on_a_score_is_refused(duck):
+@pytest.mark.parametrize("in_struct", [False, True])
+def test_a_rule_on_a_tag_has_sql(duck, in_struct):
     tags = [["it's urgent", f"t{at % 7}"] if at % 3 == 0 else [f"t{at % 7}", f"u{at % 5}"] for at in range(90)]
+    tags = [{"labels": own} for own in tags] if in_struct else tags
     table = duck.table({"tags": tags, "y": [at % 3 == 0 for at in range(90)]})
     rules = duck.db.train("m", table, target="y", algorithm="id3", include=["tags"]).rules()
     assert {rule.label: duck.column(f"SELECT COUNT(*) FROM {table} WHERE {rule.sql}") for rule in rules} == {
         True: [30],
         False: [60],
     }
+
+
+def test_the_sql_of_a_rule_on_a_score_is_refused(duck):
     model = duck.db.train("m", duck.table(nested()), target="y", algorithm="id3", features=["point"])
     with pytest.raises(SqlmineError, match="tests a score"):
         _ = model.rules()[0].sql

@@ -33,7 +33,9 @@ def cases(algorithms):
             )
         yield pytest.param("on_postgres", algorithm, "nested", marks=pytest.mark.postgres)
         quick = algorithm in ("id3", "naive_bayes")
-        yield pytest.param("on_spark", algorithm, "nested", marks=pytest.mark.spark if quick else pytest.mark.spark_full)
+        yield pytest.param(
+            "on_spark", algorithm, "nested", marks=pytest.mark.spark if quick else pytest.mark.spark_full
+        )
 
 
 def scores(lab, model, rows):

@@ -25,7 +25,9 @@ def nested(rows=150, classes=2, seed=0):
         {
             "x": column(lambda _: round(random.normal(), 3)),
             "note": column(note),
-            "tags": column(lambda label: [f"tag {hint(label)}", *random.choice(["new", "o'clock", "New", *"abcdef"], 2)]),
+            "tags": column(
+                lambda label: [f"tag {hint(label)}", *random.choice(["new", "o'clock", "New", *"abcdef"], 2)]
+            ),
             "point": column(lambda label: (random.normal(size=4) + 2 * np.eye(4)[label % 4]).round(3).tolist()),
             "account": column(lambda label: {"plan": f"plan {hint(label)}", "seats": int(random.integers(9))}),
             "y": [f"class {label:02}" for label in labels],

@@ -13,9 +13,10 @@ from sqlmine.algorithms.rule import SUMMARY
 from sqlmine.algorithms.summaries import discriminant, term_scores
 from sqlmine.algorithms.summaries.summary import Summary, own, score_names
 from sqlmine.features import terms
-from sqlmine.features.reading import convert
+from sqlmine.features.reading import unchecked
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query import nodes as q
+from sqlmine.query.engine import Column
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import formula
 from sqlmine.scoring.explanation import terms_behind
@@ -93,8 +94,9 @@ def on_source(schema: Schema, summaries: Mapping[str, Summary], where: Expr) -> 
     """A rule's condition on the user's table; None if it tests a score, whose SQL holds the whole vocabulary."""
     tests: dict[str, Expr] = {}
     for composite in schema.composites:
-        tags = summaries[composite.alias].get("tags") if composite.alias in summaries else None
-        if tags and (read := convert(composite, q.col(composite.column), composite.kind)):
+        if composite.alias in summaries and (tags := summaries[composite.alias].get("tags")):
+            column = Column(composite.root, schema.roots[composite.root], "")
+            read = unchecked(composite, q.col(composite.root), column, bounded=False)
             for feature, tag in zip(_features(schema, composite), tags, strict=False):
                 tests[feature.alias] = term_scores.has_tag(composite, read.value, tag)
     refused = []
