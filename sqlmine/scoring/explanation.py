@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -77,16 +77,26 @@ def against_rival(per_class: Sequence[Expr]) -> Expr:
     return q.sub(of_class(per_class), of_class(per_class, RIVAL))
 
 
+def weight_of(feature: Feature) -> Expr:
+    return q.col(f"weight_{feature.alias}")
+
+
 def by_feature(
-    schema: Schema, stages: Stages, weights: Sequence[Expr], start: tuple[str, Expr] | None = None
+    schema: Schema,
+    stages: Stages,
+    weights: Sequence[Expr],
+    start: tuple[str, Expr] | None = None,
+    composites: Mapping[Feature, Expr] | None = None,
 ) -> Explanation:
     """A reason per feature, the strongest first. A weight is for the predicted class and against `RIVAL`.
 
-    `start` names and weighs what counts before any feature does, such as the prior.
+    `start` names and weighs what counts before any feature does, such as the prior. The `composites` have the last
+    weights, and come with the text of their value, which may read `weight_of` them.
     """
     sides = {"winner": q.lookup(schema.classes, CHOICE), "loser": q.lookup(schema.classes, RIVAL)}
-    weighed = {f"weight_{feature.alias}": weight for feature, weight in zip(schema.features, weights, strict=True)}
-    entries = [(feature.name, value_text(feature), f"weight_{feature.alias}") for feature in schema.features]
+    values = {feature: value_text(feature) for feature in schema.features} | dict(composites or {})
+    weighed = {weight_of(feature).name: weight for feature, weight in zip(values, weights, strict=True)}
+    entries = [(feature.name, value, weight_of(feature).name) for feature, value in values.items()]
     if start:
         weighed["start_weight"] = start[1]
         entries.append((start[0], q.NULL, "start_weight"))

@@ -14,7 +14,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sqlmine.errors import SqlmineError
-from sqlmine.features.schema import Schema
+from sqlmine.features.schema import Schema, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.dialects.base import Constant, Limits
@@ -34,6 +34,8 @@ _REFERENCE = "sqlmine_dbt_reference"
 _ROWS_PER_INSERT = 10_000
 # Those that Trino takes for the rest of a query that joins.
 _OTHER_STAGES = 16
+# What a composite holds, and an idiom that a dialect has only if it can score that.
+_NEEDS = {Shape.WORDS: ("words", "words"), Shape.SET: ("sets", "members"), Shape.VECTOR: ("vectors", "dot")}
 _SMALLER = "Train a smaller model, for example with fewer features or a lower max_depth."
 
 
@@ -178,6 +180,13 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
 
 def _prediction(model: Exportable, source: Source, dialect: Dialect, rows: exp.Table | None = None) -> With:
     schema, limits, (low, high) = model.schema, dialect.limits, dialect.number_range
+    for feature in schema.composites:
+        held, idiom = _NEEDS[feature.shape]
+        if idiom not in dialect.idioms:
+            raise SqlmineError(
+                f'Column "{feature.column}" holds {held}, which sqlmine cannot write for {dialect.name}. '
+                "Export to duckdb, postgres or spark, or train without that column."
+            )
     if not all(low <= label < high for label in schema.labels if isinstance(label, int | Decimal)):
         schema = replace(schema, label_type="VARCHAR")  # the engine would round or refuse these numbers
     model = model.changed(schema, rows)
@@ -189,7 +198,7 @@ def _prediction(model: Exportable, source: Source, dialect: Dialect, rows: exp.T
 
     if limits.columns is not None:
         stages = flattened(needed(model.stages, [model.label, model.probability]), limits)
-        check(len(source.columns) + len(schema.features) + len(names_in(stages)) + 1, "columns", limits.columns)
+        check(len(source.columns) + len(schema.inputs) + len(names_in(stages)) + 1, "columns", limits.columns)
     for search in _searches(model):
         check(len(search.keys), "values in a join that must compile to 64 kB", limits.joined_features)
         joins = render(search.query(Points(q.table("points"))), dialect).count("JOIN ")

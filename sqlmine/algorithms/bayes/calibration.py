@@ -46,7 +46,7 @@ def calibration(data: TrainingSet, params: BayesParams) -> Calibration:
 
 
 def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCounts:
-    inputs = [q.named(feature.stored, feature.input_name) for feature in data.features]
+    inputs = [q.named(feature.stored, feature.input_name) for feature in (*data.features, *data.schema.unsummarised)]
     inputs += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), q.named(data.weight, WEIGHT)]
     fitted = FittedModel(data.schema, params)
     scores: list[q.Expr] = [LOG_ODDS] if has_ratios(fitted) else list(map(q.col, data.schema.per_class("score")))

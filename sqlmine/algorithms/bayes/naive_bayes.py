@@ -1,26 +1,40 @@
 """Naive Bayes: P(class | row) is proportional to P(class) times the product of P(value | class).
 
 A category's likelihood is (count + smoothing) / (class count + smoothing * categories). A number's is a
-normal density with the class's mean and variance. Where a product could underflow, scoring adds logarithms.
+normal density with the class's mean and variance. A text's words and a set's members are multinomial: each
+occurrence has a likelihood, as a category does. Where a product could underflow, scoring adds logarithms.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
+from functools import partial
 from typing import ClassVar
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.bayes.densities import densities
-from sqlmine.algorithms.bayes.params import BayesParams, Distributions
-from sqlmine.algorithms.bayes.posterior import Bayes, evidence, log_priors, posterior, tempered
+from sqlmine.algorithms.bayes.multinomial import count_terms, describe_terms
+from sqlmine.algorithms.bayes.params import BayesParams, Distributions, TermCounts, term_likelihoods
+from sqlmine.algorithms.bayes.posterior import (
+    Bayes,
+    composites,
+    evidence,
+    log_priors,
+    posterior,
+    tempered,
+    term_evidence,
+)
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.display.tables import aligned
 from sqlmine.errors import SqlmineError
+from sqlmine.features.schema import Shape
+from sqlmine.features.terms import strongest_terms
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind, select, subquery
-from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
+from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages, weight_of
 from sqlmine.scoring.plan import Plan, names_in
 
 # On more rows, a GROUP BY per column is faster than one over the stacked columns.
@@ -33,6 +47,9 @@ class NaiveBayes(Classifier[BayesParams]):
     options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True), "calibrate": flag(None)}
     bounded = True
 
+    def reads(self, options: Options) -> Collection[Shape]:
+        return (Shape.WORDS, Shape.SET)
+
     def fit(self, data: TrainingSet, options: Options) -> Bayes:
         data.check_magnitudes(self.name)
         data.check_terms(len(data.features) * len(data.schema.classes))
@@ -44,6 +61,8 @@ class NaiveBayes(Classifier[BayesParams]):
         priors, total = _priors(data)
         fits = _likelihoods(data, smoothing) | densities(data)
         params = BayesParams(priors=priors, total=total, features=[fits[feature.name] for feature in data.features])
+        if read := data.schema.unsummarised:
+            params["composites"] = [count_terms(data, feature, smoothing) for feature in read]
         if calibrate or (calibrate is None and smoothing and data.can_tune and is_too_sure(data, params)):
             params["calibration"] = calibration(data, params)
         return FittedModel(data.schema, params)
@@ -58,10 +77,15 @@ class NaiveBayes(Classifier[BayesParams]):
         # Scores tell apart the classes whose probabilities round to 0. A product has none of either.
         scores = schema.per_class("score" if schema.per_class("score")[0] in names_in(plan.stages) else "p")
         rivals = rival_stages(list(map(q.col, scores)))
-        return by_feature(schema, rivals, weights, ("(prior)", against_rival(log_priors(params))))
+        named = {
+            feature: strongest_terms(feature, partial(term_evidence, fit), weight_of(feature))
+            for feature, fit in composites(fitted).items()
+        }
+        return by_feature(schema, rivals, weights, ("(prior)", against_rival(log_priors(params))), named)
 
     def importance(self, fitted: Bayes) -> list[float]:
-        return [_information(fitted.params["priors"], fit) for fit in fitted.params["features"]]
+        scalars = [_information(fitted.params["priors"], fit) for fit in fitted.params["features"]]
+        return scalars + [_information_of_terms(fitted.params, fit) for fit in composites(fitted).values()]
 
     def describe(self, fitted: Bayes, most_lines: int | None) -> list[str]:
         classes, priors = fitted.schema.classes, fitted.params["priors"]
@@ -74,6 +98,8 @@ class NaiveBayes(Classifier[BayesParams]):
             for at, level in enumerate(feature.levels):
                 rows.append([f"{name} = {text.shown(level)}", *(f"{row[at]:.4f}" for row in fit["likelihoods"])])
         lines = text.cut(aligned(rows), most_lines)
+        for feature, counted in composites(fitted).items():
+            lines += describe_terms(feature, counted, classes, most_lines)
         if found := fitted.params.get("calibration"):
             lines += ["", f"Calibrated: each log-likelihood is multiplied by {found['factor']:.3g}."]
         return lines
@@ -96,7 +122,7 @@ def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions
     if not (features := data.categorical):
         return {}
     stacked = q.stack(attribute=[q.text(f.name) for f in features], category=[f.stored for f in features])
-    columns = data.columns[len(data.features) :]
+    columns = data.columns[len(data.features) + len(data.schema.composites) :]
     counts = bind("bayes/counts", n=data.size, columns=columns, stacked=stacked, rows=data.rows)
     if data.count > _FEW_ROWS and data.category_counts is not None:
         counts = select([q.STAR], data.category_counts)
@@ -111,6 +137,13 @@ def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions
         shares = [[found[name, c, x] if sizes[name, c] else 1 / len(levels) for x in levels] for c in classes]
         fits[name] = Distributions(likelihoods=shares, denominators=totals)
     return fits
+
+
+def _information_of_terms(params: BayesParams, fit: TermCounts) -> float:
+    """That of one term, times the terms in a row. It cannot exceed the entropy of the class."""
+    one = _information(params["priors"], Distributions(likelihoods=term_likelihoods(fit)))
+    entropy = -sum(prior * math.log(prior) for prior in params["priors"] if prior)
+    return min(one * sum(map(sum, fit["counts"])) / params["total"], entropy)
 
 
 def _information(priors: list[float], fit: Distributions) -> float:

@@ -16,6 +16,15 @@ class Distributions(TypedDict, total=False):
     denominators: list[float]
 
 
+class TermCounts(TypedDict):
+    """Of a text's words or a set's members."""
+
+    terms: list[str]
+    row_counts: list[int]  # of each term
+    counts: list[list[float]]  # its weighted occurrences, by class and term
+    smoothing: float
+
+
 class Calibration(TypedDict):
     factor: float
     shifts: list[float]
@@ -25,6 +34,7 @@ class BayesParams(TypedDict):
     priors: list[float]
     total: NotRequired[float]  # the priors' denominator
     features: list[Distributions]
+    composites: NotRequired[list[TermCounts]]
     calibration: NotRequired[Calibration]
 
 
@@ -63,3 +73,22 @@ def likelihoods(params: BayesParams, feature: int) -> list[list[Share]]:
     fit = params["features"][feature]
     denominators = fit.get("denominators") or [0] * len(params["priors"])
     return [[Share(p, whole) for p in row] for row, whole in zip(fit["likelihoods"], denominators, strict=True)]
+
+
+def term_likelihoods(fit: TermCounts) -> list[list[float]]:
+    """By class and term. Without smoothing, a class that has no terms finds each equally likely."""
+    return [
+        [(n + fit["smoothing"]) / whole if whole else 1 / len(row) for n in row]
+        for row, whole in zip(fit["counts"], _denominators(fit), strict=True)
+    ]
+
+
+def term_shares(fit: TermCounts) -> list[list[Share]]:
+    """By class and term."""
+    return [
+        [Share(p, whole) for p in row] for row, whole in zip(term_likelihoods(fit), _denominators(fit), strict=True)
+    ]
+
+
+def _denominators(fit: TermCounts) -> list[float]:
+    return [math.fsum(row) + fit["smoothing"] * len(row) for row in fit["counts"]]

@@ -70,9 +70,13 @@ class CompositeKind(FeatureKind):
     def owns(self, feature: Feature) -> bool:
         return feature.shape == self.shape
 
+    def if_known(self, value: Expr) -> Expr:
+        """NULL for a value that counts as missing."""
+        return value
+
     def profile(self, rows: LabelledRows, features: Sequence[Feature]) -> list[Profile]:
         values = {feature: rows.value(feature) for feature in features}
-        summary = [q.named(q.call("COUNT", feature.stored), feature.alias) for feature in features]
+        summary = [q.named(q.call("COUNT", self.if_known(feature.stored)), feature.alias) for feature in features]
         query = bind("features/known", summary=summary, rows=rows.select(values))
         [found] = rows.work.fetch_table(f"Count the rows that have {self.shape}", query).to_pylist()
         return [

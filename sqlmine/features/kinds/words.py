@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from sqlmine.features.kinds.base import CompositeKind
 from sqlmine.features.schema import Feature, Shape
+from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column
 from sqlmine.query.kinds import Kind
+from sqlmine.query.nodes import Expr
 
 
 class Words(CompositeKind):
@@ -14,3 +16,7 @@ class Words(CompositeKind):
     def features_of(self, column: Column, role: str) -> list[Feature]:
         is_words = role == "text" and column.kind == Kind.TEXT
         return [Feature(column.name, column.kind, numeric=False, shape=self.shape)] if is_words else []
+
+    def if_known(self, value: Expr) -> Expr:
+        pattern = q.raw_sql(lambda dialect: dialect.string(f"[A-Z]|{dialect.word_pattern}"))
+        return q.when(q.idiom("matches", q.idiom("bytewise", value), pattern), q.TRUE)

@@ -1,0 +1,61 @@
+"""Naive Bayes on words and sets: each occurrence of a term multiplies a class's likelihood by P(term | class)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmine.algorithms import text
+from sqlmine.algorithms.bayes.params import TermCounts, term_likelihoods
+from sqlmine.display.tables import aligned
+from sqlmine.features import terms
+from sqlmine.features.schema import Feature
+from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.limits import MAX_VOCABULARY
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import bind
+
+# With many classes the vocabulary shrinks, since the SQL holds a likelihood for each term in each class.
+_MOST_LIKELIHOODS = 1_000_000
+
+
+def count_terms(data: TrainingSet, feature: Feature, smoothing: float) -> TermCounts:
+    classes, rows = data.schema.classes, terms.split(data, feature)
+    known = terms.vocabulary(data, feature, rows, min(MAX_VOCABULARY, _MOST_LIKELIHOODS // len(classes)))
+    if not known.terms:
+        data.warn(f'"{feature.name}" says nothing: none of its terms stands in {terms.FEWEST_ROWS} rows or more.')
+    query = bind(
+        "bayes/term_likelihoods",
+        counts=terms.term_counts(rows, known, [LABEL], weighted=data.weighted),
+        vocabulary=known.table,
+        rows=rows,
+        smoothing=q.double(smoothing),
+    )
+    found = data.work.fetch_table(f"The likelihood of each term of {feature.name} in each class", query, deciding="*")
+    data.work.drop(rows, known.table)
+    counts = {label: [0.0] * len(known.terms) for label in classes}
+    for label, code, n in zip(*(found[name].to_pylist() for name in ("label", "code", "n")), strict=True):
+        counts[label][code - 1] = n
+    return TermCounts(terms=known.terms, row_counts=known.row_counts, counts=list(counts.values()), smoothing=smoothing)
+
+
+def most_telling(fit: TermCounts) -> list[int]:
+    """The places of the terms, by how far their likelihoods lie apart in ratio and in difference together."""
+    import numpy as np
+
+    shares = np.array(term_likelihoods(fit)).clip(1e-12)
+    high, low = shares.max(axis=0), shares.min(axis=0)
+    return list(map(int, np.argsort((low - high) * np.log(high / low), kind="stable")))
+
+
+def describe_terms(feature: Feature, fit: TermCounts, classes: Sequence[str], most_lines: int | None) -> list[str]:
+    table, rows = term_likelihoods(fit), [["", *map(text.shown, classes), "ratio"]]
+    for at in most_telling(fit):
+        shares = [row[at] for row in table]
+        second, first = sorted(shares)[-2:]
+        ratio = f"{first / second:,.1f} to 1 for" if second else "only in"
+        side = "even" if first == second else f"{ratio} {text.shown(classes[shares.index(first)])}"
+        rows.append([text.shown(fit["terms"][at]), *(f"{share:.5f}" for share in shares), side])
+    title = (
+        f"P(term | class) for the {len(fit['terms']):,} terms of {text.shown(feature.name)}, the most telling first:"
+    )
+    return ["", title, *text.cut(aligned(rows), most_lines)]
