@@ -69,6 +69,7 @@ def test_no_word_is_common_enough(lab):
 def test_calibration_and_importance_beside_other_columns(lab):
     rows = messages(2, 8)
     rows |= {"x": [" ".join([text] * 6) for text in rows["x"]], "c": ["a", "a", "b", "b"] * 30}
+    rows["y"] = [0] * 20 + rows["y"][20:]
     plain, tempered = (lab.fit("naive_bayes", rows, text=["x"], calibrate=flag) for flag in (False, True))
     table = lab.table(rows)
     assert tempered.evaluate(table).log_loss < plain.evaluate(table).log_loss
