@@ -48,15 +48,19 @@ class _Axis:
 
 def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature, Feature]:
     """Those named, or the two that matter most, numbers first."""
-    features = subject.schema.features
+    features = subject.plain_features
     if names is None:
         importance = subject.scoring.classifier.importance(subject.fitted)
-        ranked = sorted(
-            zip(features, importance, strict=True), key=lambda pair: (not (pair[0].numeric and pair[1]), -pair[1])
-        )
+        pairs = [pair for pair in zip(subject.schema.features, importance, strict=False) if pair[0] in features]
+        ranked = sorted(pairs, key=lambda pair: (not (pair[0].numeric and pair[1]), -pair[1]))
         names = [feature.name for feature, _ in ranked[:2]]
     by_name = {feature.name.lower(): feature for feature in features}
+    others = {feature.name.lower() for feature in (*subject.schema.features, *subject.schema.composites)}
     for name in names:
+        if str(name).lower() in others - by_name.keys():
+            raise SqlmineError(
+                f'"{name}" cannot be a side of this picture, which takes numeric or categorical columns.'
+            )
         if str(name).lower() not in by_name:
             raise SqlmineError(
                 f'The model has no feature "{name}".{did_you_mean(str(name), (f.name for f in features))}'
@@ -90,7 +94,9 @@ def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
         )
         _scatter(axes, subject, (across, up), sample, s=22 if len(sample) > 50 else 60)
         class_legend(figure, classes, subject.schema.target.column)
-    others = ", with the other features at middling values" * (len(subject.schema.features) > 2)
+    others = ", with the other features at middling values" * (len(subject.plain_features) > 2)
+    if subject.schema.composites:
+        others += f", where there is no {' or '.join(feature.name for feature in subject.schema.composites)}"
     return Picture.of_figure(f"The decision regions{others}", figure)
 
 

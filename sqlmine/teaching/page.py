@@ -20,6 +20,7 @@ from sqlmine.display.picture import Picture
 _MOST_SQL_LINES = 160
 _LONGEST_SQL_LINE = 400
 _MOST_COLUMNS = 24
+_MOST_ITEMS = 6
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ def _sql(part: Sql) -> str:
 
 def _table(part: Shown) -> str:
     table = part.table.slice(0, part.most).select(range(min(part.table.num_columns, _MOST_COLUMNS)))
+    table = pa.table(list(map(_shortened, table.columns)), names=table.column_names)
     sizes = (
         (table.num_rows, part.rows or part.table.num_rows, "rows"),
         (table.num_columns, part.table.num_columns, "columns"),
@@ -130,3 +132,15 @@ def _table(part: Shown) -> str:
     cuts = " and ".join(f"{shown:,} of {whole:,} {noun}" for shown, whole, noun in sizes if shown < whole)
     note = f'<p class="cut">Cut: these are the first {cuts}.</p>' if cuts else ""
     return f'<div class="table">{tables.as_html(table, part.most, 4, marked=part.marked)}</div>{note}'
+
+
+def _shortened(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    """An embedding would fill the page."""
+    values = column.to_pylist() if pa.types.is_nested(column.type) else []
+    if not any(isinstance(value, list) and len(value) > _MOST_ITEMS for value in values):
+        return column
+
+    def shown(items: list[object]) -> str:
+        return tables.cell([*items[:_MOST_ITEMS], *[f"... {len(items):,} in all"] * (len(items) > _MOST_ITEMS)], 4)
+
+    return pa.array([None if items is None else shown(items) for items in values])

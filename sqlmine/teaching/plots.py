@@ -19,9 +19,9 @@ def kinds_of(subject: Subject) -> list[str]:
     has = {
         "tree": isinstance(classifier, TreeClassifier),
         "likelihoods": name == "naive_bayes",
-        "neighbours": name == "knn" and len(subject.schema.features) > 1,
+        "neighbours": name == "knn" and len(subject.plain_features) > 1,
         "memberships": name == "fuzzy" and any(feature.numeric for feature in subject.schema.features),
-        "regions": len(subject.schema.features) > 1,
+        "regions": len(subject.plain_features) > 1,
         "history": bool(classifier.history(subject.fitted)),
     }
     kinds = [kind for kind, applies in has.items() if applies]
@@ -33,6 +33,11 @@ def plot(
 ) -> Picture | Diagram:
     kinds, fitted, classifier = kinds_of(subject), subject.fitted, subject.scoring.classifier
     kind = kinds[0] if kind is None else _SYNONYMS.get(str(kind), str(kind))
+    if kind not in kinds and (kind == "regions" or (kind == "neighbours" and classifier.name == "knn")):
+        raise SqlmineError(
+            f'This model has no picture "{kind}", which needs two numeric or categorical columns. '
+            f"Its pictures are {', '.join(kinds)}."
+        )
     if kind not in kinds:
         raise SqlmineError(f'This model has no picture "{kind}".{did_you_mean(kind, kinds)}')
     if isinstance(classifier, TreeClassifier) and kind in ("tree", "dot", "mermaid"):

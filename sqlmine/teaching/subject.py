@@ -30,7 +30,7 @@ from sqlmine.store.record import ModelRecord
 
 # A row's place in the source, counted from 1, or its values by column.
 RowChoice = int | Mapping[str, Any] | None
-# Each feature's input, by its `input_name`.
+# Each of the schema's inputs, by its `input_name`.
 Row = dict[str, Any]
 
 _SAMPLE_ROWS = 400
@@ -58,6 +58,11 @@ class Subject:
     @property
     def schema(self) -> Schema:
         return self.fitted.schema
+
+    @property
+    def plain_features(self) -> list[Feature]:
+        """The numbers and categories that a row gives, which a picture can take as its sides."""
+        return [feature for feature in self.schema.features if not feature.summary_of]
 
     def fetch(self, query: Fragment) -> pa.Table:
         return self.engine.fetch(render(query, self.engine.dialect))
@@ -90,7 +95,7 @@ class Subject:
             label = q.named(read(self.schema.target, opened.column(self.schema.target.column)), q.internal("label"))
             inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
             rows = subquery(select([*inputs, label], opened.relation), "labelled")
-            order = hashed(0, *(feature.input for feature in self.schema.features))
+            order = hashed(0, *(feature.input for feature in self.schema.inputs))
             query = bind("query/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
             return [row for row in self.fetch(query).to_pylist() if row["label"] in self.schema.classes]
 
@@ -105,13 +110,16 @@ class Subject:
         return self.middling() if self.source is None else self._first_of(self.source, choice or 1)
 
     def middling(self, sample: Sequence[Record] = ()) -> Row:
+        """A composite has no middle, and so is missing."""
+
         def middle(feature: Feature) -> Any:
             seen = sorted(row[feature.input_name] for row in sample if row[feature.input_name] is not None)
             if feature.numeric:
                 return seen[len(seen) // 2] if seen else feature.low / 2 + feature.high / 2
             return max(seen or feature.levels, key=seen.count, default=None)
 
-        return {feature.input_name: middle(feature) for feature in self.schema.features}
+        missing = dict.fromkeys(feature.input_name for feature in self.schema.composites)
+        return {feature.input_name: middle(feature) for feature in self.plain_features} | missing
 
     def _as_table(self, values: Mapping[str, Any]) -> pa.Table:
         given = {str(name).lower(): value for name, value in values.items()}
@@ -134,10 +142,13 @@ class Subject:
     def inputs(self, row: Row) -> dict[str, Expr]:
         def constant(feature: Feature) -> Expr:
             if (value := row[feature.input_name]) is None:
-                return q.cast(q.NULL, "DOUBLE" if feature.numeric else "VARCHAR")
+                return q.cast(q.NULL, feature.value_type)
+            if isinstance(value, list):
+                return q.cast(q.array(list(map(q.constant, value))), feature.value_type)
             return q.double(value) if feature.numeric else q.text(value)
 
-        return {feature.input_name: constant(feature) for feature in self.schema.features}
+        features = (*self.schema.features, *self.schema.composites)
+        return {feature.input_name: constant(feature) for feature in features if feature.input_name in row}
 
     def query(self, row: Row, results: Mapping[str, Expr]) -> Fragment:
         """`results` for one row. They may read the explanation's stages too."""
@@ -147,6 +158,12 @@ class Subject:
     def values(self, row: Row, results: Mapping[str, Expr]) -> Record:
         found: Record = self.fetch(self.query(row, results)).to_pylist()[0]
         return found
+
+    def summaries(self, row: Row) -> Row:
+        """The inputs of the features that are computed from the row's composites."""
+        wanted = {f"summary_{at}": feature for at, feature in enumerate(self.schema.features) if feature.summary_of}
+        found = self.values(row, {name: feature.input for name, feature in wanted.items()}) if wanted else {}
+        return {feature.input_name: found[name] for name, feature in wanted.items()}
 
     def on_grid(
         self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]]
@@ -162,4 +179,5 @@ class Subject:
         return list(self.fetch(query).to_pylist())
 
     def neighbours(self, row: Row, more: int = 0) -> list[Neighbour]:
-        return neighbours_of(self.fitted, self.inputs(row), more, lambda query: self.fetch(query).to_pylist())
+        inputs = self.inputs(row | self.summaries(row))
+        return neighbours_of(self.fitted, inputs, more, lambda query: self.fetch(query).to_pylist())

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 
 import pyarrow as pa
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes import params as bayes
-from sqlmine.algorithms.bayes.posterior import log_likelihoods
+from sqlmine.algorithms.bayes.posterior import composites, log_likelihoods
 from sqlmine.algorithms.knn.search import k_of
 from sqlmine.display.tables import cell
+from sqlmine.features.schema import Feature
+from sqlmine.features.terms import terms_of
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import render
 from sqlmine.scoring.explanation import CHOICE
@@ -19,15 +22,21 @@ from sqlmine.teaching.page import Part, Shown, Sql
 from sqlmine.teaching.subject import Row, Subject
 
 _FURTHER_ROWS = 5
+_MOST_TERMS = 60
+_MULTINOMIAL = (
+    "A term's likelihood is (its count in the class + smoothing) / (the count of all terms in the class + smoothing × "
+    "the terms in the vocabulary). A word that stands twice is multiplied in twice."
+)
 
 
 def worked_prediction(subject: Subject, row: Row) -> list[Part]:
     schema, scoring = subject.schema, subject.scoring
     shares = dict(zip(schema.per_class("p"), scoring.probabilities, strict=True))
     found = subject.values(row, {"class": CHOICE} | shares)
+    known = row | subject.summaries(row)
     values = {
-        feature.name: ["missing" if (value := row[feature.input_name]) is None else value]
-        for feature in schema.features
+        feature.name: ["missing" if (value := known[feature.input_name]) is None else value]
+        for feature in (*schema.composites, *schema.features)
     }
     winner = found["class"] - 1
     ranked = sorted(range(len(shares)), key=lambda at: (at != winner, -found[schema.per_class("p")[at]]))
@@ -52,9 +61,11 @@ def _reasons(subject: Subject, row: Row) -> list[Part]:
 
 def _bayes(subject: Subject, row: Row) -> list[Part]:
     schema, params = subject.schema, subject.fitted.params
-    lines = []
+    lines, known = [], row | subject.summaries(row)
+    for feature, fit in composites(subject.fitted).items():
+        lines += _terms(subject, row, feature, fit)
     for at, feature in enumerate(schema.features):
-        value = row[feature.input_name]
+        value = known[feature.input_name]
         if value is None or not (feature.numeric or value in feature.levels):
             lines.append([f"{feature.name} is missing or unseen", *["left out"] * len(schema.classes)])
         elif feature.numeric:
@@ -74,6 +85,7 @@ def _bayes(subject: Subject, row: Row) -> list[Part]:
     return [
         "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities, "
         "which a calibrated model then tempers.",
+        *[_MULTINOMIAL] * bool(schema.unsummarised),
         Shown(
             pa.table(list(map(list, zip(*lines, strict=True))), names=["", *schema.classes]),
             marked={len(lines) - 1},
@@ -82,8 +94,30 @@ def _bayes(subject: Subject, row: Row) -> list[Part]:
     ]
 
 
+def _terms(subject: Subject, row: Row, feature: Feature, fit: bayes.TermCounts) -> list[list[str]]:
+    """A line for each term of the row that the vocabulary has, and one for the rest."""
+    found = Counter(subject.values(row, {"found": terms_of(feature)})["found"] or ())
+    places, table = {term: at for at, term in enumerate(fit["terms"])}, bayes.term_shares(fit)
+    lines = [
+        [
+            f"P({term} in {feature.name} | class)" + f", {n} times" * (n > 1),
+            *(_share(own[places[term]]) for own in table),
+        ]
+        for term, n in found.items()
+        if term in places
+    ]
+    if len(lines) > _MOST_TERMS:
+        lines[_MOST_TERMS:] = [[f"and {len(lines) - _MOST_TERMS:,} more", *["..."] * len(table)]]
+    if (unknown := [term for term in found if term not in places]) or not found:
+        why = f"not in the vocabulary: {', '.join(unknown)}" if found else f"{feature.name} is missing"
+        lines.append([why, *["left out"] * len(table)])
+    return lines
+
+
 def _share(share: bayes.Share) -> str:
-    return (f"{'/'.join(map(cell, share.fraction))} = " if share.fraction else "") + f"{share.value:.3f}"
+    return (f"{'/'.join(map(cell, share.fraction))} = " if share.fraction else "") + (
+        f"{share.value:.3f}" if not 0 < share.value < 0.005 else _small(share.value)
+    )
 
 
 def _small(value: float) -> str:

@@ -1,0 +1,71 @@
+"""Lessons, pictures and scripts of models that read texts, lists and vectors."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+
+from sqlmine import SqlmineError
+from tests.support.data import EXAMPLES
+from tests.support.labs import close_fit
+from tests.teaching.test_lessons import lesson_of, table_rows
+from tests.teaching.test_scripts import run
+
+COMPOSITES = {"text": ["note"], "include": ["tags", "point"]}
+
+
+def tickets(rows=40):
+    random = np.random.default_rng(0)
+    urgent = np.arange(rows) % 2 == 0
+    words = {True: ["down", "broken", "now", "please"], False: ["thanks", "later", "now", "please"]}
+    return pa.table(
+        {
+            "note": [" ".join(random.choice(words[one], 3)) for one in urgent],
+            "tags": [random.choice(words[one], 2, replace=False).tolist() for one in urgent],
+            "point": [None, *(random.normal(size=(rows, 20)) + urgent[:, None]).tolist()[1:]],
+            "x": random.normal(size=rows).round(2) + urgent,
+            "z": random.normal(size=rows).round(2),
+            "y": np.where(urgent, "urgent", "calm"),
+        }
+    )
+
+
+def test_the_spam_lesson_shows_the_multinomial_arithmetic(duck, tmp_path):
+    message = "Free prize, free zebra"
+    page = lesson_of(duck, tmp_path, "messages", "kind", "naive_bayes", {"message": message}, text=["message"])
+    rows = {row[0]: row[1:] for row in table_rows(page)}
+    source = duck.db.sql(f"FROM '{EXAMPLES}/messages.csv'").to_pydict()
+    counter = CountVectorizer(min_df=3, token_pattern=r"\w+")
+    peer = MultinomialNB().fit(counter.fit_transform(source["message"]), source["kind"])
+    counts, free = peer.feature_count_ + 1, counter.vocabulary_["free"]
+    expected = [f"{row[free]:g}/{row.sum():g} = {row[free] / row.sum():.3f}" for row in counts]
+    assert rows["P(free in message | class), 2 times"] == expected
+    assert rows["not in the vocabulary: zebra"] == ["left out"] * 2
+    [joint] = peer.predict_joint_log_proba(counter.transform([message]))
+    assert list(map(float, rows["product × P(class)"])) == pytest.approx(list(map(math.exp, joint)), rel=0.01)
+
+
+def test_a_picture_that_needs_two_plain_columns_is_refused(duck):
+    model = duck.fit("knn", tickets().select(["point", "x", "y"]), k=3)
+    for kind in ("regions", "neighbours"):
+        with pytest.raises(SqlmineError, match="needs two numeric or categorical columns"):
+            model.plot(kind)
+    with pytest.raises(SqlmineError, match='"point" cannot be a side'):
+        duck.fit("knn", tickets().select(["point", "x", "z", "y"]), k=3).plot("regions", features=["point", "x"])
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("plain", [[], ["x", "z"]], ids=["alone", "mixed"])
+def test_every_algorithm_has_a_lesson_and_a_script(duck, algorithm, plain, tmp_path):
+    table = duck.table(tickets().select(["note", "tags", "point", *plain, "y"]))
+    duck.db.train("m", table, target="y", algorithm=algorithm, **COMPOSITES, **close_fit(algorithm))
+    model = duck.db.model("m")
+    model.lesson(tmp_path / "lesson.html", row=2)
+    page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
+    assert "... 20 in all" in page and "Always guessing" in page and "Training again gives" not in page
+    assert ("The decision regions" in page) == bool(plain)
+    script = model.training_sql()
+    assert run(script, duck.connection) == run(script, duck.connection)
