@@ -8,14 +8,16 @@ kernel with each of a bounded set of landmarks. Platt scaling turns margins into
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import ClassVar, cast
 
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.kernel.kernel_scoring import KernelModel, KernelParams
 from sqlmine.algorithms.kernel.kernel_training import fit_kernel
-from sqlmine.algorithms.linear.linear import LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.linear.linear import COMPOSITES, LinearModel, LinearParams, fit_linear
 from sqlmine.algorithms.linear.objective import HINGE
 from sqlmine.algorithms.options import Option, Options, one_of, positive, whole
+from sqlmine.features.schema import Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
@@ -35,6 +37,9 @@ class SVM(Classifier[SVMParams]):
         "max_iter": whole(500),
     }
     bounded = True
+
+    def reads(self, options: Options) -> Collection[Shape]:
+        return COMPOSITES if options["kernel"] == "linear" else ()
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[SVMParams]:
         data.check_magnitudes(self.name)

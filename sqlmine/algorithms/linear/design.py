@@ -114,7 +114,7 @@ class Design:
         }
         return Stage("vectors", "Numbers in standard deviations from the mean, which a missing one takes.", values)
 
-    def vectors(self, data: TrainingSet, *, numbered: bool = False) -> Fragment:
+    def vectors(self, data: TrainingSet, *, numbered: bool = False, more: Sequence[Expr] = ()) -> Fragment:
         """The training rows as `row_id` or else `label`, `axes`, `class_number` and, if they have one, `weight`."""
         columns = []
         for at, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
@@ -126,7 +126,7 @@ class Design:
             columns.append(q.named(value, axis.name))
         columns += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), *[WEIGHT] * data.weighted]
         first = q.named(q.idiom("row_number"), q.internal("row_id")) if numbered else LABEL
-        return bind("linear/vectors", columns=[first, *columns], rows=data.rows)
+        return bind("linear/vectors", columns=[first, *columns, *more], rows=data.rows)
 
     def store(self, data: TrainingSet, name: str, title: str, vectors: Fragment) -> exp.Table:
         table = data.work.table(name, title, vectors)

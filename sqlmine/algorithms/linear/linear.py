@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.linear.calibration import margin_counts, platt
+from sqlmine.algorithms.linear.composites import Composite, CompositeParams
 from sqlmine.algorithms.linear.design import Design, DesignParams, short
+from sqlmine.algorithms.linear.joint import JointObjective
 from sqlmine.algorithms.linear.newton import minimise
 from sqlmine.algorithms.linear.objective import HINGE, SOFTMAX, Objective
 from sqlmine.display.tables import aligned
-from sqlmine.features.schema import Feature, Schema
+from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -23,10 +25,14 @@ from sqlmine.query.templates import Bound
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
+from sqlmine.scoring.terms import coding_stages
 
 # Without all the rows' Hessian the last digits are dear, and the hinge's corners make them dearer.
 # With a sample's Hessian and two classes, the last step, which is not checked, gains nearly two more.
 _TOLERANCE, _LOOSE_TOLERANCE, _LOOSEST_TOLERANCE = 1e-11, 1e-9, 1e-7
+# With words or vectors, a pass is dear and what follows these digits no longer changes a prediction.
+_JOINT_TOLERANCE = 1e-5
+COMPOSITES = (Shape.WORDS, Shape.SET, Shape.VECTOR)
 # A model of more weights or categories is too large to read, and scores faster with codes and lists.
 _READABLE_WEIGHTS, _READABLE_LEVELS = 100, 10
 
@@ -36,6 +42,7 @@ class LinearParams(TypedDict):
     weights: list[list[float]]  # for each output, a weight per coordinate
     intercepts: list[float]
     history: dict[str, list[float]]
+    composites: NotRequired[list[CompositeParams]]
 
 
 def outputs_of(schema: Schema, prefix: str) -> list[str]:
@@ -50,31 +57,38 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     design = Design.learn(data)
     origins, units = design.units
     # Training always standardises. Without `scale`, the penalty is on the weights per unit.
-    objective = Objective(data, design, loss, (np.ones(design.width) if scale else units**-2) / c)
+    penalties = (np.ones(design.width) if scale else units**-2) / c
+    joint = JointObjective(data, design, loss, penalties, c, scale=scale) if data.schema.unsummarised else None
+    objective = joint or Objective(data, design, loss, penalties)
     whole, start = objective.one_in == 1 and objective.has_hessian, np.zeros(objective.shape)
     stops_sooner = loss is HINGE or (loss is not SOFTMAX and objective.has_hessian)
     tolerance = _TOLERANCE if whole else _LOOSEST_TOLERANCE if stops_sooner else _LOOSE_TOLERANCE
-    if not whole:  # the more rows, the dearer a pass
+    if joint:
+        tolerance = min(_JOINT_TOLERANCE, _LOOSE_TOLERANCE * data.count)
+    elif not whole:  # the more rows, the dearer a pass
         tolerance = max(tolerance, _TOLERANCE * min(data.count, 1_000_000 if stops_sooner else 100_000))
     exact = whole and loss is not SOFTMAX
     found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact)
-    data.work.note(f"Python adds the penalty and steps downhill, by Newton's method. It took {len(history)} steps.")
-    weights, intercepts = found[1:], found[0]
+    method = "L-BFGS" if joint else "Newton's method"
+    data.work.note(f"Python adds the penalty and steps downhill, by {method}. It took {len(history)} steps.")
     if loss is HINGE:
-        margins = list(map(design.linear, weights.T, intercepts))
-        factor, shifts = platt(*margin_counts(data, objective.vectors, margins), len(data.schema.classes))
+        factor, shifts = platt(*margin_counts(data, *objective.margins(found)), len(data.schema.classes))
         data.work.note(f"A is {factor:.4g}. The model's weights take in A and B, so its margins are log-odds.")
-        weights, intercepts = weights * factor, intercepts * factor + shifts
+        found = found * factor
+        found[0] += shifts
+    weights = found[1 : design.width + 1]
+    composites, intercepts = joint.learnt(found) if joint else ([], found[0])
     # Rounded in the columns' own units, in which scoring shows them.
-    weights = np.vectorize(short)(weights.round(9) / units[:, None])
+    weights = np.vectorize(short, otypes=[float])(weights.round(9) / units[:, None])
     if _has_plain_units(design) or not scale:
         intercepts = (intercepts - origins @ weights).round(9) + origins @ weights * scale
-    return {
+    params: LinearParams = {
         "design": (design if scale else design.unscaled()).to_json(),
         "weights": (weights.T * (units if scale else 1)).tolist(),
         "intercepts": intercepts.tolist(),
         "history": {"loss": history},
     }
+    return params | {"composites": composites} if composites else params
 
 
 def _has_plain_units(design: Design) -> bool:
@@ -95,19 +109,41 @@ class LinearModel:
     design: Design
     weights: Vector  # a row per coordinate and a column per output
     intercepts: Vector
+    composites: list[Composite]
 
     @classmethod
     def of(cls, schema: Schema, params: LinearParams) -> LinearModel:
         design = Design(schema.features, **params["design"])
-        return cls(schema, design, np.array(params["weights"], float).T, np.array(params["intercepts"], float))
+        weights, intercepts = np.array(params["weights"], float).T, np.array(params["intercepts"], float)
+        composites = list(map(Composite, schema.unsummarised, params.get("composites", [])))
+        return cls(schema, design, weights, intercepts, composites)
+
+    def _added_by(self, composite: Composite) -> list[str]:
+        return outputs_of(self.schema, f"adds_{self.composites.index(composite) + 1}")
+
+    def _composite_stages(self) -> list[Stage]:
+        vocabularies = {
+            one.feature: one.params["terms"] for one in self.composites if one.feature.shape != Shape.VECTOR
+        }
+        norms = {name: norm for one in self.composites for name, norm in one.norm.items()}
+        scores = {name: one.score(at) for one in self.composites for at, name in enumerate(self._added_by(one))}
+        return [
+            *coding_stages(vocabularies),
+            Stage("norms", "The length of each text's vector of TF * IDF.", norms),
+            Stage("added", "What each text, set or vector adds to the margin.", scores),
+        ]
 
     def plan(self) -> Plan:
-        levels = max(len(feature.levels) for feature in self.schema.features)
+        levels = max((len(feature.levels) for feature in self.schema.features), default=0)
         plain = self.weights.size <= _READABLE_WEIGHTS and levels <= _READABLE_LEVELS and _has_plain_units(self.design)
         sums = map(self._per_unit if plain else self.design.linear, self.weights.T, self.intercepts)
+        if self.composites:
+            sums = map(q.add, sums, *(map(q.col, self._added_by(one)) for one in self.composites))
         margins = dict(zip(outputs_of(self.schema, "margin"), sums, strict=True))
         stage = Stage("margins", "The intercept, plus each feature times its weight.", margins)
-        return from_margins(self.schema, [self.design.stage, stage], list(map(q.col, margins)))
+        return from_margins(
+            self.schema, [self.design.stage, *self._composite_stages(), stage], list(map(q.col, margins))
+        )
 
     def _per_unit(self, weights: Vector, intercept: float) -> Expr:
         """The margin over the columns as they are. Cutting the last digits undoes the noise of the conversion."""
@@ -126,9 +162,11 @@ class LinearModel:
             against_rival(per_class([self.design.term(at, column, centred=True) for column in self.weights.T]))
             for at in range(len(self.design.features))
         ]
+        added = [against_rival(per_class(list(map(q.col, self._added_by(one))))) for one in self.composites]
+        named = {one.feature: one.deciding_terms(weight) for one, weight in zip(self.composites, added, strict=True)}
         average = against_rival(per_class(list(map(q.double, self.intercepts + self.design.centre @ self.weights))))
         scores = per_class(list(map(q.col, outputs_of(self.schema, "margin"))))
-        return by_feature(self.schema, rival_stages(scores), terms, ("(average row)", average))
+        return by_feature(self.schema, rival_stages(scores), [*terms, *added], ("(average row)", average), named)
 
     def importance(self) -> list[float]:
         """For each feature, the standard deviation of what it adds."""
@@ -140,7 +178,7 @@ class LinearModel:
                 else design.centre[block] @ ((weights[block] - design.centre[block] @ weights[block]) ** 2).sum(axis=1)
             )
             for feature, block in zip(design.features, design.blocks, strict=True)
-        ]
+        ] + [one.params["spread"] for one in self.composites]
 
     def lines(self, most: int | None) -> list[str]:
         rows = [["", *map(text.shown, self.schema.classes[-len(self.intercepts) :])]]
@@ -148,5 +186,6 @@ class LinearModel:
             [text.shown(name), *(f"{weight:+.4f}" for weight in own)]
             for name, own in zip(["intercept", *self.design.names()], [self.intercepts, *self.weights], strict=True)
         ]
+        strongest = [line for one in self.composites for line in one.lines(self.schema.classes, full=most is None)]
         unit = "standard deviation" if self.design.scales else "unit"
-        return [f"Weights on the log-odds. A number's is per {unit}.", *text.cut(aligned(rows), most)]
+        return [f"Weights on the log-odds. A number's is per {unit}.", *text.cut(aligned(rows), most), *strongest]

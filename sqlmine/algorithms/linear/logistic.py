@@ -5,12 +5,14 @@ minimise  C * sum over rows of -ln P(actual class) + half the sum of the squared
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.linear.linear import LinearModel, LinearParams, fit_linear
+from sqlmine.algorithms.linear.linear import COMPOSITES, LinearModel, LinearParams, fit_linear
 from sqlmine.algorithms.linear.objective import LOGISTIC, SOFTMAX
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
+from sqlmine.features.schema import Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
@@ -21,6 +23,9 @@ class Logistic(Classifier[LinearParams]):
     title = "Logistic regression"
     options: ClassVar[dict[str, Option]] = {"C": positive(1.0), "scale": flag(True), "max_iter": whole(500)}
     bounded = True
+
+    def reads(self, options: Options) -> Collection[Shape]:
+        return COMPOSITES
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[LinearParams]:
         data.check_magnitudes(self.name)

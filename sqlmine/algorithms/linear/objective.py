@@ -6,6 +6,7 @@ The weights are a matrix with a row per term, the intercept first, and a column 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,9 +23,9 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Bound, Fragment, With, bind, formula, select, subquery, union_all
 from sqlmine.scoring.scores import logistic
 
-_CLASS, _TERM, _ROW, _MARGIN = map(q.internal, ("class", "term", "row_id", "margin"))
-LOGISTIC = bind("linear/logistic_loss", p=logistic(q.mul(q.internal("y"), _MARGIN)))
-SOFTMAX = bind("linear/softmax_loss", odds=formula("scoring/softmax", score=_MARGIN, best=q.internal("best")))
+CLASS, _TERM, ROW, MARGIN = map(q.internal, ("class", "term", "row_id", "margin"))
+LOGISTIC = bind("linear/logistic_loss", p=logistic(q.mul(q.internal("y"), MARGIN)))
+SOFTMAX = bind("linear/softmax_loss", odds=formula("scoring/softmax", score=MARGIN, best=q.internal("best")))
 HINGE = bind("linear/hinge_loss")
 
 # A table gets a row per term up to about this many products of a weight and an input. A larger one's sample does.
@@ -37,16 +38,18 @@ _MOST_TERMS, _MOST_PAIRS = 250, 15_000_000
 
 
 class Objective:
-    def __init__(self, data: TrainingSet, design: Design, loss: Bound, penalties: Vector) -> None:
+    def __init__(
+        self, data: TrainingSet, design: Design, loss: Bound, penalties: Vector, composites: Sequence[Expr] = ()
+    ) -> None:
         """`loss` adds `loss`, `error` and `curvature` to the rows of `margins`. Each coordinate has a penalty."""
         self._data, self._design, self._loss, self._work = data, design, loss, data.work
         self._penalties, classes = np.append(0, penalties)[:, None], len(data.schema.classes)
-        self._classes, self._keys = ([2], []) if classes == 2 else (list(range(1, classes + 1)), [_CLASS])
+        self._classes, self._keys = ([2], []) if classes == 2 else (list(range(1, classes + 1)), [CLASS])
         self.shape = (design.width + 1, len(self._classes))
         fitting = _LONG_PRODUCTS // ((len(design.features) + 1) * len(self._classes))
-        self.one_in = math.ceil(data.count / np.clip(fitting, *_LONG_ROWS))
+        self.one_in = 1 if composites else math.ceil(data.count / np.clip(fitting, *_LONG_ROWS))
         # Numbering rows keeps an engine to one thread, so a large table's are numbered only to draw the sample.
-        vectors = design.vectors(data, numbered=self.one_in == 1)
+        vectors = design.vectors(data, numbered=self.one_in == 1, more=composites)
         self.vectors = design.store(data, "vectors", "Turn each row into numbers", vectors)
         self._terms = [
             q.integer(block.start + 1) if f.numeric else q.add(q.integer(block.start), axis) if block.start else axis
@@ -55,37 +58,63 @@ class Objective:
         pairs = data.count / self.one_in * (len(design.features) + 1) ** 2 / 2 + self.shape[0] ** 2
         self.has_hessian = self.shape[0] <= _MOST_TERMS and pairs * len(self._classes) <= _MOST_PAIRS
         self._latest: list[exp.Table] = []
+        self._names = ["intercept", *design.names()]
+        self._centre, self._variances = np.append(0.0, design.centre), np.append(1.0, design.variances)
 
     @cached_property
     def _sample(self) -> exp.Table:
         if self.one_in == 1:
             return self.vectors
-        numbered = subquery(select([q.named(q.idiom("row_number"), _ROW), q.STAR], self.vectors), "numbered")
-        drawn = one_in(self.one_in, self._data.seed, [_ROW])
+        numbered = subquery(select([q.named(q.idiom("row_number"), ROW), q.STAR], self.vectors), "numbered")
+        drawn = one_in(self.one_in, self._data.seed, [ROW])
         query = select([q.STAR], numbered, drawn)
         return self._work.table("sampled_vectors", "Draw a sample for the second derivatives", query)
 
-    @cached_property
-    def _inputs(self) -> exp.Table:
+    @property
+    def _listed_inputs(self) -> Fragment:
         design = self._design
         values = [axis if f.numeric else q.integer(1) for f, axis in zip(design.features, design.axes, strict=True)]
         stacked = q.stack(term=[q.integer(0), *self._terms], x=[q.double(1), *values])
-        query = bind("linear/inputs", stacked=stacked, vectors=self._sample)
-        return self._work.table("inputs", "List the input of each term", query)
+        return bind("linear/inputs", stacked=stacked, vectors=self._sample)
+
+    @cached_property
+    def _inputs(self) -> exp.Table:
+        return self._work.table("inputs", "List the input of each term", self._listed_inputs)
+
+    def _listed_terms(self) -> list[int]:
+        """Those that `_inputs` has."""
+        return list(range(self.shape[0]))
+
+    def _dots(self, weights: Vector) -> Fragment | None:
+        """What the other terms add to each margin."""
+        return None
+
+    def margins(self, weights: Vector) -> tuple[Fragment, list[Expr]]:
+        """The training rows, and each output's margin in them."""
+        return self.vectors, list(map(self._design.linear, weights[1:].T, weights[0]))
 
     def _weighted(self, column: str) -> Expr:
         return q.mul(WEIGHT, q.internal(column)) if self._data.weighted else q.internal(column)
 
     def _errors(self, weights: Vector) -> exp.Table:
         types = {"term": "INTEGER", "w": "DOUBLE"} | {key.name: "INTEGER" for key in self._keys}
+        terms, dots = self._listed_terms(), self._dots(weights)
         listed = [
-            (term, weight, number)[: len(types)]
+            (term, column[term], number)[: len(types)]
             for number, column in zip(self._classes, weights.T.tolist(), strict=True)
-            for term, weight in enumerate(column)
+            for term in terms
         ]
-        slots = {"keys": [_ROW, *self._keys], "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None}
-        own = _CLASS if self._keys else q.integer(2)
-        margins = bind("linear/margins", inputs=self._inputs, vectors=self._sample, own_class=own, **slots)
+        slots = {"keys": [ROW, *self._keys], "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None}
+        own = CLASS if self._keys else q.integer(2)
+        slots["margin"] = [q.named(q.add(MARGIN, q.internal("dot")), MARGIN) if dots else MARGIN]
+        margins = bind(
+            "linear/margins",
+            dots=dots and subquery(dots, "dots"),
+            inputs=self._inputs,
+            vectors=self._sample,
+            own_class=own,
+            **slots,
+        )
         query = With([("weights", "They start at 0.", q.rows(types, listed)), ("margins", "", margins)], self._loss)
         self._work.drop(*self._latest)
         self._latest = [self._work.table("errors", "Each row's margin and loss at the present weights", query)]
@@ -99,8 +128,9 @@ class Objective:
         terms, gradient = table["term"].to_numpy(), np.zeros(self.shape)
         gradient[terms, table["class"].to_numpy() - 1 if self._keys else 0] = table["gradient"].to_numpy()
         loss = float(table["loss"].to_numpy()[terms == 0].sum())
-        shown = dict(zip(self._data.schema.per_class("gradient")[-self.shape[1] :], gradient.T, strict=True))
-        self._work.show(lambda: pa.table({"weight of": ["intercept", *self._design.names()]} | shown))
+        listed = self._listed_terms()
+        shown = dict(zip(self._data.schema.per_class("gradient")[-self.shape[1] :], gradient[listed].T, strict=True))
+        self._work.show(lambda: pa.table({"weight of": [self._names[term] for term in listed]} | shown))
         self._work.note(f"The loss is {loss:.6g}.")
         return loss + float((self._penalties * weights**2).sum()) / 2, gradient + self._penalties * weights
 
@@ -117,7 +147,7 @@ class Objective:
         outputs = classes[0] - 1 if classes else 0
         found[outputs, one, other] = found[outputs, other, one] = sums * self.one_in
         # A sample may lack a rare category, and rounding must not make the matrix singular.
-        unseen = np.minimum([1, *self._design.variances], (self.one_in - 1) / data.count) + 1e-12
+        unseen = np.minimum(self._variances, (self.one_in - 1) / data.count) + 1e-12
         return np.array(
             [own + np.diag(np.maximum(self._penalties[:, 0], slight) + unseen * own[0, 0]) for own in found]
         )
@@ -130,7 +160,7 @@ class Objective:
 
     def _solve_by_diagonal(self, gradient: Vector) -> Vector:
         """That of the centred inputs, with p * (1 - p) about as it is when all the classes are equally likely."""
-        variances, centre = np.array([1, *self._design.variances])[:, None], np.array([0, *self._design.centre])
+        variances, centre = self._variances[:, None], self._centre
         diagonal = variances * self._data.total_weight / max(self.shape[1], 4) + self._penalties
         step = (gradient - np.outer(centre, gradient[0])) / diagonal
         step[0] -= centre @ step
@@ -169,7 +199,7 @@ class Objective:
             """A list has the weights of the first class, then of the second, and so on."""
             if not self._keys:
                 return q.double(block.item()) if code is None else q.lookup(block.ravel().tolist(), code)
-            place = _CLASS if code is None else q.add(q.mul(q.sub(_CLASS, q.integer(1)), q.integer(len(block))), code)
+            place = CLASS if code is None else q.add(q.mul(q.sub(CLASS, q.integer(1)), q.integer(len(block))), code)
             return q.lookup(block.T.ravel().tolist(), place)
 
         margin = [picked(weights[0])]
