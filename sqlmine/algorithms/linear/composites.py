@@ -14,7 +14,7 @@ from sqlmine.features.schema import Feature, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.scoring.explanation import against_rival
+from sqlmine.scoring.explanation import against_rival, weight_of
 from sqlmine.scoring.scores import per_class
 
 _MOST_LISTED = 10
@@ -60,13 +60,16 @@ class Composite:
             return total
         return q.coalesce(q.div(total, q.col(f"norm_{feature.alias}")), q.double(0))
 
-    def deciding_terms(self, weight: Expr) -> Expr:
-        """Those of a row that pull hardest the way of the composite's `weight`."""
+    @property
+    def deciding_terms(self) -> Expr:
+        """Those of a row that pull hardest the way that it does as a whole."""
         if not self.params["terms"]:
             return q.NULL
         outputs = list(map(self._per_occurrence, range(len(self.params["weights"]))))
         return terms.strongest_terms(
-            self.feature, lambda code: against_rival(per_class([q.lookup(own, code) for own in outputs])), weight
+            self.feature,
+            lambda code: against_rival(per_class([q.lookup(own, code) for own in outputs])),
+            weight_of(self.feature),
         )
 
     def lines(self, classes: tuple[str, ...], *, full: bool) -> list[str]:

@@ -6,12 +6,15 @@ Words and sets join the long table of inputs, which stays sparse. A vector stays
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 from sqlglot import exp
 
+from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts
 from sqlmine.algorithms.linear.composites import CompositeParams
 from sqlmine.algorithms.linear.design import Design, short
 from sqlmine.algorithms.linear.objective import CLASS, HINGE, MARGIN, ROW, Objective
@@ -26,9 +29,13 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Bound, Fragment, bind, select, subquery, union_all
 
 # Under the log loss, a text or a vector is penalised like so many standardised numbers. As one, it learns too little.
-_WORTH = 10
+_WORTH = {Shape.WORDS: 3, Shape.VECTOR: 10}
+# With so many rows for each weight, the training rows' margins are like those of new rows.
+_AMPLE_ROWS = 50
 # A sum of squares has no digits for a variance that is a smaller share of it.
 _LEAST_SPREAD = 1e-12
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -65,11 +72,11 @@ class JointObjective(Objective):
     def __init__(
         self, data: TrainingSet, design: Design, loss: Bound, penalties: Vector, c: float, *, scale: bool
     ) -> None:
-        worth = _WORTH if scale and loss is not HINGE else 1
+        worth = _WORTH if scale and loss is not HINGE else {}
         self._parts = [
-            _array(data, feature, worth, scale=scale)
+            _array(data, feature, worth.get(feature.shape, 1), scale=scale)
             if feature.shape == Shape.VECTOR
-            else _Part(feature, 1 / worth if feature.shape == Shape.WORDS else 1)
+            else _Part(feature, 1 / worth.get(feature.shape, 1))
             for feature in data.schema.unsummarised
         ]
         super().__init__(data, design, loss, penalties, [part.stored for part in self._parts])
@@ -150,7 +157,26 @@ class JointObjective(Objective):
             gradient[block] += found["gradient"].to_numpy().reshape(self.shape[1], -1).T
         return value, gradient
 
-    def margins(self, weights: Vector) -> tuple[Fragment, list[Expr]]:
+    def margin_counts(self, weights: Vector, fit: Callable[[], Vector]) -> MarginCounts:
+        """So many weights fit their own rows too well, so a second model is judged on rows that it has not seen."""
+        data, work = self._data, self._work
+        with work.unrecorded():
+            rows, margins = self._margins(weights)
+            if data.can_tune and data.count < _AMPLE_ROWS * self.shape[0]:
+                drawn = work.table("drawn", "Hold out rows", bind("linear/held_out", margin=margins[0], margins=rows))
+                held = work.table("held_out", "Hold out rows", select([ROW], drawn, q.internal("held_out")))
+                if 0.1 < work.count(held) / data.count < 0.5:  # not so where most rows are alike
+                    weights = self._among(drawn, q.negated(q.internal("held_out")), fit)
+                    rows = self._among(drawn, q.internal("held_out"), lambda: self._margins(weights)[0])
+            return margin_counts(data, rows, margins)
+
+    def _among(self, drawn: exp.Table, condition: Expr, compute: Callable[[], T]) -> T:
+        query = bind("linear/among", vectors=self.vectors, drawn=drawn, condition=condition)
+        self._sample = self._work.view("among", "Some of the rows", query)
+        result, self._sample = compute(), self.vectors
+        return result
+
+    def _margins(self, weights: Vector) -> tuple[Fragment, list[Expr]]:
         names = [q.internal(f"margin_{number}") for number in self._classes]
         own = [q.when(q.eq(CLASS, q.integer(number)), MARGIN) if self._keys else MARGIN for number in self._classes]
         columns = [q.named(q.call("MAX", margin), name) for margin, name in zip(own, names, strict=True)]

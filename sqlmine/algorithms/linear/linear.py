@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.linear.calibration import margin_counts, platt
+from sqlmine.algorithms.linear.calibration import platt
 from sqlmine.algorithms.linear.composites import Composite, CompositeParams
 from sqlmine.algorithms.linear.design import Design, DesignParams, short
 from sqlmine.algorithms.linear.joint import JointObjective
@@ -68,11 +69,12 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
     elif not whole:  # the more rows, the dearer a pass
         tolerance = max(tolerance, _TOLERANCE * min(data.count, 1_000_000 if stops_sooner else 100_000))
     exact = whole and loss is not SOFTMAX
-    found, history = minimise(data, objective, objective.solver_at, start, max_iter, tolerance, exact)
+    fit = partial(minimise, data, objective, objective.solver_at, start, max_iter, tolerance, exact)
+    found, history = fit()
     method = "L-BFGS" if joint else "Newton's method"
     data.work.note(f"Python adds the penalty and steps downhill, by {method}. It took {len(history)} steps.")
     if loss is HINGE:
-        factor, shifts = platt(*margin_counts(data, *objective.margins(found)), len(data.schema.classes))
+        factor, shifts = platt(*objective.margin_counts(found, lambda: fit()[0]), len(data.schema.classes))
         data.work.note(f"A is {factor:.4g}. The model's weights take in A and B, so its margins are log-odds.")
         found = found * factor
         found[0] += shifts
@@ -163,7 +165,7 @@ class LinearModel:
             for at in range(len(self.design.features))
         ]
         added = [against_rival(per_class(list(map(q.col, self._added_by(one))))) for one in self.composites]
-        named = {one.feature: one.deciding_terms(weight) for one, weight in zip(self.composites, added, strict=True)}
+        named = {one.feature: one.deciding_terms for one in self.composites}
         average = against_rival(per_class(list(map(q.double, self.intercepts + self.design.centre @ self.weights))))
         scores = per_class(list(map(q.col, outputs_of(self.schema, "margin"))))
         return by_feature(self.schema, rival_stages(scores), [*terms, *added], ("(average row)", average), named)

@@ -6,13 +6,14 @@ The weights are a matrix with a row per term, the intercept first, and a column 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
+from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts
 from sqlmine.algorithms.linear.design import CLASS_NUMBER, Design, short
 from sqlmine.algorithms.linear.newton import Solver, solver
 from sqlmine.features.random_keys import one_in
@@ -89,9 +90,9 @@ class Objective:
         """What the other terms add to each margin."""
         return None
 
-    def margins(self, weights: Vector) -> tuple[Fragment, list[Expr]]:
-        """The training rows, and each output's margin in them."""
-        return self.vectors, list(map(self._design.linear, weights[1:].T, weights[0]))
+    def margin_counts(self, weights: Vector, fit: Callable[[], Vector]) -> MarginCounts:
+        """What to calibrate by. `fit` would learn the `weights` again."""
+        return margin_counts(self._data, self.vectors, list(map(self._design.linear, weights[1:].T, weights[0])))
 
     def _weighted(self, column: str) -> Expr:
         return q.mul(WEIGHT, q.internal(column)) if self._data.weighted else q.internal(column)
@@ -115,7 +116,13 @@ class Objective:
             own_class=own,
             **slots,
         )
-        query = With([("weights", "They start at 0.", q.rows(types, listed)), ("margins", "", margins)], self._loss)
+        query = With(
+            [
+                ("weights", "They start at 0.", q.rows(types, listed)),
+                ("margins", "", margins),
+            ],
+            self._loss,
+        )
         self._work.drop(*self._latest)
         self._latest = [self._work.table("errors", "Each row's margin and loss at the present weights", query)]
         return self._latest[0]
