@@ -65,7 +65,7 @@ class _Part:
         if feature.shape != Shape.VECTOR:
             return q.named(terms.tokens(feature, feature.stored), self.column.name)
         array = q.coalesce(feature.stored, vectors.constant(self.means)) if feature.has_missing else feature.stored
-        return q.named(vectors.fixed(array, feature.length), self.column.name)
+        return q.named(array, self.column.name)
 
 
 class JointObjective(Objective):
