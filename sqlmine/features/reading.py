@@ -115,10 +115,10 @@ def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:
     message = f'sqlmine: column "{feature.column}" held {held} in training, and cannot be read from '
     if feature.shape == Shape.VECTOR and given == Kind.VECTOR:
         length = q.idiom("length", q.cast(raw, feature.value_type))
-        of_length = q.idiom("concat", q.text(f"{message}an array of "), q.idiom("text", length))
-        return q.when(
-            q.eq(length, q.integer(feature.length)), q.text(f"{message}one with {vectors.UNUSABLE}"), of_length
-        )
+        of_length = q.idiom("concat", q.text("an array of "), q.idiom("text", length))
+        found = q.when(q.eq(length, q.integer(feature.length)), q.text(f"one with {vectors.UNUSABLE}"), of_length)
+        # Without CONCAT, PostgreSQL could fold the message to a constant, and raise it while it plans.
+        return q.idiom("concat", q.text(message), found)
     shown = q.idiom("text", raw)
     if feature.shape != Shape.SCALAR:
         shown = q.call("SUBSTR", shown, q.integer(1), q.integer(fields.LONGEST_SHOWN))
