@@ -35,6 +35,11 @@ class Column:
     fields: tuple[Column, ...] = ()  # of a struct, where the engine describes them
     path: tuple[str, ...] = ()  # if it is itself a field: the column that holds it, and the keys that lead to it
 
+    @property
+    def item_type(self) -> str:
+        """Of a list. One that is always empty has no type of its own."""
+        return self.type.rpartition("[")[0].replace('"NULL"', "INTEGER")
+
 
 @dataclass(frozen=True)
 class Source:

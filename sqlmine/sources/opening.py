@@ -61,7 +61,7 @@ def open_uploaded(engine: Engine, source: object, expected: Expected, upload: Up
         query = f"SELECT {selected} FROM {local.relation.sql('duckdb')}"
         with reader.stream(query) as rows, upload(local, rows) as table:
             columns = tuple(
-                replace(own, name=column.name, kind=column.kind, type=column.type)
+                replace(own, name=column.name, kind=column.kind, type=column.type, fields=column.fields)
                 for column, own in zip(engine.describe(table), local.columns, strict=True)
             )
             yield replace(local, relation=table, columns=columns, rescannable=True, uploaded=True)
@@ -74,5 +74,5 @@ def _for_upload(reader: Reader, column: Column) -> str:
         return f"CAST({name} AS VARCHAR) AS {name}"
     if column.kind not in (Kind.LIST, Kind.VECTOR):
         return name
-    item = "VARCHAR" if column.kind == Kind.LIST else column.type.rpartition("[")[0]
+    item = "VARCHAR" if column.kind == Kind.LIST else column.item_type
     return f"CAST({name} AS {SIGNED_TYPES.get(item, item)}[]) AS {name}"

@@ -138,7 +138,9 @@ class _Input:
             value = q.idiom("bytewise", whole.value) if feature.is_category else whole.value
             return cls(feature, value, value, whole.lossy or q.FALSE, q.idiom("fail", whole.complaint), None, q.TRUE)
         conversions = {kind: found for kind in TYPE_PATTERNS if (found := convert(feature, raw, kind))}
-        value = _by_type(raw, {kind: found.value for kind, found in conversions.items()})
+        # A list's cast would fail before the check could name the column.
+        otherwise = None if feature.shape == Shape.SCALAR else q.cast(q.NULL, feature.value_type)
+        value = _by_type(raw, {kind: found.value for kind, found in conversions.items()}, otherwise)
         lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
         clean = q.idiom("bytewise", value) if feature.is_category else value
         if feature.numeric and not feature.part:

@@ -95,7 +95,7 @@ def _is_array(kind: pa.DataType) -> bool:
 def declared(local: Column, arriving: pa.DataType) -> str:
     """The type in which to upload a column of a file or a frame."""
     if _is_array(arriving):
-        item = local.type.rpartition("[")[0] if local.kind == Kind.VECTOR else "VARCHAR"
+        item = local.item_type if local.kind == Kind.VECTOR else "VARCHAR"
         return dialect_named("postgres").type_name(f"{item}[]")
     if not local.kind.is_scalar:
         return {"BLOB": "BYTEA", "INTERVAL": "INTERVAL"}.get(local.type, "JSON")
