@@ -1,5 +1,5 @@
--- The text columns whose first values are mostly JSON objects.
-SELECT place
+-- How many of each text column's first values are JSON objects.
+SELECT place, COUNT(*) AS n, COUNT(CASE WHEN $is_object THEN 1 END) AS objects
 FROM (
   SELECT place, cell
   FROM (SELECT $texts FROM $rows) AS cells
@@ -7,4 +7,3 @@ FROM (
   LIMIT $most
 ) AS head
 GROUP BY place
-HAVING 2 * COUNT(CASE WHEN $is_object THEN 1 END) >= COUNT(*)

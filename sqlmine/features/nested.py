@@ -56,7 +56,9 @@ def _holding_json(work: Workspace, source: Source, columns: Sequence[Column]) ->
         most=q.integer(_PROBED_ROWS * len(columns)),
         is_object=q.idiom("matches", q.internal("cell"), q.text(_OBJECT)),
     )
-    return [columns[row["place"]] for row in work.fetch("Look for JSON in the text columns", query)]
+    found = {columns[row["place"]]: row for row in work.fetch("Look for JSON in the text columns", query)}
+    unseen = [column for column in columns if found and column not in found]  # the others filled the limit
+    return [c for c, row in found.items() if 2 * row["objects"] >= row["n"]] + _holding_json(work, source, unseen)
 
 
 @dataclass

@@ -45,6 +45,6 @@ def coordinates(vector: Expr) -> Expr:
 
 def unreadable(feature: Feature, array: Expr) -> Expr:
     """Whether an array of DOUBLEs is of another length than the feature's, or holds what is `UNUSABLE`."""
-    length, usable = q.idiom("length", array), q.idiom("count_within", array, q.double(MAX_MAGNITUDE))
+    length, usable = q.idiom("length", array), q.idiom("all_within", array, q.double(MAX_MAGNITUDE))
     wrong_length = [q.ne(length, q.integer(feature.length))] if feature.length else []
-    return q.all_of(q.gt(length, q.integer(0)), q.any_of(*wrong_length, q.lt(usable, length)))
+    return q.all_of(q.gt(length, q.integer(0)), q.any_of(*wrong_length, q.negated(usable)))

@@ -65,7 +65,7 @@ def in_dialect(source: Source, written_in: Dialect, dialect: Dialect) -> Source:
     if source.in_memory or source.uploaded:
         raise SqlmineError("SQL cannot name rows that Python holds. Pass a table or a SELECT.")
     if dialect is not written_in:  # there a column may have a collation, or another type of the same kind
-        source = replace(source, columns=tuple(replace(column, type="", bytewise=False) for column in source.columns))
+        source = replace(source, columns=tuple(replace(c, type="", bytewise=False, fields=()) for c in source.columns))
     if isinstance(source.relation, exp.Table) or dialect is written_in:
         return source
     if source.files:

@@ -26,6 +26,8 @@ from sqlmine.store.tables import TableCatalog
 _TABLES = ("catalog", "versions", "models", "access", "definitions")
 # Such a function takes only arrays of built-in types, so no code of the caller's runs as the owner.
 _AS_OWNER = "SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
+# An expression over a list holds a subquery, which might be planned again for each row, vocabulary and all.
+_PLANNED_ONCE = "SET plan_cache_mode = force_generic_plan"
 
 
 class PostgresCatalog(TableCatalog):
@@ -119,12 +121,13 @@ class PostgresCatalog(TableCatalog):
     def _create_functions(self, entry: Entry, record: ModelRecord) -> None:
         scoring = record.scoring
         holds_rows = scoring.classifier.training_rows_held(record.fitted) > 0
+        planning = _PLANNED_ONCE if scoring.schema.composites else ""
         with self.privileges.carried_to(entry, holds_rows):
             for part, (returns, body) in reading_bodies(scoring).items():
-                self.define(entry.function(part), "r ANYELEMENT", returns, body)
+                self.define(entry.function(part), "r ANYELEMENT", returns, body, planning)
             for call, returns in (RETURNS | {"predict": record.fitted.schema.label_type}).items():
                 body = scoring_body(self.engine, scoring, call)
-                options = _AS_OWNER if holds_rows else ""
+                options = f"{_AS_OWNER} {planning}" if holds_rows else planning
                 self.define(entry.function(call), "numbers FLOAT8[], texts TEXT[]", returns, body, options)
         self._written.append(entry)
 

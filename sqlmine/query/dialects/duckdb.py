@@ -63,7 +63,7 @@ class DuckDBDialect(Dialect):
         "dot": "ARRAY_INNER_PRODUCT({all})",
         "vector_distance": "ARRAY_DISTANCE({all})",
         "coordinates": "GENERATE_SUBSCRIPTS({0}, 1) AS place, UNNEST({0}) AS coordinate",
-        "count_within": "LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1}))",
+        "all_within": "(LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1})) = LEN({0}))",
         "words": "REGEXP_EXTRACT_ALL(LOWER({0}),\n  {1})",
         "members": "LIST_DISTINCT({0})",
         "unnested": "UNNEST({0})",

@@ -63,7 +63,8 @@ class PostgresDialect(Dialect):
         "scaled": "ARRAY(SELECT UNNEST({0}) * ({1}))",
         "zeros": "ARRAY_FILL(0::FLOAT8, ARRAY[{0}])",
         "coordinates": "GENERATE_SERIES(1, CARDINALITY({0})) AS place, UNNEST({0}) AS coordinate",
-        "count_within": "(SELECT COUNT(*) FROM UNNEST({0}) AS sqlmine_x WHERE ABS(sqlmine_x) <= {1})",
+        # No subquery: the planner could not then tell that a constant array skips the error, and would raise it.
+        "all_within": "COALESCE({1} >= ALL({0}) AND -{1} <= ALL({0}), FALSE)",
         "series": "GENERATE_SERIES({0}, {1})",
         "item": "({0})[{1}]",
         "place_of": "ARRAY_POSITION({0}, {1})",

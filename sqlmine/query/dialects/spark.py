@@ -66,7 +66,7 @@ class SparkDialect(Dialect):
             "INLINE(TRANSFORM({0}, (sqlmine_x, sqlmine_at) -> "
             "NAMED_STRUCT('place', sqlmine_at + 1, 'coordinate', sqlmine_x)))"
         ),
-        "count_within": "ARRAY_SIZE(FILTER({0}, sqlmine_x -> ABS(sqlmine_x) <= {1}))",
+        "all_within": "FORALL({0}, sqlmine_x -> COALESCE(ABS(sqlmine_x) <= {1}, FALSE))",
         "series": "EXPLODE(SEQUENCE({0}, {1}))",
         "item": "GET({0}, CAST({1} AS INT) - 1)",
         "exploded": "POSEXPLODE({0}) AS (place, item)",
