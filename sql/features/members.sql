@@ -11,5 +11,5 @@ GROUP BY name, form
 UNION ALL
 SELECT NULL, 0, COUNT(*), MIN($text)
 FROM documents
-WHERE NOT $is_object AND $text <> 'null'
+WHERE NOT $is_object AND TRIM($text) <> 'null'
 HAVING COUNT(*) > 0

@@ -104,7 +104,7 @@ class Selection:
 
     def takes_field(self, name: str) -> bool:
         """The request's word on the field decides, or else that on the nearest object around it."""
-        keys = re.findall(r'\."(?:[^"]|"")*"|\.?[^.]+|\.', name)
+        keys = re.findall(r'\."(?:[^"]|"")*"\d*|\.?[^.]+|\.', name)
         for length in range(len(keys), 0, -1):
             outer = "".join(keys[:length])
             if self._names(outer, "exclude") or self._asks_for(outer):

@@ -17,7 +17,7 @@ _DAY = '^"[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])'
 _MOMENT = _DAY + "[T ][0-9][0-9]:[0-9][0-9]:[0-9][0-9]([.][0-9]+)?"
 # How the JSON of each kind is written. A value has the first kind that fits.
 PATTERNS = {
-    Kind.STRUCT: "^[{]",
+    Kind.STRUCT: r"^\s*[{]",
     Kind.BOOLEAN: "^[tf]",
     Kind.INTEGER: "^-?[0-9]{1,18}$",
     Kind.FLOAT: '^([-0-9NIi]|nan|"(NaN|-?Infinity)")',
@@ -100,7 +100,7 @@ def _from_json(name: str, kind: Kind, place: str, keys: Sequence[str], value: Ex
     outer = []  # for each object on the way, the complaint if it is something else
     for key in keys:
         text = q.idiom("json_text", value)
-        outer.append((q.negated(q.idiom("matches", text, q.text("^([{]|null)"))), _no_object(place, text)))
+        outer.append((q.negated(q.idiom("matches", text, q.text(r"^\s*([{]|null)"))), _no_object(place, text)))
         value, place = member(value, key), field_name(place, key)
     text = q.idiom("json_text", value)
     fitting = f"{PATTERNS[family(kind)]}|^null"

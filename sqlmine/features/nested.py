@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.features import fields
@@ -33,7 +34,7 @@ def with_fields(work: Workspace, source: Source, selection: Selection) -> Source
     named = [column for column in source.columns if selection.reaches(column.name)]
     with work.unrecorded():
         holds_json = _holding_json(work, source, [c for c in named if c.kind == Kind.TEXT and selection.may_open(c)])
-        finder = _Finder(work, source, selection)
+        finder = _Finder(work, source, selection, set(selection.real))
         columns: list[Column] = []
         for column in source.columns:
             if column in holds_json or (column in named and column.kind.has_fields):
@@ -66,18 +67,18 @@ class _Finder:
     work: Workspace
     source: Source
     selection: Selection
-    count: int = 0  # of the current column's fields that would be used
+    taken: set[str]  # names, in lower case
+    used: int = 0  # how many of the current column's fields
 
     def fields_of(self, parent: Column, raw: Expr, path: tuple[str, ...], name: str) -> Iterator[Column]:
         """`parent` describes `raw`, which is the object at `path`."""
-        self.count *= len(path) > 1
+        self.used *= len(path) > 1
         document = raw if parent.fields else fields.as_json(raw, parent.kind)
         for field in parent.fields or self._members(document, name):
-            is_taken = bool(self.source.find(fields.field_name(name, field.name)))  # a real column keeps its name
-            own = fields.field_name(name, field.name, quoted=is_taken)
+            own = self._new_name(name, field.name)
             column = replace(field, name=own, path=(*path, field.name))
-            self.count += self.selection.takes_field(own)
-            if self.count > MAX_FIELDS:
+            self.used += self.selection.takes_field(own)
+            if self.used > MAX_FIELDS:
                 raise SqlmineError(
                     f'Column "{path[0]}" has more than {MAX_FIELDS:,} fields, which is the limit. '
                     f'Name those that you want, such as "{own}", or exclude an inner object.'
@@ -89,6 +90,14 @@ class _Finder:
             if field.kind.has_fields and (self.selection.takes_field(own) or self.selection.reaches(own)):
                 inner = q.idiom("field", raw, q.text(field.name)) if parent.fields else None
                 yield from self.fields_of(field, inner or fields.member(document, field.name), column.path, own)
+
+    def _new_name(self, parent: str, key: str) -> str:
+        """A real column keeps its name, and so does an earlier key that differs only in case."""
+        plain, quoted = (fields.field_name(parent, key, quoted=choice) for choice in (False, True))
+        choices = chain([plain, quoted], (f"{quoted}{copy}" for copy in count(2)))
+        name = next(choice for choice in choices if choice.lower() not in self.taken)
+        self.taken.add(name.lower())
+        return name
 
     def _members(self, document: Expr, name: str) -> list[Column]:
         """The keys of the JSON objects, each with the kind of its values."""

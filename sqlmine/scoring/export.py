@@ -180,11 +180,11 @@ def _statement(query: Fragment, dialect: Dialect, rows: pa.Table | None, view: s
 
 def _prediction(model: Exportable, source: Source, dialect: Dialect, rows: exp.Table | None = None) -> With:
     schema, limits, (low, high) = model.schema, dialect.limits, dialect.number_range
-    for feature in schema.composites:
-        held, idiom = _NEEDS[feature.shape]
+    for feature in (feature for feature in schema.inputs if feature.path or feature.shape in _NEEDS):
+        held, idiom = ("fields", "json") if feature.path else _NEEDS[feature.shape]
         if idiom not in dialect.idioms:
             raise SqlmineError(
-                f'Column "{feature.column}" holds {held}, which sqlmine cannot write for {dialect.name}. '
+                f'Column "{feature.root}" holds {held}, which sqlmine cannot write for {dialect.name}. '
                 "Export to duckdb, postgres or spark, or train without that column."
             )
     if not all(low <= label < high for label in schema.labels if isinstance(label, int | Decimal)):

@@ -87,6 +87,8 @@ def test_fields_are_named_singly_and_a_real_column_keeps_its_name(duck):
     model = train(duck, rows, include="account", exclude=["account.home", "account.since"], categorical="account.seats")
     assert model.features == ['account."plan"', "account.seats", "account.paid", "account.plan"]
     assert duck.predict(model, rows) == LABELS
+    with pytest.raises(SqlmineError, match='"account" holds fields, which sqlmine cannot write for sqlite'):
+        model.export(duck.last_table, dialect="sqlite")
     assert model.validate(folds=2).accuracy > 0.7
     assert train(duck, rows, features=["account.home.city"]).features == ["account.home.city"]
     with pytest.raises(SqlmineError, match=r"account\.seats"):
@@ -113,3 +115,11 @@ def test_postgres_types_and_named_arguments(on_postgres, duck, tmp_path):
         assert lab.db._engine.records(f"SELECT BOOL_AND(sqlmine_predict('m', t) = y) FROM {table} t") == [(True,)]
     assert lab.db.train("again", table, target="y", include=["account"]).features == ["account.plan", "account.seats"]
     assert lab.column(f"SELECT sqlmine_predict_m(account => account::jsonb) FROM {texts}") == LABELS
+
+
+def test_any_text_may_be_a_key(lab):
+    keys = ["ab", "AB", "Ab", "*", "$.a", "a'b", 'q"x', "0", "", "~1", "b\\"]
+    rows = as_text([{key: f"{at} {i % 2}" for at, key in enumerate(keys)} for i in range(8)])
+    model = train(lab, rows.append_column("y", pa.array([0, 1] * 4)), include=["account"])
+    found = {feature.path[1]: feature.levels for feature in model._record.fitted.schema.features}
+    assert found == {key: (f"{at} 0", f"{at} 1") for at, key in enumerate(keys)}

@@ -31,7 +31,7 @@ class DuckDBDialect(Dialect):
         "text_as_json": "COALESCE(TRY_CAST({0} AS JSON), TO_JSON(NULLIF(TRIM(CAST({0} AS VARCHAR)), '')))",
         "json_member": "JSON_EXTRACT({0}, {1})",
         "json_members": "UNNEST(JSON_KEYS({0})) AS name, UNNEST(JSON_EXTRACT({0}, '$.*')) AS member",
-        "json_text": "LTRIM(CAST({0} AS VARCHAR), ' ' || CHR(9) || CHR(10) || CHR(13))",
+        "json_text": "CAST({0} AS VARCHAR)",
         "json_scalar": "JSON_EXTRACT_STRING({0}, '$')",
         "json_numbers": "TRY_CAST({0} AS DOUBLE[])",
         "json_texts": "JSON_EXTRACT_STRING({0}, '$[*]')",
