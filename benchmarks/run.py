@@ -12,10 +12,11 @@ import on_postgres
 import on_spark
 import scoring
 import sizes
+import text
 import training
 from harness import THREADS, Bench, Line
 
-MODULES = (training, ensembles, embeddings, scoring, sizes, on_postgres, on_spark)
+MODULES = (training, ensembles, text, embeddings, scoring, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
 # These take long, or need a server or the public data sets, so they run only when named.
 ON_REQUEST = ("spark", "postgres", "adult", "large_forest", "ten_million", "fifty_million", "memory", "first_row")
