@@ -40,6 +40,7 @@ FEWEST_ROWS = 3
 TERMS = q.internal("terms")
 _TERM = q.idiom("bytewise", q.internal("term"))
 _MOST_NAMED = 5
+_FEW_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def split(data: TrainingSet, feature: Feature, keys: Sequence[Expr] = (), rows: 
 
 def vocabulary(data: TrainingSet, feature: Feature, rows: Fragment, most: int = MAX_VOCABULARY) -> Vocabulary:
     """Of `rows` from `split`. Of terms that are as common as each other, the first in byte order are kept."""
-    each = q.idiom("unnested", q.idiom("members", TERMS) if feature.shape == Shape.WORDS else TERMS)
+    is_quicker = data.count > _FEW_ROWS and "distinct_words" in data.work.engine.dialect.idioms
+    distinct = "distinct_words" if is_quicker else "members"
+    each = q.idiom("unnested", q.idiom(distinct, TERMS) if feature.shape == Shape.WORDS else TERMS)
     limits = {"fewest": q.integer(FEWEST_ROWS), "most": q.integer(most)}
     query = bind("terms/vocabulary", term=_TERM, each=each, rows=rows, **limits)
     table = data.work.table("vocabulary", f"The vocabulary of {feature.name}", query, shown_by="code")

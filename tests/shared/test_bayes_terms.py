@@ -83,6 +83,19 @@ def test_members_are_told_apart_whatever_the_collation(duck):
     assert [row[1] for row in duck.proba(model, {"x": [["A"], ["a", "A", None]]})] == pytest.approx(ones)
 
 
+@pytest.mark.parametrize("others", [0, 55, 120])
+def test_words_are_told_apart_whatever_the_collation(duck, others):
+    duck.db.sql("SET default_collation = 'noaccent'")
+    rest = "".join(f" w{at}" for at in range(others))
+    model = duck.fit(
+        "naive_bayes",
+        {"x": [f"ou où{rest}"] * 3 + [f"ou ou{rest}"] * 3 + [None] * 1000, "y": [1] * 3 + [0] * 3 + [0, 1] * 500},
+        text=["x"],
+        calibrate=False,
+    )
+    assert [row[1] for row in duck.proba(model, {"x": ["où", "ou", "oü"]})] == pytest.approx([4 / 5, 4 / 11, 1 / 2])
+
+
 @pytest.mark.parametrize("dialect", ["sqlite", "bigquery", "snowflake", "trino"])
 def test_an_export_that_cannot_split_text_is_refused(duck, dialect):
     model = duck.fit("naive_bayes", MAIL, text=["x"])

@@ -13,21 +13,26 @@ from sqlmine.algorithms.bayes.posterior import LOG_ODDS, by_logarithms, has_rati
 from sqlmine.algorithms.linear.blocks import softmax_of
 from sqlmine.algorithms.linear.calibration import MarginCounts, margin_counts, platt
 from sqlmine.algorithms.linear.design import CLASS_NUMBER
-from sqlmine.features.random_keys import rows_to_check
+from sqlmine.features.random_keys import hashed, rows_to_check
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, With, select, subquery
+from sqlmine.query.templates import Fragment, With, bind, select, subquery
 from sqlmine.scoring.plan import chained, needed
 
 # The training rows flatter a model, so it must beat the class shares on them by a margin.
 _TOO_SURE = 0.9
+_CHECKED_TEXTS = 4_000  # of a large table, since a text is slow to score
 _LEAST_FACTOR = 1e-4
 _LARGEST_MARGIN = 1e9
 
 
 def is_too_sure(data: TrainingSet, params: BayesParams) -> bool:
     with data.work.unrecorded():
-        margins, labels, weights = _margins(data, params, rows_to_check(data))
+        rows = rows_to_check(data)
+        if data.schema.unsummarised and rows is not data.rows:
+            order = q.ascending([hashed(data.seed, *data.columns)])
+            rows = subquery(bind("query/first_rows", source=rows, order=order, rows=q.integer(_CHECKED_TEXTS)), "fewer")
+        margins, labels, weights = _margins(data, params, rows)
     given = np.maximum(softmax_of(margins)[np.arange(len(labels)), labels], np.finfo(float).eps)
     return bool(-weights @ np.log(given) > -weights @ np.log(np.array(params["priors"])[labels]) * _TOO_SURE)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from sqlmine.query.dialects.base import LONG, Constant, Dialect, in_buckets, item_type, wrapped
@@ -66,6 +67,11 @@ class DuckDBDialect(Dialect):
         "all_within": "(LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1})) = LEN({0}))",
         "words": "REGEXP_EXTRACT_ALL(LOWER({0}),\n  {1})",
         "members": "LIST_DISTINCT({0})",
+        # On a short list, searching it is three times faster than building a hash table.
+        "distinct_words": (
+            "CASE WHEN LEN({0}) > 100 THEN LIST_DISTINCT({0})\n"
+            '  ELSE LIST_FILTER({0}, lambda word, place: LIST_POSITION({0}, word COLLATE "C") = place) END'
+        ),
         "unnested": "UNNEST({0})",
         "total": "LIST_SUM({0})",
         "squared_counts": (
@@ -119,9 +125,8 @@ class DuckDBDialect(Dialect):
         if len(values) <= LONG:
             place = self.spell("place_of", self.constant_list(values), self.spell("bytewise", "term"))
             return self.spell("each", terms, "term", f"COALESCE({place}, 0)" if values else "0")
-        buckets, size = in_buckets(values, _hash)
-        maps = [", ".join(f"{_key(term)}={at}" for term, at in bucket.items()) for bucket in buckets]
-        table = f"CAST({self.string('[{' + '}, {'.join(maps) + '}]')} AS MAP(VARCHAR, INTEGER)[])"
+        text, size = _hash_table(tuple(values))
+        table = f"CAST({self.string(text)} AS MAP(VARCHAR, INTEGER)[])"
         # DuckDB 1.5 would read a constant inside the lambda again for every few rows.
         chosen = f"LIST_SELECT({table},\n  {self.spell('each', terms, 'term', f'{_HASH} % {size} + 1')})"
         return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", "COALESCE(pair[1][pair[2]], 0)")
@@ -171,6 +176,13 @@ class MacroDialect(DuckDBDialect):
 
 def _fit_enum(levels: Sequence[Constant]) -> bool:
     return bool(levels) and all(isinstance(level, str) and "\0" not in level for level in levels)
+
+
+@lru_cache(maxsize=4)  # each of a model's functions spells it
+def _hash_table(terms: tuple[str, ...]) -> tuple[str, int]:
+    buckets, size = in_buckets(terms, _hash)
+    maps = [", ".join(f"{_key(term)}={at}" for term, at in bucket.items()) for bucket in buckets]
+    return "[{" + "}, {".join(maps) + "}]", size
 
 
 def _hash(term: str) -> int:
