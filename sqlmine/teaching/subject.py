@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,11 +71,13 @@ class Subject:
     def first_rows(self, count: int) -> pa.Table:
         """The features and the label. In a small table, its identifier too."""
         with self.open(self.source) as opened:
-            shown = {opened.column(name) for name in (*self.schema.roots, self.schema.target.column)}
+            shown = {opened.column(f.column) for f in (*self.schema.inputs, self.schema.target) if not f.path}
             identifier = identifier_of(opened, self.record.notices)
             if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
                 shown.add(identifier)
-            columns = [q.col(column.name) for column in opened.columns if column in shown]
+            # A struct or a JSON object may hold fields that were left out.
+            fields = [q.named(read(f, opened.column(f.root)), f.name) for f in self.schema.inputs if f.path]
+            columns = [*fields, *(q.col(column.name) for column in opened.columns if column in shown)]
             return self.fetch(bind("features/head", columns=columns, rows=opened.relation, most=q.integer(count)))
 
     def usable_rows(self) -> int:
@@ -122,9 +125,16 @@ class Subject:
         return {feature.input_name: middle(feature) for feature in self.plain_features} | missing
 
     def _as_table(self, values: Mapping[str, Any]) -> pa.Table:
-        given = {str(name).lower(): value for name, value in values.items()}
+        given = {str(name).lower(): deepcopy(value) for name, value in values.items()}
+        for feature in self.schema.inputs:
+            if feature.path and feature.column.lower() in given:  # account.plan stands for {account: {plan: ...}}
+                *parents, key = feature.root.lower(), *feature.path[1:]
+                value, holder = given.pop(feature.column.lower()), given
+                for parent in parents:
+                    holder = holder.setdefault(parent, {})
+                holder[key] = value
         for name in given.keys() - {column.lower() for column in (*self.schema.roots, self.schema.target.column)}:
-            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.roots)}')
+            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.columns)}')
         found = {column: given.get(column.lower()) for column in self.schema.roots}
         return pa.table(
             {name: pa.array([value], pa.string() if value is None else None) for name, value in found.items()}

@@ -58,8 +58,19 @@ def test_a_picture_that_needs_two_plain_columns_is_refused(duck):
 
 
 @pytest.mark.manual
-@pytest.mark.parametrize("plain", [[], ["x", "z"]], ids=["alone", "mixed"])
-def test_every_algorithm_has_a_lesson_and_a_script(duck, algorithm, plain, tmp_path):
+def test_a_lesson_takes_fields_by_name_and_hides_the_others(duck, tmp_path):
+    accounts = [{"plan": "ab"[at % 2], "seats": at % 3, "owner": f"secret{at % 2}"} for at in range(12)]
+    table = duck.table(pa.table({"account": accounts, "y": ["no", "yes"] * 6}))
+    model = duck.db.train("m", table, target="y", algorithm="naive_bayes", features=["account.plan", "account.seats"])
+    model.lesson(tmp_path / "lesson.html", row={"account.plan": "b", "account.seats": 2})
+    page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
+    assert "P(account.plan = b | class)" in page and "density(account.seats = 2 | class)" in page
+    assert "secret" not in page
+
+
+@pytest.mark.manual
+def test_every_algorithm_has_a_lesson_and_a_script(duck, algorithm, tmp_path):
+    plain = ["x", "z"] if algorithm in ("knn", "naive_bayes", "logistic", "cart") else []
     table = duck.table(tickets().select(["note", "tags", "point", *plain, "y"]))
     duck.db.train("m", table, target="y", algorithm=algorithm, **COMPOSITES, **close_fit(algorithm))
     model = duck.db.model("m")

@@ -20,7 +20,7 @@ FIGURES = {
     "07_rules": ["body_mass_g is heavy"],
     "08_ensembles": ["body_mass_g"],
     "09_validation": ["suspiciously perfect", "Leave-one-out"],
-    "10_spam": ["free, prize"],
+    "10_spam": ["prize, free, now, call", "spam: 0.972"],
 }
 
 
