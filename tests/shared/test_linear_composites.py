@@ -83,3 +83,16 @@ def test_the_words_that_decide_are_named(lab):
     assert "for ham: lunch" in model.describe()
     assert model.importance().to_pydict() == {"feature": ["body", "tags"], "importance": [1, 0]}
     assert "only" not in model.training_sql() + str(model.parameters)
+
+
+def test_places_that_vary_together_take_few_passes(lab):
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(2_000, 12))
+    x, y = (
+        causes / np.arange(1, 13) @ random.normal(size=(12, 12)),
+        causes.sum(axis=1) > random.logistic(size=2_000) * 3,
+    )
+    model = lab.fit("logistic", {"e": x.tolist(), "y": y}, scale=False, C=1)
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-9).fit(x, y)
+    assert model.parameters["composites"][0]["weights"] == pytest.approx(peer.coef_, abs=0.03)
+    assert len(model.history) < 20

@@ -20,18 +20,20 @@ from sqlmine.algorithms.linear.design import Design, short
 from sqlmine.algorithms.linear.objective import CLASS, HINGE, MARGIN, ROW, Objective
 from sqlmine.errors import UnsuitedError
 from sqlmine.features import terms, vectors
+from sqlmine.features.random_keys import one_in
 from sqlmine.features.schema import Feature, Shape
 from sqlmine.features.training_set import WEIGHT, TrainingSet
 from sqlmine.limits import MAX_CONSTANTS
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Bound, Fragment, bind, select, subquery, union_all
+from sqlmine.query.templates import Bound, Fragment, With, bind, select, subquery, union_all
 
 # Under the log loss, a text or a vector is penalised like so many standardised numbers. As one, it learns too little.
 _WORTH = {Shape.WORDS: 3, Shape.VECTOR: 10}
 # With so many rows for each weight, the training rows' margins are like those of new rows.
 _AMPLE_ROWS = 50
+_LONGEST_COMPARED = 1_024
 # A sum of squares has no digits for a variance that is a smaller share of it.
 _LEAST_SPREAD = 1e-12
 
@@ -80,9 +82,10 @@ class JointObjective(Objective):
             for feature in data.schema.unsummarised
         ]
         super().__init__(data, design, loss, penalties, [part.stored for part in self._parts])
-        inputs = [self._listed_inputs]
+        inputs = [("ordinary", "", self._listed_inputs)]
         for part in self._parts:
-            inputs += [] if part.means else [self._term_inputs(part, len(self._names) - 1)]
+            if not part.means:
+                inputs.append((f"terms_{len(inputs)}", "", self._term_inputs(part, len(self._names) - 1)))
             self._names += part.names
         self.shape, self.has_hessian = (len(self._names), self.shape[1]), False
         if (size := math.prod(self.shape)) > MAX_CONSTANTS:
@@ -92,8 +95,12 @@ class JointObjective(Objective):
         ends = list(accumulate((len(part.names) for part in self._parts), initial=design.width + 1))
         self._blocks = list(zip(self._parts, map(slice, ends, ends[1:]), strict=True))
         self._arrays = [(part, block) for part, block in self._blocks if part.means]
-        self._inputs = self._work.table("inputs", "List the input of each term", union_all(inputs))
+        query = With(inputs, union_all(select([q.STAR], q.table(name)) for name, *_ in inputs))
+        self._inputs = self._work.table("inputs", "List the input of each term", query)
         self._measure(c)
+        self._inverses = [
+            (block, self._inverse(part, c)) for part, block in self._arrays if _repays(data, part.feature)
+        ]
 
     def _term_inputs(self, part: _Part, last_term: int) -> Fragment:
         data, feature = self._data, part.feature
@@ -121,6 +128,34 @@ class JointObjective(Objective):
             self._centre = np.append(self._centre, part.means or means[block])
             self._variances = np.append(self._variances, part.variances or squares[block] - means[block] ** 2)
             self._penalties = np.vstack([self._penalties, np.full((len(part.names), 1), part.penalty / c)])
+
+    def _inverse(self, part: _Part, c: float) -> Vector:
+        """That of a guess at an array's Hessian. An embedding's places vary together, which slows L-BFGS."""
+        length, work = part.feature.length, self._work
+        drawn = one_in(self._data.count // _sample_size(part.feature), self._data.seed, [ROW])
+        with work.unrecorded():
+            sample = work.table("sampled_arrays", "Draw a sample", select([ROW, part.column], self.vectors, drawn))
+            size = work.count(sample)
+            query = bind(
+                "linear/array_covariance",
+                gathered=vectors.fixed(q.idiom("gathered_array", q.internal("coordinate"), ROW), size),
+                coordinates=vectors.coordinates(part.column),
+                sample=sample,
+                dot=vectors.dot(q.internal("numbers", "a"), q.internal("numbers", "b"), size),
+                size=q.integer(size),
+            )
+            one, other, found = (column.to_numpy() for column in work.fetch_table("The covariances", query).columns)
+        covariances = np.zeros((length, length))
+        covariances[one - 1, other - 1] = covariances[other - 1, one - 1] = found
+        # A sample may miss a direction in which few rows vary.
+        variances, directions = np.linalg.eigh(covariances + np.diag(part.variances) / 50)
+        return np.asarray(directions / (variances.clip(0) * self._curvature + part.penalty / c) @ directions.T)
+
+    def _divided(self, gradient: Vector) -> Vector:
+        step = super()._divided(gradient)
+        for block, inverse in self._inverses:
+            step[block] = inverse @ gradient[block]
+        return step
 
     def _listed_terms(self) -> list[int]:
         in_arrays = {term for _, block in self._arrays for term in range(block.start, block.stop)}
@@ -207,6 +242,15 @@ class JointObjective(Objective):
             query = bind("linear/margin_spread", errors=self._errors(weights), **slots)
             [found] = self._work.fetch("The spread of what a column adds", query)
         return short(math.sqrt(max(found["variance"], 0)))
+
+
+def _sample_size(feature: Feature) -> int:
+    return max(8 * feature.length, 1_000)
+
+
+def _repays(data: TrainingSet, feature: Feature) -> bool:
+    """Whether a sample's covariances cost less than the passes that they save."""
+    return feature.length <= _LONGEST_COMPARED and data.count >= _sample_size(feature) * max(2, feature.length / 100)
 
 
 def _array(data: TrainingSet, feature: Feature, worth: float, *, scale: bool) -> _Part:

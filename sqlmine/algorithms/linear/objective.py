@@ -59,6 +59,7 @@ class Objective:
         pairs = data.count / self.one_in * (len(design.features) + 1) ** 2 / 2 + self.shape[0] ** 2
         self.has_hessian = self.shape[0] <= _MOST_TERMS and pairs * len(self._classes) <= _MOST_PAIRS
         self._latest: list[exp.Table] = []
+        self._curvature = data.total_weight / max(self.shape[1], 4)
         self._names = ["intercept", *design.names()]
         self._centre, self._variances = np.append(0.0, design.centre), np.append(1.0, design.variances)
 
@@ -105,9 +106,12 @@ class Objective:
             for number, column in zip(self._classes, weights.T.tolist(), strict=True)
             for term in terms
         ]
-        slots = {"keys": [ROW, *self._keys], "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None}
+        slots: dict[str, Fragment | None] = {
+            "keys": [ROW, *self._keys],
+            "carried": [*self._keys, *[WEIGHT] * self._data.weighted] or None,
+            "margin": q.named(q.add(MARGIN, q.internal("dot")), MARGIN) if dots else MARGIN,
+        }
         own = CLASS if self._keys else q.integer(2)
-        slots["margin"] = [q.named(q.add(MARGIN, q.internal("dot")), MARGIN) if dots else MARGIN]
         margins = bind(
             "linear/margins",
             dots=dots and subquery(dots, "dots"),
@@ -167,11 +171,12 @@ class Objective:
 
     def _solve_by_diagonal(self, gradient: Vector) -> Vector:
         """That of the centred inputs, with p * (1 - p) about as it is when all the classes are equally likely."""
-        variances, centre = self._variances[:, None], self._centre
-        diagonal = variances * self._data.total_weight / max(self.shape[1], 4) + self._penalties
-        step = (gradient - np.outer(centre, gradient[0])) / diagonal
-        step[0] -= centre @ step
+        step = self._divided(gradient - np.outer(self._centre, gradient[0]))
+        step[0] -= self._centre @ step
         return self._balanced(step)
+
+    def _divided(self, gradient: Vector) -> Vector:
+        return np.asarray(gradient / (self._variances[:, None] * self._curvature + self._penalties))
 
     def _balanced(self, step: Vector) -> Vector:
         """The step with the same effect and the least penalty: categories sum to 0, as do a softmax's classes."""

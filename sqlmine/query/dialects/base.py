@@ -108,6 +108,7 @@ class Dialect:
         "both_bits": "({0} & {1})",
         "concat": "CONCAT({0}, {1})",
         "pi": "PI()",
+        "gathered_array": "ARRAY_AGG({0} ORDER BY {1} ASC)",
         "fixed": "{0}",
         "fence": "",
         "series": "UNNEST(GENERATE_SERIES({0}, {1}))",

@@ -98,6 +98,7 @@ class SparkDialect(Dialect):
         "field": "{0}[{1}]",
         "each": "TRANSFORM({0}, {1} -> {2})",
     }
+    idioms["gathered_array"] = idioms["gathered"]
     types: ClassVar[dict[str, str]] = SIGNED_TYPES | dict.fromkeys(["VARCHAR", "UUID", "TIME"], "STRING")
     types |= {"TIMESTAMP": "TIMESTAMP_NTZ", "TIMESTAMPTZ": "TIMESTAMP"}
 
