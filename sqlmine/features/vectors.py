@@ -28,11 +28,6 @@ def dot(left: Expr, right: Expr, length: int) -> Expr:
     return q.known_double(q.idiom("dot", fixed(left, length), fixed(right, length)))
 
 
-def distance(left: Expr, right: Expr, length: int) -> Expr:
-    """The Euclidean one."""
-    return q.known_double(q.idiom("vector_distance", fixed(left, length), fixed(right, length)))
-
-
 def fixed(vector: Expr, length: int) -> Expr:
     """The form that the engine's array functions take. Before a join, it saves a conversion for each pair."""
     return q.idiom("fixed", vector, q.integer(length))

@@ -62,7 +62,6 @@ class DuckDBDialect(Dialect):
         "zeros": "LIST_RESIZE(CAST([] AS DOUBLE[]), {0}, 0)",
         "fixed": "CAST({0} AS DOUBLE[{1}])",
         "dot": "ARRAY_INNER_PRODUCT({all})",
-        "vector_distance": "ARRAY_DISTANCE({all})",
         "coordinates": "GENERATE_SUBSCRIPTS({0}, 1) AS place, UNNEST({0}) AS coordinate",
         "all_within": "(LEN(LIST_FILTER({0}, lambda sqlmine_x: ABS(sqlmine_x) <= {1})) = LEN({0}))",
         "words": "REGEXP_EXTRACT_ALL(LOWER({0}),\n  {1})",

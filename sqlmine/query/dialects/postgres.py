@@ -15,7 +15,6 @@ _NUMBER = r"'^ *[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]{{1,3}})?|nan|inf|
 _TEXT = 'CAST({0} AS TEXT) COLLATE "C"'
 # UNNEST is several times faster in a select list than in FROM, where its rows are stored first.
 _PAIRS = "(SELECT UNNEST({0}) AS sqlmine_x, UNNEST({1}) AS sqlmine_y) AS pairs"
-_SUM_OF_SQUARES = f"(SELECT SUM((sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y)) FROM {_PAIRS})"
 _DATE = "'^ *[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}'"
 
 
@@ -57,8 +56,7 @@ class PostgresDialect(Dialect):
         # Keeps the planner from copying each stage's expressions into every later use.
         "fence": "OFFSET 0",
         "dot": f"(SELECT SUM(sqlmine_x * sqlmine_y) FROM {_PAIRS})",
-        "sum_of_squares": _SUM_OF_SQUARES,
-        "vector_distance": f"SQRT({_SUM_OF_SQUARES})",
+        "sum_of_squares": f"(SELECT SUM((sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y)) FROM {_PAIRS})",
         "sum_of_gaps": f"(SELECT SUM(ABS(sqlmine_x - sqlmine_y)) FROM {_PAIRS})",
         "scaled": "ARRAY(SELECT UNNEST({0}) * ({1}))",
         "zeros": "ARRAY_FILL(0::FLOAT8, ARRAY[{0}])",

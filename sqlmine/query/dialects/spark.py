@@ -24,7 +24,6 @@ _SUM_OF_PAIRS = (
     "AGGREGATE(ZIP_WITH({0}, {1}, (sqlmine_x, sqlmine_y) -> %s), 0e0, "
     "(sqlmine_sum, sqlmine_x) -> sqlmine_sum + sqlmine_x)"
 )
-_SUM_OF_SQUARES = _SUM_OF_PAIRS % "(sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y)"
 
 
 class SparkDialect(Dialect):
@@ -57,8 +56,7 @@ class SparkDialect(Dialect):
         "row_number": "MONOTONICALLY_INCREASING_ID()",
         "bucket": "SHIFTLEFT(XXHASH64({all}), 16)",
         "dot": _SUM_OF_PAIRS % "sqlmine_x * sqlmine_y",
-        "sum_of_squares": _SUM_OF_SQUARES,
-        "vector_distance": f"SQRT({_SUM_OF_SQUARES})",
+        "sum_of_squares": _SUM_OF_PAIRS % "(sqlmine_x - sqlmine_y) * (sqlmine_x - sqlmine_y)",
         "sum_of_gaps": _SUM_OF_PAIRS % "ABS(sqlmine_x - sqlmine_y)",
         "scaled": "TRANSFORM({0}, sqlmine_x -> sqlmine_x * ({1}))",
         "zeros": "ARRAY_REPEAT(0e0, {0})",
