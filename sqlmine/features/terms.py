@@ -109,7 +109,7 @@ def codes_of(feature: Feature) -> Expr:
 
 
 def codes(known: Sequence[str], terms: Expr) -> Expr:
-    """The code of each of a list of `terms`, or 0. It may mention `terms` twice, so pass a column."""
+    """The code of each of a list of `terms`, or 0. It may mention `terms` several times, so pass a column."""
     return q.raw_sql(lambda dialect, found: dialect.positions(known, found), terms)
 
 

@@ -297,7 +297,7 @@ def item_type(values: Sequence[Constant]) -> str:
 
 def in_buckets(terms: Sequence[str], key: Callable[[str], int]) -> tuple[list[dict[str, int]], int]:
     """A hash table of each term's place, counted from 1, and its size. A term's bucket is `key(term) % size`."""
-    size = len(terms) // 2 | 1
+    size = len(terms) // 6 | 1
     buckets: list[dict[str, int]] = [{} for _ in range(size)]
     for at, term in enumerate(terms, 1):
         buckets[key(term) % size][term] = at

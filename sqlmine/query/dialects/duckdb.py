@@ -120,19 +120,16 @@ class DuckDBDialect(Dialect):
         return f"LIST_SELECT({self.constant_list(values)}, {indexes})"
 
     def positions(self, values: Sequence[str], terms: str) -> str:
-        """By a hash table of small maps. A cast to an ENUM is forty times slower, since it fails for unknown terms."""
+        """By a hash table of short lists. A cast to an ENUM is forty times slower, since it fails for unknown terms."""
         if len(values) <= LONG:
             place = self.spell("place_of", self.constant_list(values), self.spell("bytewise", "term"))
             return self.spell("each", terms, "term", f"COALESCE({place}, 0)" if values else "0")
         text, size = _hash_table(tuple(values))
-        table = f"CAST({self.string(text)} AS MAP(VARCHAR, INTEGER)[])"
-        # DuckDB 1.5 would read a constant inside the lambda again for every few rows.
+        # Within a lambda, DuckDB 1.5 casts a constant again for each batch, and calls a function of one for each row.
+        table = f"CAST({self.string(text)} AS STRUCT(t VARCHAR[], p INTEGER[])[])"
         chosen = f"LIST_SELECT({table},\n  {self.spell('each', terms, 'term', f'{_HASH} % {size} + 1')})"
-        return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", "COALESCE(pair[1][pair[2]], 0)")
-
-    def json_member(self, document: str, key: str) -> str:
-        """By a JSON pointer, in which no key is a wildcard."""
-        return super().json_member(document, "/" + key.replace("~", "~0").replace("/", "~1"))
+        place = "COALESCE(pair[1]['p'][LIST_POSITION(pair[1]['t'], pair[2] COLLATE \"C\")], 0)"
+        return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", place)
 
     def one_in(self, rows: int, key: Sequence[str]) -> str:
         """A test of one column that cannot fail is made within the scan, which then skips the other columns."""
@@ -179,9 +176,10 @@ def _fit_enum(levels: Sequence[Constant]) -> bool:
 
 @lru_cache(maxsize=4)  # each of a model's functions spells it
 def _hash_table(terms: tuple[str, ...]) -> tuple[str, int]:
+    """Its text and its size. A bucket has a list of terms and one of their places, since maps are slow to plan."""
     buckets, size = in_buckets(terms, _hash)
-    maps = [", ".join(f"{_key(term)}={at}" for term, at in bucket.items()) for bucket in buckets]
-    return "[{" + "}, {".join(maps) + "}]", size
+    texts = (f"{{t:[{','.join(map(_key, own))}],p:[{','.join(map(str, own.values()))}]}}" for own in buckets)
+    return f"[{','.join(texts)}]", size
 
 
 def _hash(term: str) -> int:
@@ -189,5 +187,5 @@ def _hash(term: str) -> int:
 
 
 def _key(term: str) -> str:
-    """As it stands in the text of a map."""
+    """As it stands in the text of a list."""
     return term if term.isalnum() and term.lower() != "null" else '"' + re.sub(r'(["\\])', r"\\\1", term) + '"'
