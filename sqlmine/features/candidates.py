@@ -109,6 +109,8 @@ class Selection:
             outer = "".join(keys[:length])
             if self._names(outer, "exclude") or self._asks_for(outer):
                 return not self._names(outer, "exclude")
+            if outer.lower() in self.real:  # any dots that are left belong to the column's own name
+                break
         return False
 
 

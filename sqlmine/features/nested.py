@@ -18,7 +18,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Workspace
 
-_OBJECT = r'^\s*[{]\s*["}]'
+JSON_OBJECT = r'^\s*[{]\s*["}]'
 _PROBED_ROWS = 1_000
 # What a field is that has values of all these kinds.
 _COMMON = {
@@ -55,7 +55,7 @@ def _holding_json(work: Workspace, source: Source, columns: Sequence[Column]) ->
         texts=q.stack(place=list(map(q.integer, range(len(columns)))), cell=texts),
         rows=source.relation,
         most=q.integer(_PROBED_ROWS * len(columns)),
-        is_object=q.idiom("matches", q.internal("cell"), q.text(_OBJECT)),
+        is_object=q.idiom("matches", q.internal("cell"), q.text(JSON_OBJECT)),
     )
     found = {columns[row["place"]]: row for row in work.fetch("Look for JSON in the text columns", query)}
     unseen = [column for column in columns if found and column not in found]  # the others filled the limit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from sqlmine.features.date_parts import varying_parts
 from sqlmine.features.kinds import KINDS
 from sqlmine.features.kinds.base import LabelledRows, Profile
 from sqlmine.features.labels import decision_for, read_labels
-from sqlmine.features.nested import field_value, with_fields
+from sqlmine.features.nested import JSON_OBJECT, field_value, with_fields
 from sqlmine.features.rare_categories import pooled_features
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
@@ -174,6 +175,9 @@ def _reason_to_leave_out(found: Profile, rows: LabelledRows) -> str:
         return "it is empty"
     if found.constant and not found.feature.has_missing:
         return "it has one value only"
+    is_json = bool(found.feature.levels) and all(re.match(JSON_OBJECT, level) for level in found.feature.levels)
+    if is_json and not rows.source.column(found.feature.column).path and (found.free_text or found.identifies):
+        return "it holds JSON. Name it in include to use its fields"
     if found.free_text:
         return "it is free text. Name it in text to learn from its words"
     if found.identifies and 2 * found.known > rows.count:

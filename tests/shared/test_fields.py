@@ -84,6 +84,8 @@ def test_fields_are_named_singly_and_a_real_column_keeps_its_name(duck):
     plain = train(duck, rows)
     assert plain.features == ["account.plan"]
     assert plain.notices == ['Left out "account": it is nested. Name it in include to use its fields.']
+    notices = train(duck, TEXTS.append_column("x", rows["account.plan"])).notices
+    assert notices[0] == 'Left out "account": it holds JSON. Name it in include to use its fields.'
     model = train(duck, rows, include="account", exclude=["account.home", "account.since"], categorical="account.seats")
     assert model.features == ['account."plan"', "account.seats", "account.paid", "account.plan"]
     assert duck.predict(model, rows) == LABELS

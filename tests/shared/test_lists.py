@@ -48,3 +48,17 @@ def test_lists_can_be_written_as_constant_rows(lab, copies):
     engine, rows = lab.db._engine, LISTS.to_pylist() * copies
     constants = q.rows(plain_types(LISTS), [list(row.values()) for row in rows])
     assert engine.fetch(render(constants, engine.dialect)).to_pylist() == rows
+
+
+def test_the_stored_functions_take_lists_and_name_a_wrong_column(lab):
+    rows = {
+        "point": [[i % 2 + i / 100, 1.0] for i in range(20)],
+        "tags": [["ab"[i % 2], "c"] for i in range(20)],
+        "y": ["ab"[i % 2] for i in range(20)],
+    }
+    assert lab.predict(lab.fit("knn", rows), rows) == rows["y"]
+    fetch = lab.db.sql if lab.engine == "spark" else lab.db._engine.fetch
+    for wrong, message in [({"point": [[1.0]]}, '"point" .* an array of 1'), ({"tags": [3]}, '"tags" held lists')]:
+        table = lab.table({"point": [[0.0, 1.0]], "tags": [["a"]]} | wrong)
+        with pytest.raises(SqlmineError, match=message):
+            fetch(f"SELECT sqlmine_predict('m', t) FROM {table} t")
