@@ -126,7 +126,9 @@ class JointObjective(Objective):
         means[at], squares[at] = (sums[name].to_numpy() / self._data.count for name in ("total", "squares"))
         for part, block in self._blocks:
             self._centre = np.append(self._centre, part.means or means[block])
-            self._variances = np.append(self._variances, part.variances or squares[block] - means[block] ** 2)
+            # The rows of a rare term are soon well fitted, and then bend the loss far less than at the start.
+            damped = (squares[block] - means[block] ** 2) / (10 if part.idfs else 1)
+            self._variances = np.append(self._variances, part.variances or damped)
             self._penalties = np.vstack([self._penalties, np.full((len(part.names), 1), part.penalty / c)])
 
     def _inverse(self, part: _Part, c: float) -> Vector:
