@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pytest
 
+import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Shape
@@ -62,3 +63,13 @@ def test_the_stored_functions_take_lists_and_name_a_wrong_column(lab):
         table = lab.table({"point": [[0.0, 1.0]], "tags": [["a"]]} | wrong)
         with pytest.raises(SqlmineError, match=message):
             fetch(f"SELECT sqlmine_predict('m', t) FROM {table} t")
+
+
+@pytest.mark.postgres
+def test_a_role_that_cannot_read_the_stored_vectors_scores_through_the_functions(on_postgres):
+    lab, analyst = on_postgres, on_postgres.role("analyst")
+    lab.fit("knn", {"point": [[i / 10, 1.0] for i in range(10)], "y": list("aaaaabbbbb")})
+    lab.db.grant("m", analyst)
+    assert lab.column("SELECT sqlmine_predict_m(point => ARRAY[0.1, 1])") == ["a"]
+    with sqlmine.connect(lab.url_for(analyst)) as db:
+        assert db.model("m").predict("SELECT ARRAY[0.8, 1] AS point")["prediction"].to_pylist() == ["b"]
