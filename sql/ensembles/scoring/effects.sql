@@ -3,14 +3,14 @@ SELECT *
 FROM points
 JOIN (
   SELECT
-    point,
+    sqlmine_point,
     $totals
   FROM (
-    SELECT point, parents.feature, $change AS change
-    FROM (SELECT point, $moves FROM $walk) AS moves
-    JOIN points USING (point)
+    SELECT sqlmine_point, parents.feature, $change AS change
+    FROM (SELECT sqlmine_point, $moves FROM $walk) AS moves
+    JOIN points USING (sqlmine_point)
     JOIN $nodes AS parents ON parents.node = moves.parent
     JOIN $nodes AS children ON children.node = moves.child
   ) AS changes
-  GROUP BY point
-) AS summed USING (point)
+  GROUP BY sqlmine_point
+) AS summed USING (sqlmine_point)

@@ -2,11 +2,11 @@
 SELECT *
 FROM (
   SELECT
-    point,
+    sqlmine_point,
     $values
   FROM (
     SELECT
-      point,
+      sqlmine_point,
       $known
     FROM points
   ) AS known

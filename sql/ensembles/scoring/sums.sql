@@ -3,10 +3,10 @@ SELECT *
 FROM points
 JOIN (
   SELECT
-    point,
+    sqlmine_point,
     $totals
   FROM $walk AS walk
   JOIN $nodes AS nodes ON nodes.node = walk.node
   JOIN $firsts AS firsts ON firsts.node = walk.first_leaf
-  GROUP BY point
-) AS summed USING (point)
+  GROUP BY sqlmine_point
+) AS summed USING (sqlmine_point)

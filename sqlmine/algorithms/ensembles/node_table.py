@@ -89,12 +89,12 @@ def coded(table: NodeTable) -> Stage:
 
 
 def _walked(table: NodeTable, points: Points, keys: Sequence[str], noted: Container[int], laps: int = 1) -> With:
-    """Gives (point, node) for each row and tree, and as `node_0` and so on the nodes at the `noted` steps.
+    """Gives (sqlmine_point, node) for each row and tree, and as `node_0` and so on the nodes at the `noted` steps.
 
     In a second lap, each row goes on to walk another tree.
     """
     axes = [q.col(name) for name in coded(table).values]
-    carried: list[Expr] = [q.internal("point", "walk"), q.row_values(axes, "walk")]
+    carried: list[Expr] = [q.internal("sqlmine_point", "walk"), q.row_values(axes, "walk")]
     roots = bind(
         "ensembles/scoring/roots",
         known=[q.named(q.call("NULLIF", axis, q.double(_MISSING)), axis) for axis in axes],
