@@ -15,6 +15,7 @@ from sqlmine.backends import calls
 from sqlmine.backends.binding import bound_in_turn, layers_of, struct, with_carried
 from sqlmine.errors import SqlmineError
 from sqlmine.features.reading import unchecked
+from sqlmine.features.schema import Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Column, Source
@@ -121,6 +122,8 @@ def _inputs(scoring: Scoring, source: Source) -> tuple[dict[str, Expr], list[tup
         inputs[feature.input_name] = q.idiom("bytewise", found.value) if feature.is_category else found.value
         if found.lossy is not None:
             complaints.append((found.lossy, found.complaint))
+            if feature.shape == Shape.VECTOR:  # a search would find no neighbour, and lose the row with its complaint
+                inputs[feature.input_name] = q.when(found.lossy, q.NULL, found.value)
     return inputs, complaints
 
 

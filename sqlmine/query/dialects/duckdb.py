@@ -131,6 +131,10 @@ class DuckDBDialect(Dialect):
         place = "COALESCE(pair[1]['p'][LIST_POSITION(pair[1]['t'], pair[2] COLLATE \"C\")], 0)"
         return self.spell("each", f"LIST_ZIP({chosen}, {terms})", "pair", place)
 
+    def json_member(self, document: str, key: str) -> str:
+        """By a JSON pointer, in which no key is a wildcard."""
+        return super().json_member(document, "/" + key.replace("~", "~0").replace("/", "~1"))
+
     def one_in(self, rows: int, key: Sequence[str]) -> str:
         """A test of one column that cannot fail is made within the scan, which then skips the other columns."""
         return f"HASH(HASH({wrapped(key)})) <= CAST({(2**64 - 1) // rows} AS UBIGINT)"
