@@ -76,6 +76,7 @@ class Database:
         categorical: Sequence[str] = (),
         text: Sequence[str] = (),
         include: Sequence[str] = (),
+        by: str | None = None,
         sample_weight: str | None = None,
         class_weight: ClassWeight = None,
         seed: int = 0,
@@ -100,6 +101,7 @@ class Database:
             min_frequency,
             text,
             include,
+            by,
         )
         return self._train(name, source, request, _trial(algorithm, options))
 

@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
-from sqlmine import training
+from sqlmine import training, updating
 from sqlmine.algorithms.rule import Rule
 from sqlmine.arguments import checked_methods
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
+from sqlmine.evaluation.drift import drift
 from sqlmine.evaluation.missing import missing_notices
 from sqlmine.evaluation.report import Report
 from sqlmine.features.labels import decision_for
@@ -38,6 +39,7 @@ from sqlmine.sources.tables import is_file, is_query
 from sqlmine.store import saved
 from sqlmine.store.catalog import Catalog, Entry
 from sqlmine.store.record import ModelRecord
+from sqlmine.store.redaction import storable
 from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
@@ -206,6 +208,20 @@ class Model:
                     log.warning(notice)
                 report.notices += self._check_missing(opened)
                 return report
+
+    def drift(self, source: object) -> pa.Table:
+        """How far each feature, and the prediction, has moved since training. It needs no labels."""
+        with self._opened(source) as opened:
+            return drift(self._engine, self._scoring, self._record.profile, opened, self._entry.reference)
+
+    def update(self, source: object, **options: Any) -> Model:
+        """A new version that has also learnt these rows, without reading the old ones."""
+        with self._engine.lock:
+            self._engine.check_can_store_models("update a model")
+            with self._opened(source) as opened, workspace(self._engine) as work:
+                record = updating.update(work, opened, self._record, options)
+                entry, stored = self._catalog.publish(self.name, record, storable(work.steps))
+                return Model(self._validate, self._catalog, entry, stored, None, work.steps)
 
     @cached_property
     def steps(self) -> list[Step]:

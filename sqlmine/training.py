@@ -12,7 +12,9 @@ from typing import Any
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.base import Classifier
 from sqlmine.algorithms.options import Options, resolve
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import EngineError, SqlmineError
+from sqlmine.evaluation.drift import profile_of
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices
@@ -66,11 +68,12 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
     splitting = Splitting(group=options.get("group"), time=options.get("time"))
     with prepared(work, source, request, splitting.carried(source)) as data:
         fitted = classifier.train(data, options)
+        profile = profile_of(data, Scoring.of(classifier, fitted))
     notices = without_pooled_values(data.notices, data.schema, fitted.schema)
     given = None if lists_rows(source.given) else source.given
     work.steps = shareable(work.steps, fitted.schema, source.given)
     recorded = options | _recorded(request)
-    return ModelRecord(classifier.name, recorded, fitted, data.count, data.class_weights, notices, given)
+    return ModelRecord(classifier.name, recorded, fitted, data.count, data.class_weights, notices, given, profile)
 
 
 def train_again(work: Workspace, source: Source, record: ModelRecord) -> ModelRecord:

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from sqlmine.cli import catalog, judging, modelling, teaching
+from sqlmine.cli import catalog, drift, judging, modelling, teaching, updating
 from sqlmine.cli.options import with_groups
 from sqlmine.errors import SqlmineError
 
@@ -19,8 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*modelling.COMMANDS, *judging.COMMANDS, *teaching.COMMANDS, *catalog.COMMANDS):
-    app.command()(with_groups(command))
+for module in (modelling, updating, judging, drift, teaching, catalog):
+    for command in module.COMMANDS:
+        app.command()(with_groups(command))
 
 
 def _set_output_encoding() -> None:

@@ -98,6 +98,7 @@ class Training:
     exclude: Annotated[list[str] | None, Option(help="Columns not to learn from.")] = None
     text: Annotated[list[str] | None, Option(help="Columns to learn from as words.")] = None
     include: Annotated[list[str] | None, Option(help="Columns to use although they would be left out.")] = None
+    by: Annotated[str | None, Option(help="A column with a model for each of its values.")] = None
     settings: Annotated[
         list[str] | None, Option("--set", metavar="OPTION=VALUE", help="An option, such as max_depth=4.")
     ] = None
@@ -106,7 +107,8 @@ class Training:
         from sqlmine.statements import setting_value
 
         lists = ("features", "exclude", "text", "include")
-        parsed = {name: column_list(given) for name in lists if (given := getattr(self, name))}
+        parsed: dict[str, Any] = {name: column_list(given) for name in lists if (given := getattr(self, name))}
+        parsed |= {} if self.by is None else {"by": self.by}
         for setting in self.settings or []:
             name, equals, value = (part.strip() for part in setting.partition("="))
             if not equals or not name:

@@ -44,6 +44,7 @@ class Request:
     min_frequency: int | None = None
     text: Sequence[str] = ()
     include: Sequence[str] = ()
+    by: str | None = None
 
     @classmethod
     def taken_from(cls, arguments: dict[str, Any]) -> Request:

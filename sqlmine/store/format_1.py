@@ -69,6 +69,7 @@ def to_format_2(documents: Documents) -> Documents:
     changed = {
         "schema": schema | {"features": features, "composites": [], "target": _FEATURE | schema["target"]},
         "options": _options(definition),
+        "profile": None,
     }
     if "reliance" in params:
         params = changed["params"] = {"importance" if name == "reliance" else name: own for name, own in params.items()}

@@ -11,6 +11,7 @@ import pyarrow as pa
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.scoring import Scoring
+from sqlmine.evaluation.drift import DriftProfile
 from sqlmine.query.nodes import Expr
 from sqlmine.store.documents import schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT
@@ -25,6 +26,7 @@ class ModelRecord:
     class_weights: list[float]
     notices: list[str]
     source: str | dict[str, Any] | None = None  # the table, query or file that it learnt from
+    profile: DriftProfile | None = None  # release 0.1 stored none
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -59,6 +61,7 @@ class ModelRecord:
             "class_weights": self.class_weights,
             "notices": self.notices,
             "source": self.source,
+            "profile": self.profile,
         }
 
     @classmethod
@@ -75,4 +78,5 @@ class ModelRecord:
             class_weights=saved["class_weights"],
             notices=saved["notices"],
             source=saved["source"],
+            profile=saved["profile"],
         )

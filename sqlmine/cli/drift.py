@@ -1,0 +1,3 @@
+"""The command that checks new rows for drift."""
+
+COMMANDS = ()

@@ -1,0 +1,3 @@
+"""The command that adds rows to a model."""
+
+COMMANDS = ()
