@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 OLD_DUCKDB := .cache/duckdb-1.5
+DBT := .cache/dbt
 TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -31,6 +32,9 @@ test-spark-full: $(READY)
 # One process, and so one server. It needs Java 17, and micromamba to fetch Trino (750 MB).
 test-trino: $(READY) $(TRINO)/opt/trino-server
 	$(BIN)/python -m pytest -q -m trino
+
+test-dbt: $(READY) $(DBT)/.ready
+	$(BIN)/python -m pytest -q -m dbt tests/integrations
 
 test-soak: $(READY)
 	SQLMINE_SOAK=full $(BIN)/python -m pytest -q -m '' tests/duck/test_soak.py tests/engines/test_postgres_soak.py
@@ -65,6 +69,12 @@ $(READY): .venv/.installed
 
 $(OLD_DUCKDB): | .venv/.installed
 	$(BIN)/python -m pip install --quiet --target $@ $(addsuffix ==1.5.5,duckdb duckdb-extension-ducklake duckdb-extension-sqlite-scanner)
+
+# dbt pins many packages, so it has its own environment. dbt-core 1.12 downloads a program while it installs.
+$(DBT)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(DBT)
+	$(DBT)/bin/python -m pip install --quiet --editable . dbt-duckdb 'dbt-core<1.12'
+	@touch $@
 
 $(TRINO)/opt/trino-server:
 	micromamba create --yes --prefix $(abspath $(TRINO)) --channel conda-forge --no-deps trino-server=434

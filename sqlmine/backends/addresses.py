@@ -30,6 +30,8 @@ def locate(database: object) -> tuple[str, object]:
     """The engine's name, and the argument as that engine's driver takes it."""
     if type(database).__name__ == "SparkSession":
         return "spark connect" if ".connect." in type(database).__module__ else "spark", database
+    if type(database).__module__.startswith("dbt.adapters.duckdb.") and hasattr(database, "sql"):
+        return "duckdb", database.sql.__self__  # a Python model's session forwards to a connection
     if isinstance(database, str):
         if found := _POSTGRES_URL.fullmatch(database):
             return "postgres", f"postgresql://{found[1]}"

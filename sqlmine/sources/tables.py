@@ -55,12 +55,12 @@ def unknown_table(name: str, visible: Collection[str]) -> SqlmineError:
     return SqlmineError(f'There is no table or view "{name}".{did_you_mean(name, own)}')
 
 
-def _is_pandas(frame: Any) -> bool:
+def is_pandas(frame: Any) -> bool:
     return type(frame).__module__.startswith("pandas") and hasattr(frame, "columns")
 
 
 def declared_categories(frame: Any) -> set[str]:
-    return {str(name) for name, kind in frame.dtypes.items() if kind == "category"} if _is_pandas(frame) else set()
+    return {str(name) for name, kind in frame.dtypes.items() if kind == "category"} if is_pandas(frame) else set()
 
 
 def _from_pandas(frame: Any) -> pa.Table:
@@ -78,7 +78,7 @@ def _from_pandas(frame: Any) -> pa.Table:
 def arrow_table(frame: Any) -> pa.Table:
     """An Arrow, pandas or Polars table as Arrow."""
     try:
-        if _is_pandas(frame):
+        if is_pandas(frame):
             return _from_pandas(frame)
         if hasattr(frame, "__arrow_c_stream__"):
             return pa.table(frame)

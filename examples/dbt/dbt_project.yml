@@ -1,0 +1,6 @@
+name: penguins
+profile: penguins
+config-version: 2
+
+flags:
+  send_anonymous_usage_stats: false
