@@ -66,7 +66,7 @@ class SqlmineClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        vars(self).pop("_definition", None)  # a failed fit must not leave the old model under new column names
+        self.__dict__.pop("_definition", None)  # a failed fit must not leave the old model under new column names
         # A grid made by NumPy holds its own scalars.
         options = {
             key: value.item() if isinstance(value, np.generic) else value for key, value in self._options.items()
