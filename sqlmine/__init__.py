@@ -9,11 +9,11 @@ from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.database import Database, connect
-    from sqlmine.evaluation.report import Ranking, Report
+    from sqlmine.evaluation.report import Promotion, Ranking, Report
     from sqlmine.model import Model
     from sqlmine.sources.files import File
 
-__all__ = ["Database", "File", "Model", "Ranking", "Report", "SqlmineError", "connect"]
+__all__ = ["Database", "File", "Model", "Promotion", "Ranking", "Report", "SqlmineError", "connect"]
 
 # Imported on first use, so that `sqlmine --help` does not wait for DuckDB and Arrow.
 _HOMES = {
@@ -22,6 +22,7 @@ _HOMES = {
     "File": "sources.files",
     "Model": "model",
     "Report": "evaluation.report",
+    "Promotion": "evaluation.report",
     "Ranking": "evaluation.report",
 }
 

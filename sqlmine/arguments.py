@@ -25,6 +25,12 @@ def checked_methods(cls: Class) -> Class:
     return cls
 
 
+def check_flag(name: str, value: object) -> None:
+    """The text "false" would count as true."""
+    if value not in (True, False):
+        raise SqlmineError(f"{name} must be true or false, not {value!r}.")
+
+
 def checked(function: Public) -> Public:
     signature = inspect.signature(function)
 
@@ -48,7 +54,9 @@ def _complaint(name: str, signature: inspect.Signature, keywords: list[str], err
         required = ", ".join(word for word in usage if word.removesuffix("=...") in known)
         return f"{name}(): {error}. Call it as {name}({required}), and pass any other argument by its name."
     word = unknown[0]
-    if word in _TRAINING_ARGUMENTS:
+    if word in ("threshold", "costs"):
+        hint = f" It belongs to the model: pass it to train(..., {word}=...) or with_decision({word}=...)."
+    elif word in _TRAINING_ARGUMENTS:
         hint = f" It belongs to the model: pass it to train(..., {word}=...)."
     else:
         hint = did_you_mean(word, known) or " It takes none."

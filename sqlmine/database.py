@@ -10,14 +10,14 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 import pyarrow as pa
 
-from sqlmine import statements, training
+from sqlmine import promoting, statements, training
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.options import resolve
-from sqlmine.arguments import checked, checked_methods
+from sqlmine.arguments import check_flag, checked, checked_methods
 from sqlmine.backends import catalog_of, open_engine
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import comparison
-from sqlmine.evaluation.report import Ranking, Report
+from sqlmine.evaluation.report import Promotion, Ranking, Report
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.evaluation.validation import Trial, validate
 from sqlmine.features.candidates import Request, names
@@ -84,9 +84,13 @@ class Database:
         threshold: float | None = None,
         costs: Costs | None = None,
         min_frequency: int | None = None,
+        activate: bool = True,
         **options: Any,
     ) -> Model:
-        """Train on all labelled rows of `source`, and store the model as the active version of `name`."""
+        """Train on all labelled rows of `source`, and store the model as the active version of `name`.
+
+        With `activate=False` it is only a candidate, for `promote` or `activate`.
+        """
         request = Request(
             target,
             features,
@@ -103,9 +107,12 @@ class Database:
             include,
             by,
         )
-        return self._train(name, source, request, _trial(algorithm, options))
+        return self._train(name, source, request, _trial(algorithm, options), activate)
 
-    def _train(self, name: str, source: object, request: Request, trial: Trial, only_new: bool = False) -> Model:
+    def _train(
+        self, name: str, source: object, request: Request, trial: Trial, activate: bool, only_new: bool = False
+    ) -> Model:
+        check_flag("activate", activate)
         check_name(name)
         with self._engine.lock, self._engine.remembering():
             self._engine.check_can_store_models("train")
@@ -114,7 +121,9 @@ class Database:
                 record = training.train(work, opened, request, trial.classifier, trial.options)
                 if self.progress:  # it may have used the connection
                     self._engine.forget()
-                entry, stored = self._catalog.publish(name, record, storable(work.steps), only_new=only_new)
+                entry, stored = self._catalog.publish(
+                    name, record, storable(work.steps), only_new=only_new, activate=activate
+                )
             return Model(
                 self.validate, self._catalog, entry, stored, source if record.source is None else None, work.steps
             )
@@ -203,6 +212,24 @@ class Database:
         with self._engine.lock:
             self._catalog.activate(f"{name}@{version}")
 
+    def promote(
+        self,
+        name: str,
+        source: object,
+        rank_by: str = "log_loss",
+        *,
+        costs: Costs | None = None,
+        significant: bool = False,
+    ) -> Promotion:
+        """Activate the newest version if it is better than the active one on these labelled rows.
+
+        With `significant`, its lead must also be unlikely to be chance.
+        """
+        check_name(name)
+        with self._engine.lock:
+            self._engine.check_can_store_models("promote a version")
+            return promoting.promote(self._catalog, name, source, rank_by, costs, significant, self.progress)
+
     def drop(self, name: str) -> None:
         """Drop every version of "name", or only the one of "name@2"."""
         with self._engine.lock:
@@ -256,9 +283,9 @@ class Database:
         if not statement.replace:
             self._catalog.check_free(statement.name)
         options = dict(statement.options)
-        request = Request.taken_from(options)
+        request, activate = Request.taken_from(options), options.pop("activate", True)
         trial = _trial(options.pop("algorithm", "cart"), options)
-        model = self._train(statement.name, statement.query, request, trial, not statement.replace)
+        model = self._train(statement.name, statement.query, request, trial, activate, not statement.replace)
         return pa.table({column: [getattr(model, column)] for column in ("name", "version", "algorithm", "rows")})
 
     def _drop_model(self, statement: statements.DropModel) -> pa.Table:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property, partial
 from html import escape
@@ -15,31 +15,26 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
-from sqlmine import training, updating
+from sqlmine import deciding, training, updating
 from sqlmine.algorithms.rule import Rule
-from sqlmine.arguments import checked_methods
+from sqlmine.arguments import check_flag, checked_methods
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import metrics
 from sqlmine.evaluation.drift import drift
-from sqlmine.evaluation.missing import missing_notices
 from sqlmine.evaluation.report import Report
+from sqlmine.features.decision import Costs
 from sqlmine.features.labels import decision_for
-from sqlmine.query import nodes as q
-from sqlmine.query.dialects import dialect_named
-from sqlmine.query.engine import Expected, Source
-from sqlmine.query.kinds import Kind
+from sqlmine.predicting import Predictions
 from sqlmine.query.steps import Step
-from sqlmine.query.templates import Fragment, render, select, subquery
+from sqlmine.query.templates import render
 from sqlmine.query.workspace import workspace
-from sqlmine.scoring import export
 from sqlmine.sources.files import File
-from sqlmine.sources.opening import open_source
-from sqlmine.sources.output import check_output, output_format, whole_file, write_rows
-from sqlmine.sources.tables import is_file, is_query
+from sqlmine.sources.output import whole_file
 from sqlmine.store import saved
 from sqlmine.store.catalog import Catalog, Entry
 from sqlmine.store.record import ModelRecord
 from sqlmine.store.redaction import storable
+from sqlmine.store.version import Version
 from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
@@ -69,7 +64,8 @@ class Model:
         self._whole_steps = steps  # known only to the call that trained it
         self._catalog, self._entry, self._engine = catalog, entry, catalog.engine
         self._validate, self._record = validate, record
-        self._scoring = self._record.scoring
+        self._scoring, self._version = record.scoring, Version(self._engine, entry, record)
+        self._opened = self._version.opened
         given = record.source if source is None else source
         self._source = File(**given) if isinstance(given, dict) else given
         schema = self._record.fitted.schema
@@ -85,12 +81,26 @@ class Model:
 
     @overload
     def predict(
-        self, source: object, *, into: None = None, replace: bool = False, prefix: str = "", as_typed: bool = False
+        self,
+        source: object,
+        *,
+        into: None = None,
+        replace: bool = False,
+        prefix: str = "",
+        as_typed: bool = False,
+        probabilities: bool = False,
     ) -> pa.Table: ...
 
     @overload
     def predict(
-        self, source: object, *, into: str, replace: bool = False, prefix: str = "", as_typed: bool = False
+        self,
+        source: object,
+        *,
+        into: str,
+        replace: bool = False,
+        prefix: str = "",
+        as_typed: bool = False,
+        probabilities: bool = False,
     ) -> None: ...
 
     def predict(
@@ -101,97 +111,51 @@ class Model:
         replace: bool = False,
         prefix: str = "",
         as_typed: bool = False,
+        probabilities: bool = False,
     ) -> pa.Table | None:
         """The source's columns and rows, plus `prediction` and its `probability`.
 
+        With `probabilities`, a column `probability_<label>` for each class follows.
         With `into`, they are written to that table and nothing is fetched.
         With `as_typed`, the columns of a CSV file or a workbook that the model does not use stay text.
         """
-        if into is not None:
-            with self._engine.lock:
-                self._engine.check_writable("write predictions")
-        with self._opened(source, others_as_typed=as_typed) as opened:
-            query = self._scoring.prediction(opened, prefix)
-            if into is None:
-                # A search is slow to plan, and copying its result costs little beside it.
-                fetch = self._engine.fetch_summary if self._scoring.training_rows_held else self._engine.fetch
-                predicted = fetch(self._fetched_exactly(query, opened, prefix))
-                self._check_missing(opened)
-                return predicted
-            self._engine.write_table(into, render(query, self._engine.dialect), opened, replace=replace)
-            self._check_missing(dataclasses.replace(opened, relation=self._engine.table_named(into), rescannable=True))
-            return None
+        predictions = Predictions(self._version, probabilities, prefix)
+        if into is None:
+            return predictions.fetch(source, as_typed)
+        predictions.write_table(source, into, as_typed, replace)
+        return None
 
-    def predict_to_file(self, source: object, path: str | os.PathLike[str], *, prefix: str = "") -> None:
+    def predict_to_file(
+        self, source: object, path: str | os.PathLike[str], *, prefix: str = "", probabilities: bool = False
+    ) -> None:
         """Write what `predict` gives to a CSV or Parquet file, whole or not at all."""
-        if isinstance(self._record.source, dict):
-            check_output(path, [self._record.source["path"]], "the model's training file")
-        with self._opened(source, others_as_typed=output_format(path) == "csv") as opened:
-            check_output(path, self._engine.files_read(opened))
-            query = self._fetched_exactly(self._scoring.prediction(opened, prefix), opened, prefix)
-            with self._engine.stream(query) as rows:
-                write_rows(rows, path)
-            self._check_missing(opened)
+        Predictions(self._version, probabilities, prefix).write_file(source, path)
 
-    def _fetched_exactly(self, prediction: Fragment, source: Source, prefix: str) -> str:
-        """The SQL of a prediction, with the columns that would be altered on the way to Python cast to text."""
-        if as_text := set(filter(self._engine.fetches_as_text, source.columns)):
-            columns = [
-                q.named(q.idiom("text", q.col(column.name)), column.name) if column in as_text else q.col(column.name)
-                for column in source.columns
-            ]
-            added = [q.col(f"{prefix}prediction"), q.col(f"{prefix}probability")]
-            prediction = select([*columns, *added], subquery(prediction, "predicted"))
-        return render(prediction, self._engine.dialect)
-
-    def _check_missing(self, source: Source) -> list[str]:
-        notices = missing_notices(self._engine, source, self._record.fitted.schema, self.rows)
-        for notice in notices:
-            log.warning(notice)
-        return notices
-
-    def prediction_sql(self, source: object, *, dialect: str | None = None) -> str:
+    def prediction_sql(self, source: object, *, dialect: str | None = None, probabilities: bool = False) -> str:
         """A SELECT that gives what `predict` gives, and needs no sqlmine function.
 
         With a `dialect` it stands alone, and so for k-NN contains the training rows.
         """
-        spelling = self._engine.dialect if dialect is None else dialect_named(dialect)
-        with self._opened(source) as opened:
-            rows = None if dialect is None else self._stored_rows()
-            named = export.in_dialect(opened, self._engine.dialect, spelling)
-            return export.standalone(self._scoring, named, rows, spelling)
+        return Predictions(self._version, probabilities).sql(source, dialect)
 
-    def export(self, source: str | None = None, *, dialect: str | None = None, form: str = "select") -> str:
+    def export(
+        self,
+        source: str | None = None,
+        *,
+        dialect: str | None = None,
+        form: str = "select",
+        probabilities: bool = False,
+    ) -> str:
         """`prediction_sql` as a "select", a "view" or a "dbt" model, for a table that need not be here.
 
         Without a `source`, it reads a table named like the model. One that is not here keeps only its features.
         A model too large for one statement gives a script that first stores it in a table.
         """
-        if form not in export.FORMS:
-            raise SqlmineError(f"form must be {' or '.join(map(repr, export.FORMS))}, not {form!r}.")
-        spelling, source = dialect_named(dialect or self._engine.dialect.name), source or self.name
-        with self._engine.lock, ExitStack() as stack:
-            if is_query(source) or is_file(source) or self._engine.table_exists(self._engine.table_named(source)):
-                named = export.in_dialect(stack.enter_context(self._opened(source)), self._engine.dialect, spelling)
-            else:
-                named = export.absent_table(source, self._record.fitted.schema, spelling)
-            return export.script(self.name, self._scoring, named, self._stored_rows(), spelling, form)
+        return Predictions(self._version, probabilities).script(source or self.name, dialect, form)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that `Database.load` reads on any engine."""
-        saved.write(path, self.name, self._record, self._stored_rows())
-
-    def _stored_rows(self) -> pa.Table | None:
-        """The rows that must go wherever the model goes. Says so if training rows are about to leave."""
-        fitted, rows = self._record.fitted, None
-        if fitted.rows is not None:
-            with self._engine.lock:
-                rows = self._engine.fetch(render(select([q.STAR], fitted.rows), self._engine.dialect))
-            order = [(column.name, "ascending") for column in rows.schema if not pa.types.is_nested(column.type)]
-            rows = saved.plain(rows.sort_by(order) if order else rows)
-        if count := self._scoring.classifier.training_rows_held(fitted):
-            log.warning(f'The output contains the training data of "{self.name}": {count:,} rows.')
-        return rows
+        saved.write(path, self.name, self._record, self._version.stored_rows())
 
     def evaluate(self, source: object, *, positive: object = None) -> Report:
         """Measure the model on labelled rows. `positive` changes whose metrics are reported, not any label."""
@@ -202,11 +166,11 @@ class Model:
         with self._engine.lock:
             self._engine.check_no_transaction("evaluate")
             with self._opened(source) as opened, workspace(self._engine) as work:
-                weighted = bool(self.options.get("sample_weight") or self.options.get("class_weight"))
-                report = metrics.evaluate(work, self._scoring, schema, opened, self._entry.reference, weighted)
+                reference, weighted = self._entry.reference, self._version.weighted
+                report = metrics.evaluate(work, self._scoring, schema, opened, reference, weighted)
                 for notice in report.notices:
                     log.warning(notice)
-                report.notices += self._check_missing(opened)
+                report.notices += self._version.check_missing(opened)
                 return report
 
     def drift(self, source: object) -> pa.Table:
@@ -214,14 +178,50 @@ class Model:
         with self._opened(source) as opened:
             return drift(self._engine, self._scoring, self._record.profile, opened, self._entry.reference)
 
-    def update(self, source: object, **options: Any) -> Model:
+    def update(self, source: object, *, activate: bool = True, **options: Any) -> Model:
         """A new version that has also learnt these rows, without reading the old ones."""
+        check_flag("activate", activate)
         with self._engine.lock:
             self._engine.check_can_store_models("update a model")
             with self._opened(source) as opened, workspace(self._engine) as work:
                 record = updating.update(work, opened, self._record, options)
-                entry, stored = self._catalog.publish(self.name, record, storable(work.steps))
+                entry, stored = self._catalog.publish(self.name, record, storable(work.steps), activate=activate)
                 return Model(self._validate, self._catalog, entry, stored, None, work.steps)
+
+    def with_decision(
+        self,
+        *,
+        positive: object = None,
+        threshold: float | None = None,
+        costs: Costs | None = None,
+        activate: bool = True,
+    ) -> Model:
+        """A new version with the same probabilities and this decision rule. Given none, the likeliest class wins."""
+        check_flag("activate", activate)
+        with self._engine.lock:
+            return self._published(deciding.with_decision(self._record, positive, threshold, costs), activate)
+
+    def tune_threshold(
+        self,
+        source: object,
+        metric: str = "f1_score",
+        costs: Costs | None = None,
+        *,
+        positive: object = None,
+        activate: bool = True,
+    ) -> Model:
+        """A new version with the threshold that has the best `metric`, or the least cost, on these labelled rows."""
+        check_flag("activate", activate)
+        with self._engine.lock:
+            self._engine.check_can_store_models("tune a threshold")
+            with self._opened(source) as opened, workspace(self._engine) as work:
+                record = deciding.tune_threshold(work, self._version, opened, metric, costs, positive)
+            return self._published(record, activate)
+
+    def _published(self, record: ModelRecord, activate: bool) -> Model:
+        """A version that came of the same training as this one."""
+        entry, stored = self._catalog.publish(self.name, record, self._catalog.steps(self._entry), activate=activate)
+        return Model(self._validate, self._catalog, entry, stored, self._source, self._whole_steps)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -345,15 +345,3 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self._entry.reference}: {self.algorithm}, predicts {self.target}>"
-
-    @contextmanager
-    def _opened(self, source: object, *, others_as_typed: bool = False) -> Iterator[Source]:
-        schema = self._record.fitted.schema
-        features = {feature.root.lower(): feature for feature in (*schema.inputs, schema.target)}
-        expected = Expected(
-            {name: f.kind if f.kind.is_scalar and not f.path else Kind.TEXT for name, f in features.items()},
-            {name: f.levels for name, f in features.items()},
-            others_as_typed=others_as_typed,
-        )
-        with self._engine.lock, open_source(self._engine, source, expected) as opened:
-            yield opened

@@ -2,7 +2,7 @@
 --   kappa = (accuracy - chance) / (1 - chance)
 --   MCC = the correlation between the actual and the predicted classes
 WITH totals AS (
-  SELECT CAST(SUM(n) AS DOUBLE) AS n, SUM(loss) AS loss, SUM(cost) AS cost FROM $confusion
+  SELECT CAST(SUM(n) AS DOUBLE) AS n, SUM(loss) AS loss, SUM(brier) AS brier, SUM(cost) AS cost FROM $confusion
 ), shares AS (
   SELECT
     classes.*, n,
@@ -41,6 +41,7 @@ SELECT
   (accuracy - chance) / NULLIF(1 - chance, 0) AS kappa,
   (accuracy - chance) / NULLIF(SQRT(spread), 0) AS mcc,
   loss / n AS log_loss,
+  brier / n AS brier_score,
   cost / n AS cost
 FROM summed
 CROSS JOIN totals

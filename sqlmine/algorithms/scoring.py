@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -26,6 +26,8 @@ from sqlmine.scoring.selecting import plan_query
 
 Values = Mapping[str, Expr]
 
+_LONGEST_NAME = 63  # in bytes, on PostgreSQL
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -33,6 +35,7 @@ class Scoring:
 
     classifier: Classifier
     fitted: FittedModel
+    every_class: bool = field(default=False, kw_only=True)  # whether a prediction has each class's probability
 
     @classmethod
     def of(cls, classifier: Classifier, fitted: FittedModel) -> Scoring:
@@ -111,11 +114,22 @@ class Scoring:
         bounded, features = self.classifier.bounded, self.schema.inputs
         return {f.input_name: read(f, source.column(f.root), bounded=bounded, table=table) for f in features}
 
+    def results(self, prefix: str = "") -> dict[str, Expr]:
+        """The columns that a prediction adds."""
+        results = {f"{prefix}prediction": self.label, f"{prefix}probability": self.probability}
+        if self.every_class:
+            names = [f"{prefix}probability_{label}" for label in self.schema.classes]
+            fitting = {name.casefold() for name in names if name.isprintable() and len(name.encode()) <= _LONGEST_NAME}
+            if len(fitting) < len(names):  # an engine would cut these names, or confuse them
+                names = [f"{prefix}probability_{at}" for at in range(1, len(names) + 1)]
+            results |= dict(zip(names, self.probabilities, strict=True))
+        return results
+
     def prediction(
         self, source: Source, prefix: str = "", *, in_order: bool = True, limits: Limits = NO_LIMITS
     ) -> With:
         """The source's columns and rows, with the label and its probability."""
-        results = {f"{prefix}prediction": self.label, f"{prefix}probability": self.probability}
+        results = self.results(prefix)
         for name in results:
             if clash := source.find(name):
                 raise SqlmineError(

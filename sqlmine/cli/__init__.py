@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from sqlmine.cli import catalog, drift, judging, modelling, teaching, updating
+from sqlmine.cli import catalog, deciding, drift, judging, modelling, teaching, updating
 from sqlmine.cli.options import with_groups
 from sqlmine.errors import SqlmineError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (modelling, updating, judging, drift, teaching, catalog):
+for module in (modelling, updating, judging, deciding, drift, teaching, catalog):
     for command in module.COMMANDS:
         app.command()(with_groups(command))
 

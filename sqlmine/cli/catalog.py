@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.options import DEFAULT_DB, Db, Name, Printing
+from sqlmine.cli.options import DEFAULT_DB, Db, Name, Printing, Probabilities
 from sqlmine.errors import SqlmineError
 
 ModelName = Annotated[str, typer.Argument(help="A model's name. This applies to all its versions.")]
@@ -55,11 +55,12 @@ def export(
     ] = None,
     source: Annotated[str | None, typer.Option(help="The table to score; by default one named like the model.")] = None,
     form: Annotated[str, typer.Option("--as", help="select, view or dbt.")] = "select",
+    probabilities: Probabilities = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Print a model as SQL that needs no sqlmine function."""
     with shared.opened(db, writes=False) as database, shared.printed_warnings():
-        print(database.model(name).export(source, dialect=dialect, form=form))
+        print(database.model(name).export(source, dialect=dialect, form=form, probabilities=probabilities))
 
 
 def save(name: Name, file: Path, db: Db = DEFAULT_DB) -> None:
@@ -85,9 +86,7 @@ def upgrade(db: Db = DEFAULT_DB) -> None:
 
     It also moves a DuckDB 1.x file to the faster dispatch. DuckDB before 1.4 cannot open it afterwards.
     """
-    with shared.opened(db, writes=False):
-        pass  # refuses a file that does not exist, rather than creating it
-    with shared.opened(db, writes=True) as database:
+    with shared.opened(db, writes=True, creates=False) as database:
         moved = database.upgrade()
     print("The catalog and its functions are up to date." + " Upgraded the file's storage format too." * moved)
 

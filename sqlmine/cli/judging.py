@@ -46,13 +46,18 @@ def evaluate(
     source: SourceText,
     *,
     positive: Positive = None,
+    plot: Annotated[Path | None, Option(help="Draw a picture into this .svg, .png or .pdf file.")] = None,
+    kind: Annotated[str, Option(help="Which picture: calibration, roc or confusion.")] = "calibration",
     printing: Printing,
     db: Db = DEFAULT_DB,
     reading: Reading,
 ) -> None:
     """Measure a stored model on labelled rows."""
     with shared.opened(db, writes=False) as database:
-        _print(database.model(name).evaluate(reading.of(source), positive=positive), printing)
+        report = database.model(name).evaluate(reading.of(source), positive=positive)
+    if plot:
+        report.plot(kind).save(plot)
+    _print(report, printing)
 
 
 def validate(

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sqlmine.cli import shared
-from sqlmine.cli.options import DEFAULT_DB, Algorithm, Db, Name, Printing, Reading, SourceText, Target, Training
+from sqlmine.cli.options import (
+    DEFAULT_DB,
+    Activate,
+    Algorithm,
+    Db,
+    Name,
+    Printing,
+    Probabilities,
+    Reading,
+    SourceText,
+    Target,
+    Training,
+)
 from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
@@ -22,12 +34,13 @@ def train(
     algorithm: Algorithm = "cart",
     name: Annotated[str | None, typer.Option(help="The model's name; by default the file's or the table's.")] = None,
     training: Training,
+    activate: Activate = True,
     estimate: Annotated[bool, typer.Option(help="End with an estimate on held-out rows.")] = True,
     db: Db = DEFAULT_DB,
     reading: Reading,
 ) -> None:
     """Train a model and store it."""
-    rows, options = reading.of(source), training.keywords()
+    rows, options = reading.of(source), {"activate": activate} | training.keywords()
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Training"):
             model = database.train(
@@ -36,6 +49,8 @@ def train(
         for notice in model.notices:
             shared.notify(notice)
         print(model.describe(notices=False), flush=True)
+        if not options["activate"]:
+            shared.notify(f"{model.name}@{model.version} is a candidate until it is promoted or activated.")
         if estimate:
             with shared.progress_bar(database, "Estimating"):
                 verdict = _estimate(model)
@@ -65,6 +80,7 @@ def predict(
     *,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file to write.")] = None,
     prefix: Annotated[str, typer.Option(help="Put before the new columns' names.")] = "",
+    probabilities: Probabilities = False,
     printing: Printing,
     db: Db = DEFAULT_DB,
     reading: Reading,
@@ -73,9 +89,12 @@ def predict(
     with shared.opened(db, writes=False) as database, shared.printed_warnings():
         model = database.model(name)
         if output is None:
-            printing.print(model.predict(reading.of(source), prefix=prefix, as_typed=not printing.as_json))
+            as_typed = not printing.as_json
+            printing.print(
+                model.predict(reading.of(source), prefix=prefix, as_typed=as_typed, probabilities=probabilities)
+            )
         else:
-            model.predict_to_file(reading.of(source), output, prefix=prefix)
+            model.predict_to_file(reading.of(source), output, prefix=prefix, probabilities=probabilities)
             shared.notify(f"Wrote {output}.")
 
 

@@ -23,6 +23,8 @@ Name = Annotated[str, Argument(help="A model's name, or name@version.")]
 SourceText = Annotated[str, Argument(help="A table, a SELECT, or a CSV, Parquet, Excel or ARFF file.")]
 Target = Annotated[str, Option("--target", help="The column to predict.")]
 Algorithm = Annotated[str, Option("--algorithm", help="id3, cart, naive_bayes, knn and so on.")]
+Activate = Annotated[bool, Option(help="Make the new version the active one, or store it only as a candidate.")]
+Probabilities = Annotated[bool, Option("--probabilities", help="Add a column with each class's probability.")]
 
 _TERMINAL_ROWS = 40
 

@@ -24,12 +24,12 @@ _QUIET_SECONDS = 0.7
 
 
 @contextmanager
-def opened(db: str, *, writes: bool, read_only: bool = False) -> Iterator[Database]:
+def opened(db: str, *, writes: bool, read_only: bool = False, creates: bool = True) -> Iterator[Database]:
     from sqlmine.backends.addresses import locate
     from sqlmine.database import connect
 
     is_duckdb = locate(db)[0] == "duckdb"
-    if is_duckdb and not writes and ":" not in db and not Path(db).expanduser().exists():
+    if is_duckdb and not (writes and creates) and ":" not in db and not Path(db).expanduser().exists():
         raise SqlmineError(f'There is no database "{db}". Train a model first, or pass --db.')
     # The commands print a model's notices themselves.
     logging.getLogger("sqlmine").addHandler(logging.NullHandler())
@@ -93,13 +93,16 @@ def progress_bar(database: Database, title: str) -> Iterator[None]:
 
 
 @contextmanager
-def printed_warnings() -> Iterator[None]:
-    handler = logging.StreamHandler()
-    logging.getLogger("sqlmine").addHandler(handler)
+def printed_warnings(level: int = logging.WARNING) -> Iterator[None]:
+    log, handler = logging.getLogger("sqlmine"), logging.StreamHandler()
+    before = log.level
+    log.addHandler(handler)
+    log.setLevel(level)
     try:
         yield
     finally:
-        logging.getLogger("sqlmine").removeHandler(handler)
+        log.removeHandler(handler)
+        log.setLevel(before)
 
 
 def notify(message: str) -> None:

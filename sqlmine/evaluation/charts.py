@@ -49,3 +49,21 @@ def roc(report: Report) -> Picture:
         axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
         axes.legend(lines, names, loc="lower right", fontsize=9)
     return Picture.of_figure("The ROC curve", figure)
+
+
+def calibration(report: Report) -> Picture:
+    """A dot's area follows its rows, since a bin of few rows strays by chance."""
+    bins, labels = report.calibration.to_pylist(), report.per_class["label"].to_pylist()
+    with new_figure(4.4, 4.0) as figure:
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], ":", color="#999999")
+        lines, names = [], []
+        for label in list(dict.fromkeys(row["label"] for row in bins))[:8]:
+            x, y, n = ([row[key] for row in bins if row["label"] == label] for key in ("predicted", "observed", "rows"))
+            lines += axes.plot(x, y, color=colour(labels.index(label)))
+            axes.scatter(x, y, [6 + 150 * rows / sum(n) for rows in n], color=colour(labels.index(label)))
+            names.append(short(label, 20))
+        axes.set(xlabel="predicted probability", ylabel="observed share", aspect="equal")
+        axes.set_title(f"Brier score {report.brier_score:.3f}", fontsize=10)
+        axes.legend(lines, names, loc="upper left", fontsize=9)
+    return Picture.of_figure("The calibration curve", figure)

@@ -18,45 +18,61 @@ from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 from sqlmine.query.workspace import Record, Workspace
 from sqlmine.scoring.explanation import CHOICE
 
-ACTUAL = q.internal("actual")
+ACTUAL, PREDICTED = q.internal("actual"), q.internal("predicted")
 # The columns of sqlmine_evaluate.
 SQL_REPORT = ("rows", "accuracy", "precision", "recall", "f1_score", "log_loss", "roc_auc")
 # A message quotes at most this many labels of a set.
 LABELS_SHOWN = 12
 _CURVE_POINTS = 1_000
+# PostgreSQL refuses a square that underflows.
+_TINY = q.double(1e-100)
 
 
 def evaluate(
     work: Workspace, scoring: Scoring, schema: Schema, source: Source, title: str, weighted: bool = False
 ) -> Report:
     """`schema` is the model's, with the positive class that the report is to use."""
-    actual = read(schema.target, source.column(schema.target.column))
-    results = {ACTUAL.name: q.col("x_label"), "predicted": q.lookup(schema.classes, CHOICE)}
-    results |= dict(zip(schema.per_class("p"), scoring.probabilities, strict=True))
-    query = scoring.query(source.relation, scoring.inputs_from(source) | {"x_label": actual}, [], results)
-    labelled = select([q.STAR], subquery(query, "scored"), q.not_null(ACTUAL))
-    scored = work.table("scored", "Score the labelled rows", labelled)
-    if not work.count(scored):
-        raise SqlmineError(f'{source.title} has no rows with a value in "{schema.target.column}".')
-    with work.unrecorded():
-        notices = _check_labels(work, scored, schema)
+    scored = score(work, scoring, source)
+    _, notices = check_labels(work, scored, schema)
     report = measure(work, scored, schema, title, weighted=weighted)
     report.notices += notices
     return report
 
 
-def _check_labels(work: Workspace, scored: exp.Table, schema: Schema) -> list[str]:
-    """Refuses labels that are not the model's. A new class among the known ones gets a notice."""
+def answers(scoring: Scoring) -> dict[str, Expr]:
+    """A row's predicted class as text, and each class's probability."""
+    shares = zip(scoring.schema.per_class("p"), scoring.probabilities, strict=True)
+    return {PREDICTED.name: q.lookup(scoring.schema.classes, CHOICE), **dict(shares)}
 
+
+def score(work: Workspace, scoring: Scoring, source: Source, kept: Sequence[str] = ()) -> exp.Table:
+    """The labelled rows, with the columns `kept`, `actual` and the `answers`."""
+    target = scoring.schema.target
+    inputs = scoring.inputs_from(source) | {"x_label": read(target, source.column(target.column))}
+    query = scoring.query(source.relation, inputs, kept, {ACTUAL.name: q.col("x_label")} | answers(scoring))
+    labelled = select([q.STAR], subquery(query, "scored"), q.not_null(ACTUAL))
+    scored = work.table("scored", "Score the labelled rows", labelled)
+    if not work.count(scored):
+        raise SqlmineError(f'{source.title} has no rows with a value in "{target.column}".')
+    return scored
+
+
+def check_labels(work: Workspace, scored: Expr, schema: Schema) -> tuple[dict[str, int], list[str]]:
+    """The rows of each label, and a notice of any new class. Refuses labels that are not the model's."""
+    with work.unrecorded():
+        query = bind("evaluation/labels", scored=scored, most=q.integer(2 * MAX_CLASSES + 1))
+        met = {row["actual"]: row["n"] for row in work.fetch("Count the rows of each label", query)}
+        return met, _new_labels(work, scored, schema, met)
+
+
+def _new_labels(work: Workspace, scored: Expr, schema: Schema, met: dict[str, int]) -> list[str]:
     def quoted(labels: Iterable[str]) -> str:
         return ", ".join(f"'{label}'" for label in sorted(labels)[:LABELS_SHOWN])
 
-    query = bind("evaluation/labels", scored=scored, most=q.integer(2 * MAX_CLASSES + 1))
-    met = {row["actual"]: row["n"] for row in work.fetch("Count the rows of each label", query)}
     if len(met) > 2 * MAX_CLASSES:
         raise SqlmineError(
             f'"{schema.target.column}" has over {2 * MAX_CLASSES:,} different labels here, far more than classes.'
@@ -82,23 +98,36 @@ def actual_share(schema: Schema) -> Expr:
     return q.case(shares, q.double(0), on=ACTUAL)
 
 
+def row_loss(schema: Schema) -> Expr:
+    return formula("evaluation/log_loss", share=actual_share(schema))
+
+
+def row_brier(schema: Schema) -> Expr:
+    """A scored row's squared error, summed over the classes. With two it is halved, as in scikit-learn."""
+    squares = q.add(*(q.squared(q.greatest(q.col(name), _TINY)) for name in schema.per_class("p")))
+    halved = q.integer(2 if len(schema.classes) == 2 else 1)
+    return formula("evaluation/brier", squares=squares, share=actual_share(schema), scale=halved)
+
+
 def row_cost(schema: Schema) -> Expr:
     """What a scored row's prediction costs; NULL without a cost matrix."""
     if not schema.decision.costs:
         return q.cast(q.NULL, "DOUBLE")
     classes, costs = schema.classes, [cost for row in schema.decision.costs for cost in row]
     row = q.mul(q.sub(q.position(classes, ACTUAL), q.integer(1)), q.integer(len(classes)))
-    return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, q.internal("predicted")))), q.double(1))
+    return q.coalesce(q.lookup(costs, q.add(row, q.position(classes, PREDICTED))), q.double(1))
 
 
 def measure(
-    work: Workspace, scored: exp.Table, schema: Schema, title: str, repeats: float = 1, weighted: bool = False
+    work: Workspace, scored: Expr, schema: Schema, title: str, repeats: float = 1, weighted: bool = False
 ) -> Report:
     """`scored` has `actual` and `predicted` as text, and `p_<class>`. Each row was tested `repeats` times.
 
     `weighted` says that the model learnt from weighted rows.
     """
-    query = bind("evaluation/confusion", scored=scored, share=actual_share(schema), cost=row_cost(schema))
+    query = bind(
+        "evaluation/confusion", scored=scored, loss=row_loss(schema), brier=row_brier(schema), cost=row_cost(schema)
+    )
     confusion = work.table("confusion", "The confusion matrix", query, shown_by="actual, predicted")
     cells = work.fetch_table("Fetch the matrix", select([q.STAR], confusion))
     seen = sorted(set(cells["actual"].to_pylist()))
@@ -118,6 +147,7 @@ def measure(
     )
     tenths = q.rows({"tenth": "INTEGER"}, [(tenth,) for tenth in range(1, 11)])
     lift = work.fetch_table("Lift, by tenths of the rows", bind("evaluation/lift", ranked=ranked, tenths=tenths))
+    calibration = work.fetch_table("Predicted against observed rates", bind("evaluation/calibration", ranked=ranked))
     classes = work.fetch_table("Fetch the classes' metrics", select([q.STAR], per_class))
     labels = _Labels(schema, classes["label"].to_pylist())
     matrix = pa.table({"actual_class": cells["actual"], "predicted_class": cells["predicted"], "count": cells["n"]})
@@ -135,6 +165,7 @@ def measure(
             {"true_positive_rate": "recall"}
         ),
         lift=labels.typed(lift),
+        calibration=labels.typed(calibration),
         steps=work.steps,
         judged_by=verdict.judged_by(schema, weighted, overall["baseline"]),
         baseline_cost=verdict.baseline_cost(schema, {row["label"]: row["support"] for row in records}),

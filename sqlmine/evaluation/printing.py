@@ -12,7 +12,7 @@ from sqlmine.display import tables
 from sqlmine.sources.values import rows_of
 
 if TYPE_CHECKING:
-    from sqlmine.evaluation.report import Ranking, Report
+    from sqlmine.evaluation.report import Promotion, Ranking, Report
 
 # A paragraph or a table.
 Block: TypeAlias = "str | pa.Table"
@@ -28,7 +28,13 @@ _METRICS = {
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
 }
-_OVERALL = {"balanced_accuracy": "Balanced accuracy", "kappa": "Kappa", "mcc": "MCC", "log_loss": "Log loss"}
+_OVERALL = {
+    "balanced_accuracy": "Balanced accuracy",
+    "kappa": "Kappa",
+    "mcc": "MCC",
+    "log_loss": "Log loss",
+    "brier_score": "Brier score",
+}
 
 
 def headline(report: Report) -> str:
@@ -79,6 +85,13 @@ def confusion_grid(report: Report) -> pa.Table:
 def of_ranking(ranking: Ranking) -> list[Block]:
     table = ranking.table if any(ranking.table["options"].to_pylist()) else ranking.table.drop_columns("options")
     return [ranking.title, table, ranking.verdict]
+
+
+def of_promotion(promotion: Promotion) -> list[Block]:
+    reports = {report.title: report for report in (promotion.active, promotion.candidate) if report}
+    names = dict.fromkeys([promotion.rank_by, "log_loss", "roc_auc", "accuracy", "f1_score"])
+    rows = [{"version": title} | {name: getattr(one, name) for name in names} for title, one in reports.items()]
+    return [pa.Table.from_pylist(rows), promotion.verdict, promotion.candidate.warning or ""]
 
 
 def as_text(blocks: Sequence[Block]) -> str:

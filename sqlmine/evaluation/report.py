@@ -1,4 +1,4 @@
-"""What an evaluation, a validation and a comparison give back."""
+"""What an evaluation, a validation, a comparison and a promotion give back."""
 
 from __future__ import annotations
 
@@ -43,6 +43,7 @@ class Report:
     kappa: float | None
     mcc: float | None
     log_loss: float
+    brier_score: float
     cost: float | None  # per row, under the cost matrix
     tp: int | None
     fp: int | None
@@ -53,6 +54,7 @@ class Report:
     roc: pa.Table
     precision_recall: pa.Table
     lift: pa.Table
+    calibration: pa.Table
     steps: list[Step]
     judged_by: str = "accuracy"  # what `warning` goes by: this, "roc_auc" or "cost"
     baseline_cost: float | None = None  # of always giving the one label that costs least
@@ -69,9 +71,10 @@ class Report:
         return verdict(self)
 
     def plot(self, kind: str = "confusion") -> Picture:
-        if kind not in ("confusion", "roc"):
-            raise SqlmineError(f"A report's picture is 'confusion' or 'roc', not {kind!r}.")
-        return charts.roc(self) if kind == "roc" else charts.confusion(self)
+        pictures = {"confusion": charts.confusion, "roc": charts.roc, "calibration": charts.calibration}
+        if kind not in list(pictures):
+            raise SqlmineError(f"A report's picture is {' or '.join(map(repr, pictures))}, not {kind!r}.")
+        return pictures[kind](self)
 
     def to_dict(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
@@ -113,3 +116,33 @@ class Ranking:
 
     def _repr_html_(self) -> str:
         return printing.as_html(printing.of_ranking(self))
+
+
+@dataclass(repr=False)
+class Promotion:
+    """How the newest version did against the one that was active."""
+
+    promoted: bool
+    verdict: str
+    rank_by: str
+    p_value: float | None  # of the paired test, two-sided
+    candidate: Report
+    active: Report | None  # None if no version was active
+
+    def to_dict(self) -> dict[str, Any]:
+        """Of each report, only the version and its score."""
+        found = {name: getattr(self, name) for name in ("promoted", "verdict", "rank_by", "p_value")}
+        for side, report in (("candidate", self.candidate), ("active", self.active)):
+            found |= {side: report and report.title, f"{side}_score": report and getattr(report, self.rank_by)}
+        return found
+
+    def __bool__(self) -> bool:
+        return self.promoted
+
+    def __str__(self) -> str:
+        return printing.as_text(printing.of_promotion(self))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return printing.as_html(printing.of_promotion(self))

@@ -59,3 +59,13 @@ def checked_costs(costs: Any) -> dict[tuple[object, object], float]:
         if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(cost, Real) and math.isfinite(cost)):
             raise SqlmineError(f"{usage}, and cannot hold {pair!r}: {cost!r}.")
     return {pair: float(cost) for pair, cost in costs.items()}
+
+
+def decision_options(positive: object, threshold: float | None, costs: Costs | None) -> dict[str, Any]:
+    """These arguments as a model's options record them."""
+    given = {
+        "positive": None if positive is None else str(positive),
+        "threshold": None if threshold is None else float(threshold),
+        "costs": costs and [[str(actual), str(predicted), float(cost)] for (actual, predicted), cost in costs.items()],
+    }
+    return {name: value for name, value in given.items() if value is not None}

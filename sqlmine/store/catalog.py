@@ -110,7 +110,7 @@ class Catalog(ABC):
 
     @abstractmethod
     def _last_active(self, name: str) -> Entry | None:
-        """Of the versions that remain, the one that was active most recently."""
+        """Of the versions that remain, the one that was active most recently. Never a candidate."""
 
     @abstractmethod
     def _changing(self, name: str | None) -> AbstractContextManager[None]:
@@ -121,7 +121,7 @@ class Catalog(ABC):
 
     @abstractmethod
     def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
-        """As the active version. `version_row` has the listing's columns from `algorithm` on, and the documents."""
+        """Active if `entry` is. `version_row` has the listing's columns from `algorithm` on, and the documents."""
 
     @abstractmethod
     def _set_active(self, entry: Entry) -> None: ...
@@ -209,9 +209,16 @@ class Catalog(ABC):
         valid = name.isprintable() and (not fixed or re.fullmatch("[1-9][0-9]{0,8}", version))
         if valid and (found := self._lookup(name, int(version) if fixed else None)):
             return found
-        entries = self.entries()
-        if numbers := ", ".join(str(entry.version) for entry in entries if entry.name == name):
+        numbers = ", ".join(str(entry.version) for entry in self.versions(name))
+        if fixed:
             raise SqlmineError(f'Model "{name}" has no version {version}. Its versions are {numbers}.')
+        raise SqlmineError(f'Model "{name}" has no active version. Promote or activate one of its versions: {numbers}.')
+
+    def versions(self, name: str) -> list[Entry]:
+        """At least one, the oldest first."""
+        entries = self.entries()
+        if own := [entry for entry in entries if entry.name == name]:
+            return own
         hint = did_you_mean(name, (entry.name for entry in entries)) or " Train one first."
         raise SqlmineError(f'There is no model named "{name}".{hint}')
 
@@ -243,10 +250,10 @@ class Catalog(ABC):
             raise SqlmineError(f'Model "{name}" exists. Use CREATE OR REPLACE MODEL to add a version.')
 
     def publish(
-        self, name: str, record: ModelRecord, steps: Sequence[Step], *, only_new: bool = False
+        self, name: str, record: ModelRecord, steps: Sequence[Step], *, only_new: bool = False, activate: bool = True
     ) -> tuple[Entry, ModelRecord]:
-        """Add the model as the active version of `name`. Gives it as it is stored."""
-        entry = Entry(name, 0, secrets.token_hex(6), active=True)
+        """Add the model as a version of `name`. Gives it as it is stored."""
+        entry = Entry(name, 0, secrets.token_hex(6), active=bool(activate))
         stored, version_row = record.with_rows(self.kept_rows(entry)), _version_row(record, steps)
 
         def add() -> None:
@@ -263,14 +270,30 @@ class Catalog(ABC):
     def activate(self, reference: str) -> None:
         self._change("activate a version", self.find(reference).name, lambda: self._set_active(self.find(reference)))
 
+    def replace_active(self, old: Entry | None, new: Entry) -> None:
+        """Activate `new`, but only if `old` is still the active version."""
+
+        def swap() -> None:
+            now = self._lookup(new.name, None)
+            if now != old and (now is None or now.id != new.id):
+                raise SqlmineError(
+                    f'Another connection changed the active version of "{new.name}" meanwhile, '
+                    f"so {new.reference} was not promoted. Promote again."
+                )
+            self._set_active(self.find(new.reference))
+
+        self._change("promote a version", new.name, swap)
+
     def drop(self, reference: str) -> None:
+        def named() -> list[Entry]:
+            return [self.find(reference)] if "@" in str(reference) else self.versions(reference)
+
         def remove() -> None:
-            found = self.find(reference)
-            self._remove([found] if "@" in reference else [e for e in self.entries() if e.name == found.name])
-            if found.active and (previous := self._last_active(found.name)):
+            self._remove(found := named())
+            if any(entry.active for entry in found) and (previous := self._last_active(found[0].name)):
                 self._set_active(previous)
 
-        self._change("drop a model", self.find(reference).name, remove)
+        self._change("drop a model", named()[0].name, remove)
 
     def _change(self, action: str, name: str | None, change: Callable[[], None]) -> None:
         self.engine.check_can_store_models(action)

@@ -99,7 +99,10 @@ class TableCatalog(Catalog):
             self._publish_functions(self._with_added(self._added) if self._added else self.entries(), name)
 
     def _with_added(self, added: Entry) -> list[Entry]:
-        older = [replace(entry, active=entry.active and entry.name != added.name) for entry in self._entries_before]
+        older = [
+            replace(entry, active=False) if added.active and entry.name == added.name else entry
+            for entry in self._entries_before
+        ]
         return sorted([*older, added], key=lambda entry: (entry.name, entry.version))
 
     def _last_version(self, name: str) -> int:
@@ -112,14 +115,15 @@ class TableCatalog(Catalog):
         if rows is not None:
             self._keep_rows(entry, rows)
         name = q.text(entry.name)
-        if any(older.name == entry.name for older in self._entries_before):
+        if entry.active and any(older.name == entry.name for older in self._entries_before):
             self._run(bind("store/deactivate", versions=self._versions, name=name))
         text = {column: q.text(value) for column, value in version_row.items() if isinstance(value, str)}
         row: list[Fragment] = [
-            *(name, q.integer(entry.version), q.text(entry.id), q.TRUE, text["algorithm"], text["target"]),
+            *(name, q.integer(entry.version), q.text(entry.id), q.TRUE if entry.active else q.FALSE),
+            *(text["algorithm"], text["target"]),
             *(q.array(list(map(q.text, version_row["features"]))), text["options"], q.integer(version_row["rows"])),
             *(q.cast(text["trained_at"], "TIMESTAMP"), text["definition"], text["steps"]),
-            bind("store/next_activation", versions=self._versions, name=name),
+            bind("store/next_activation", versions=self._versions, name=name) if entry.active else q.NULL,
         ]
         self._run(bind("store/insert", versions=self._versions, row=row))
         self._added = entry

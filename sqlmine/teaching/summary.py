@@ -26,7 +26,7 @@ def summary(reference: str, record: ModelRecord, most_lines: int | None, notices
         f"from {text.counted(record.rows, 'row')}",
         f"Classes{', by weight' * weighted}: {text.listed(classes, most)[1:-1]}",
         f"Features: {text.listed(schema.columns, most)[1:-1]}",
-        *_decision(schema),
+        *decision_lines(schema),
         *text.cut(record.notices if notices else [], most),
         "",
         *_ranking(record.ranking),
@@ -35,7 +35,7 @@ def summary(reference: str, record: ModelRecord, most_lines: int | None, notices
     return "\n".join(lines)
 
 
-def _decision(schema: Schema) -> list[str]:
+def decision_lines(schema: Schema) -> list[str]:
     decision = schema.decision
     if decision.threshold is not None and decision.positive is not None:
         positive = text.shown(schema.classes[decision.positive])

@@ -8,14 +8,15 @@ from sqlglot import exp
 
 from sqlmine.evaluation.metrics import LABELS_SHOWN
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, With, bind, subquery
+from sqlmine.query.templates import Fragment, With, bind, formula, subquery
 
 
 def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fragment]:
     scored, confusion, ranked, per_class = (
         q.table(f"sqlmine_{name}") for name in ("scored", "cells", "ranked", "per_class")
     )
-    matrix = bind("evaluation/confusion", scored=scored, share=q.internal("share"), cost=q.cast(q.NULL, "DOUBLE"))
+    loss, unused = formula("evaluation/log_loss", share=q.internal("share")), q.cast(q.NULL, "DOUBLE")
+    matrix = bind("evaluation/confusion", scored=scored, loss=loss, brier=unused, cost=unused)
     chosen = bind("backends/duckdb/is_positive", scored=scored)
     overall = bind("evaluation/overall", confusion=confusion, per_class=per_class, chosen=chosen, repeats=q.double(1))
     evaluation = With(

@@ -68,10 +68,10 @@ class PostgresCatalog(TableCatalog):
         return super().upgrade()
 
     def grant(self, name: str, role: str) -> None:
-        self._change("grant", name, lambda: self.privileges.grant(self.find(name).name, role))
+        self._change("grant", name, lambda: self.privileges.grant(self.versions(name)[0].name, role))
 
     def revoke(self, name: str, role: str) -> None:
-        self._change("revoke", name, lambda: self.privileges.revoke(self.find(name).name, role))
+        self._change("revoke", name, lambda: self.privileges.revoke(self.versions(name)[0].name, role))
 
     def _lock(self) -> None:
         self.engine.execute("SELECT pg_advisory_xact_lock(hashtext('sqlmine ' || current_schema()))")
@@ -141,7 +141,7 @@ class PostgresCatalog(TableCatalog):
         for name in names:
             with suppress(DamagedError):  # it must not stand in the way of a migration, or of being dropped
                 dispatch.write_named_function(self, name, active.get(name))
-            if name not in active:
+            if all(entry.name != name for entry in entries):
                 self.privileges.forget(name)
         self.privileges.hand_over(
             self._owner,

@@ -117,7 +117,8 @@ class Privileges:
             self._set_everyone(name, True)
 
     def revoke(self, name: str, role: str) -> None:
-        grantee, predict = self._grantee(role), self._catalog.find(name).function("predict")
+        current = max(self._catalog.versions(name), key=lambda entry: (entry.active, entry.version))
+        grantee, predict = self._grantee(role), current.function("predict")
         signature = f"{self._spelled(predict)}(FLOAT8[], TEXT[])"
         versions = [version.entry for version in self._built(name)]
         had_grant = any(grantee in roles for roles in self.callers([e.function("predict") for e in versions]).values())

@@ -93,8 +93,8 @@ class SparkCatalog(Catalog):
         )
 
     def _last_active(self, name: str) -> Entry | None:
-        versions = [row for row in self._live() if row["name"] == name]
-        return _entry(max(versions, key=lambda row: (row.get("activation", 0), row["version"]))) if versions else None
+        versions = [row for row in self._live() if row["name"] == name and "activation" in row]
+        return _entry(max(versions, key=lambda row: row["activation"])) if versions else None
 
     def listing(self) -> pa.Table:
         rows = [row | {"trained_at": datetime.fromisoformat(row["trained_at"])} for row in self._live()]
@@ -167,7 +167,8 @@ class SparkCatalog(Catalog):
         self._present()["versions"].append(
             row | {name: version_row[name] for name in version_row if name not in _DOCUMENTS}
         )
-        self._set_active(entry)
+        if entry.active:
+            self._set_active(entry)
 
     def _write_rows(self, folder: Folder, rows: Fragment) -> None:
         with translated_errors():

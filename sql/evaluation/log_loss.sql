@@ -1,0 +1,2 @@
+-- A row's log loss: -ln(the probability given to its class), with a probability of 0 raised to 2.2e-16.
+-LN(GREATEST($share, 2.220446049250313e-16))

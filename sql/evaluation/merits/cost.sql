@@ -1,0 +1,2 @@
+-- The cost per row, negated so that more is better.
+-(tp * $tp_cost + fp * $fp_cost + fn * $fn_cost + tn * $tn_cost) / (tp + fp + fn + tn)
