@@ -5,6 +5,7 @@ import logging
 import platform
 import warnings
 
+import drift
 import duckdb
 import embeddings
 import ensembles
@@ -16,7 +17,7 @@ import text
 import training
 from harness import THREADS, Bench, Line
 
-MODULES = (training, ensembles, text, embeddings, scoring, sizes, on_postgres, on_spark)
+MODULES = (training, ensembles, text, embeddings, scoring, drift, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
 # These take long, or need a server or the public data sets, so they run only when named.
 ON_REQUEST = ("spark", "postgres", "adult", "large_forest", "ten_million", "fifty_million", "memory", "first_row")

@@ -14,7 +14,7 @@ from sqlmine.algorithms.base import Classifier
 from sqlmine.algorithms.options import Options, resolve
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import EngineError, SqlmineError
-from sqlmine.evaluation.drift import profile_of
+from sqlmine.evaluation.drift_profile import profile_of
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
 from sqlmine.features.leaks import leak_notices

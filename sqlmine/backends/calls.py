@@ -11,14 +11,16 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
+from sqlmine.evaluation import drift
 from sqlmine.evaluation.metrics import SQL_REPORT, evaluate
 from sqlmine.features.reading import level_of
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Engine, Source
 from sqlmine.query.kinds import Kind
-from sqlmine.query.templates import bind, render, select, subquery
+from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import workspace
 from sqlmine.sources.opening import open_source
 from sqlmine.sources.tables import tokens_of
@@ -68,29 +70,37 @@ def _replaced(text: str, replacements: list[tuple[Call, str]]) -> str:
 
 
 def with_reports(catalog: Catalog, text: str) -> str:
-    """The statement with the rows of each `sqlmine_evaluate` and `sqlmine_confusion` in their place."""
+    """The statement with the rows of `sqlmine_evaluate`, `sqlmine_confusion` and `sqlmine_drift` in their place."""
     engine, replacements = catalog.engine, []
-    for call in _calls(text, engine.dialect.name, ("evaluate", "confusion")):
-        scoring = catalog.load(catalog.find(call.model)).scoring
-        schema = scoring.fitted.schema
-        with open_source(engine, call.alias) as source, workspace(engine) as work:
-            report = evaluate(work, scoring, schema, source, call.model)
-        if call.function == "evaluate":
-            types = {name: "BIGINT" if name == "rows" else "DOUBLE" for name in SQL_REPORT}
-            rows = [
-                q.named(q.cast(q.NULL if (v := getattr(report, name)) is None else q.double(v), kind), name)
-                for name, kind in types.items()
-            ]
-            query = bind("query/constants", columns=rows)
-        else:
-            cells = zip(*report.confusion.to_pydict().values(), strict=True)
-            types = {"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}
-            given = q.rows(types, [(str(actual), str(predicted), n) for actual, predicted, n in cells])
-            labels = [q.named(q.cast(q.internal(name), schema.label_type), name) for name in list(types)[:2]]
-            query = select([*labels, q.internal("count")], subquery(given, "cells"))
+    for call in _calls(text, engine.dialect.name, ("evaluate", "confusion", "drift")):
+        record = catalog.load(catalog.find(call.model))
+        with open_source(engine, call.alias) as source:
+            if call.function == "drift":
+                found = drift.drift(engine, record.scoring, record.profile, source, call.model)
+                query: Fragment = q.rows(drift.COLUMNS, [list(row.values()) for row in found.to_pylist()])
+            else:
+                query = _evaluation(engine, record.scoring, source, call)
         whole = bind("query/brackets", query=query) if call.has_alias else subquery(query, f"sqlmine_{call.function}")
         replacements.append((call, render(whole, engine.dialect)))
     return _replaced(text, replacements)
+
+
+def _evaluation(engine: Engine, scoring: Scoring, source: Source, call: Call) -> Fragment:
+    schema = scoring.fitted.schema
+    with workspace(engine) as work:
+        report = evaluate(work, scoring, schema, source, call.model)
+    if call.function == "evaluate":
+        types = {name: "BIGINT" if name == "rows" else "DOUBLE" for name in SQL_REPORT}
+        rows = [
+            q.named(q.cast(q.NULL if (v := getattr(report, name)) is None else q.double(v), kind), name)
+            for name, kind in types.items()
+        ]
+        return bind("query/constants", columns=rows)
+    cells = zip(*report.confusion.to_pydict().values(), strict=True)
+    types = {"actual_class": "VARCHAR", "predicted_class": "VARCHAR", "count": "BIGINT"}
+    given = q.rows(types, [(str(actual), str(predicted), n) for actual, predicted, n in cells])
+    labels = [q.named(q.cast(q.internal(name), schema.label_type), name) for name in list(types)[:2]]
+    return select([*labels, q.internal("count")], subquery(given, "cells"))
 
 
 class Statement:

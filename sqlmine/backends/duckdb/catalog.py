@@ -52,8 +52,7 @@ class DuckDBCatalog(TableCatalog):
         if self._rebuilding:  # its macros may have been laid out otherwise
             self._drop_functions(entry)
         self._written.add(entry.id)
-        scoring = record.with_rows(q.table(entry.rows_table)).scoring
-        for macro in dispatch.version_macros(entry, scoring, typed=self._typed):
+        for macro in dispatch.version_macros(entry, record.with_rows(q.table(entry.rows_table)), typed=self._typed):
             self.engine.execute(render(macro, DIALECT))
 
     def _drop_functions(self, entry: Entry) -> None:

@@ -15,12 +15,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.duckdb.macros import CALLS, macro_bodies
-from sqlmine.backends.duckdb.reports import report_macros
+from sqlmine.backends.duckdb.reports import drift_text, report_macros
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, formula
 from sqlmine.store.catalog import Entry
+from sqlmine.store.record import ModelRecord
 
 ROOT, _WITH_ID = "sqlmine_b_root", "sqlmine_b_with_id"
 _PICKS_CALL = "with_call"  # sorts after the version's other macros
@@ -32,11 +32,10 @@ def in_main(name: str) -> exp.Table:
     return exp.table_(name, db="main")
 
 
-def version_macros(entry: Entry, scoring: Scoring, *, typed: bool) -> Iterator[Fragment]:
-    bodies = macro_bodies(scoring, entry.function(), entry.function("common"))
-    yield bind(
-        "backends/duckdb/reading_macro", name=in_main(entry.function()), features=bodies.features, check=bodies.check
-    )
+def version_macros(entry: Entry, record: ModelRecord, *, typed: bool) -> Iterator[Fragment]:
+    bodies = macro_bodies(record.scoring, entry.function(), entry.function("common"))
+    reading = {"features": bodies.features, "check": bodies.check, "drift": drift_text(entry, record)}
+    yield bind("backends/duckdb/reading_macro", name=in_main(entry.function()), **reading)
     if bodies.common:
         yield bind("backends/duckdb/model_macro", name=in_main(entry.function("common")), body=bodies.common)
     if typed:
@@ -89,10 +88,11 @@ def public_macros(entries: Sequence[Entry], before: Sequence[Entry], *, typed: b
     found = bind("backends/duckdb/model_id", directory=q.text(directory))
     for call, name in CALLS.items():
         if not entries:
-            yield bind("backends/duckdb/no_models", name=in_main(name))
+            macro = bind("backends/duckdb/no_models", name=in_main(name))
         else:
             template = "backends/duckdb/by_token" if typed else "backends/duckdb/by_query"
-            yield bind(template, name=in_main(name), here=here, id=found, call=q.text(call))
+            macro = bind(template, name=in_main(name), here=here, id=found, call=q.text(call))
+        yield bind("backends/duckdb/id_overload", macro=macro, id=found) if call == "truth" else macro
     if is_new:  # table macros are not bound when they are made, so their order does not matter
         yield from report_macros(in_main, here)
 

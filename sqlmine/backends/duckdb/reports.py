@@ -1,4 +1,4 @@
-"""The table macros `sqlmine_evaluate` and `sqlmine_confusion`, from the same queries as `Model.evaluate`."""
+"""The table macros `sqlmine_evaluate`, `sqlmine_confusion` and `sqlmine_drift`, from the same queries as `Model`'s."""
 
 from __future__ import annotations
 
@@ -6,9 +6,15 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from sqlmine.backends.duckdb.macros import DIALECT
+from sqlmine.evaluation import drift
 from sqlmine.evaluation.metrics import LABELS_SHOWN
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, With, bind, formula, subquery
+from sqlmine.query.templates import Fragment, With, bind, formula, render, select, subquery
+from sqlmine.store.catalog import Entry
+from sqlmine.store.record import ModelRecord
+
+_SCORED = q.table("sqlmine_drift_rows")
 
 
 def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fragment]:
@@ -30,8 +36,32 @@ def report_macros(table: Callable[[str], exp.Table], here: exp.Table) -> list[Fr
     )
     labelled = subquery(bind("backends/duckdb/labelled", here=here), "labelled")
     cells = bind("backends/duckdb/confusion", here=here, labels_match=_labels_match(labelled))
-    bodies: dict[str, Fragment] = {"sqlmine_evaluate": evaluation, "sqlmine_confusion": cells}
+    bodies: dict[str, Fragment] = {
+        "sqlmine_evaluate": evaluation,
+        "sqlmine_confusion": cells,
+        "sqlmine_drift": _drift(here),
+    }
     return [bind("backends/duckdb/table_macro", name=table(name), body=body) for name, body in bodies.items()]
+
+
+def _drift(here: exp.Table) -> Fragment:
+    source, bins = q.call("QUERY_TABLE", q.internal("sqlmine_source")), q.table("sqlmine_bins")
+    queries = [
+        (_SCORED.name, "", bind("backends/duckdb/drift_rows", sample=drift.sample(source, [q.STAR]))),
+        (bins.name, "", bind("backends/duckdb/drift_bins", here=here)),
+    ]
+    return With(queries, select([q.STAR], subquery(drift.psi(bins), "report")))
+
+
+def drift_text(entry: Entry, record: ModelRecord) -> q.Expr:
+    """The query that fills a version's bins for `sqlmine_drift`. As text it costs nothing until it is run."""
+    if record.profile is None:
+        return q.failure(q.text(f"sqlmine: {drift.no_profile(entry.reference)}"), "VARCHAR")
+    schema = record.fitted.schema
+    rows = bind("backends/duckdb/drift_inputs", reader=q.internal(entry.function()), scored=_SCORED)
+    shares = [q.idiom("item", q.internal("sqlmine_shares"), q.integer(at + 1)) for at in range(len(schema.classes))]
+    counted = drift.counts(subquery(rows, "inputs"), drift.bins_of(schema, record.profile), shares)
+    return q.text(render(drift.beside_profile(schema, record.profile, counted), DIALECT))
 
 
 def _labels_match(labelled: Fragment) -> Fragment:
