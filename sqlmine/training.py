@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.base import Classifier
+from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.options import Options, resolve
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import EngineError, SqlmineError
@@ -66,6 +67,7 @@ def prepared(work: Workspace, source: Source, request: Request, carried: Mapping
 
 def train(work: Workspace, source: Source, request: Request, classifier: Classifier, options: Options) -> ModelRecord:
     splitting = Splitting(group=options.get("group"), time=options.get("time"))
+    classifier = classifier if request.by is None else Grouped(classifier)
     with prepared(work, source, request, splitting.carried(source)) as data:
         fitted = classifier.train(data, options)
         profile = profile_of(data, Scoring.of(classifier, fitted))
@@ -93,6 +95,7 @@ def _recorded(request: Request) -> dict[str, Any]:
         class_weight = {str(label): float(weight) for label, weight in class_weight.items()}
     given = {
         "seed": request.seed,
+        "by": request.by,
         "sample_weight": request.sample_weight,
         "min_frequency": request.min_frequency,
         "class_weight": class_weight,

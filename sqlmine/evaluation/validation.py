@@ -11,6 +11,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
@@ -49,6 +50,8 @@ class Trial:
 def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -> list[Report]:
     """A report for each trial, all on the same folds."""
     work, sizes = data.work, {}
+    for trial in trials if data.grouping else ():
+        trial.classifier = Grouped(trial.classifier)
     for folds in split(data, splitting):
         for fold in folds.folds:
             counts = {"train_rows": folds.training_rows(fold), "test_rows": folds.test_rows(fold)}

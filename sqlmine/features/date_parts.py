@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlmine.features.kinds.base import LabelledRows
 from sqlmine.features.resolution import Resolution, measure
@@ -25,6 +25,11 @@ def varying_parts(rows: LabelledRows, features: Sequence[Feature], asked: Collec
         view = rows.work.view("dates", "Take the dates apart", rows.select({part: rows.value(part) for part in parts}))
         schema = Schema(tuple(parts), parts[0], "")  # the target plays no part
         found = measure(TrainingSet(rows.work, view, schema, rows.count, [], rows.weighted, seed=0), parts)
+    return kept_parts(features, found, asked)
+
+
+def kept_parts(features: Sequence[Feature], found: Mapping[str, Resolution], asked: Collection[str]) -> list[Feature]:
+    parts = [feature for feature in features if feature.part]
     kept = {part for part in parts if _varies(part, found.get(part.name, Resolution()))}
     varying = {part.column for part in kept}
     last = {part.column: part for part in parts}

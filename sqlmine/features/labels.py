@@ -39,6 +39,8 @@ class Labels:
     source_rows: int
     usable: Expr | None  # the rows to learn from, if not all
     unexpected: list[Expr]  # conditions on `label` and `weight` that none of those meets
+    scale: float
+    factors: list[float]  # by class. A row weighs its own weight, times its factor, times the scale.
 
 
 def read_labels(
@@ -64,7 +66,8 @@ def read_labels(
     counts = [group["used" if sample_weight else "n"] for group in labelled]
     # Sizes and tests treat a weight as a number of rows, so weights that sum to 1 must not mean one row.
     scale = max(1.0, sum(counts) / sum(totals)) if sum(totals) else 1.0
-    factors = [scale * factor for factor in _class_factors(target, totals, class_weight)]
+    unscaled = class_factors(target, totals, class_weight)
+    factors = [scale * factor for factor in unscaled]
     kept = [at for at, total in enumerate(totals) if total * factors[at] > 0]
     if len(kept) < 2:
         raise SqlmineError(f'Fewer than two classes of "{column.name}" have any weight.')
@@ -96,6 +99,8 @@ def read_labels(
         unlabelled + weightless + count,
         q.all_of(*usable) if usable else None,
         unexpected,
+        scale,
+        [unscaled[at] for at in kept],
     )
 
 
@@ -135,7 +140,7 @@ def _check_labels(source: Source, column: Column, groups: list[Record]) -> None:
         raise SqlmineError(f'The target "{column.name}" has more classes than the limit of {MAX_CLASSES}.')
 
 
-def _class_factors(target: Feature, totals: list[float], class_weight: ClassWeight) -> list[float]:
+def class_factors(target: Feature, totals: list[float], class_weight: ClassWeight) -> list[float]:
     if class_weight is None:
         return [1.0] * len(totals)
     if class_weight == "balanced":

@@ -9,6 +9,7 @@ from dataclasses import replace
 from sqlmine.errors import SqlmineError
 from sqlmine.features.candidates import Request, Selection, asked_for, candidates, categorical_columns
 from sqlmine.features.date_parts import varying_parts
+from sqlmine.features.groups import Grouping, with_group_column
 from sqlmine.features.kinds import KINDS
 from sqlmine.features.kinds.base import LabelledRows, Profile
 from sqlmine.features.labels import decision_for, read_labels
@@ -41,6 +42,7 @@ def prepare(
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]
+    asked, request = request, with_group_column(source, request, set_aside)
     selection, given = Selection.of(source, request), source
     if not is_read_in_place(work, source):
         used = [*(c for c in source.columns if selection.may_use(c) and c not in set_aside), *set_aside]
@@ -100,7 +102,11 @@ def prepare(
         kept = q.among(q.internal("attribute"), [found.feature.name for found in counted])
         query = bind("query/select", columns=[q.STAR], source=counted[0].counts, condition=kept)
         data.category_counts = work.view("category_counts", "Keep the counts of the chosen columns", query)
-    data.pooled_features = pooled_features(data, request)
+    if request.by is None:
+        data.pooled_features = pooled_features(data, request)
+    else:
+        by = source.column(request.by).name
+        data.grouping = Grouping(by, asked, asked_for(source, asked), labels)
     return data
 
 
@@ -135,7 +141,7 @@ def _choose(rows: LabelledRows, features: Sequence[Feature], notices: list[str],
         replace(feature, shape=Shape.WORDS)
         for feature in features
         if profiles[feature.alias].free_text and feature.column not in categorical
-        if feature.column in asked or len(reasons) == len(features)
+        if feature.column in asked or len(reasons) == len(features) - (request.by is not None)
     ]
     profiles |= _profiles(rows, wordy)
     for feature in wordy:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
@@ -124,6 +125,7 @@ class Schema:
     label_type: str
     decision: Decision = field(default_factory=Decision)
     composites: tuple[Feature, ...] = ()
+    members: tuple[Schema, ...] = ()  # with a model per group: that of each group, and last that of all rows
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -152,6 +154,15 @@ class Schema:
             f.root: f.held_in if f.path else Kind.FLOAT if f.numeric and f.kind.is_number else f.kind
             for f in self.inputs
         }
+
+    def with_classes(self, classes: Sequence[str], features: Sequence[Feature]) -> Schema:
+        """For rows that have only these of the classes, and these features."""
+        decision, places = self.decision, [self.classes.index(label) for label in classes]
+        if len(classes) < len(self.classes):
+            costs = decision.costs and [[decision.costs[actual][said] for said in places] for actual in places]
+            decision = Decision(1 if len(classes) == 2 else None, None, costs)
+        target = replace(self.target, levels=tuple(classes))
+        return Schema(tuple(features), target, self.label_type, decision, self.composites)
 
     @cached_property
     def _class_names(self) -> list[str]:

@@ -18,6 +18,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Workspace
 
 if TYPE_CHECKING:
+    from sqlmine.features.groups import Grouping
     from sqlmine.features.moments import Moments
 
 LABEL = q.internal("label")
@@ -50,6 +51,8 @@ class TrainingSet:
     most_copies: int | None = None
     rows_differ: bool = False  # a large table was found to have next to no identical rows
     coarse: set[str] | None = None
+    quiet: bool = False  # notices are kept, but not logged
+    grouping: Grouping | None = None  # if each group is to have a model
     # These hold for `rows` alone, so `replace` does not copy them.
     checked_rows: exp.Table | None = field(default=None, init=False)
     fold_of: tuple[TrainingSet, Expr] | None = field(default=None, init=False)  # the whole, and which of its rows
@@ -110,11 +113,11 @@ class TrainingSet:
         return self.work.table(name, title, query, shown_by=["column_number", "category", *(key.name for key in keys)])
 
     def inform(self, notice: str) -> None:
-        logging.getLogger("sqlmine").info(notice)
+        logging.getLogger("sqlmine").log(logging.DEBUG if self.quiet else logging.INFO, notice)
         self.notices.append(notice)
 
     def warn(self, notice: str) -> None:
-        logging.getLogger("sqlmine").warning(notice)
+        logging.getLogger("sqlmine").log(logging.DEBUG if self.quiet else logging.WARNING, notice)
         self.notices.append(notice)
 
     def warn_unconverged(self, limit: int, option: str) -> None:

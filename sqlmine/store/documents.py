@@ -33,7 +33,7 @@ def schema_to_json(schema: Schema) -> dict[str, Any]:
         "target": _feature_to_json(schema.target),
         "label_type": schema.label_type,
         "decision": {"positive": decision.positive, "threshold": decision.threshold, "costs": decision.costs},
-    }
+    } | ({"members": list(map(schema_to_json, schema.members))} if schema.members else {})
 
 
 def schema_from_json(saved: dict[str, Any]) -> Schema:
@@ -47,6 +47,7 @@ def schema_from_json(saved: dict[str, Any]) -> Schema:
         target=_feature_from_json(saved["target"]),
         label_type=saved["label_type"],
         decision=Decision(positive=decision["positive"], threshold=decision["threshold"], costs=decision["costs"]),
+        members=tuple(map(schema_from_json, saved.get("members", ()))),
     )
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.algorithms import classifier_named
-from sqlmine.algorithms.base import FittedModel
+from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.evaluation.drift import DriftProfile
 from sqlmine.query.nodes import Expr
@@ -28,13 +29,18 @@ class ModelRecord:
     source: str | dict[str, Any] | None = None  # the table, query or file that it learnt from
     profile: DriftProfile | None = None  # release 0.1 stored none
 
+    @property
+    def classifier(self) -> Classifier:
+        named = classifier_named(self.algorithm)
+        return Grouped(named) if self.fitted.schema.members else named
+
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring.of(classifier_named(self.algorithm), self.fitted)
+        return Scoring.of(self.classifier, self.fitted)
 
     @property
     def ranking(self) -> list[dict[str, Any]]:
-        return classifier_named(self.algorithm).ranking(self.fitted)
+        return self.classifier.ranking(self.fitted)
 
     def importance(self) -> pa.Table:
         fitted, by_column = self.fitted, dict.fromkeys(self.fitted.schema.columns, 0.0)

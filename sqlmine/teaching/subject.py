@@ -48,6 +48,13 @@ class Subject:
     source: object  # None if the rows cannot be found
     validate: Callable[[], Report]
 
+    def __post_init__(self) -> None:
+        if self.schema.members:
+            raise SqlmineError(
+                f"{self.reference} holds a model per group, and a lesson, a picture or a replay shows one model. "
+                "Train on one group's rows, without by, to see its model that way."
+            )
+
     @property
     def scoring(self) -> Scoring:
         return self.record.scoring
