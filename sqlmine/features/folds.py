@@ -147,7 +147,7 @@ class Folds:
 
     @cached_property
     def _ranges(self) -> dict[str, list[Record]]:
-        query = bind("evaluation/ranges", summary=q.stack(**range_summary(self.data.numeric)), rows=self.data.rows)
+        query = bind("evaluation/by_part", summary=q.stack(**range_summary(self.data.numeric)), rows=self.data.rows)
         ranges = defaultdict(list)
         for row in self.data.work.fetch("Find the range of each numeric column in each part", query):
             ranges[row["attribute"]].append(row)

@@ -15,10 +15,10 @@ from sqlmine.features.date_parts import kept_parts
 from sqlmine.features.folds import PART
 from sqlmine.features.kinds.numbers import range_summary
 from sqlmine.features.labels import Labels, class_factors
-from sqlmine.features.rare_categories import pooled_features
+from sqlmine.features.rare_categories import may_be_pooled, pooled_features
 from sqlmine.features.resolution import measure
 from sqlmine.features.schema import Schema, label_value
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import FEWEST_TO_TUNE, LABEL, WEIGHT, TrainingSet
 from sqlmine.limits import MAX_GROUPS
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
@@ -42,7 +42,7 @@ class Grouping:
     labels: Labels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     number: int  # its `part`
     value: str
@@ -53,6 +53,10 @@ class Group:
     @property
     def count(self) -> int:
         return sum(self.class_rows.values())
+
+    @property
+    def can_tune(self) -> bool:
+        return self.count >= FEWEST_TO_TUNE
 
 
 def with_group_column(source: Source, request: Request, set_aside: Sequence[Column]) -> Request:
@@ -152,7 +156,7 @@ class Groups:
                 if row["category"] is not None:
                     self._levels[row["part"], row["attribute"]][row["category"]] = row["n"]
         if data.numeric:
-            query = bind("evaluation/ranges", summary=q.stack(**range_summary(data.numeric)), rows=data.rows)
+            query = bind("evaluation/by_part", summary=q.stack(**range_summary(data.numeric)), rows=data.rows)
             found = data.work.fetch("Find the range of each numeric column in each group", query)
             self._ranges = {(row["part"], row["attribute"]): row for row in found}
 
@@ -174,15 +178,24 @@ class Groups:
                 features.append(feature.known_in(known, group.count))
         return self._schema.with_classes(list(group.class_rows), features)
 
+    def plain_schemas(self) -> dict[Group, Schema]:
+        """Of the groups that can learn from `data.rows` as they are: with no weights, pooling or dates of their own."""
+        found, weight = {}, WEIGHT if self.data.weighted else None
+        for group in [] if self._schema.composites or any(f.part for f in self._schema.features) else self.groups:
+            schema = self.schema(group)
+            pooled = may_be_pooled([f for f in schema.features if not f.numeric], self._grouping.request.min_frequency)
+            if schema.features and group.weight is weight and not pooled:
+                found[group] = schema
+        return found
+
     @cached_property
     def _sorted(self) -> exp.Table:
-        if len(self.groups) <= _FEW_GROUPS:
-            return self.data.rows
         query = bind("query/in_order", columns=q.STAR, source=self.data.rows, order=PART)
         return self.data.work.table("by_group", "Store each group's rows together", query, lasting=True)
 
-    def training_set(self, group: Group) -> TrainingSet:
-        work, schema, own = self.data.work, self.schema(group), q.eq(PART, q.integer(group.number))
+    def training_set(self, group: Group, wanted: int) -> TrainingSet:
+        """`wanted` is the number of groups that will be asked for."""
+        work, schema = self.data.work, self.schema(group)
         data = TrainingSet(
             work,
             self.data.rows,
@@ -194,7 +207,9 @@ class Groups:
             class_rows=group.class_rows,
         )
         columns = [q.named(group.weight, WEIGHT) if c is WEIGHT and group.weight else c for c in data.columns]
-        query = select([*columns, *self._carried], self._sorted, own)
+        query = select([*columns, *self._carried], self._given.rows, q.eq(self.by.stored, q.text(group.value)))
+        if wanted > _FEW_GROUPS:
+            query = select([*columns, *self._carried], self._sorted, q.eq(PART, q.integer(group.number)))
         data.rows = work.table("group_rows", f"Group {group.number}: its rows", query)
         if parts := [feature for feature in schema.features if feature.part]:
             features = kept_parts(schema.features, measure(data, parts), self._grouping.asked)

@@ -27,11 +27,14 @@ _SIGNAL_TO_NOISE = 2
 _SMALLEST_SHARE = 0.02
 
 
+def may_be_pooled(categorical: Sequence[Feature], min_frequency: int | None) -> list[Feature]:
+    return [f for f in categorical if min_frequency != 1 and (min_frequency or len(f.levels) > _MANY_CATEGORIES)]
+
+
 def pooled_features(data: TrainingSet, request: Request) -> tuple[Feature, ...]:
     """The features with their rare categories pooled, and without those that are then constant."""
     min_frequency = request.min_frequency
-    many = [f for f in data.categorical if min_frequency is not None or len(f.levels) > _MANY_CATEGORIES]
-    if not many or min_frequency == 1:
+    if not (many := may_be_pooled(data.categorical, min_frequency)):
         return data.features
     with data.work.scope():
         frequent, rows = _frequent_levels(data, many, min_frequency)

@@ -14,10 +14,10 @@ from sqlmine.features.random_keys import CHECKED_ROWS, one_in, rows_to_check
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind, select, subquery
+from sqlmine.query.templates import Fragment, bind, select, subquery
 
 # A column with more values counts as continuous, unless one of them is common.
-_FEW_VALUES = 1_000
+FEW_VALUES = 1_000
 _COMMON = 0.1
 _SAMPLE_ROWS = 4_000
 # Stacking more is slower than storing the sample and counting each.
@@ -69,14 +69,18 @@ def _continuous(data: TrainingSet) -> set[str]:
     with data.work.unrecorded(), data.work.scope():
         drawn = subquery(few, "drawn") if narrow else data.work.table("drawn", "Draw a few of the rows", few)
         counts = value_counts(data.work, drawn, _SAMPLE_ROWS, attributes, [], {"n": data.size}, in_one_scan=narrow)
-        query = bind("features/continuous", counts=counts, few=q.integer(_FEW_VALUES), common=q.double(_COMMON))
+        query = bind("features/continuous", counts=counts, few=q.integer(FEW_VALUES), common=q.double(_COMMON))
         return {row["attribute"] for row in data.work.fetch("Find the continuous numbers", query)}
 
 
 def measure(data: TrainingSet, features: Sequence[Feature]) -> dict[str, Resolution]:
     if not features:
         return {}
-    counts = value_counts(data.work, data.rows, data.count, attributes_of(features), [], {"n": data.size})
+    return spreads(data, value_counts(data.work, data.rows, data.count, attributes_of(features), [], {"n": data.size}))
+
+
+def spreads(data: TrainingSet, counts: Fragment) -> dict[str, Resolution]:
+    """For each `attribute`, from the `n` of each of its numbers."""
     with data.work.unrecorded():
         rows = data.work.fetch("Measure how coarse each number is", bind("features/value_spread", counts=counts))
     found = {}

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 LABEL = q.internal("label")
 WEIGHT = q.internal("weight")
-_FEWEST_TO_TUNE = 200
+FEWEST_TO_TUNE = 200
 
 
 def row_measures(weighted: bool) -> dict[str, Expr]:
@@ -72,7 +72,7 @@ class TrainingSet:
     @property
     def can_tune(self) -> bool:
         """Whether there are enough rows to choose a default by. A smaller table gets the textbook's method."""
-        return self.count >= _FEWEST_TO_TUNE
+        return self.count >= FEWEST_TO_TUNE
 
     @property
     def minority_share(self) -> float:

@@ -44,7 +44,7 @@ def assert_as_alone(lab, algorithm, rows, **options):
     assert labels == expected["prediction"].to_pylist()
     found = [row[label] for row, label in zip(shares, labels, strict=True)]
     assert found == pytest.approx(expected["probability"].to_pylist(), abs=1e-6)
-    assert not any(row["a"] for row in shares[len(asked) : 2 * len(asked)])
+    assert not any(row.get("a") for row in shares[len(asked) : 2 * len(asked)])
     return model
 
 
@@ -100,3 +100,19 @@ def test_a_saved_model_keeps_its_groups_and_their_rows(lab, tmp_path):
 def test_a_column_that_cannot_be_the_group_is_refused(lab, by, message):
     with pytest.raises(SqlmineError, match=message):
         lab.db.train("m", lab.table(shops()), target="y", by=by)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_naive_bayes_in_shared_passes_keeps_its_floors_and_its_calibration(lab, classes):
+    """In the north a count is nearly always 0. In the south the label is noise, so that model is calibrated."""
+    rows, random = shops(220).drop_columns("w"), np.random.default_rng(1)
+    south, y = np.array(rows["shop"]) == "south", np.array(rows["y"])
+    y = np.where(south, random.choice(["b", "c"], len(y)), np.where((y == "a") & (classes == 2), "b", y))
+    count = np.where(south, random.normal(size=len(y)), random.random(len(y)) < np.where(y == "b", 0.02, 0.15))
+    rows = rows.drop_columns("y").append_column("count", [count]).append_column("y", [y])
+    model = assert_as_alone(lab, "naive_bayes", rows)
+    assert "Calibrated" not in model.describe(full=True).split("shop = south")[0]
+    assert "Calibrated" in model.describe(full=True).split("shop = south")[1].split("Any other")[0]
+    for reasons, shares in zip(lab.explain(model, rows[218:222]), lab.proba(model, rows[218:222]), strict=True):
+        *_, second, first = sorted(shares.values())
+        assert sum(reason["weight"] for reason in reasons) == pytest.approx(np.log(first / second))

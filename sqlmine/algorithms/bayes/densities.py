@@ -16,14 +16,14 @@ from sqlmine.query.templates import select
 # A class in which a feature is constant gets this share of the feature's overall variance.
 _VARIANCE_FLOOR = 1e-9
 _SMALLEST_VARIANCE = 1e-80
-_UNEQUAL_VARIANCES = 25
+UNEQUAL_VARIANCES = 25
 _ALIKE = 0.25
 
 
 def densities(data: TrainingSet) -> dict[str, Distributions]:
     """For each numeric feature, by name, the mean and the variance of each class."""
     steps, moments = resolutions(data), class_moments(data)
-    floored = {feature: _floored(moments[feature.name], steps[feature.name]) for feature in data.numeric}
+    floored = {feature: floored_moments(moments[feature.name], steps[feature.name]) for feature in data.numeric}
     for feature in _spread_by_tail(data, floored) if data.can_tune else ():
         classes = floored[feature]
         shared = sum(own.n * own.variance for own in classes) / sum(own.n for own in classes)
@@ -34,7 +34,7 @@ def densities(data: TrainingSet) -> dict[str, Distributions]:
     }
 
 
-def _floored(classes: Sequence[Moments], resolution: Resolution) -> list[Moments]:
+def floored_moments(classes: Sequence[Moments], resolution: Resolution) -> list[Moments]:
     overall = pooled(classes)
     if overall.variance <= 0:  # it says nothing, so every class gets the same density
         return [Moments(own.n, overall.mean, 1.0) for own in classes]
@@ -50,7 +50,7 @@ def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moment
         narrow, wide = min(classes, key=lambda own: own.variance), max(classes, key=lambda own: own.variance)
         # A normal or an even spread reaches further than this on both sides of its mean.
         skewed = min(wide.mean - feature.low, feature.high - wide.mean) < 1.5 * math.sqrt(wide.variance)
-        if skewed and wide.n and wide.variance > _UNEQUAL_VARIANCES * narrow.variance:
+        if skewed and wide.n and wide.variance > UNEQUAL_VARIANCES * narrow.variance:
             near = q.le(q.squared(q.sub(feature.stored, q.double(narrow.mean))), q.double(9 * narrow.variance))
             of_wide = q.eq(LABEL, q.text(data.schema.classes[classes.index(wide)]))
             overlaps[feature] = q.div(q.sum(q.when(q.all_of(of_wide, near), data.weight)), q.double(wide.n))

@@ -10,6 +10,8 @@ from typing import Any, NotRequired, TypedDict
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
+from sqlmine.algorithms.groups import bayes
+from sqlmine.algorithms.groups.bayes_scoring import LookedUp, can_look_up
 from sqlmine.algorithms.groups.merging import GROUP, Member, Merger, numbering, own_table
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.rule import Condition, Rule
@@ -52,7 +54,7 @@ class Grouped(Classifier[GroupedParams]):
     pools_categories = False  # each group sees to that
 
     def __init__(self, inner: Classifier) -> None:
-        self._inner = inner
+        self._inner, self._is_bayes = inner, inner.name == "naive_bayes"
         bounded = inner.bounded or inner.name == "auto"
         vars(self).update(name=inner.name, title=f"{inner.title} per group", options=inner.options, bounded=bounded)
         self._compiled: tuple[Fitted, list[Scoring], Merger, Plan] | None = None
@@ -85,11 +87,12 @@ class Grouped(Classifier[GroupedParams]):
         """By their numbers."""
         work, size = groups.data.work, 0
         groups.profile()
-        models: dict[int, FittedModel] = {}
+        models: dict[int, FittedModel] = bayes.fit_together(groups, options) if self._is_bayes else {}
+        alone = [group for group in groups.groups if group.number not in models and groups.schema(group).inputs]
         for group in groups.groups:
-            if group.number not in models and groups.schema(group).inputs:
-                with work.unrecorded(group is not groups.groups[0]), work.scope():
-                    if fitted := self._fit_alone(groups, group, options):
+            if group in alone:
+                with work.unrecorded(group is not alone[0]), work.scope():
+                    if fitted := self._fit_alone(groups.training_set(group, len(alone)), groups, group, options):
                         models[group.number] = fitted
             if fitted := models.get(group.number):
                 size += len(json.dumps(fitted.params))
@@ -97,8 +100,8 @@ class Grouped(Classifier[GroupedParams]):
                 raise UnsuitedError(f"The groups' models pass the limit of {MAX_GROUPED_BYTES:,} bytes. {_SMALLER}")
         return models
 
-    def _fit_alone(self, groups: Groups, group: Group, options: Options) -> FittedModel | None:
-        data, work = groups.training_set(group), groups.data.work
+    def _fit_alone(self, data: TrainingSet, groups: Groups, group: Group, options: Options) -> FittedModel | None:
+        work = data.work
         work.note("The other groups run steps like those that follow, which are not listed.")
         if not data.schema.inputs:
             return None
@@ -150,11 +153,20 @@ class Grouped(Classifier[GroupedParams]):
         self._compiled = fitted, scorings, merger, plan
         return self._compiled
 
+    def _looked_up(self, fitted: Fitted) -> LookedUp | None:
+        by, members = _by(fitted), [own.fitted for own in self.members(fitted)]
+        schema = replace(fitted.schema, features=tuple(f for f in fitted.schema.features if f is not by))
+        return LookedUp(schema, members) if self._is_bayes and can_look_up(schema, members) else None
+
     def compile(self, fitted: Fitted) -> Plan:
+        if looked_up := self._looked_up(fitted):
+            return looked_up.plan(numbering(_by(fitted), fitted.params["values"]))
         return self._merged(fitted)[-1]
 
     def explain(self, fitted: Fitted) -> Explanation:
         """The reasons of the row's own group."""
+        if looked_up := self._looked_up(fitted):
+            return looked_up.explanation()
         _, scorings, merger, _ = self._merged(fitted)
         self._compiled = None  # the merger moves on
         stages = merger.merged([own.explanation.stages[len(own.stages) :] for own in scorings])

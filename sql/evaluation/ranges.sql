@@ -1,6 +1,0 @@
--- A row per part and numeric attribute: how many values are known, and their range.
-SELECT
-  part,
-  $summary
-FROM $rows
-GROUP BY part
