@@ -78,7 +78,7 @@ def counts(rows: Fragment, bins: Sequence[Expr], probabilities: Sequence[Expr], 
     cells = q.stack(
         place=[q.integer(min(at, len(bins))) for at in range(len(bins) + len(shares))],
         bin=[*bins, *(q.integer(at) for at in range(1, len(shares) + 1))],
-        n=[*[copies or q.double(1)] * len(bins), *shares],
+        n=[*[q.cast(copies, "DOUBLE") if copies else q.double(1)] * len(bins), *shares],
     )
     return bind("evaluation/drift/counts", cells=cells, rows=rows)
 

@@ -154,7 +154,7 @@ def _histogram(feature: Feature, found: Sequence[Record], rows: int) -> Histogra
         levels, sizes = [level for _, level in frequent], [-n for n, _ in frequent]
         sizes.append(known - sum(sizes))
         # New rows bring new categories about as often as training saw one just once (Good and Turing).
-        once = min(sum(row["once"] for row in found), len(own) * known / (rows * (1 - missing)))
+        once = min(sum(row["once"] for row in found), len(own) * known / max(rows * (1 - missing), 1))
         expects_unseen = feature.pooled or once > max(1, known / 100)
     else:
         bins = _merged(sorted(found, key=lambda row: row["low"]))

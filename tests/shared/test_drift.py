@@ -74,6 +74,7 @@ def test_dates_may_move_on_and_composites_are_watched(lab):
             "vector": [[offset + at % 7, at % 2 + 0.5] for at in range(120)],
             "account": [json.dumps({"seats": offset + at % 5}) for at in range(120)],
         }
+        columns = {name: [None] * 30 + values[30:] for name, values in columns.items()}
         return lab.table(columns | {"y": [at % 2 for at in range(120)]})
 
     options = {"target": "y", "algorithm": "naive_bayes", "text": ["note"], "include": ["account", "tags", "vector"]}
@@ -82,6 +83,13 @@ def test_dates_may_move_on_and_composites_are_watched(lab):
     changed = rows(date(2024, 1, 1), 5, 3, 9.5)
     for report in (model.drift(changed), lab.db.sql(f"SELECT * FROM sqlmine_drift('m', {changed})")):
         assert set(flagged(report)) - {"prediction"} == {"note", "tags", "vector", "account.seats"}
+
+
+def test_a_column_that_was_empty_drifts_when_it_fills(lab):
+    rows = {"x": list(range(40)), "y": ["a", "b"] * 20}
+    model = lab.fit("naive_bayes", rows | {"c": pa.nulls(40, pa.string()), "n": pa.nulls(40, pa.float64())})
+    assert flagged(model.drift(lab.last_table)) == []
+    assert flagged(model.drift(lab.table(rows | {"c": ["new"] * 40, "n": [1.5] * 40}))) == ["c", "n"]
 
 
 def test_no_rows_are_refused(lab):
