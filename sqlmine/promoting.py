@@ -119,4 +119,6 @@ def _contest(
     outcome = f"Promoted {new.title}." if promoted else f"Kept {old.title}."
     standing = f"{new.title} is {'better' if better else 'worse'} than {old.title} {rows}"
     verdict = f"{outcome} {standing}: {measure} {ours:.4g} against {theirs:.4g}. {chance}"
+    if promoted and versions[0].schema.decision.is_by_probability and not versions[1].schema.decision.is_by_probability:
+        verdict += f" Unlike {old.title} it has no threshold or costs, and so predicts the likeliest class."
     return Promotion(promoted, verdict, measure, p_value, new, old)

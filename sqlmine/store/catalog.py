@@ -9,7 +9,7 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -154,6 +154,10 @@ class Catalog(ABC):
         try:
             return self.engine.fetch(self.expanded(statement))
         except EngineError as error:
+            if unknown := re.search("no model named ([^@\n]+)$", str(error)):
+                with suppress(EngineError):  # the error may have aborted the user's transaction
+                    if any(entry.name == unknown[1] for entry in self.entries()):
+                        self.find(unknown[1])  # says that it has only candidates
             if message := reworded(statement, str(error)):
                 raise EngineError(message) from error
             raise

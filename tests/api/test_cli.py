@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import sqlmine
 from tests.support.data import EXAMPLES
 
 PENGUINS = str(EXAMPLES / "penguins.csv")
@@ -116,3 +117,11 @@ def test_a_mistake_is_a_short_message(folder, arguments, message):
 def test_help_loads_no_heavy_library():
     code = "import sys, sqlmine.cli; print({'duckdb', 'pyarrow', 'sqlglot', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_promote_tells_a_scheduler_what_happened(tmp_path):
+    with sqlmine.connect(str(tmp_path / "sqlmine.duckdb")) as db:
+        db.train("m", PENGUINS, target="sex", max_depth=0)
+        db.train("m", PENGUINS, target="sex", max_depth=2, activate=False)
+    statuses = [run(tmp_path, "promote", "m", source).returncode for source in ("absent", PENGUINS, PENGUINS)]
+    assert statuses == [1, 0, 3]

@@ -180,3 +180,28 @@ def test_grants_on_a_format_1_catalogs_tables_survive_its_migration(on_postgres)
             assert list(callable_by(reader)) == ["cart", "boosting", "knn"]
             assert list(callable_by(other)) == ["cart", "boosting"]
             db.train("knn", "things", target="y", algorithm="knn", k=1)
+
+
+@postgres
+def test_grants_reach_candidates_and_new_decision_rules(on_postgres):
+    lab, analyst, other = on_postgres, on_postgres.role("analyst"), on_postgres.role("other")
+    first, table = lab.fit("knn", ROWS, activate=False), lab.last_table
+    lab.db.grant("m", analyst)
+    lab.db.grant("m", other)
+    lab.db.revoke("m", other)
+    second = first.with_decision(threshold=0.3, activate=False)
+    assert lab.db.promote("m", table).promoted
+    assert allowed(lab, analyst) and not allowed(lab, other) and not allowed(lab, analyst, rows_query(second))
+    with sqlmine.connect(lab.url_for(analyst)) as db:
+        assert db.model("m").predict("SELECT 7 AS x", probabilities=True)["probability_B"].to_pylist() == [1]
+        with pytest.raises(SqlmineError):
+            db.model("m").with_decision(threshold=0.9)
+
+
+@postgres
+def test_a_model_of_candidates_stays_closed(on_postgres):
+    lab = on_postgres
+    lab.fit("cart", ROWS, activate=False)
+    lab.db.revoke("m", "public")
+    lab.fit("cart", ROWS)
+    assert not allowed(lab, lab.role("analyst"))

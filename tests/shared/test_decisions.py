@@ -123,6 +123,8 @@ def test_a_candidate_never_goes_live_by_itself(lab):
     assert active(lab) == [] and len(lab.predict(first, customers(3, 1))) == 3
     with pytest.raises(SqlmineError, match="no active version"):
         lab.db.model("m")
+    with pytest.raises(SqlmineError, match="no active version"):
+        lab.db.sql(f"SELECT sqlmine_predict('m', t) FROM {table} t")
     result = lab.db.promote("m", table)
     assert result.promoted and result.active is None and "learnt from these rows" in result.candidate.notices[0]
     assert not lab.db.promote("m", table).promoted

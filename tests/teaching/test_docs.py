@@ -30,8 +30,12 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             with duckdb.connect("sqlmine.duckdb") as connection:
                 assert connection.execute(code).fetchall()
         for command, shown in re.findall(r"^\$ (.*)\n([^$]*)", code, re.MULTILINE):
-            output = subprocess.check_output([sys.executable, "-m", *shlex.split(command)], text=True)
-            assert [line for line in shown.splitlines() if line not in output] == []
+            command, _, status = command.partition("# exits with ")
+            ran = subprocess.run(
+                [sys.executable, "-m", *shlex.split(command)], stdout=subprocess.PIPE, text=True, check=False
+            )
+            assert ran.returncode == int(status or 0), command
+            assert [line for line in shown.splitlines() if line not in ran.stdout] == []
     links = re.findall(r"\]\(([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
