@@ -18,6 +18,7 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.drift_profile import profile_of
 from sqlmine.evaluation.splits import Splitting
 from sqlmine.features.candidates import Request, categorical_columns
+from sqlmine.features.decision import decision_options
 from sqlmine.features.leaks import leak_notices
 from sqlmine.features.preparation import is_read_in_place, prepare
 from sqlmine.features.schema import Shape
@@ -99,11 +100,9 @@ def _recorded(request: Request) -> dict[str, Any]:
         "sample_weight": request.sample_weight,
         "min_frequency": request.min_frequency,
         "class_weight": class_weight,
-        "positive": None if request.positive is None else str(request.positive),
-        "threshold": None if request.threshold is None else float(request.threshold),
-        "costs": request.costs and [[str(a), str(p), float(cost)] for (a, p), cost in request.costs.items()],
     }
-    return {name: value for name, value in given.items() if value is not None}
+    decision = decision_options(request.positive, request.threshold, request.costs)
+    return {name: value for name, value in given.items() if value is not None} | decision
 
 
 def settings_of(record: ModelRecord) -> dict[str, Any]:

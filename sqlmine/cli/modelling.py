@@ -40,7 +40,8 @@ def train(
     reading: Reading,
 ) -> None:
     """Train a model and store it."""
-    rows, options = reading.of(source), {"activate": activate} | training.keywords()
+    rows, options = reading.of(source), training.keywords()
+    options.setdefault("activate", activate)
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Training"):
             model = database.train(
