@@ -92,6 +92,7 @@ class Groups:
         sizes: dict[str, dict[str, Record]] = defaultdict(dict)
         for row in given.work.fetch("Count the classes in each group", query):
             sizes[row["part"]][row["label"]] = row
+        given.work.note("The model of all rows comes first. Steps that only repeat for further groups are not listed.")
         values = sorted((v for v in sizes if len(sizes[v]) > 1), key=lambda v: label_value(v, by.kind))
         if len(values) > MAX_GROUPS:
             raise UnsuitedError(f'"{by.column}" has {len(values):,} groups, above the limit of {MAX_GROUPS:,}.')
@@ -205,6 +206,7 @@ class Groups:
             weighted=group.weight is not None,
             seed=self.data.seed,
             class_rows=group.class_rows,
+            quiet=True,
         )
         columns = [q.named(group.weight, WEIGHT) if c is WEIGHT and group.weight else c for c in data.columns]
         query = select([*columns, *self._carried], self._given.rows, q.eq(self.by.stored, q.text(group.value)))

@@ -116,3 +116,18 @@ def test_naive_bayes_in_shared_passes_keeps_its_floors_and_its_calibration(lab, 
     for reasons, shares in zip(lab.explain(model, rows[218:222]), lab.proba(model, rows[218:222]), strict=True):
         *_, second, first = sorted(shares.values())
         assert sum(reason["weight"] for reason in reasons) == pytest.approx(np.log(first / second))
+
+
+@pytest.mark.parametrize("options", [{"max_depth": 3}, {"prune": False, "max_depth": 4}])
+def test_trees_that_grow_together_are_those_that_grow_alone(lab, options):
+    """The shops have the same columns and classes, but their own sizes and categories."""
+    random = np.random.default_rng(2)
+    shop = np.repeat([1, 2, 3], [50, 80, 130])
+    x, colour = random.normal(size=260).round(1), random.integers(0, 7, 260) + 6 * shop
+    y = np.where(x * (shop - 2.5) + colour % 2 + random.normal(0, 0.5, 260) > 0.5, "b", "a")
+    rows = pa.table({"shop": shop, "x": x, "colour": colour.astype(str), "y": y})
+    model = lab.db.train("m", lab.table(rows), target="y", by="shop", min_frequency=1, **options)
+    assert "Node 3 splits" in "".join(step.note for step in model.steps if step.title.startswith("Depth 0"))
+    for number, member in enumerate(model.parameters["members"][:3], 1):
+        own = lab.table(rows.filter(pc.field("shop") == number))
+        assert member["params"] == lab.db.train("m", own, target="y", min_frequency=1, **options).parameters

@@ -92,7 +92,8 @@ class LookedUp:
 
     def _pick(self, score: int | Expr, table: _Table, place: Expr | None) -> Expr:
         """`score` counts from 0, or is the column that has a class's number."""
-        index, rows = GROUP, [group[score] for group in table] if isinstance(score, int) else []
+        index: Expr = GROUP
+        rows = [group[score] for group in table] if isinstance(score, int) else []
         if not isinstance(score, int):
             index, rows = _index(GROUP, len(table[0]), score), [row for group in table for row in group]
         values = [float(value) for row in rows for value in row]

@@ -10,7 +10,6 @@ from typing import Any, NotRequired, TypedDict
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
-from sqlmine.algorithms.groups import bayes
 from sqlmine.algorithms.groups.bayes_scoring import LookedUp, can_look_up
 from sqlmine.algorithms.groups.merging import GROUP, Member, Merger, numbering, own_table
 from sqlmine.algorithms.options import Options
@@ -87,7 +86,7 @@ class Grouped(Classifier[GroupedParams]):
         """By their numbers."""
         work, size = groups.data.work, 0
         groups.profile()
-        models: dict[int, FittedModel] = bayes.fit_together(groups, options) if self._is_bayes else {}
+        models: dict[int, FittedModel] = self._fit_together(groups, options)
         alone = [group for group in groups.groups if group.number not in models and groups.schema(group).inputs]
         for group in groups.groups:
             if group in alone:
@@ -100,13 +99,19 @@ class Grouped(Classifier[GroupedParams]):
                 raise UnsuitedError(f"The groups' models pass the limit of {MAX_GROUPED_BYTES:,} bytes. {_SMALLER}")
         return models
 
+    def _fit_together(self, groups: Groups, options: Options) -> dict[int, FittedModel]:
+        from sqlmine.algorithms.groups import bayes, cart
+        from sqlmine.algorithms.trees.cart import CART
+
+        if isinstance(self._inner, CART):
+            return cart.fit_together(self._inner, groups, options)
+        return bayes.fit_together(groups, options) if self._is_bayes else {}
+
     def _fit_alone(self, data: TrainingSet, groups: Groups, group: Group, options: Options) -> FittedModel | None:
         work = data.work
-        work.note("The other groups run steps like those that follow, which are not listed.")
         if not data.schema.inputs:
             return None
         try:
-            data.quiet = True
             fitted = self._inner.summarise_and_fit(
                 with_pooling(data) if self._inner.pools_categories else data, options
             )

@@ -7,16 +7,19 @@ Numbers split at a cut and categories into two subsets. The grown tree is pruned
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import ClassVar
 
 from sqlmine.algorithms.options import Option, Options, flag
 from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS
-from sqlmine.algorithms.trees.cost_complexity import CostComplexityTree, rare_class_doubt
+from sqlmine.algorithms.trees.cost_complexity import CostComplexityTree, rare_class_doubt, trial_trees
 from sqlmine.algorithms.trees.cuts import Cuts
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
 from sqlmine.algorithms.trees.sql import GAIN, Cte, alias, cte, known, listed, more, spelled
 from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, rounded, winners
+from sqlmine.features.copies import most_copies
+from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import With, formula
@@ -40,7 +43,7 @@ class Gini(SplitRule):
             neighbours=bool(data.numeric) or missing or data.weighted,
             fractions=data.weighted,
         )
-        many = any(len(feature.levels) > _MANY_CATEGORIES for feature in data.categorical)
+        many = encoding.most_categories > _MANY_CATEGORIES
         gain: Expr = GAIN
         if doubt:
             sides = {side: q.internal(side) for side in ("low", "high")}
@@ -92,3 +95,10 @@ class CART(CostComplexityTree):
     def rule(self, encoding: Encoding, options: Options) -> SplitRule:
         data = encoding.data
         return Gini(encoding, self.sizes(data, options), rare_class_doubt(data) if options["prune"] else 0.0)
+
+    def likeness(self, data: TrainingSet, options: Options) -> Hashable:
+        """All that the growing and the pruning take from a table besides its rows; see `fit_alike`."""
+        many = any(len(feature.levels) > _MANY_CATEGORIES for feature in data.features)
+        features = tuple((feature.name, feature.has_missing) for feature in data.features)
+        pruning = options["prune"] and (rare_class_doubt(data), trial_trees(data), data.can_tune, most_copies(data))
+        return data.schema.classes, features, many, self.sizes(data, options), pruning

@@ -24,7 +24,7 @@ from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_DEPTH
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import Fragment, bind
+from sqlmine.query.templates import Fragment, bind, select, union_all
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan
 
@@ -34,8 +34,8 @@ SIZE_OPTIONS: dict[str, Option] = {
     "min_samples_split": whole(None, 2),
 }
 _LARGE_TABLE_DEPTH = 30
-# Folds grow together up to this many rows in all.
-_ROWS_TOGETHER = 120_000
+# Folds and groups grow together up to this many rows in all.
+ROWS_TOGETHER = 120_000
 
 
 class TreeParams(TypedDict):
@@ -75,7 +75,7 @@ class TreeClassifier(Classifier[TreeParams]):
         return None if folds.data.count > EXACT_ROWS else self._grown_together(folds, options)
 
     def _grown_together(self, folds: Folds, options: Options) -> Iterator[FittedTree]:
-        whole, at_once = folds.data, max(1, _ROWS_TOGETHER // folds.data.count)
+        whole, at_once = folds.data, max(1, ROWS_TOGETHER // folds.data.count)
         # Default sizes follow the rows that there are, so only folds of about one size go together.
         batches: list[list[Fold]] = []
         for fold in folds.folds:
@@ -94,6 +94,20 @@ class TreeClassifier(Classifier[TreeParams]):
                 self.grow(encoding, folds.rows_by_fold(batch), roots, options)
             for fold, root in zip(batch, roots, strict=True):
                 yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
+
+    def fit_alike(self, sets: Sequence[TrainingSet], options: Options) -> list[FittedTree]:
+        """A tree for each of several tables without bins, for which the rule and the sizes are the same."""
+        features = tuple(
+            replace(alike[0], levels=tuple(sorted({level for own in alike for level in own.levels})))
+            for alike in zip(*(data.features for data in sets), strict=True)
+        )
+        together = replace(sets[0], schema=replace(sets[0].schema, features=features))
+        roots = [Node(list(data.class_weights), id=at) for at, data in enumerate(sets, 1)]
+        start = union_all(
+            select([q.named(q.integer(at), NODE), *data.columns], data.rows) for at, data in enumerate(sets, 1)
+        )
+        self.grow(replace(self.encoding(together, options), by_name=False, typical=sets[0]), start, roots, options)
+        return [self.finished(root, data.schema) for root, data in zip(roots, sets, strict=True)]
 
     def root(self, fitted: FittedTree) -> Node:
         return tree.from_json(fitted.params["tree"])

@@ -51,8 +51,7 @@ class CostComplexityTree(TreeClassifier):
             super().grow(encoding, start, roots, options)
             return
         data = encoding.data
-        rare = data.count * data.minority_share < _FEW_MINORITY_ROWS and data.count <= EXACT_ROWS
-        count = FOLDS if data.count <= _CROSS_VALIDATED_ROWS or rare else 1
+        count = trial_trees(data)
         grown = grow_with_trials(self.rule(encoding, options), start, roots, count)
         doubt = rare_class_doubt(data)
         for root, trials in zip(roots, grown, strict=True):
@@ -69,10 +68,17 @@ class CostComplexityTree(TreeClassifier):
             )
 
 
+def trial_trees(data: TrainingSet) -> int:
+    rare = data.count * data.minority_share < _FEW_MINORITY_ROWS and data.count <= EXACT_ROWS
+    return FOLDS if data.count <= _CROSS_VALIDATED_ROWS or rare else 1
+
+
 def _chance_gain(data: TrainingSet, root: Node) -> float:
     """The Gini impurity times a row's weight. Where a rare class is weighed up, its rows are the ones that count."""
+    if not data.weighted:
+        return root.gini_loss / root.weight
     weighed = 1 - max(data.class_weights) / data.total_weight
-    return root.gini_loss / data.count * (max(weighed / data.minority_share, 1) if data.weighted else 1)
+    return root.gini_loss / data.count * max(weighed / data.minority_share, 1)
 
 
 def rare_class_doubt(data: TrainingSet) -> float:

@@ -31,6 +31,7 @@ class Encoding:
     # The table is small enough to follow by hand, so attributes and classes go by their names.
     # Otherwise the counts hold their numbers, which are quicker to sort and join.
     by_name: bool = False
+    typical: TrainingSet | None = None  # one of several tables that `data` stands for, with its own categories
 
     @classmethod
     def of(cls, data: TrainingSet) -> Encoding:
@@ -49,6 +50,10 @@ class Encoding:
             data.work.stop_if_changed("the bins", "quantiles")
             bins = {feature.name: binning(feature, found[feature.name]) for feature in data.numeric}
         return cls(data, bins, data.count > _CODED_ROWS, _is_textbook(data))
+
+    @property
+    def most_categories(self) -> int:
+        return max(len(feature.levels) for feature in (self.typical or self.data).features)
 
     def columns(self) -> list[Expr]:
         """The select list that encodes the training rows."""
