@@ -29,7 +29,8 @@ class Histogram(TypedDict):
     cuts: list[float]
     levels: list[str]
     shares: list[float]
-    expects_unseen: bool  # new categories are normal here, and so count among the other ones
+    # The share of categories that the model does not know. None if it cannot be foreseen: they then go in the last bin.
+    unseen: float | None
 
 
 class DriftProfile(TypedDict):
@@ -101,8 +102,8 @@ def beside_profile(schema: Schema, profile: DriftProfile, counted: Fragment) -> 
         histogram = profile["columns"][feature.column]
         bins += [(place, feature.column, at, at, share, sampled) for at, share in enumerate(histogram["shares"])]
         if feature.is_category:
-            counts_as = len(histogram["shares"]) - 1 if histogram["expects_unseen"] else UNSEEN
-            bins.append((place, feature.column, UNSEEN, counts_as, 0.0, sampled))
+            counts_as = len(histogram["shares"]) - 1 if histogram["unseen"] is None else UNSEEN
+            bins.append((place, feature.column, UNSEEN, counts_as, histogram["unseen"] or 0.0, sampled))
     name, scored = "(prediction)" if "prediction" in profile["columns"] else "prediction", float(profile["scored"])
     bins += [(len(features), name, at, at, share, scored) for at, share in enumerate(profile["probabilities"], 1)]
     before = subquery(q.rows(_BIN_TYPES, bins), "profile")

@@ -16,7 +16,7 @@ from sqlglot import exp
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.evaluation.drift import UNSEEN, DriftProfile, Histogram, measure, scored_counts, watched
 from sqlmine.features.random_keys import CHECKED_ROWS, hashed, rows_to_check
-from sqlmine.features.schema import Feature
+from sqlmine.features.schema import OTHER, Feature
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -28,6 +28,8 @@ _SAMPLE_ROWS = 2_500
 # No bin that is named or bounded holds fewer rows, so that the profile tells of no single one.
 _FEWEST_ROWS = 10
 _MOST_LEVELS = 20
+# Thinner categories escaped pooling partly by luck, so more of the new rows will be pooled.
+_ROWS_PER_LEVEL = 30
 # Without weights, their mean probabilities are the classes' shares. Their SQL is too slow to plan for nothing.
 _MATCH_CLASS_SHARES = ("random_forest", "boosting")
 # A model that searches its training rows scores only as many as make this many pairs, within these bounds.
@@ -73,7 +75,6 @@ def extended(profile: DriftProfile | None, data: TrainingSet, scoring: Scoring) 
 
     def blended(shares: Sequence[float], counts: dict[int, float], first: int) -> list[float]:
         added = [counts.get(at + first, 0) for at in range(len(shares))]
-        added[-1] += counts.get(UNSEEN, 0)
         return _rounded([(1 - new) * share + new * n / sampled for share, n in zip(shares, added, strict=True)])
 
     def worth(rows: float) -> float:
@@ -82,7 +83,12 @@ def extended(profile: DriftProfile | None, data: TrainingSet, scoring: Scoring) 
 
     columns = {feature.column: profile["columns"][feature.column].copy() for feature in features}
     for place, histogram in enumerate(columns.values()):
-        histogram["shares"] = blended(histogram["shares"], found[place], 0)
+        counts, last = found[place], len(histogram["shares"]) - 1
+        if histogram["unseen"] is None:
+            counts[last] = counts.get(last, 0) + counts.get(UNSEEN, 0)
+        else:
+            [histogram["unseen"]] = blended([histogram["unseen"]], counts, UNSEEN)
+        histogram["shares"] = blended(histogram["shares"], counts, 0)
 
     return {
         "rows": profile["rows"] + data.count,
@@ -125,7 +131,7 @@ def _histograms(features: Sequence[Feature], rows: Fragment) -> Fragment:
     cells = q.stack(
         place=list(map(q.integer, range(len(features)))),
         number=[q.cast(q.NULL, "DOUBLE") if f.is_category else measure(f, f.stored) for f in features],
-        category=[f.stored if f.is_category else q.cast(q.NULL, "VARCHAR") for f in features],
+        category=[f.pooling(f.stored) if f.is_category else q.cast(q.NULL, "VARCHAR") for f in features],
         n=[q.cast(_COPIES, "DOUBLE")] * len(features),
     )
     category = q.idiom("bytewise", q.internal("category"))
@@ -147,20 +153,30 @@ def _histogram(feature: Feature, found: Sequence[Record], rows: int) -> Histogra
     known, missing = sum(row["n"] for row in found), feature.missing_share or 0.0
     cuts: list[float] = []
     levels: list[str] = []
-    expects_unseen = False
+    unseen: float | None = None
     if feature.is_category:
         own = set(feature.own_levels)
         frequent = sorted((-row["n"], row["frequent"]) for row in found if row["frequent"] in own)[:_MOST_LEVELS]
         levels, sizes = [level for _, level in frequent], [-n for n, _ in frequent]
-        sizes.append(known - sum(sizes))
-        # New rows bring new categories about as often as training saw one just once (Good and Turing).
-        once = min(sum(row["once"] for row in found), len(own) * known / max(rows * (1 - missing), 1))
-        expects_unseen = feature.pooled or once > max(1, known / 100)
+        unseen = _unseen(feature, found, known, rows * (1 - missing))
+        sizes.append(known - sum(sizes) - (unseen or 0))
     else:
         bins = _merged(sorted(found, key=lambda row: row["low"]))
         cuts, sizes = [_between(a["high"], b["low"]) for a, b in pairwise(bins)], [row["n"] for row in bins]
     shares = [(1 - missing) * n / known for n in sizes] if known else [1 - missing]
-    return {"cuts": cuts, "levels": levels, "shares": _rounded([missing, *shares]), "expects_unseen": expects_unseen}
+    unseen = unseen and _rounded([(1 - missing) * unseen / known])[0]
+    return {"cuts": cuts, "levels": levels, "shares": _rounded([missing, *shares]), "unseen": unseen}
+
+
+def _unseen(feature: Feature, found: Sequence[Record], known: float, rows: float) -> float | None:
+    """How many of the sample's `known` values would be unknown to the model in fresh rows, if that can be told."""
+    if feature.pooled:
+        pooled = next((row["n"] for row in found if row["frequent"] == OTHER), None)
+        is_steady = pooled and rows * (1 - pooled / known) >= _ROWS_PER_LEVEL * len(feature.own_levels)
+        return pooled if is_steady else None
+    # New rows bring new categories about as often as training saw one just once (Good and Turing).
+    once = min(sum(row["once"] for row in found), len(feature.levels) * known / max(rows, 1))
+    return 0.0 if once <= max(1, known / 100) else None
 
 
 def _merged(tenths: Sequence[Record]) -> list[Record]:

@@ -51,6 +51,13 @@ def test_pooled_categories_weights_and_odd_settings(duck):
         assert flagged(report) == ["prediction"] and report["feature"].to_pylist()[-1] == "(prediction)"
 
 
+def test_renaming_many_thin_categories_is_drift(duck):
+    rows = "SELECT '{}' || IF(i % 2 = 0, i // 2 % 500, i // 8 + 500) AS shop, i % 4 = 0 AS y FROM range({}, {}) t(i)"
+    model = duck.db.train("m", rows.format("s", 0, 40_000), target="y", algorithm="naive_bayes", min_frequency=20)
+    assert flagged(model.drift(rows.format("s", 40_000, 42_000))) == []
+    assert "shop" in flagged(model.drift(rows.format("S", 40_000, 42_000)))
+
+
 @pytest.mark.parametrize("old", [False, True])
 def test_a_plain_client_checks_a_read_only_file_and_an_imported_one(tmp_path, old):
     path = str(tmp_path / "models.duckdb")
