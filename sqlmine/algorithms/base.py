@@ -13,6 +13,7 @@ from sqlmine.algorithms.options import Option, Options
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.summaries.training import summarise
 from sqlmine.errors import SqlmineError
+from sqlmine.features.batch import Batch
 from sqlmine.features.folds import Folds
 from sqlmine.features.rare_categories import with_pooling
 from sqlmine.features.schema import Feature, Schema, Shape
@@ -42,6 +43,8 @@ class Classifier(ABC, Generic[P]):
     # The method squares its inputs, so scoring caps them at `limits.MAX_MAGNITUDE`.
     bounded: ClassVar[bool] = False
     pools_categories: ClassVar[bool] = True
+    # The options that an update may be given; None if the method has no `update`.
+    update_options: ClassVar[tuple[str, ...] | None] = None
 
     def reads(self, options: Options) -> Collection[Shape]:
         """The composites that it learns from as they are. It gets the others as summary scores."""
@@ -50,11 +53,18 @@ class Classifier(ABC, Generic[P]):
     def train(self, data: TrainingSet, options: Options) -> FittedModel[P]:
         """`fit`, with what comes before and after it for every algorithm."""
         fitted = self.summarise_and_fit(with_pooling(data) if self.pools_categories else data, options)
+        self.add_notices(data, fitted, options)
+        return fitted
+
+    def update(self, fitted: FittedModel[P], batch: Batch, options: Options) -> FittedModel[P]:
+        """The model after further rows. Parameters that it does not know, such as summaries, must stay."""
+        raise NotImplementedError
+
+    def add_notices(self, data: TrainingSet, fitted: FittedModel[P], options: Options) -> None:
         if reason := self.why_constant(fitted, options):
             data.warn(f"The model gives every row the same answer: {reason}")
         if held := self.training_rows_held(fitted):
             data.inform(f"The model keeps {held:,} of its training rows, in a table of its own.")
-        return fitted
 
     def summarised(self, schema: Schema, options: Options) -> list[Feature]:
         """The composites that it needs summaries of."""

@@ -11,7 +11,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision, checked_costs, checked_threshold
 from sqlmine.features.reading import level_of, read
 from sqlmine.features.schema import Feature, label_value
-from sqlmine.features.training_set import LABEL, WEIGHT
+from sqlmine.features.training_set import LABEL, WEIGHT, LabelTotals
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
@@ -35,6 +35,7 @@ class Labels:
     weight: Expr | None
     class_weights: list[float]
     class_rows: list[int]
+    totals: LabelTotals
     notices: list[str]
     source_rows: int
     usable: Expr | None  # the rows to learn from, if not all
@@ -53,7 +54,7 @@ def read_labels(
     target = Feature(column.name, column.kind, numeric=False, alias="label")
     label = read(target, column)
     weight = read(Feature(sample_weight.name, sample_weight.kind, True), sample_weight) if sample_weight else None
-    groups = _count_labels(work, source, label, weight)
+    groups = count_labels(work, source, label, weight)
     unlabelled = sum(group["n"] for group in groups if group["label"] is None)
     labelled = [group for group in groups if group["label"] is not None]
     _check_labels(source, column, labelled)
@@ -64,8 +65,8 @@ def read_labels(
     target = replace(target, levels=tuple(group["label"] for group in labelled))
     totals = [float(group["weight" if sample_weight else "n"]) for group in labelled]
     counts = [group["used" if sample_weight else "n"] for group in labelled]
-    # Sizes and tests treat a weight as a number of rows, so weights that sum to 1 must not mean one row.
-    scale = max(1.0, sum(counts) / sum(totals)) if sum(totals) else 1.0
+    by_label = {label: [n, total] for label, n, total in zip(target.levels, counts, totals, strict=True)}
+    scale = _scale(by_label)
     unscaled = class_factors(target, totals, class_weight)
     factors = [scale * factor for factor in unscaled]
     kept = [at for at, total in enumerate(totals) if total * factors[at] > 0]
@@ -95,6 +96,7 @@ def read_labels(
         q.mul(*parts) if parts else None,
         [totals[at] * factors[at] for at in kept],
         [counts[at] for at in kept],
+        by_label,
         [f"Left out {n:,} row{'s' * (n > 1)} {why}." for why, n in left_out.items() if n],
         unlabelled + weightless + count,
         q.all_of(*usable) if usable else None,
@@ -104,7 +106,7 @@ def read_labels(
     )
 
 
-def _count_labels(work: Workspace, source: Source, label: Expr, weight: Expr | None) -> list[Record]:
+def count_labels(work: Workspace, source: Source, label: Expr, weight: Expr | None) -> list[Record]:
     columns, sums = [q.named(label, LABEL)], [q.named(q.COUNT, q.internal("n"))]
     if weight is not None:
         given, zero = WEIGHT, q.integer(0)
@@ -138,6 +140,18 @@ def _check_labels(source: Source, column: Column, groups: list[Record]) -> None:
             )
     if len(groups) > MAX_CLASSES:
         raise SqlmineError(f'The target "{column.name}" has more classes than the limit of {MAX_CLASSES}.')
+
+
+def _scale(by_label: LabelTotals) -> float:
+    """Sizes and tests treat a weight as a number of rows, so weights that sum to 1 must not mean one row."""
+    rows, total = map(sum, zip(*by_label.values(), strict=True))
+    return max(1.0, rows / total) if total else 1.0
+
+
+def weight_factors(target: Feature, by_label: LabelTotals, class_weight: ClassWeight) -> list[float]:
+    """For each of the target's levels, what its rows' own weights are multiplied by."""
+    totals = [by_label[label][1] for label in target.levels]
+    return [_scale(by_label) * factor for factor in class_factors(target, totals, class_weight)]
 
 
 def class_factors(target: Feature, totals: list[float], class_weight: ClassWeight) -> list[float]:

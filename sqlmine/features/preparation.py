@@ -86,6 +86,7 @@ def prepare(
         seed=request.seed,
         notices=notices,
         class_rows=dict(zip(labels.target.levels, labels.class_rows, strict=True)),
+        label_totals=labels.totals,
         source_rows=labels.source_rows,
         fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )

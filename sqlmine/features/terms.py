@@ -62,12 +62,14 @@ def split(data: TrainingSet, feature: Feature, keys: Sequence[Expr] = (), rows: 
     return data.work.table("terms", f"Split {feature.name} into its terms", query)
 
 
-def vocabulary(data: TrainingSet, feature: Feature, rows: Fragment, most: int = MAX_VOCABULARY) -> Vocabulary:
+def vocabulary(
+    data: TrainingSet, feature: Feature, rows: Fragment, most: int = MAX_VOCABULARY, fewest: int = FEWEST_ROWS
+) -> Vocabulary:
     """Of `rows` from `split`. Of terms that are as common as each other, the first in byte order are kept."""
     is_quicker = data.count > _FEW_ROWS and "distinct_words" in data.work.engine.dialect.idioms
     distinct = "distinct_words" if is_quicker else "members"
     each = q.idiom("unnested", q.idiom(distinct, TERMS) if feature.shape == Shape.WORDS else TERMS)
-    limits = {"fewest": q.integer(FEWEST_ROWS), "most": q.integer(most)}
+    limits = {"fewest": q.integer(fewest), "most": q.integer(most)}
     query = bind("terms/vocabulary", term=_TERM, each=each, rows=rows, **limits)
     table = data.work.table("vocabulary", f"The vocabulary of {feature.name}", query, shown_by="code")
     with data.work.unrecorded():

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 LABEL = q.internal("label")
 WEIGHT = q.internal("weight")
 FEWEST_TO_TUNE = 200
+# For each label, its rows and the sum of their sample weights, before any class weight.
+LabelTotals = dict[str, list[float]]
 
 
 def row_measures(weighted: bool) -> dict[str, Expr]:
@@ -46,6 +48,7 @@ class TrainingSet:
     # What is found out about the whole table once, and holds for its folds too
     pooled_features: tuple[Feature, ...] | None = None
     class_rows: dict[str, int] = field(default_factory=dict)  # whatever their weight
+    label_totals: LabelTotals = field(default_factory=dict)
     source_rows: int = 0  # with those that were left out
     fewest_mistakes: dict[str, int] = field(default_factory=dict)  # by name, of any rule that reads one feature
     most_copies: int | None = None

@@ -13,6 +13,7 @@ from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.evaluation.drift import DriftProfile
+from sqlmine.features.training_set import LabelTotals
 from sqlmine.query.nodes import Expr
 from sqlmine.store.documents import schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT
@@ -28,6 +29,8 @@ class ModelRecord:
     notices: list[str]
     source: str | dict[str, Any] | None = None  # the table, query or file that it learnt from
     profile: DriftProfile | None = None  # release 0.1 stored none
+    label_totals: LabelTotals | None = None  # nor these
+    updates: int = 0  # since it was trained
 
     @property
     def classifier(self) -> Classifier:
@@ -68,6 +71,8 @@ class ModelRecord:
             "notices": self.notices,
             "source": self.source,
             "profile": self.profile,
+            "label_totals": self.label_totals,
+            "updates": self.updates,
         }
 
     @classmethod
@@ -85,4 +90,6 @@ class ModelRecord:
             notices=saved["notices"],
             source=saved["source"],
             profile=saved["profile"],
+            label_totals=saved.get("label_totals"),
+            updates=saved.get("updates", 0),
         )

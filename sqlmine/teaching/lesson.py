@@ -56,7 +56,8 @@ def _data(subject: Subject) -> Iterator[Part]:
     )
     yield from subject.record.notices[:12]
     if subject.source is None:
-        yield "The rows cannot be found now, so they are not shown."
+        why = "came in several parts" if subject.record.updates else "cannot be found now"
+        yield f"The rows {why}, so they are not shown."
     else:
         if (count := subject.usable_rows()) != subject.record.rows:
             yield (

@@ -24,6 +24,8 @@ def replayed_steps(subject: Subject) -> list[Step]:
     """The stored steps with all their results. Only the features are read, so no left-out column is among them."""
     if not subject.steps:
         return []
+    if subject.record.updates:
+        raise SqlmineError("The model was updated, so training on one table cannot repeat its steps.")
     if subject.source is None:
         raise SqlmineError("The training rows cannot be found. Pass them as source.")
     subject.engine.check_no_transaction("run the steps again")

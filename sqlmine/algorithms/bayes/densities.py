@@ -3,35 +3,73 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sqlmine.algorithms.bayes.params import Distributions
+from sqlmine.algorithms.bayes.params import Distributions, NumberSummary
+from sqlmine.features.counting import attributes_of, value_counts
 from sqlmine.features.moments import Moments, class_moments, pooled
 from sqlmine.features.resolution import Resolution, resolutions
 from sqlmine.features.schema import Feature
+from sqlmine.features.terms import FEWEST_ROWS
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import select
+from sqlmine.query.templates import bind, select
 
 # A class in which a feature is constant gets this share of the feature's overall variance.
 _VARIANCE_FLOOR = 1e-9
 _SMALLEST_VARIANCE = 1e-80
 UNEQUAL_VARIANCES = 25
 _ALIKE = 0.25
+# A value that this share of the rows have may come to be that of most rows, so an update keeps count of it.
+_COMMON = 0.25
+# A column whose values were not counted has at least so many.
+_CONTINUOUS_VALUES = 1_000
 
 
 def densities(data: TrainingSet) -> dict[str, Distributions]:
     """For each numeric feature, by name, the mean and the variance of each class."""
     steps, moments = resolutions(data), class_moments(data)
-    floored = {feature: floored_moments(moments[feature.name], steps[feature.name]) for feature in data.numeric}
-    for feature in _spread_by_tail(data, floored) if data.can_tune else ():
-        classes = floored[feature]
-        shared = sum(own.n * own.variance for own in classes) / sum(own.n for own in classes)
-        floored[feature] = [Moments(own.n, own.mean, shared) for own in classes]
-    return {
-        feature.name: {"means": [own.mean for own in classes], "variances": [own.variance for own in classes]}
-        for feature, classes in floored.items()
-    }
+    limited = {feature: floored_moments(moments[feature.name], steps[feature.name]) for feature in data.numeric}
+    shared = _spread_by_tail(data, limited) if data.can_tune else []
+    common = _common_values(data, [f for f in data.numeric if steps[f.name].commonest >= _COMMON])
+    fits = {}
+    for feature, classes in limited.items():
+        step, weights, total = steps[feature.name], common[feature.name], sum(own.n for own in classes)
+        is_counted = bool(step.values or not total)
+        summary = NumberSummary(
+            moments=[[own.n, own.mean, own.variance] for own in moments[feature.name]],
+            values=step.values if is_counted else _CONTINUOUS_VALUES,
+            gap=step.gap,
+            common=list(weights),
+            common_weights=list(weights.values()),
+            rest=min((step.commonest if is_counted else _COMMON) * total, total - sum(map(sum, weights.values()))),
+            shared=feature in shared,
+        )
+        fits[feature.name] = distributions(classes, summary)
+    return fits
+
+
+def distributions(classes: Sequence[Moments], summary: NumberSummary) -> Distributions:
+    variances = [own.variance for own in classes]
+    if summary["shared"]:
+        variances = [sum(own.n * own.variance for own in classes) / sum(own.n for own in classes)] * len(classes)
+    return {"means": [own.mean for own in classes], "variances": variances, "summary": summary}
+
+
+def _common_values(data: TrainingSet, features: Sequence[Feature]) -> dict[str, dict[float, list[float]]]:
+    """By name, value and class."""
+    classes = data.schema.classes
+    found: dict[str, dict[float, list[float]]] = defaultdict(dict)
+    if features:
+        measures = {"n": data.size, "row_count": q.COUNT}
+        counts = value_counts(data.work, data.rows, data.count, attributes_of(features), [LABEL], measures)
+        query = bind("bayes/common_values", counts=counts, share=q.double(_COMMON), fewest=q.integer(FEWEST_ROWS))
+        with data.work.unrecorded():
+            for row in data.work.fetch("Count the common values in each class", query):
+                weights = found[row["attribute"]].setdefault(row["number"], [0.0] * len(classes))
+                weights[classes.index(row["label"])] = row["n"]
+    return found
 
 
 def floored_moments(classes: Sequence[Moments], resolution: Resolution) -> list[Moments]:
@@ -43,14 +81,24 @@ def floored_moments(classes: Sequence[Moments], resolution: Resolution) -> list[
     return [Moments(own.n, own.mean, max(own.variance, floor)) for own in filled]
 
 
+def _extremes(classes: Sequence[Moments]) -> tuple[Moments, Moments]:
+    return min(classes, key=lambda own: own.variance), max(classes, key=lambda own: own.variance)
+
+
+def has_long_tail(feature: Feature, classes: Sequence[Moments]) -> bool:
+    """Whether one class is skewed, and far wider than another."""
+    narrow, wide = _extremes(classes)
+    # A normal or an even spread reaches further than this on both sides of its mean.
+    skewed = min(wide.mean - feature.low, feature.high - wide.mean) < 1.5 * math.sqrt(wide.variance)
+    return bool(skewed and wide.n and wide.variance > UNEQUAL_VARIANCES * narrow.variance)
+
+
 def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moments]]) -> list[Feature]:
     """The features in which one class is far wider than another only by a long tail: their ordinary rows are alike."""
     overlaps = {}
     for feature, classes in moments.items():
-        narrow, wide = min(classes, key=lambda own: own.variance), max(classes, key=lambda own: own.variance)
-        # A normal or an even spread reaches further than this on both sides of its mean.
-        skewed = min(wide.mean - feature.low, feature.high - wide.mean) < 1.5 * math.sqrt(wide.variance)
-        if skewed and wide.n and wide.variance > UNEQUAL_VARIANCES * narrow.variance:
+        if has_long_tail(feature, classes):
+            narrow, wide = _extremes(classes)
             near = q.le(q.squared(q.sub(feature.stored, q.double(narrow.mean))), q.double(9 * narrow.variance))
             of_wide = q.eq(LABEL, q.text(data.schema.classes[classes.index(wide)]))
             overlaps[feature] = q.div(q.sum(q.when(q.all_of(of_wide, near), data.weight)), q.double(wide.n))

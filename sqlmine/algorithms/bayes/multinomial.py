@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes.params import TermCounts, term_likelihoods
 from sqlmine.display.tables import aligned
 from sqlmine.features import terms
+from sqlmine.features.batch import Batch
 from sqlmine.features.schema import Feature
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_VOCABULARY
@@ -20,7 +22,7 @@ _MOST_LIKELIHOODS = 1_000_000
 
 def count_terms(data: TrainingSet, feature: Feature, smoothing: float) -> TermCounts:
     classes, rows = data.schema.classes, terms.split(data, feature)
-    known = terms.vocabulary(data, feature, rows, min(MAX_VOCABULARY, _MOST_LIKELIHOODS // len(classes)))
+    known = terms.vocabulary(data, feature, rows, _most_terms(classes))
     if not known.terms:
         data.warn(f'"{feature.name}" says nothing: none of its terms stands in {terms.FEWEST_ROWS} rows or more.')
     query = bind(
@@ -36,6 +38,37 @@ def count_terms(data: TrainingSet, feature: Feature, smoothing: float) -> TermCo
     for label, code, n in zip(*(found[name].to_pylist() for name in ("label", "code", "n")), strict=True):
         counts[label][code - 1] = n
     return TermCounts(terms=known.terms, row_counts=known.row_counts, counts=list(counts.values()), smoothing=smoothing)
+
+
+def more_terms(earlier: TermCounts, batch: Batch, feature: Feature) -> TermCounts:
+    """A term that the model lacks joins it if enough of the new rows have it."""
+    data, classes = batch.data, batch.schema.classes
+    rows = terms.split(data, feature)
+    seen = terms.vocabulary(data, feature, rows, most=2**31 - 1, fewest=1)
+    row_counts = Counter(dict(zip(earlier["terms"], earlier["row_counts"], strict=True)))
+    pairs = zip(seen.terms, seen.row_counts, strict=True)
+    row_counts.update({term: n for term, n in pairs if term in row_counts or n >= terms.FEWEST_ROWS})
+    kept = sorted(row_counts, key=lambda term: (-row_counts[term], term))[: _most_terms(classes)]
+    counts = {
+        label: {term: n * factor for term, n in zip(earlier["terms"], own, strict=True)}
+        for label, own, factor in zip(classes, earlier["counts"], batch.rescaling, strict=True)
+    }
+    query = terms.term_counts(rows, seen, [LABEL], weighted=data.weighted)
+    for row in data.work.fetch(f"Count the terms of {feature.name} in each class", query):
+        counts[row["label"]][row["term"]] = counts[row["label"]].get(row["term"], 0.0) + row["n"]
+    data.work.show(lambda: None)  # it has the rare terms too
+    data.inform(
+        f'Terms of "{feature.name}" in fewer than {terms.FEWEST_ROWS} of the earlier rows were not stored, '
+        "so they count from this update on."
+    )
+    table = [[own.get(term, 0.0) for term in kept] for own in counts.values()]
+    return TermCounts(
+        terms=kept, row_counts=[row_counts[t] for t in kept], counts=table, smoothing=earlier["smoothing"]
+    )
+
+
+def _most_terms(classes: Sequence[str]) -> int:
+    return min(MAX_VOCABULARY, _MOST_LIKELIHOODS // len(classes))
 
 
 def most_telling(fit: TermCounts) -> list[int]:

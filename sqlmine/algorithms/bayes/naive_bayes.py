@@ -8,14 +8,14 @@ occurrence has a likelihood, as a category does. Where a product could underflow
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import ClassVar
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.bayes.densities import densities
-from sqlmine.algorithms.bayes.multinomial import count_terms, describe_terms
+from sqlmine.algorithms.bayes.multinomial import count_terms, describe_terms, more_terms
 from sqlmine.algorithms.bayes.params import BayesParams, Distributions, TermCounts, term_likelihoods
 from sqlmine.algorithms.bayes.posterior import (
     Bayes,
@@ -26,14 +26,17 @@ from sqlmine.algorithms.bayes.posterior import (
     tempered,
     term_evidence,
 )
+from sqlmine.algorithms.bayes.updated_densities import updated_densities
 from sqlmine.algorithms.options import Option, Options, flag, positive
 from sqlmine.display.tables import aligned
 from sqlmine.errors import SqlmineError
-from sqlmine.features.schema import Shape
+from sqlmine.features.batch import Batch
+from sqlmine.features.rare_categories import may_be_pooled
+from sqlmine.features.schema import Feature, Shape
 from sqlmine.features.terms import strongest_terms
-from sqlmine.features.training_set import TrainingSet
+from sqlmine.features.training_set import FEWEST_TO_TUNE, LABEL, TrainingSet
 from sqlmine.query import nodes as q
-from sqlmine.query.templates import bind, select, subquery
+from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages, weight_of
 from sqlmine.scoring.plan import Plan, names_in
 
@@ -46,6 +49,7 @@ class NaiveBayes(Classifier[BayesParams]):
     title = "Naive Bayes"
     options: ClassVar[dict[str, Option]] = {"smoothing": positive(1.0, or_zero=True), "calibrate": flag(None)}
     bounded = True
+    update_options = ()
 
     def reads(self, options: Options) -> Collection[Shape]:
         return (Shape.WORDS, Shape.SET)
@@ -66,6 +70,35 @@ class NaiveBayes(Classifier[BayesParams]):
         if calibrate or (calibrate is None and smoothing and data.can_tune and is_too_sure(data, params)):
             params["calibration"] = calibration(data, params)
         return FittedModel(data.schema, params)
+
+    def update(self, fitted: Bayes, batch: Batch, options: Options) -> Bayes:
+        data, params, smoothing = batch.data, fitted.params.copy(), options["smoothing"]
+        data.check_terms(len(data.features) * len(data.schema.classes))
+        earlier = dict(zip(fitted.schema.features, params["features"], strict=True))
+        if any(
+            "summary" not in fit if f.numeric else f.has_missing and "denominators" not in fit
+            for f, fit in earlier.items()
+        ):
+            raise SqlmineError(
+                "An earlier sqlmine trained this model, and did not store its counts. Train again on all the rows."
+            )
+        weights = zip(data.schema.classes, batch.earlier_weights, batch.rescaling, strict=True)
+        params["priors"], params["total"] = _priors(data, [(label, n * factor) for label, n, factor in weights])
+        counts = [row for f, fit in earlier.items() if not f.numeric for row in _counts(f, fit, batch, smoothing)]
+        can_tune, numbers = batch.rows >= FEWEST_TO_TUNE, {f: fit["summary"] for f, fit in earlier.items() if f.numeric}
+        fits = _likelihoods(data, smoothing, counts) | updated_densities(numbers, batch, can_tune)
+        params["features"] = [fits[feature.name] for feature in data.features]
+        if pairs := list(zip(data.schema.unsummarised, composites(fitted).values(), strict=True)):
+            params["composites"] = [more_terms(fit, batch, feature) for feature, fit in pairs]
+        if many := [
+            f'"{f.column}"' for f in may_be_pooled(data.categorical, options.get("min_frequency")) if not f.pooled
+        ]:
+            data.inform(f"An update pools no rare categories of {', '.join(many)}. Training on all the rows might.")
+        if "calibration" in params:
+            data.inform("The calibration is that of the first training, since a new one needs all the rows.")
+        elif options["calibrate"] is None and smoothing and can_tune:
+            data.inform("The model stays uncalibrated, since only all the rows can show whether it is too sure.")
+        return FittedModel(batch.schema, params)
 
     def compile(self, fitted: Bayes) -> Plan:
         return posterior(fitted)
@@ -105,10 +138,32 @@ class NaiveBayes(Classifier[BayesParams]):
         return lines
 
 
-def _priors(data: TrainingSet) -> tuple[list[float], float]:
+def _counts(feature: Feature, fit: Distributions, batch: Batch, smoothing: float) -> list[tuple[str, str, str, float]]:
+    """The (attribute, category, label, n) that the likelihoods came of, by the weights after the update."""
+    wholes = fit.get("denominators") or [n + smoothing * len(feature.levels) for n in batch.earlier_weights]
+    return [
+        # The digits that are cut are those that the division left behind.
+        (feature.name, level, label, max(float(f"{share * whole:.14g}") - smoothing, 0.0) * factor)
+        for label, shares, whole, factor in zip(
+            batch.schema.classes, fit["likelihoods"], wholes, batch.rescaling, strict=True
+        )
+        for level, share in zip(feature.levels, shares, strict=True)
+    ]
+
+
+def _added(earlier: Sequence[Sequence[str | float]], counts: Fragment, *names: str) -> Fragment:
+    keys, rows = list(map(q.internal, names)), q.rows(dict.fromkeys(names, "VARCHAR") | {"n": "DOUBLE"}, earlier)
+    typed = [q.named(q.idiom("bytewise", key), key) for key in keys]
+    return bind("bayes/added", keys=keys, typed=typed, earlier=rows, counts=counts)
+
+
+def _priors(data: TrainingSet, earlier: Sequence[Sequence[str | float]] = ()) -> tuple[list[float], float]:
     """By class, and their denominator."""
     query = bind("bayes/priors", n=data.size, rows=data.rows)
-    if data.count > _FEW_ROWS and data.categorical and data.category_counts is not None:
+    if earlier:
+        added = _added(earlier, select([LABEL, q.named(data.weight, q.internal("n"))], data.rows), "label")
+        query = bind("bayes/priors", n=q.sum(q.internal("n")), rows=subquery(added, "counts"))
+    elif data.count > _FEW_ROWS and data.categorical and data.category_counts is not None:
         # Any one attribute's counts spare a scan.
         one = select([q.STAR], data.category_counts, q.eq(q.internal("attribute"), q.text(data.categorical[0].name)))
         query = bind("bayes/priors", n=q.sum(q.internal("n")), rows=subquery(one, "counts"))
@@ -117,15 +172,19 @@ def _priors(data: TrainingSet) -> tuple[list[float], float]:
     return [found[label] for label in data.schema.classes], rows[0]["denominator"]
 
 
-def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions]:
+def _likelihoods(
+    data: TrainingSet, smoothing: float, earlier: Sequence[Sequence[str | float]] = ()
+) -> dict[str, Distributions]:
     """For each categorical feature, by name."""
     if not (features := data.categorical):
         return {}
     stacked = q.stack(attribute=[q.text(f.name) for f in features], category=[f.stored for f in features])
     columns = data.columns[len(data.features) + len(data.schema.composites) :]
-    counts = bind("bayes/counts", n=data.size, columns=columns, stacked=stacked, rows=data.rows)
+    counts: Fragment = bind("bayes/counts", n=data.size, columns=columns, stacked=stacked, rows=data.rows)
     if data.count > _FEW_ROWS and data.category_counts is not None:
         counts = select([q.STAR], data.category_counts)
+    if earlier:
+        counts = _added(earlier, counts, "attribute", "category", "label")
     query = bind("bayes/likelihoods", counts=counts, smoothing=q.double(smoothing))
     rows = data.work.fetch("The likelihood of each category in each class", query, deciding="*")
     found = {(row["attribute"], row["label"], row["category"]): row["likelihood"] for row in rows}
@@ -134,7 +193,7 @@ def _likelihoods(data: TrainingSet, smoothing: float) -> dict[str, Distributions
     for name, levels in ((feature.name, feature.levels) for feature in features):
         totals = [sizes.get((name, label), 0) for label in classes]
         # A class in which a feature is always missing finds each category equally likely.
-        shares = [[found[name, c, x] if sizes[name, c] else 1 / len(levels) for x in levels] for c in classes]
+        shares = [[found[name, c, x] if sizes.get((name, c)) else 1 / len(levels) for x in levels] for c in classes]
         fits[name] = Distributions(likelihoods=shares, denominators=totals)
     return fits
 

@@ -7,11 +7,24 @@ from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 
+class NumberSummary(TypedDict):
+    """What an update needs of a number. Scoring reads none of it."""
+
+    moments: list[list[float]]  # by class, the weight, mean and variance before any limit
+    values: int  # it has at least so many distinct ones
+    gap: float
+    common: list[float]  # the few values that a large share of the rows have
+    common_weights: list[list[float]]  # by value and class
+    rest: float  # no other value weighs more
+    shared: bool  # the classes have one variance, because of a long tail
+
+
 class Distributions(TypedDict, total=False):
-    """Of one feature, by class. A number has the first two."""
+    """Of one feature, by class. A number has the first three."""
 
     means: list[float]
     variances: list[float]
+    summary: NumberSummary
     likelihoods: list[list[float]]  # of each level
     denominators: list[float]
 

@@ -9,16 +9,22 @@ The leaf values add up to log-odds. One tree serves all the classes, with a valu
 from __future__ import annotations
 
 import math
-from typing import ClassVar, Protocol, TypeVar
+from dataclasses import replace
+from typing import ClassVar, Protocol, TypeVar, cast
+
+import numpy as np
 
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.ensembles import node_table, sampling, symmetric
-from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of
+from sqlmine.algorithms.ensembles.ensemble import Ensemble, EnsembleParams, stored, summed, table_of, trees_of
+from sqlmine.algorithms.ensembles.gradients import FEWEST_TO_HOLD_OUT, outputs
 from sqlmine.algorithms.ensembles.ordinary_grower import OrdinaryGrower
 from sqlmine.algorithms.ensembles.symmetric import Scorer, SymmetricTree
 from sqlmine.algorithms.ensembles.symmetric_grower import SymmetricGrower, more_rows
-from sqlmine.algorithms.ensembles.tree import Trees
+from sqlmine.algorithms.ensembles.tree import Trees, significant
 from sqlmine.algorithms.options import Option, Options, flag, positive, whole
+from sqlmine.errors import SqlmineError
+from sqlmine.features.batch import Batch
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.limits import MAX_TREES
 from sqlmine.query import nodes as q
@@ -26,6 +32,7 @@ from sqlmine.query.workspace import Workspace
 from sqlmine.scoring.explanation import Explanation
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class
+from sqlmine.scoring.selecting import plan_query
 
 # Above this many rows, the trees are symmetric.
 _LARGE_TABLE = 10_000
@@ -33,6 +40,8 @@ _LARGE_TABLE = 10_000
 _POOL_ROWS = 250_000
 # Where no rows are held out, training stops once this share of the loss is left.
 _LITTLE_LEFT = 0.01
+# An update that cannot hold rows out grows a tree for so many rows.
+_ROWS_PER_TREE = 20
 
 Tree = TypeVar("Tree")
 
@@ -68,6 +77,7 @@ class Boosting(Ensemble[BoostingParams]):
         "early_stopping": flag(True),
         "sample": flag(True),
     }
+    update_options = tuple(options)
 
     def fit(self, data: TrainingSet, options: Options) -> FittedModel[BoostingParams]:
         logs = [math.log(max(weight / data.total_weight, 1e-9)) for weight in data.class_weights]
@@ -77,24 +87,85 @@ class Boosting(Ensemble[BoostingParams]):
             trees, history = _boost(data.work, ordinary, stops=options["early_stopping"])
             params, table = stored(data, ordinary.coding, Trees.joined(trees or [Trees(values=[[0.0] * len(start)])]))
             return FittedModel(data.schema, BoostingParams(**params, start=start, history=history), table)
-        size = round(_POOL_ROWS * more_rows(len(start)) * max(data.count / 1e6, 1) ** 0.2)
-        grower = SymmetricGrower(sampling.pool(data, size) if options["sample"] else data, start, options)
+        grower = SymmetricGrower(_pool(data, len(start), options), start, options)
         grown, history = _boost(data.work, grower, stops=options["early_stopping"])
         params = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
         return FittedModel(data.schema, BoostingParams(**params, start=start, history=history))
+
+    def update(
+        self, fitted: FittedModel[BoostingParams], batch: Batch, options: Options
+    ) -> FittedModel[BoostingParams]:
+        """More trees learn what the model gets wrong in the new rows.
+
+        The earlier rows would pull the other way, so the new trees count by the new rows' share of all the weight.
+        """
+        data, before, start = batch.data, fitted.params, fitted.params["start"]
+        share = data.total_weight / sum(batch.class_weights)
+        if data.count < FEWEST_TO_HOLD_OUT:
+            options = options | {
+                "trees": options["trees"] or math.ceil(data.count / _ROWS_PER_TREE),
+                "early_stopping": False,
+            }
+        # The growers measure noise by the classes' shares, and the new rows may all be of one.
+        data = _pool(
+            replace(data, class_weights=[share * weight for weight in batch.class_weights]), len(start), options
+        )
+        columns = [column.name for column in data.columns]
+        inputs = {feature.input_name: feature.stored for feature in data.features}
+        results = {f.alias: f.input for f in data.features} | {c.name: c for c in outputs(data, "margin")}
+        query = plan_query(
+            data.rows, inputs, [name for name in columns if name not in results], results, self.compile(fitted).stages
+        )
+        data = replace(data, rows=data.work.table("scored", "Find each new row's log-odds by the trees so far", query))
+        table, added = None, 0
+        if model := before.get("symmetric"):
+            grower = SymmetricGrower(data, start, options, resumed=True)
+            grown = _boost(data.work, grower, stops=options["early_stopping"])[0]
+            for tree in grown:
+                tree.values = [significant(share * np.array(values), 5) for values in tree.values]
+            added, params = (
+                len(grown),
+                symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])]),
+            )
+            params["symmetric"] = symmetric.joined(
+                data.features, (fitted.schema.features, model), (data.features, params["symmetric"])
+            )
+            params["trees"], params["nodes"] = before["trees"] + params["trees"], before["nodes"] + params["nodes"]
+            params["depth"], params["tested"] = (
+                max(before["depth"], params["depth"]),
+                sorted({*before["tested"], *params["tested"]}),
+            )
+        else:
+            ordinary = OrdinaryGrower(data, start, options, resumed=True)
+            trees = _boost(data.work, ordinary, stops=options["early_stopping"])[0]
+            added, new = len(trees), Trees.joined(trees or [Trees(values=[[0.0] * len(start)])])
+            new.values = significant(share * np.array(new.values), 5)
+            params, table = stored(replace(data, count=batch.rows), ordinary.coding, new, trees_of(fitted, data))
+        if params["trees"] > MAX_TREES:
+            raise SqlmineError(
+                f"The model would have more trees than the limit of {MAX_TREES:,}. Train again on all the rows."
+            )
+        params["gains"] = [old + share * new for old, new in zip(before["gains"], params["gains"], strict=True)]
+        data.inform(
+            f"Added {added:,} tree{'s' * (added > 1)}, weighed by the new rows' share of all, {share:.3g}."
+            if added
+            else "No further tree did better on the new rows that were held out, so the predictions are as before."
+        )
+        kept = {name: value for name, value in before.items() if name not in ("splits", "values")}
+        return FittedModel(batch.schema, cast(BoostingParams, kept | params | {"history": {}}), table)
 
     def compile(self, fitted: FittedModel[BoostingParams]) -> Plan:
         starts = fitted.params["start"]
         sums, names = (fitted.schema.per_class(prefix)[-len(starts) :] for prefix in ("sum", "margin"))
         margins = {name: q.add(q.double(start), q.col(of)) for name, start, of in zip(names, starts, sums, strict=True)}
         last = Stage("margins", "The trees start from the prior log-odds.", margins)
-        comment, outputs = "The sum, over the trees, of the leaf's values.", list(map(q.col, names))
+        comment, columns = "The sum, over the trees, of the leaf's values.", list(map(q.col, names))
         if model := fitted.params.get("symmetric"):
             return from_margins(
-                fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], outputs, branching=True
+                fitted.schema, [*Scorer(fitted.schema, model).sums(sums, comment), last], columns, branching=True
             )
         return from_margins(
-            fitted.schema, [*summed(fitted, sums, comment), last], outputs, branching=fitted.rows is None
+            fitted.schema, [*summed(fitted, sums, comment), last], columns, branching=fitted.rows is None
         )
 
     def explain(self, fitted: FittedModel[BoostingParams]) -> Explanation:
@@ -110,6 +181,11 @@ class Boosting(Ensemble[BoostingParams]):
         if losses := fitted.params["history"].get("held_out_loss"):
             lines.append(f"Of {len(losses):,} rounds, that many gave the lowest held-out loss, {min(losses):.4f}.")
         return lines
+
+
+def _pool(data: TrainingSet, outputs: int, options: Options) -> TrainingSet:
+    size = round(_POOL_ROWS * more_rows(outputs) * max(data.count / 1e6, 1) ** 0.2)
+    return sampling.pool(data, size) if options["sample"] else data
 
 
 def _boost(work: Workspace, grower: Grower[Tree], *, stops: bool) -> tuple[list[Tree], dict[str, list[float]]]:

@@ -16,6 +16,7 @@ from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
+from sqlmine.query.templates import select
 from sqlmine.scoring.plan import Stage, Stages
 
 # A model with few enough tests and look-ups is one expression. That scores faster than a table of nodes, but takes
@@ -61,12 +62,17 @@ class Ensemble(Classifier[P]):
         return [f"{params['trees']:,} trees of depth up to {params['depth']}, with {params['nodes']:,} nodes in all."]
 
 
-def stored(data: TrainingSet, coding: Coding, grown: Trees) -> tuple[EnsembleParams, Expr | None]:
-    """The parameters of these trees, and their table if they need one."""
+def stored(
+    data: TrainingSet, coding: Coding, grown: Trees, earlier: Trees | None = None
+) -> tuple[EnsembleParams, Expr | None]:
+    """The parameters of these trees, after any `earlier` ones, and their table if they need one."""
     splits = [split._replace(cut=coding.threshold(split)) for split in grown.splits]
     trees, gains, outputs = replace(grown, splits=splits), [0.0] * len(data.features), len(grown.values[0])
     for split in splits:
         gains[split.feature] += split.gain
+    if earlier:
+        trees = Trees.joined([earlier, trees])
+        splits = trees.splits
     tested = sorted({split.feature for split in splits}) or [0]
     params = EnsembleParams(
         trees=trees.roots, depth=trees.depth, nodes=trees.size, tested=tested, outputs=outputs, gains=gains
@@ -81,6 +87,25 @@ def stored(data: TrainingSet, coding: Coding, grown: Trees) -> tuple[EnsemblePar
 
 def _trees(params: EnsembleParams) -> Trees:
     return Trees(params["trees"], [Split(*split) for split in params["splits"]], params["values"])
+
+
+def trees_of(fitted: FittedModel[P], data: TrainingSet) -> Trees:
+    """The model's trees over the features of `data`. A category that is new to them goes the way of a missing one."""
+    before, params = fitted.schema.features, fitted.params
+    if fitted.rows is None:
+        trees = _trees(params)
+    else:
+        with data.work.unrecorded():
+            rows = data.work.fetch("Read the trees", select([q.STAR], fitted.rows))
+        trees = node_table.from_rows(table_of(fitted), rows)
+
+    def widened(split: Split) -> Split:
+        if split.marks is None:
+            return split
+        marks, unseen = dict(zip(before[split.feature].levels, split.marks, strict=True)), "-x"[split.missing_high]
+        return split._replace(marks="".join(marks.get(level, unseen) for level in data.features[split.feature].levels))
+
+    return replace(trees, splits=list(map(widened, trees.splits)))
 
 
 def table_of(fitted: FittedModel[P]) -> NodeTable:

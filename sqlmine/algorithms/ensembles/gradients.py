@@ -52,9 +52,9 @@ def sums_in(columns: Sequence[pa.ChunkedArray], data: TrainingSet) -> np.ndarray
     return sums.round(9) if not data.weighted and data.count < _ROWS_TO_ROUND else sums
 
 
-def keyed_rows(data: TrainingSet, coding: Coding) -> Fragment:
+def keyed_rows(data: TrainingSet, coding: Coding, carried: Sequence[Expr] = ()) -> Fragment:
     """The rows' codes, label and weight, and a random key that copies share."""
-    rows, by = sampling.coded_rows(data, coding)
+    rows, by = sampling.coded_rows(data, coding, carried)
     return subquery(with_splitting_key(data, subquery(rows, "coded"), data.seed, by=by), "drawn")
 
 

@@ -16,6 +16,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Constant
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind
+from sqlmine.query.workspace import Record
 from sqlmine.scoring.explanation import CHOICE, RIVAL, Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Points, Search, Stage, Stages
 from sqlmine.scoring.scores import per_class
@@ -55,6 +56,23 @@ def node_rows(schema: Schema, trees: Trees, tested: Sequence[int]) -> Expr:
         tests[split.node] = (split.node + 1, places[split.feature], *test, low, low + split.missing_high)
     outputs = dict.fromkeys(output_names(schema, len(trees.values[0])), "DOUBLE")
     return q.rows(_TYPES | outputs, [(*test, *values) for test, values in zip(tests, trees.values, strict=True)])
+
+
+def from_rows(table: NodeTable, rows: Sequence[Record]) -> Trees:
+    """The reverse of `node_rows`."""
+
+    def split(row: Record) -> Split:
+        feature, marks = table.tested[row["feature"] - 1], None
+        if _by_bits(feature):
+            marks = "".join("-x"[row["bits"] >> code & 1] for code in range(1, len(feature.levels) + 1))
+        elif not feature.numeric:
+            marks = (row["marks"] or "").ljust(len(feature.levels), "-")
+        at = table.schema.features.index(feature)
+        return Split(row["node"] - 1, at, row["cut"], marks, row["if_missing"] != row["low_child"])
+
+    tests = sorted((row for row in rows if row["cut"] is not None), key=lambda row: row["low_child"])
+    values = [[row[name] for name in table.outputs] for row in sorted(rows, key=lambda row: row["node"])]
+    return Trees(table.trees, list(map(split, tests)), values)
 
 
 def _test(split: Split, feature: Feature) -> tuple[Constant, ...]:

@@ -28,7 +28,8 @@ class OrdinaryGrower:
 
     patience, tolerance = 8, 0.0
 
-    def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
+    def __init__(self, data: TrainingSet, start: Sequence[float], options: Options, *, resumed: bool = False) -> None:
+        """If it is `resumed`, the rows hold the log-odds to start from."""
         self._data, self._options, self.coding = data, options, Coding(data)
         self.rounds = options["trees"] or (100 if data.count >= FEWEST_TO_HOLD_OUT else 30)
         self._rate, self._held_out_losses = options["learning_rate"] or _RATE, list[float]()
@@ -56,12 +57,13 @@ class OrdinaryGrower:
             sums[hessian.name] = q.sum(weighed(formula("ensembles/boosting/hessian", p=p), data))
         self._leaf_sums = list(map(q.named, sums.values(), sums))
 
-        rows = sampling.coded_rows(data, self.coding)[0]
+        carried = self._margins if resumed else []
+        rows = sampling.coded_rows(data, self.coding, carried)[0]
         if self._holds_out:
             held_out = q.eq(q.mod(sampling.RANDOM_KEY, q.integer(10)), q.integer(0))
-            rows = select([q.STAR, q.named(held_out, HELD_OUT)], gradients.keyed_rows(data, self.coding))
-        title = "Start every row at the prior log-odds, and find its residual"
-        self._store(title, subquery(rows, "started"), list(map(q.double, start)))
+            rows = select([q.STAR, q.named(held_out, HELD_OUT)], gradients.keyed_rows(data, self.coding, carried))
+        title = f"Start every row at {'its' if resumed else 'the prior'} log-odds, and find its residual"
+        self._store(title, subquery(rows, "started"), carried or list(map(q.double, start)))
 
     def grow(self, *, splitting: bool) -> tuple[Trees, float, float | None]:
         tree = self._split() if splitting else Trees()

@@ -30,10 +30,10 @@ def positive_weight(weight: Expr, data: TrainingSet) -> Expr:
     return rounded(q.greatest(weight, q.double(data.total_weight / data.count * 2**-20)), data)
 
 
-def coded_rows(data: TrainingSet, coding: Coding) -> tuple[Fragment, list[Expr]]:
+def coded_rows(data: TrainingSet, coding: Coding, carried: Sequence[Expr] = ()) -> tuple[Fragment, list[Expr]]:
     """A SELECT of the rows' codes, label and weight; and those columns."""
     weight = [q.named(positive_weight(WEIGHT, data), WEIGHT)] * data.weighted
-    query = select([*map(q.named, coding.codes(), coding.columns), LABEL, *weight], data.rows)
+    query = select([*map(q.named, coding.codes(), coding.columns), LABEL, *weight, *carried], data.rows)
     return query, [*coding.columns, LABEL, *[WEIGHT] * data.weighted]
 
 

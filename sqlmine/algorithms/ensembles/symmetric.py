@@ -5,6 +5,8 @@ A row's leaf is a sum with a look-up per level. So such a tree has no CASE, and 
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -83,6 +85,25 @@ def stored(coding: Coding, trees: Sequence[SymmetricTree]) -> EnsembleParams:
             values=[tree.values for tree in trees],
         ),
     )
+
+
+def joined(features: Sequence[Feature], *parts: tuple[Sequence[Feature], Symmetric]) -> Symmetric:
+    """The trees of several models over the same `features`. A new category goes the way of a missing one."""
+    cuts = [sorted({cut for _, model in parts for cut in model["cuts"][at]}) for at in range(len(features))]
+    whole = Symmetric(cuts=cuts, levels=[], values=[])
+    for own, model in parts:
+        codes = []  # for each feature and code, its code in this model
+        for at, feature in enumerate(features):
+            if feature.numeric:
+                codes.append([0, *(bisect_left(model["cuts"][at], top) + 1 for top in [*cuts[at], math.inf])])
+            else:
+                places = {level: code for code, level in enumerate(own[at].levels, 1)}
+                codes.append([0, *(places.get(level, 0) for level in feature.levels)])
+        whole["levels"] += [
+            [[at, [branches[c] for c in codes[at]]] for at, branches in tree] for tree in model["levels"]
+        ]
+        whole["values"] += model["values"]
+    return whole
 
 
 class Scorer:

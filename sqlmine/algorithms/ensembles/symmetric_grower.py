@@ -57,7 +57,8 @@ def _is_mostly_copies(data: TrainingSet) -> bool:
 class SymmetricGrower:
     """Keeps each row's codes and odds in one table. Odds, unlike their logarithm, give a probability without EXP."""
 
-    def __init__(self, data: TrainingSet, start: Sequence[float], options: Options) -> None:
+    def __init__(self, data: TrainingSet, start: Sequence[float], options: Options, *, resumed: bool = False) -> None:
+        """If it is `resumed`, the rows hold the log-odds to start from."""
         self._data, self._work, self._options = data, data.work, options
         self.coding = Coding(data, coarse=data.count > _FINELY_BINNED_ROWS)
         # The classes share the trees, so more of them need more. More trees take smaller steps.
@@ -75,7 +76,7 @@ class SymmetricGrower:
         # Turns a row's pull into its chance. Each draw corrects it for the next.
         self._scale = self._sample_rows / data.total_weight / self._impurity
 
-        self._trees, self._largest_margin = 0, max(map(abs, start))
+        self._trees, self._largest_margin = 0, math.inf if resumed else max(map(abs, start))
         self._merits, self._random = np.zeros(len(data.features)), np.random.default_rng(abs(data.seed))
         self._roots: set[int] = set()  # the features that have been at a root
         self._root_gain = 0.0
@@ -87,14 +88,16 @@ class SymmetricGrower:
         self._odds, self._residuals = outputs(data, "odds"), outputs(data, "residual")
         copied = [*self.coding.columns, *[WEIGHT] * data.weighted, sampling.RANDOM_KEY]
         self._kept = [*copied, sampling.CLASS, _PART]
+        carried, most = outputs(data, "margin") if resumed else [], math.log(_LARGEST_ODDS)
+        odds = [q.call("EXP", q.greatest(q.least(margin, q.double(most)), q.double(-most))) for margin in carried]
         columns = [
             *copied,
             sampling.class_number(data),
             q.named(q.cast(q.mod(sampling.RANDOM_KEY, parts), "INTEGER"), _PART),
-            *map(q.named, map(q.double, np.exp(start)), self._odds),
+            *map(q.named, odds or map(q.double, np.exp(start)), self._odds),
         ]
-        query = select(columns, gradients.keyed_rows(data, self.coding))
-        self._rows = self._work.table("odds", "Start every row at the prior odds", query)
+        query = select(columns, gradients.keyed_rows(data, self.coding, carried))
+        self._rows = self._work.table("odds", f"Start every row at {'its' if resumed else 'the prior'} odds", query)
 
     @property
     def tolerance(self) -> float:

@@ -40,12 +40,13 @@ class Trees:
 
     @classmethod
     def joined(cls, trees: Sequence[Trees]) -> Trees:
-        """Single trees as one."""
-        whole = cls(len(trees), [], [tree.values[0] for tree in trees])
-        for root, tree in enumerate(trees):
-            shift = whole.size - 1
-            whole.splits += [split._replace(node=split.node + shift if split.node else root) for split in tree.splits]
-            whole.values += tree.values[1:]
+        roots = [values for part in trees for values in part.values[: part.roots]]
+        whole, first = cls(len(roots), [], roots), 0
+        for part in trees:
+            shift = whole.size - part.roots
+            whole.splits += [s._replace(node=s.node + (first if s.node < part.roots else shift)) for s in part.splits]
+            whole.values += part.values[part.roots :]
+            first += part.roots
         return whole
 
     @property

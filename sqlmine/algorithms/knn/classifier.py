@@ -17,11 +17,13 @@ from sqlmine.algorithms.base import Classifier, FittedModel
 from sqlmine.algorithms.knn.cells import FEW_POINTS, cut_into_cells
 from sqlmine.algorithms.knn.choice import CHOICES, choose_k, prior_votes
 from sqlmine.algorithms.knn.left_out import left_out_votes
+from sqlmine.algorithms.knn.more_points import more_points
 from sqlmine.algorithms.knn.search import SORTED, by_distance, is_neighbour, placing, vote_shares, votes_query
 from sqlmine.algorithms.knn.space import SMALLEST_SCALE, KnnParams, Space, value_names
 from sqlmine.algorithms.knn.spread import measured
 from sqlmine.algorithms.options import Option, Options, flag, one_of, whole
 from sqlmine.errors import SqlmineError
+from sqlmine.features.batch import Batch
 from sqlmine.features.folds import Folds
 from sqlmine.features.moments import Moments, class_moments, column_moments, pooled
 from sqlmine.features.random_keys import hashed
@@ -48,6 +50,7 @@ class KNN(Classifier[KnnParams]):
         "vote": one_of("uniform", "distance"),
     }
     bounded = True
+    update_options = ()
 
     def reads(self, options: Options) -> Collection[Shape]:
         return [Shape.VECTOR]
@@ -80,6 +83,20 @@ class KNN(Classifier[KnnParams]):
         if _chooses_k(data, options):
             params["prior_votes"] = prior_votes(data)
         return FittedModel(data.schema, params, points)
+
+    def update(self, fitted: FittedModel[KnnParams], batch: Batch, options: Options) -> FittedModel[KnnParams]:
+        assert fitted.rows is not None
+        data, params = batch.data, fitted.params.copy()
+        space = Space.of(FittedModel(batch.schema, params))
+        new = data.work.table("new_points", "Place each distinct new row as a point", _points(data, space))
+        points = more_points(batch, space, fitted.rows, new)
+        params["rows"], params["points"] = batch.rows, data.work.count(points)
+        columns = space.stored_columns(data.schema)
+        points, params["cuts"], params["full_cells"] = cut_into_cells(data.work, space, points, columns, params["k"])
+        if "prior_votes" in params:
+            params["prior_votes"] = [weight / batch.rows for weight in batch.class_weights]
+        data.inform(f"k = {params['k']}, the scales and the importances are those of the first training.")
+        return FittedModel(batch.schema, params, points)
 
     def score_left_out(self, folds: Folds, options: Options) -> Fragment | None:
         data = folds.data

@@ -126,7 +126,7 @@ class Space:
 
     def stages(self, *, training: bool = False) -> list[Stage]:
         """From the features' inputs to `coordinates`."""
-        placed = [self._placed(at, feature, training) for at, feature in enumerate(self.features)]
+        placed = [self.placed(at, feature, training) for at, feature in enumerate(self.features)]
         comment = "The row as a point. A missing number is the training mean."
         arrays: dict[str, Expr] = {}
         for vector in self.vectors:
@@ -155,7 +155,7 @@ class Space:
             Stage("directions", "The vector scaled to length 1.", directions),
         ]
 
-    def _placed(self, at: int, feature: Feature, training: bool) -> Expr:
+    def placed(self, at: int, feature: Feature, training: bool = False) -> Expr:
         if not feature.numeric:
             missing = len(feature.levels) + 1 if feature.has_missing else 0
             return q.coalesce(q.position(feature.levels, feature.input), q.integer(missing))

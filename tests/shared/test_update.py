@@ -1,0 +1,100 @@
+"""A model learns further rows without the earlier ones."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from sqlmine import SqlmineError
+
+
+def rows(count, seed, *, later=False):
+    """Later rows have a category that sorts first, and missing values."""
+    random = np.random.default_rng(seed)
+    x, colour = random.normal(size=count), random.choice(["amber", "blue", "red"][not later :], count)
+    y = x + 2 * (colour == "red") + 3 * (colour == "amber") + random.normal(size=count) > 1.5
+    gone = random.random((2, count)) < 0.1 * later
+    return pa.table(
+        {
+            "x": pa.array(x, mask=gone[0]),
+            "colour": pa.array(colour, mask=gone[1]),
+            "claims": (random.random(count) < 0.02 + 0.2 * y).astype(int),
+            "w": random.random(count) / (1 + later),
+            "y": np.where(y, "yes", "no"),
+        }
+    )
+
+
+def chances(model, table):
+    found = model.predict(table).sort_by("w")
+    return np.where(pc.equal(found["prediction"], "yes"), found["probability"], 1 - np.array(found["probability"]))
+
+
+def train(db, name, table, algorithm, **options):
+    return db.train(name, table, target="y", features=["x", "colour", "claims"], algorithm=algorithm, **options)
+
+
+@pytest.fixture
+def db(lab):
+    return lab.db
+
+
+FIRST, LATER, PROBE = rows(80, 1), rows(60, 2, later=True), rows(50, 3, later=True)
+ODD = pa.table({"x": pa.array([None], pa.float64()), "colour": ["pink"], "claims": [0], "w": [0.5], "y": ["no"]})
+
+
+@pytest.mark.parametrize("options", [{"threshold": 0.3}, {"class_weight": "balanced", "sample_weight": "w"}])
+def test_bayes_equals_one_trained_on_all_the_rows(db, options):
+    updated = train(db, "parts", FIRST, "naive_bayes", **options).update(LATER).update(ODD)
+    whole = train(db, "whole", pa.concat_tables([FIRST, LATER, ODD]), "naive_bayes", **options)
+    assert chances(updated, PROBE) == pytest.approx(chances(whole, PROBE), abs=1e-9)
+    assert (updated.version, updated.rows) == (3, 141)
+    assert str(updated).splitlines()[1:3] == str(whole).splitlines()[1:3]
+    assert updated.predict(PROBE).sort_by("w")["prediction"] == whole.predict(PROBE).sort_by("w")["prediction"]
+
+
+def test_bayes_counts_known_and_new_words(db):
+    first = pa.table({"t": ["buy now", "hello you"] * 3, "y": ["yes", "no"] * 3})
+    later = pa.table({"t": ["buy prize", "prize prize", "hello prize"], "y": ["yes", "yes", "no"]})
+    options = {"target": "y", "text": ["t"], "algorithm": "naive_bayes"}
+    whole = db.train("whole", pa.concat_tables([first, later]), **options)
+    assert db.train("parts", first, **options).update(later).parameters["composites"] == whole.parameters["composites"]
+
+
+def test_unscaled_knn_equals_one_trained_on_all_the_rows(db):
+    later = pa.concat_tables([rows(150, 2, later=True).filter(pc.field("x").is_valid()), FIRST[:5]])
+    options, probe = {"k": 3, "scale": False, "class_weight": "balanced"}, PROBE.filter(pc.field("x").is_valid())
+    updated = train(db, "parts", FIRST, "knn", **options).update(later)
+    whole = train(db, "whole", pa.concat_tables([FIRST, later]), "knn", **options)
+    assert chances(updated, probe) == pytest.approx(chances(whole, probe), abs=1e-9)
+    assert updated.parameters["points"] == whole.parameters["points"]
+
+
+@pytest.mark.parametrize("count", [80, 10_001], ids=["ordinary", "symmetric"])
+def test_boosting_keeps_its_trees_and_learns_a_new_category(db, count):
+    first = train(db, "m", rows(count, 1), "boosting", trees=3, max_depth=2)
+    before, amber = chances(first, PROBE), PROBE.filter(pc.field("colour") == "amber")
+    assert chances(first.update(LATER, trees=1, learning_rate=1e-9), PROBE) == pytest.approx(before, abs=1e-8)
+    assert chances(first.update(ODD), PROBE) == pytest.approx(before, abs=0.01)
+    updated = first.update(rows(count, 2, later=True), learning_rate=0.5)
+    assert updated.parameters["trees"] == first.parameters["trees"] + 3
+    assert chances(updated, amber).mean() > chances(first, amber).mean() + 0.05
+
+
+def test_refusals_store_nothing(db):
+    with pytest.raises(SqlmineError, match=r"not cart\. Train again"):
+        train(db, "tree", FIRST, "cart", max_depth=1).update(LATER)
+    with pytest.raises(SqlmineError, match="each group cannot be updated"):
+        db.train("by", FIRST, target="y", by="colour", algorithm="naive_bayes").update(LATER)
+    model = train(db, "m", FIRST, "naive_bayes")
+    with pytest.raises(SqlmineError, match="never saw: 'maybe'"):
+        model.update(ODD.set_column(4, "y", [["maybe"]]))
+    with pytest.raises(SqlmineError, match="no rows"):
+        model.update(FIRST[:0])
+    with pytest.raises(SqlmineError, match='no option "smoothing"'):
+        model.update(LATER, smoothing=2)
+    assert db.model("m").version == 1
+    with pytest.raises(SqlmineError, match="Pass them as source"):
+        model.update(LATER).validate()
+    with pytest.raises(SqlmineError, match="was updated"):
+        db.model("m").replay_steps(LATER)
