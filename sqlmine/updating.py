@@ -59,7 +59,7 @@ def update(work: Workspace, source: Source, record: ModelRecord, options: dict[s
         )
     if summarised := [f'"{one.column}"' for one in schema.composites if one not in schema.unsummarised]:
         data.inform(f"The scores that stand in for {', '.join(summarised)} are those that the first training learnt.")
-    if any(feature.part for feature in schema.features):
+    if any(feature.part for feature in schema.inputs):
         data.inform("The parts of a date that count are those that the first training chose.")
     classifier.add_notices(data, fitted, settings)
     profile = extended(record.profile, replace(data, schema=batch.schema), Scoring(classifier, fitted))
