@@ -102,39 +102,18 @@ class Boosting(Ensemble[BoostingParams]):
         data, before, start = batch.data, fitted.params, fitted.params["start"]
         share = data.total_weight / sum(batch.class_weights)
         if data.count < FEWEST_TO_HOLD_OUT:
-            options = options | {
-                "trees": options["trees"] or math.ceil(data.count / _ROWS_PER_TREE),
-                "early_stopping": False,
-            }
+            rounds = options["trees"] or math.ceil(data.count / _ROWS_PER_TREE)
+            options = options | {"trees": rounds, "early_stopping": False}
         # The growers measure noise by the classes' shares, and the new rows may all be of one.
-        data = _pool(
-            replace(data, class_weights=[share * weight for weight in batch.class_weights]), len(start), options
-        )
-        columns = [column.name for column in data.columns]
-        inputs = {feature.input_name: feature.stored for feature in data.features}
-        results = {f.alias: f.input for f in data.features} | {c.name: c for c in outputs(data, "margin")}
-        query = plan_query(
-            data.rows, inputs, [name for name in columns if name not in results], results, self.compile(fitted).stages
-        )
-        data = replace(data, rows=data.work.table("scored", "Find each new row's log-odds by the trees so far", query))
-        table, added = None, 0
-        if model := before.get("symmetric"):
-            grower = SymmetricGrower(data, start, options, resumed=True)
+        data = replace(data, class_weights=[share * weight for weight in batch.class_weights])
+        data = _with_margins(_pool(data, len(start), options), self.compile(fitted))
+        if "symmetric" in before:
+            grower, table = SymmetricGrower(data, start, options, resumed=True), None
             grown = _boost(data.work, grower, stops=options["early_stopping"])[0]
             for tree in grown:
                 tree.values = [significant(share * np.array(values), 5) for values in tree.values]
-            added, params = (
-                len(grown),
-                symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])]),
-            )
-            params["symmetric"] = symmetric.joined(
-                data.features, (fitted.schema.features, model), (data.features, params["symmetric"])
-            )
-            params["trees"], params["nodes"] = before["trees"] + params["trees"], before["nodes"] + params["nodes"]
-            params["depth"], params["tested"] = (
-                max(before["depth"], params["depth"]),
-                sorted({*before["tested"], *params["tested"]}),
-            )
+            later = symmetric.stored(grower.coding, grown or [SymmetricTree(values=[[[0.0]] * len(start)])])
+            added, params = len(grown), symmetric.joined(before, fitted.schema.features, later, data.features)
         else:
             ordinary = OrdinaryGrower(data, start, options, resumed=True)
             trees = _boost(data.work, ordinary, stops=options["early_stopping"])[0]
@@ -181,6 +160,14 @@ class Boosting(Ensemble[BoostingParams]):
         if losses := fitted.params["history"].get("held_out_loss"):
             lines.append(f"Of {len(losses):,} rounds, that many gave the lowest held-out loss, {min(losses):.4f}.")
         return lines
+
+
+def _with_margins(data: TrainingSet, plan: Plan) -> TrainingSet:
+    inputs = {feature.input_name: feature.stored for feature in data.features}
+    results = {f.alias: f.input for f in data.features} | {margin.name: margin for margin in outputs(data, "margin")}
+    kept = [column.name for column in data.columns[len(data.features) :]]
+    query = plan_query(data.rows, inputs, kept, results, plan.stages)
+    return replace(data, rows=data.work.table("scored", "Find each new row's log-odds by the trees so far", query))
 
 
 def _pool(data: TrainingSet, outputs: int, options: Options) -> TrainingSet:

@@ -70,7 +70,7 @@ def from_rows(table: NodeTable, rows: Sequence[Record]) -> Trees:
         at = table.schema.features.index(feature)
         return Split(row["node"] - 1, at, row["cut"], marks, row["if_missing"] != row["low_child"])
 
-    tests = sorted((row for row in rows if row["cut"] is not None), key=lambda row: row["low_child"])
+    tests = sorted((row for row in rows if row["low_child"] != row["node"]), key=lambda row: row["low_child"])
     values = [[row[name] for name in table.outputs] for row in sorted(rows, key=lambda row: row["node"])]
     return Trees(table.trees, list(map(split, tests)), values)
 

@@ -87,8 +87,11 @@ def stored(coding: Coding, trees: Sequence[SymmetricTree]) -> EnsembleParams:
     )
 
 
-def joined(features: Sequence[Feature], *parts: tuple[Sequence[Feature], Symmetric]) -> Symmetric:
-    """The trees of several models over the same `features`. A new category goes the way of a missing one."""
+def joined(
+    first: EnsembleParams, before: Sequence[Feature], later: EnsembleParams, features: Sequence[Feature]
+) -> EnsembleParams:
+    """`later` with the trees of `first` ahead of its own. To those, a new category is like a missing one."""
+    parts = [(before, first["symmetric"]), (features, later["symmetric"])]
     cuts = [sorted({cut for _, model in parts for cut in model["cuts"][at]}) for at in range(len(features))]
     whole = Symmetric(cuts=cuts, levels=[], values=[])
     for own, model in parts:
@@ -103,7 +106,15 @@ def joined(features: Sequence[Feature], *parts: tuple[Sequence[Feature], Symmetr
             [[at, [branches[c] for c in codes[at]]] for at, branches in tree] for tree in model["levels"]
         ]
         whole["values"] += model["values"]
-    return whole
+    return EnsembleParams(
+        trees=first["trees"] + later["trees"],
+        depth=max(first["depth"], later["depth"]),
+        nodes=first["nodes"] + later["nodes"],
+        tested=sorted({*first["tested"], *later["tested"]}),
+        outputs=later["outputs"],
+        gains=later["gains"],
+        symmetric=whole,
+    )
 
 
 class Scorer:
