@@ -190,20 +190,23 @@ def test_a_worse_or_equal_candidate_is_not_promoted(duck):
 
 
 @pytest.mark.parametrize("activate", [True, False])
-def test_promotion_goes_by_what_it_judged(duck, activate):
-    table, later = duck.table(customers(200, 0)), duck.table(customers(300, 1))
-    train(duck, table, features=["z"])
-    train(duck, table, activate=False)
-    other = sqlmine.connect(duck.connection.cursor())
+def test_promotion_goes_by_what_it_judged(lab, activate):
+    if lab.engine == "spark":
+        pytest.skip("one session is one connection")
+    table, later = lab.table(customers(200, 0)), lab.table(customers(300, 1))
+    train(lab, table, features=["z"])
+    train(lab, table, activate=False)
+    other = sqlmine.connect(lab.connection.cursor() if lab.engine == "duckdb" else lab.url_for())
 
     def meanwhile(title):
         if title.startswith("Compare the versions"):
             other.train("m", table, target="y", max_depth=0, activate=activate)
 
-    duck.db.progress = meanwhile
+    lab.db.progress = meanwhile
     if activate:
         with pytest.raises(SqlmineError, match="m@2 was not promoted"):
-            duck.db.promote("m", later)
+            lab.db.promote("m", later)
     else:
-        assert duck.db.promote("m", later).promoted
-    assert active(duck) == [3 if activate else 2]
+        assert lab.db.promote("m", later).promoted
+    assert active(lab) == [3 if activate else 2]
+    other.close()

@@ -199,3 +199,15 @@ def test_training_rows_are_kept_only_in_a_table_and_training_says_so(duck, algor
     places = duck.column(f"SELECT {'axis_2' if algorithm == 'svm' else 'at_z'} FROM {table}")
     stored = stored_text(duck.db)
     assert len(places) == 40 and [place for place in places if f"{abs(place):.12f}"[:-2] in stored] == []
+
+
+@pytest.mark.parametrize("old", ["duckdb_1.5", POSTGRES], indirect=True)
+def test_an_old_model_takes_a_new_decision_rule(old):
+    with sqlmine.connect(old) as db:
+        before = db.model("svm").predict("things", probabilities=True)
+        db.model("svm").with_decision(costs={}, activate=False)
+        assert "has the same log_loss" in db.promote("svm", "things").verdict
+        db.activate("svm", 2)
+        db.drop("svm@1")
+        after = db.model("svm@2").predict("things", probabilities=True)
+        assert after[-1].to_pylist() == pytest.approx(before[-1].to_pylist())
