@@ -9,6 +9,7 @@ import drift
 import duckdb
 import embeddings
 import ensembles
+import groups
 import on_postgres
 import on_spark
 import scoring
@@ -17,10 +18,11 @@ import text
 import training
 from harness import THREADS, Bench, Line
 
-MODULES = (training, ensembles, text, embeddings, scoring, drift, sizes, on_postgres, on_spark)
+MODULES = (training, ensembles, text, embeddings, scoring, drift, groups, sizes, on_postgres, on_spark)
 BENCHMARKS = {benchmark.__name__: benchmark for module in MODULES for benchmark in module.BENCHMARKS}
 # These take long, or need a server or the public data sets, so they run only when named.
 ON_REQUEST = ("spark", "postgres", "adult", "large_forest", "ten_million", "fifty_million", "memory", "first_row")
+ON_REQUEST += ("groups_cart",)
 
 
 def main():

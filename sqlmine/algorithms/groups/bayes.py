@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlmine.algorithms.base import FittedModel
-from sqlmine.algorithms.bayes.densities import UNEQUAL_VARIANCES, floored_moments
+from sqlmine.algorithms.bayes.densities import floored_moments, has_long_tail
 from sqlmine.algorithms.bayes.params import BayesParams, Distributions
 from sqlmine.algorithms.bayes.posterior import Bayes
 from sqlmine.algorithms.groups.bayes_scoring import LookedUp, can_look_up
@@ -52,7 +52,7 @@ def fit_together(groups: Groups, options: Options) -> dict[int, Bayes]:
             classes = floored_moments(moments[key], step := steps.get(key, Resolution()))
             variances = [own.variance for own in classes]
             # Alone, the group would be checked for a long tail, or a sample might pass over this floor.
-            if (group.can_tune and max(variances) > UNEQUAL_VARIANCES * min(variances)) or (
+            if (group.can_tune and has_long_tail(feature, classes)) or (
                 step.values > FEW_VALUES and classes != floored_moments(moments[key], Resolution())
             ):
                 break
@@ -131,21 +131,25 @@ def _in_parts(numbers: Sequence[int]) -> q.Expr:
 
 def _distinct_values(data: TrainingSet, groups: Sequence[Group]) -> dict[tuple[int, str], int]:
     """How many values a sample has, for the numbers of which no value can fill half of the group."""
-    steps = {group.number: max(group.count // _SAMPLE_ROWS, 1) for group in groups}
-    step = q.lookup([steps.get(number, 1_000) for number in range(1, max(steps) + 1)], PART)
-    values = [feature.stored for feature in data.numeric]
-    drawn = q.all_of(_in_parts(list(steps)), q.eq(q.mod(hashed(data.seed, *values[:3]), step), q.integer(0)))
+    values, least = [feature.stored for feature in data.numeric], max(min(g.count for g in groups) // _SAMPLE_ROWS, 1)
+    steps = {group.number: max(group.count // (least * _SAMPLE_ROWS), 1) for group in groups}
+    step = q.lookup([steps.get(number, 1) for number in range(1, max(steps) + 1)], PART)
+    # The first draw is for the smallest group, and is quick. The second thins out the larger ones.
+    drawn = [q.raw_sql(lambda dialect, *key: dialect.one_in(least, key), q.integer(data.seed), values[0])] * (least > 1)
+    drawn += [_in_parts(list(steps)), q.eq(q.mod(hashed(data.seed + 1, *values[:3]), step), q.integer(0))]
     summary = q.stack(
         attribute=[q.text(feature.name) for feature in data.numeric],
         known=[q.call("COUNT", value) for value in values],
         different=[q.call("COUNT", exp.Distinct(expressions=[value])) for value in values],
     )
     query = bind(
-        "evaluation/by_part", summary=summary, rows=subquery(select([PART, *values], data.rows, drawn), "drawn")
+        "evaluation/by_part",
+        summary=summary,
+        rows=subquery(select([PART, *values], data.rows, q.all_of(*drawn)), "drawn"),
     )
     with data.work.unrecorded():
         rows = data.work.fetch("Find the continuous numbers of each group", query)
-    expected = {group.number: group.count / steps[group.number] for group in groups}
+    expected = {group.number: group.count / (least * steps[group.number]) for group in groups}
     return {
         (row["part"], row["attribute"]): row["different"]
         for row in rows
