@@ -7,7 +7,7 @@ from sqlmine import SqlmineError
 from sqlmine.algorithms import REGISTRY
 from tests.support.labs import QUICK, close_fit
 
-EVERY_RUN = ("cart", "naive_bayes", "knn", "logistic")
+EVERY_RUN = ("cart", "naive_bayes", "knn")
 
 
 def shops(size=40):
@@ -48,12 +48,16 @@ def assert_as_alone(lab, algorithm, rows, **options):
     return model
 
 
-@pytest.mark.parametrize(
-    "algorithm", [name if name in EVERY_RUN else pytest.param(name, marks=pytest.mark.accuracy) for name in REGISTRY]
-)
+@pytest.mark.parametrize("algorithm", EVERY_RUN)
 def test_each_group_predicts_as_if_trained_alone(lab, algorithm):
     model = assert_as_alone(lab, algorithm, shops().drop_columns("w"), **close_fit(algorithm, QUICK))
     assert all(lab.explain(model, shops()[38:42]))
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("algorithm", [name for name in REGISTRY if name not in EVERY_RUN])
+def test_so_do_the_slower_algorithms(duck, algorithm):
+    test_each_group_predicts_as_if_trained_alone(duck, algorithm)
 
 
 @pytest.mark.parametrize(
@@ -131,3 +135,9 @@ def test_trees_that_grow_together_are_those_that_grow_alone(lab, options):
     for number, member in enumerate(model.parameters["members"][:3], 1):
         own = lab.table(rows.filter(pc.field("shop") == number))
         assert member["params"] == lab.db.train("m", own, target="y", min_frequency=1, **options).parameters
+
+
+def test_a_model_per_group_is_not_updated(lab):
+    table = lab.table(shops())
+    with pytest.raises(SqlmineError, match="group"):
+        lab.db.train("m", table, target="y", by="shop", algorithm="naive_bayes").update(table)

@@ -19,7 +19,7 @@ from sqlmine.query.templates import bind, select
 # A class in which a feature is constant gets this share of the feature's overall variance.
 _VARIANCE_FLOOR = 1e-9
 _SMALLEST_VARIANCE = 1e-80
-UNEQUAL_VARIANCES = 25
+_UNEQUAL_VARIANCES = 25
 _ALIKE = 0.25
 # A value that this share of the rows have may come to be that of most rows, so an update keeps count of it.
 _COMMON = 0.25
@@ -90,7 +90,7 @@ def has_long_tail(feature: Feature, classes: Sequence[Moments]) -> bool:
     narrow, wide = _extremes(classes)
     # A normal or an even spread reaches further than this on both sides of its mean.
     skewed = min(wide.mean - feature.low, feature.high - wide.mean) < 1.5 * math.sqrt(wide.variance)
-    return bool(skewed and wide.n and wide.variance > UNEQUAL_VARIANCES * narrow.variance)
+    return bool(skewed and wide.n and wide.variance > _UNEQUAL_VARIANCES * narrow.variance)
 
 
 def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moments]]) -> list[Feature]:

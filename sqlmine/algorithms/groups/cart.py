@@ -16,7 +16,8 @@ from sqlmine.features.training_set import TrainingSet
 
 def fit_together(cart: CART, groups: Groups, options: Options) -> dict[int, FittedTree]:
     """Not the groups that have weights, or that are large enough for bins of their own."""
-    work, models = groups.data.work, {}
+    work = groups.data.work
+    models: dict[int, FittedTree] = {}
     small = [group for group in groups.groups if group.weight is None and group.count <= EXACT_ROWS]
     batches: dict[Hashable, dict[int, TrainingSet]] = defaultdict(dict)
 

@@ -26,8 +26,8 @@ from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import select, union_all
 from sqlmine.query.workspace import Workspace
-from sqlmine.scoring.explanation import CHOICE, Explanation
-from sqlmine.scoring.plan import Plan, Stage
+from sqlmine.scoring.explanation import CHOICE, Explanation, in_order, joined, reason
+from sqlmine.scoring.plan import Plan, Search, Stage
 
 _SMALLER = "Use fewer groups, or options that give smaller models."
 _LINES_PER_GROUP = 12
@@ -173,6 +173,11 @@ class Grouped(Classifier[GroupedParams]):
         if looked_up := self._looked_up(fitted):
             return looked_up.explanation()
         _, scorings, merger, _ = self._merged(fitted)
+        searches = any(isinstance(stage, Search) for stage in scorings[-1].explanation.stages)
+        if searches and len(scorings) > MAX_SEARCHING_GROUPS + 1:  # it would take minutes to plan
+            why = f"sqlmine: an ensemble explains up to {MAX_SEARCHING_GROUPS} groups. Train on this one alone: "
+            refused = q.failure(joined(why, q.coalesce(_by(fitted).input, q.text("NULL"))), "VARCHAR")
+            return Explanation([], in_order([reason(q.NULL, q.NULL, refused, q.double(0))]))
         self._compiled = None  # the merger moves on
         stages = merger.merged([own.explanation.stages[len(own.stages) :] for own in scorings])
         return Explanation(stages, merger.result([own.explanation.reasons for own in scorings]))
