@@ -65,7 +65,7 @@ class Grouped(Classifier[GroupedParams]):
     def fit(self, data: TrainingSet, options: Options) -> Fitted:
         work = data.work
         groups = Groups(data, [q.internal("split_key")] * bool(options.get("group") or options.get("time")))
-        whole = self._inner.train(groups.all_rows(), options)
+        whole = self._fit_one(groups.all_rows(), options)
         if whole.rows is not None:
             _check_searching(groups)
         own = self._fit_groups(groups, options) if groups.groups else {}
@@ -81,6 +81,10 @@ class Grouped(Classifier[GroupedParams]):
         params = GroupedParams(by=groups.by.column, values=[group.value for group in kept], members=members)
         schema = _whole_schema(data, groups.by, params["values"], [model.schema for model in models])
         return FittedModel(schema, params, _one_table(work, models, members))
+
+    def _fit_one(self, data: TrainingSet, options: Options) -> FittedModel:
+        """Without the notices on a finished model, which would read as if they held for every group."""
+        return self._inner.summarise_and_fit(with_pooling(data) if self._inner.pools_categories else data, options)
 
     def _fit_groups(self, groups: Groups, options: Options) -> dict[int, FittedModel]:
         """By their numbers."""
@@ -112,9 +116,7 @@ class Grouped(Classifier[GroupedParams]):
         if not data.schema.inputs:
             return None
         try:
-            fitted = self._inner.summarise_and_fit(
-                with_pooling(data) if self._inner.pools_categories else data, options
-            )
+            fitted = self._fit_one(data, options)
         except UnsuitedError as error:
             raise UnsuitedError(f"In the group {text.shown(group.value)}: {error}") from None
         if fitted.rows is not None:
