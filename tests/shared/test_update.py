@@ -98,3 +98,10 @@ def test_refusals_store_nothing(db):
         model.update(LATER).validate()
     with pytest.raises(SqlmineError, match="was updated"):
         db.model("m").replay_steps(LATER)
+
+
+def test_bayes_names_a_variance_that_it_cannot_make_exact(db):
+    """Class a is constant, so the gaps between the values decide its variance. Those are not stored."""
+    first = pa.table({"x": [5.0] * 4 + [0.0, 2.0, 8.0, 9.0, 20.0], "y": ["a"] * 4 + ["b"] * 5})
+    model = db.train("m", first, target="y", algorithm="naive_bayes")
+    assert 'The limits on the variances of "x"' in model.update(pa.table({"x": [1.0], "y": ["b"]})).notices[1]

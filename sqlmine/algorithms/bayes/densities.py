@@ -32,10 +32,14 @@ def densities(data: TrainingSet) -> dict[str, Distributions]:
     steps, moments = resolutions(data), class_moments(data)
     limited = {feature: floored_moments(moments[feature.name], steps[feature.name]) for feature in data.numeric}
     shared = _spread_by_tail(data, limited) if data.can_tune else []
-    common = _common_values(data, [f for f in data.numeric if steps[f.name].commonest >= _COMMON])
+    pairs = {
+        f.name: _both_values(f, moments[f.name]) for f in data.numeric if steps[f.name].values == 2 and f.low < f.high
+    }
+    counted = [f for f in data.numeric if steps[f.name].commonest >= _COMMON and f.name not in pairs]
+    common = _common_values(data, counted) | pairs
     fits = {}
     for feature, classes in limited.items():
-        step, weights, total = steps[feature.name], common[feature.name], sum(own.n for own in classes)
+        step, weights, total = steps[feature.name], common.get(feature.name, {}), sum(own.n for own in classes)
         is_counted = bool(step.values or not total)
         summary = NumberSummary(
             moments=[[own.n, own.mean, own.variance] for own in moments[feature.name]],
@@ -55,6 +59,12 @@ def distributions(classes: Sequence[Moments], summary: NumberSummary) -> Distrib
     if summary["shared"]:
         variances = [sum(own.n * own.variance for own in classes) / sum(own.n for own in classes)] * len(classes)
     return {"means": [own.mean for own in classes], "variances": variances, "summary": summary}
+
+
+def _both_values(feature: Feature, classes: Sequence[Moments]) -> dict[float, list[float]]:
+    """With two values, each class's mean says how many of its rows have each. That spares a scan."""
+    highs = [own.n * (own.mean - feature.low) / (feature.high - feature.low) for own in classes]
+    return {feature.low: [own.n - high for own, high in zip(classes, highs, strict=True)], feature.high: highs}
 
 
 def _common_values(data: TrainingSet, features: Sequence[Feature]) -> dict[str, dict[float, list[float]]]:

@@ -94,7 +94,8 @@ def _gaps(
     least = float(_is_whole(feature))
     most = 2 * (feature.high - feature.low) / max(values - 1, 1) - least
     most = math.floor(most) if least else most
-    return min(was["gap"], most), least, most
+    # Training may take a column of very many values to have no gaps.
+    return min(was["gap"], most), least * (values < _MOST_LISTED), most
 
 
 def _measured(
