@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -77,7 +78,7 @@ def pgbouncer(url, connections):
                 process.terminate()
 
 
-def spark_session(folder, master="local[1]", **settings):
+def _spark_settings(folder, settings):
     import pyspark
 
     os.environ.update(
@@ -86,7 +87,7 @@ def spark_session(folder, master="local[1]", **settings):
         SPARK_HOME=str(Path(pyspark.__file__).parent),
         SPARK_SCALA_VERSION="2.13",
     )
-    settings = {
+    return {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "3g",
         "spark.ui.enabled": "false",
@@ -94,7 +95,40 @@ def spark_session(folder, master="local[1]", **settings):
         "spark.log.level": "OFF",
         "spark.sql.warehouse.dir": str(folder),
     } | settings
-    return pyspark.sql.SparkSession.builder.master(master).config(map=settings).getOrCreate()
+
+
+def spark_session(folder, master="local[1]", **settings):
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.master(master).config(map=_spark_settings(folder, settings)).getOrCreate()
+
+
+@contextmanager
+def spark_connect_server(folder, **settings):
+    """Gives the URL of a Spark Connect server in a process of its own, which listens on 127.0.0.1 only."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host, port = free.getsockname()
+    address = {"spark.connect.grpc.binding.address": host, "spark.connect.grpc.binding.port": port}
+    options = [f"--conf={name}={value}" for name, value in _spark_settings(folder, settings | address).items()]
+    program, main = f"{os.environ['SPARK_HOME']}/bin/spark-submit", "org.apache.spark.sql.connect.service"
+    command = [program, "--master=local[1]", f"--class={main}.SparkConnectServer", *options, "spark-internal"]
+    with (
+        tempfile.TemporaryDirectory(prefix="sqlmine-") as home,
+        Path(home, "log").open("w") as log,
+        subprocess.Popen(command, cwd=home, stdout=log, stderr=log) as process,
+    ):
+        try:
+            while not _is_listening(host, port):
+                assert process.poll() is None, Path(log.name).read_text()
+                time.sleep(0.2)
+            yield f"sc://{host}:{port}"
+        finally:
+            process.terminate()
+
+
+def _is_listening(host, port):
+    with socket.socket() as client:
+        return client.connect_ex((host, port)) == 0
 
 
 class PostgresLab(Lab):
