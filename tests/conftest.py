@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sqlmine.algorithms import REGISTRY
 from tests.support.labs import DuckDBLab
-from tests.support.servers import PostgresLab, SparkLab, postgres_server, spark_session
+from tests.support.servers import PostgresLab, SparkLab, postgres_server, spark_connect_server, spark_session
 
 # Each pytest worker has one core to itself.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -14,6 +14,19 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+QUICK_SPARK = {
+    # On tables this small, compiling each query's code costs more than interpreting it.
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+}
+
+
+def pytest_addoption(parser):
+    text = "run Spark's tests over Spark Connect: 'local' starts a server, or give the URL of one on this machine"
+    parser.addoption("--spark-connect", metavar="SERVER", help=text)
 
 
 @pytest.fixture
@@ -30,11 +43,22 @@ def postgres_url():
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    # On tables this small, compiling each query's code costs more than interpreting it.
-    interpreted = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
-    quick = {"spark.sql.shuffle.partitions": "1", "spark.sql.adaptive.enabled": "false"}
-    session = spark_session(tmp_path_factory.mktemp("warehouse"), **interpreted, **quick)
+def spark_connect_url(request, tmp_path_factory):
+    if (url := request.config.getoption("--spark-connect") or "").startswith("sc://"):
+        yield url
+    else:
+        with spark_connect_server(tmp_path_factory.mktemp("warehouse"), **QUICK_SPARK) as url:
+            yield url
+
+
+@pytest.fixture(scope="session")
+def spark(request, tmp_path_factory):
+    if request.config.getoption("--spark-connect"):
+        from pyspark.sql.connect.session import SparkSession
+
+        session = SparkSession(request.getfixturevalue("spark_connect_url"))
+    else:
+        session = spark_session(tmp_path_factory.mktemp("warehouse"), **QUICK_SPARK)
     yield session
     session.stop()
 

@@ -15,7 +15,7 @@ _ENGINES = {
     "duckdb": "duckdb.connection:DuckDBEngine.open",
     "postgres": "postgres.connection:PostgresEngine",
     "spark": "spark.connection:SparkEngine.open",
-    "spark connect": "spark.remote:SparkConnectEngine.open",
+    "spark connect": "spark.remote:open_remote",
 }
 _DRIVERS = {"duckdb": "duckdb", "postgres": "psycopg", "spark": "pyspark"}
 

@@ -72,7 +72,7 @@ def test_a_drivers_message_loses_the_secret(given):
 def test_spark_connect_names_the_packages_that_it_needs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "pyspark.sql.connect.client.retries", None)
-    with pytest.raises(SqlmineError, match=r"pyspark\[connect\]"):
+    with pytest.raises(SqlmineError, match='extra "spark"'):
         sqlmine.connect("sc://127.0.0.1:port/;token=hunter2")
     assert list(tmp_path.iterdir()) == []
 

@@ -1,5 +1,8 @@
+import secrets
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,21 +12,76 @@ from tests.support.data import ROOT
 
 pytestmark = pytest.mark.spark
 
+SPARK = "sqlmine.backends.spark"
 ROWS = {"x": [1, 9], "y": ["A", "B"]}
 
 
-def test_a_failed_publication_leaves_the_earlier_version_and_is_cleared(on_spark, monkeypatch):
-    from sqlmine.backends.spark.files import Folder
+def stored(lab):
+    """The kind of each of the catalog's tables."""
+    return sorted(name.split("_")[1] for name in lab.db._catalog._present().tables.names())
 
+
+def test_a_failed_publication_leaves_the_earlier_version_and_is_cleared(on_spark, monkeypatch):
     settings = on_spark.session.conf.getAll
     on_spark.fit("naive_bayes", ROWS)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Folder, "move", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(f"{SPARK}.storage.Tables.rename", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         on_spark.fit("knn", ROWS)
     assert on_spark.db.models()["algorithm"].to_pylist() == ["naive_bayes"]
     on_spark.db.activate("m", 1)
-    assert len((on_spark.db._catalog._folder / "models").names()) == 1
+    assert stored(on_spark) == ["draft", "model", "model", "rows", "state"]  # they may be another connection's
+    later = time.time() + 3601
+    monkeypatch.setattr(f"{SPARK}.catalog.time", SimpleNamespace(time=lambda: later))
+    on_spark.db.activate("m", 1)
+    assert stored(on_spark) == ["model", "state"]
     assert on_spark.session.conf.getAll == settings and on_spark.work_tables() == []
+
+
+@pytest.mark.parametrize("changes", [1, 2])
+def test_a_publisher_that_is_overtaken_tries_again(on_spark, monkeypatch, changes):
+    """After one change its state's number is taken. After two that state is gone again, and the rename succeeds."""
+    on_spark.fit("naive_bayes", ROWS, name="other")
+    catalog, rival = on_spark.db._catalog, sqlmine.connect(on_spark.session)
+    publish = catalog._publish
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        for _ in range(changes - 1):
+            rival.activate("other", 1)
+        rival.drop("other")
+        publish(*arguments)
+
+    monkeypatch.setattr(catalog, "_publish", overtaken)
+    on_spark.fit("knn", ROWS)
+    assert rival.models()["name"].to_pylist() == ["m"] and stored(on_spark) == ["model", "rows", "state"]
+    assert rival.model("m").evaluate(on_spark.last_table).accuracy == 1
+
+
+def test_models_in_a_catalog_that_has_no_files(on_spark, tmp_path):
+    session, name = on_spark.session, f"derby_{secrets.token_hex(4)}"
+    catalog, driver = f"spark.sql.catalog.{name}", "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog"
+    session.conf.set(catalog, driver)
+    session.conf.set(f"{catalog}.url", f"jdbc:derby:memory:{name};create=true")
+    session.sql(f"USE {name}.APP")
+    try:
+        on_spark.fit("knn", ROWS)
+        assert stored(on_spark) == ["model", "rows", "state"]
+        model = sqlmine.connect(session).model("m")
+        assert model.evaluate(on_spark.last_table).accuracy == 1
+        on_spark.db.drop("m")
+        assert stored(on_spark) == ["state"]
+        with pytest.raises(SqlmineError, match="has been dropped"):
+            model.predict(on_spark.last_table)
+    finally:
+        session.sql("USE spark_catalog.default")
+
+
+def test_a_setting_that_may_not_be_changed_is_left_alone(on_spark, monkeypatch):
+    from sqlmine.backends.spark import connection
+
+    monkeypatch.setattr(connection, "_SETTINGS", {"spark.sql.warehouse.dir": "fixed"} | connection._SETTINGS)
+    assert on_spark.column("SET spark.sql.warehouse.dir") == ["spark.sql.warehouse.dir"]
+    assert on_spark.db.sql("SET spark.sql.analyzer.maxIterations")["value"].to_pylist() == ["10000"]
 
 
 def test_data_frames_tables_and_views(on_spark):
@@ -39,14 +97,24 @@ def test_data_frames_tables_and_views(on_spark):
     assert on_spark.column("SELECT p FROM v ORDER BY p") == ["A", "B"]
 
 
-def test_the_command_line_finds_models_from_another_process(spark, tmp_path):
+def test_the_command_line_shares_models_with_another_process(spark, tmp_path):
+    """It runs a classic session with no metastore, so neither knows the other's tables."""
+
     def run(*arguments):
         command = [sys.executable, "-m", "sqlmine", *map(str, arguments), "--db", "local[1]"]
         return subprocess.check_output(command, cwd=tmp_path, text=True, stderr=subprocess.DEVNULL)
 
-    students = ROOT / "examples" / "data" / "students.csv"
+    students, warehouse = ROOT / "examples" / "data" / "students.csv", tmp_path / "spark-warehouse"
     run("train", students, "--target", "result", "--algorithm", "naive_bayes", "--no-estimate")
-    assert run("sql", "SELECT sqlmine_predict_students(7, 7) AS p", "--csv") == "p\nPass\n"
+    name = f"shared_{secrets.token_hex(4)}"
+    spark.sql(f"CREATE DATABASE {name} LOCATION '{warehouse}'")
+    spark.sql(f"USE {name}")
+    db = sqlmine.connect(spark)
+    db.model("students").save(tmp_path / "m.json")
+    db.load(tmp_path / "m.json", name="copied")
+    db.drop("students")
+    assert sorted(folder.name.split("_")[1] for folder in warehouse.iterdir()) == ["model", "state"]
+    assert run("sql", "SELECT sqlmine_predict_copied(7, 7) AS p", "--csv") == "p\nPass\n"
 
 
 def test_spark_reads_a_doubled_quote_as_one(spark):
@@ -61,6 +129,8 @@ def test_predictions_never_replace_what_the_source_reads(on_spark, tmp_path):
     for source in ("v", "twin", f"{tmp_path}/t.parquet", sql("WITH w AS (FROM t) SELECT x FROM w")):
         with pytest.raises(SqlmineError, match="is read by the source"):
             model.predict(source, into="t", replace=True)
+    with pytest.raises(SqlmineError, match="is read by the source"):
+        model.predict("SELECT (SELECT MIN(x) FROM twin) AS x", into="t", replace=True)
     with pytest.raises(SqlmineError, match="is the input"):
         model.predict_to_file("v", next((tmp_path / "t.parquet").glob("*.parquet")))
     model.predict("SELECT 9 AS x, 't' AS t", into="t", replace=True)
@@ -81,7 +151,8 @@ def test_replacing_keeps_the_layout_and_the_views_and_a_failure_keeps_the_rows(o
     assert on_spark.column("FROM v") == ["B", "B"] and on_spark.column("SHOW PARTITIONS t") == ["day=1", "day=2"]
     (definition,) = on_spark.column("SHOW CREATE TABLE t")
     assert "USING csv" in definition and "'sep' = ';'" in definition
-    assert {row.tableName for row in sql("SHOW TABLES").collect() if not row.isTemporary} == {"t", "v"}
+    tables = {row.tableName for row in sql("SHOW TABLES").collect() if not row.isTemporary}
+    assert tables - on_spark.db._catalog._present().tables.names() == {"t", "v"}
 
 
 def test_a_read_only_session_evaluates_and_a_dropped_version_is_an_error(on_spark):

@@ -7,11 +7,14 @@ import os
 import signal
 import tarfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
 
+import sqlmine
+from sqlmine.backends.addresses import locate
 from tests.support.data import mixed
 
 FOLDER = Path(__file__).parent / "format_1"
@@ -68,23 +71,37 @@ def assert_view_works(db, names=EXPECTED):
     assert {name: scored[name] for name in names} == {name: EXPECTED[name]["prediction"] for name in names}
 
 
-def kill_upgrade(connect, method, call):
+def _upgrade_until(connect, method, call):
+    db, calls = connect(), iter(range(1, call + 1))
+    original = getattr(db._catalog, method)
+
+    def counted(*arguments):
+        if next(calls) == call:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(*arguments)
+
+    setattr(db._catalog, method, counted)
+    db.upgrade()
+
+
+def kill_upgrade(connect, method, call, start="fork"):
     """Upgrade in a child process, which gets a SIGKILL just before that call of the catalog's method."""
-
-    def child():
-        db, calls = connect(), iter(range(1, call + 1))
-        original = getattr(db._catalog, method)
-
-        def counted(*arguments):
-            if next(calls) == call:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return original(*arguments)
-
-        setattr(db._catalog, method, counted)
-        db.upgrade()
-
-    process = multiprocessing.get_context("fork").Process(target=child)
+    process = multiprocessing.get_context(start).Process(target=_upgrade_until, args=(connect, method, call))
     process.start()
     process.join(120)
     process.kill()
     assert process.exitcode == -signal.SIGKILL
+
+
+def _remote(url, database):
+    db = sqlmine.connect(url)
+    db.sql(f"USE {database}")
+    return db
+
+
+def kill_spark_upgrade(lab, method, call):
+    if locate(lab.session)[0] == "spark":
+        kill_upgrade(lambda: lab.db, method, call)
+    else:  # gRPC does not survive a fork
+        url, database = f"sc://{lab.session.client._builder.endpoint}", lab.session.catalog.currentDatabase()
+        kill_upgrade(partial(_remote, url, database), method, call, start="spawn")

@@ -4,6 +4,7 @@ import json
 import logging
 
 import pytest
+from pyarrow import parquet
 
 import sqlmine
 from sqlmine import SqlmineError
@@ -17,6 +18,7 @@ from tests.stored.old_catalogs import (
     MARKS,
     assert_predictions_kept,
     assert_view_works,
+    kill_spark_upgrade,
     kill_upgrade,
     old_postgres,
     old_spark,
@@ -149,16 +151,18 @@ def test_spark_migrates_with_one_rename_and_survives_kills(on_spark, names):
         state.write_text(json.dumps({"format": 1, "versions": versions}))
 
     def marks():
-        return marks_in("".join(file.read_text() for file in folder.rglob("*.json")))
+        texts = [file.read_text() for file in folder.rglob("*.json") if file.is_file()]
+        texts += [str(parquet.read_table(file).to_pylist()) for file in folder.parent.glob("sqlmine_model_*/*.parquet")]
+        return marks_in("".join(texts))
 
     calls = ", ".join(f"sqlmine_predict('{name}@1', t) AS {name}" for name in ("svm", "knn"))
     db.sql(f"CREATE OR REPLACE TEMP VIEW scored AS SELECT seq, {calls} FROM things t WHERE seq < 12")
     on_spark._mine.add("scored")
-    files = sorted(folder.rglob("*"))
+    files = sorted(folder.parent.rglob("*"))
     assert_predictions_kept(db, names)
-    assert sorted(folder.rglob("*")) == files and marks() == MARKS
+    assert sorted(folder.parent.rglob("*")) == files and marks() == MARKS
     for method, call in [("_rewrite", 2), ("_migrate_version", 4), ("_erase_replaced", 1)]:
-        kill_upgrade(lambda: db, method, call)
+        kill_spark_upgrade(on_spark, method, call)
         assert db._catalog.stored_format() == (2 if method == "_erase_replaced" else 1)
         assert_predictions_kept(db, ["svm"])
     db.upgrade()
@@ -166,6 +170,10 @@ def test_spark_migrates_with_one_rename_and_survives_kills(on_spark, names):
     assert_view_works(db, ["svm", "knn"])
     assert marks() == []
     assert_history_kept(db)
+    assert list(folder.rglob("*.parquet"))
+    for name in {name for name in db.models()["name"].to_pylist() if db.model(name).algorithm == "knn"}:
+        db.drop(name)
+    assert list(folder.rglob("*.parquet")) == []
 
 
 @pytest.mark.parametrize("name", KERNEL_MACHINES)

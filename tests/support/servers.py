@@ -1,6 +1,7 @@
 """A throwaway PostgreSQL server and a local Spark, and labs on them."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -196,7 +197,7 @@ class SparkLab(Lab):
     engine = "spark"
 
     def __init__(self, session):
-        self.session, name = session, f"lab_{next(self.names)}"
+        self.session, name = session, f"lab_{secrets.token_hex(4)}"  # a server can outlast a run
         session.sql(f"CREATE DATABASE {name}")
         session.sql(f"USE {name}")
         self.db, self._mine = sqlmine.connect(session), set()

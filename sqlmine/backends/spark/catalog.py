@@ -1,19 +1,22 @@
-"""The catalog as files in the folder of Spark's current database, so that it needs no metastore.
+"""The catalog as tables in Spark's current database. Each is written once, and never changed.
 
-    sqlmine_catalog/states/00000007.json    the versions; the highest number is the present state, the rest are empty
-    sqlmine_catalog/models/<id>/            definition.2.json, steps.2.json and, if the model has a table, rows/
+    sqlmine_state_00000007    the versions, as JSON; the highest number is the present state
+    sqlmine_model_<random>    a version's definition and steps
+    sqlmine_rows_<random>     its training rows, if it keeps them
 
-Spark has no transactions. A change writes its model's files, and is published by one rename that fails if
-another got there first. Files that no state names are what a kill left, and the next change deletes them.
-A migration puts each new document beside the old one, which it deletes only after that rename.
+Spark has no transactions. A change writes its tables and a draft of the next state, and is published by one rename
+of the draft, which fails if another got there first. Tables that no state names are dropped by a later change.
 """
 
 from __future__ import annotations
 
 import json
+import logging
 import secrets
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -23,64 +26,92 @@ from sqlglot import exp
 from sqlmine.backends import calls
 from sqlmine.backends.spark import functions as spark_functions
 from sqlmine.backends.spark.connection import SparkEngine, translated_errors
-from sqlmine.backends.spark.files import Folder
-from sqlmine.errors import ConflictError, SqlmineError
+from sqlmine.backends.spark.format_1 import OldFolder
+from sqlmine.backends.spark.storage import Tables, current_tables
+from sqlmine.errors import ConflictError, EngineError, SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, render, select
 from sqlmine.store.catalog import MODELS, Catalog, Entry
 from sqlmine.store.migrations import FORMAT, checked_format
 
+log = logging.getLogger("sqlmine")
+
 _DOCUMENTS = ("definition", "steps")
+_STATE = "sqlmine_state_"
+# A table that no state names may be one that another connection is about to publish.
+_GRACE_SECONDS = 3600
+_REMEMBERED_CHANGES = 100
 
 
-def _file(document: str, number: int = FORMAT) -> str:
-    return f"{document}.json" if number == 1 else f"{document}.{number}.json"
+@dataclass
+class _State:
+    tables: Tables
+    number: int = 0
+    format: int | None = None
+    # A version names its tables as "documents" and "kept". What it does not name is in the folder of format 1.
+    versions: list[dict[str, Any]] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # the drafts that led to this state
+    unused: dict[str, float] = field(default_factory=dict)  # by table: when it may be dropped
+
+    @property
+    def used(self) -> set[str]:
+        return {row[key] for row in self.versions for key in ("documents", "kept") if key in row}
+
+    def version(self, entry: Entry) -> dict[str, Any] | None:
+        return next((row for row in self.versions if row.get("id") == entry.id), None)
+
+
+def _parsed(tables: Tables, number: int, text: str) -> _State:
+    try:
+        stored = json.loads(text)
+    except ValueError:
+        raise SqlmineError("This database's sqlmine catalog is damaged: its state cannot be read.") from None
+    found = checked_format(stored.get("format"), "This database's sqlmine catalog")
+    return _State(tables, number, found, stored["versions"], stored.get("changes", []), stored.get("unused", {}))
+
+
+def _read_state(tables: Tables) -> _State:
+    # A state is removed only once a newer one is published. So whenever none is found, look again.
+    last = max(tables.names(_STATE), default=None)
+    while True:
+        if last and (row := tables.read(last, ["state"])):
+            return _parsed(tables, int(last.removeprefix(_STATE)), row["state"])
+        old = None if last else OldFolder(tables).state()
+        earlier, last = last, max(tables.names(_STATE), default=None)
+        if last == earlier:
+            return _parsed(tables, 0, old or "") if last or old else _State(tables)
+
+
+def _new_name(kind: str) -> str:
+    return f"sqlmine_{kind}_{secrets.token_hex(6)}"
 
 
 def _entry(row: dict[str, Any]) -> Entry:
     return Entry(row["name"], row["version"], row["id"], row["active"])
 
 
-def _last_number(states: Folder) -> int:
-    return max((int(name[:8]) for name in states.names() if name[:8].isdecimal()), default=0)
-
-
 class SparkCatalog(Catalog):
     engine: SparkEngine
-    _draft: dict[str, Any] | None = None  # the next state, while a change is under way
-    _last_seen = 0  # the state to try first, since listing them grows slower with every change
+    _draft: _State | None = None  # the next state, while a change is under way
+    _written: list[str]  # the tables of that change
+    _last_read: _State | None = None
 
-    @property
-    def _folder(self) -> Folder:
-        return Folder.of_database(self.engine.session) / "sqlmine_catalog"
+    def _present(self) -> _State:
+        if self._draft:
+            return self._draft
+        self._last_read = _read_state(current_tables(self.engine))
+        return self._last_read
 
-    def _state(self) -> tuple[int, dict[str, Any]]:
-        states = self._folder / "states"
-        number = self._last_seen or _last_number(states)
-        while number:
-            try:
-                state = json.loads(states.read(f"{number:08}.json") or "{}")
-                checked_format(state.get("format"), "This database's sqlmine catalog")
-            except (SqlmineError, ValueError):
-                if (last := _last_number(states)) == number:  # or else a newer state's publisher has emptied it
-                    raise
-                number = last
-                continue
-            if states.read(f"{number + 1:08}.json") is None:
-                self._last_seen = number
-                return number, state
-            number = _last_number(states)
-        return 0, {"format": None, "versions": []}
-
-    def _present(self) -> dict[str, Any]:
-        return self._draft or self._state()[1]
+    def _state_with(self, entry: Entry) -> _State:
+        """Reading the state costs a job, and the last one read will do to find a version's tables."""
+        known = self._draft or self._last_read
+        return known if known and known.version(entry) else self._present()
 
     def stored_format(self) -> int | None:
-        found: int | None = self._present()["format"]
-        return found
+        return self._present().format
 
     def _live(self) -> list[dict[str, Any]]:
-        live = (row for row in self._present()["versions"] if "algorithm" in row)
+        live = (row for row in self._present().versions if "algorithm" in row)
         return sorted(live, key=lambda row: (row["name"], row["version"]))
 
     def entries(self) -> list[Entry]:
@@ -101,55 +132,93 @@ class SparkCatalog(Catalog):
         return pa.Table.from_pylist(rows, MODELS)
 
     def kept_rows(self, entry: Entry) -> exp.Table:
-        return exp.table_((self._folder / "models" / entry.id / "rows").uri, db="parquet", quoted=True)
+        state = self._state_with(entry)
+        row = state.version(entry) or {"kept": entry.rows_table}
+        return state.tables.relation(row["kept"]) if "kept" in row else OldFolder(state.tables).rows(entry.id)
 
     def _documents(self, entry: Entry, names: Sequence[str]) -> Mapping[str, str | None]:
-        folder = self._folder / "models" / entry.id
-        # Today's format comes last too, in case a migration deletes the old files meanwhile.
-        for number in (*range(FORMAT, 0, -1), FORMAT):
-            texts = {name: folder.read(_file(name, number)) for name in names}
-            if None not in texts.values():
-                return texts
-        return {}
+        def read(state: _State) -> dict[str, str]:
+            if (row := state.version(entry)) is None:
+                return {}
+            if "documents" in row:
+                return state.tables.read(row["documents"], names)
+            return OldFolder(state.tables).documents(entry.id, names)
+
+        texts = read(self._state_with(entry))
+        return texts if len(texts) == len(names) else read(self._present())  # a migration may have moved them
 
     @contextmanager
     def _changing(self, name: str | None) -> Iterator[None]:
-        folder = self._folder
-        number, state = self._state()
-        self._draft = state = state | {"format": state["format"] or FORMAT}
+        state, draft = self._present(), _new_name("draft")
+        state.format = state.format or FORMAT
+        self._draft, self._last_read, self._written = state, None, []
+        used, old = state.used, {row["id"] for row in self._live() if "kept" not in row}
         try:
-            known = {entry.id for entry in self.entries()}
-            yield
-            live, models = {entry.id for entry in self.entries()}, folder / "models"
-            # Counting is far quicker than listing, which is needed only if there is a stranger among them.
-            found = known | live if models.count() == len(known | live) else set(models.names())
-            # Whoever is writing any of these now will find the state taken, and write them again.
-            unused = found - live
-            draft = self._scratch()
-            draft.write("state.json", json.dumps(state))
-            if not draft.move("state.json", folder / "states", f"{number + 1:08}.json"):
-                raise ConflictError("Another connection changed the models first.")
+            try:
+                yield
+                obsolete = self._write_draft(state, draft, dropped=used - state.used)
+            except BaseException:
+                with suppress(EngineError):
+                    state.tables.drop(self._written)
+                raise
+            self._publish(state, draft)
+            try:
+                state.tables.drop(obsolete)
+                if old - {entry.id for entry in self.entries()}:
+                    self._erase_replaced()
+            except EngineError as error:
+                log.warning(f"The change was made, but what it replaced could not be deleted: {error}")
+            self._list_models()
+            for changed in {entry.name for entry in self.entries()} if name is None else {name}:
+                self._name_function(changed)
         finally:
             self._draft = None
-        self._last_seen = number + 1
-        for leftover in [*(models / name for name in unused), draft]:
-            leftover.delete()
-        self._empty_states([number] if number else [])
-        self._list_models()
-        for changed in {entry.name for entry in self.entries()} if name is None else {name}:
-            self._name_function(changed)
 
-    def _scratch(self) -> Folder:
-        return self._folder / "models" / secrets.token_hex(6)
+    def _write_draft(self, state: _State, draft: str, dropped: set[str]) -> list[str]:
+        """Gives the tables to drop once it is published."""
+        now, names = time.time(), state.tables.names()
+        states = {name for name in names if name.startswith(_STATE)}
+        unused = {
+            name: 0 if name in dropped else state.unused.get(name, now + _GRACE_SECONDS)
+            for name in names - states - state.used
+        }
+        changes = [*state.changes, draft][-_REMEMBERED_CHANGES:]
+        stored = {"format": state.format, "versions": state.versions, "changes": changes, "unused": unused}
+        self._write_texts(draft, {"state": json.dumps(stored)})
+        earlier = [name for name in states if int(name.removeprefix(_STATE)) <= state.number]
+        return [*earlier, *(name for name, due in unused.items() if due <= now)]
 
-    def _empty_states(self, numbers: Sequence[int]) -> None:
-        """The files stay, or a slow publisher could take a number again."""
-        states = self._folder / "states"
-        for number in numbers:
-            states.write(f"{number:08}.json", "")
+    def _publish(self, state: _State, draft: str) -> None:
+        name, failure = f"{_STATE}{state.number + 1:08}", None
+        try:
+            state.tables.rename(draft, name)
+        except EngineError as error:
+            failure = error
+        # The rename alone does not tell: a slow publisher can take a number that was used and dropped again.
+        present = _read_state(state.tables)
+        if draft in present.changes or present.used & set(self._written):
+            return
+        state.tables.drop(self._written)
+        if failure and present.number <= state.number:
+            raise failure
+        raise ConflictError("Another connection changed the models first.")
+
+    def _write_texts(self, table: str, texts: Mapping[str, str]) -> None:
+        self._written.append(table)
+        self._present().tables.write(table, self.engine.frame_of(pa.Table.from_pylist([texts])))
+
+    def _write_rows(self, table: str, rows: Fragment) -> None:
+        self._written.append(table)
+        with translated_errors():
+            kept = self.engine.session.sql(render(select([q.STAR], rows), self.engine.dialect))
+        self._present().tables.write(table, kept)
+
+    def _write_documents(self, entry: Entry, texts: Mapping[str, str]) -> None:
+        self._row(entry)["documents"] = table = _new_name("model")
+        self._write_texts(table, {name: texts[name] for name in _DOCUMENTS})
 
     def _versions(self, name: str) -> list[dict[str, Any]]:
-        return [row for row in self._present()["versions"] if row["name"] == name]
+        return [row for row in self._present().versions if row["name"] == name]
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         return next(row for row in self._versions(entry.name) if row["version"] == entry.version)
@@ -158,22 +227,14 @@ class SparkCatalog(Catalog):
         return max((row["version"] for row in self._versions(name)), default=0)
 
     def _add(self, entry: Entry, version_row: dict[str, Any], rows: Fragment | None) -> None:
-        folder = self._folder / "models" / entry.id
-        for name in _DOCUMENTS:
-            folder.write(_file(name), version_row[name])
-        if rows is not None:
-            self._write_rows(folder, rows)
         row = {"name": entry.name, "version": entry.version, "id": entry.id, "active": False}
-        self._present()["versions"].append(
-            row | {name: version_row[name] for name in version_row if name not in _DOCUMENTS}
-        )
+        listed = {name: version_row[name] for name in version_row if name not in _DOCUMENTS}
+        self._present().versions.append(row | listed | {"kept": entry.rows_table})
+        self._write_documents(entry, version_row)
+        if rows is not None:
+            self._write_rows(entry.rows_table, rows)
         if entry.active:
             self._set_active(entry)
-
-    def _write_rows(self, folder: Folder, rows: Fragment) -> None:
-        with translated_errors():
-            kept = self.engine.session.sql(render(select([q.STAR], rows), self.engine.dialect))
-            kept.write.parquet((folder / "rows").uri, mode="overwrite")
 
     def _set_active(self, entry: Entry) -> None:
         versions = self._versions(entry.name)
@@ -189,31 +250,24 @@ class SparkCatalog(Catalog):
             row.update(name=entry.name, version=entry.version)
 
     def _keep_rows(self, entry: Entry, rows: Fragment) -> None:
-        # Readers may be using this folder, so whatever joins it is whole, and replaces nothing.
-        scratch = self._scratch()
-        self._write_rows(scratch, rows)
-        scratch.move("rows", self._folder / "models" / entry.id, "rows")
+        self._row(entry)["kept"] = table = _new_name("rows")  # not by id, since two connections may migrate at once
+        self._write_rows(table, rows)
 
     def _rewrite(self, entry: Entry, texts: Mapping[str, str]) -> None:
-        scratch, folder = self._scratch(), self._folder / "models" / entry.id
-        for name in _DOCUMENTS:
-            scratch.write(_file(name), texts[name])
-            scratch.move(_file(name), folder, _file(name))
+        self._write_documents(entry, texts)
         self._row(entry)["options"] = texts["options"]
 
     def _migrate_layout(self, old: int) -> None:
-        self._present()["format"] = old + 1
+        self._present().format = old + 1
         # Format 1 kept no order of activation. Each version was active once trained, and the active one comes last.
         for row in self._live() if old == 1 else ():
             row["activation"] = self._last_version(row["name"]) + 1 if row["active"] else row["version"]
 
     def _erase_replaced(self) -> None:
-        for entry in self.entries():
-            folder = self._folder / "models" / entry.id
-            if (names := set(folder.names())) >= set(map(_file, _DOCUMENTS)):  # a damaged version was not migrated
-                for old in names & {_file(name, number) for name in _DOCUMENTS for number in range(1, FORMAT)}:
-                    (folder / old).delete()
-        self._empty_states(range(1, self._state()[0]))
+        state = self._present()
+        live = [row for row in state.versions if "algorithm" in row]
+        damaged = [row["id"] for row in live if "documents" not in row]  # and so not migrated
+        OldFolder(state.tables).erase(keep_rows=[row["id"] for row in live], keep_all=damaged)
 
     def _list_models(self) -> None:
         self.engine.frame_of(self.listing()).createOrReplaceTempView("sqlmine_models")

@@ -1,4 +1,4 @@
-"""A Spark session. Work tables are local checkpoints behind temporary views."""
+"""A Spark session, classic or over Spark Connect. Work tables are local checkpoints behind temporary views."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -61,6 +62,8 @@ _FOR_SMALL_TABLES = {
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
 }
 # A model whose files are dropped under a query must fail, and not score without its rows.
+ABSENT = re.compile("PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|TABLE_OR_VIEW_NOT_FOUND")
+_STORED_ROWS = re.compile("sqlmine_rows_[0-9a-f]{12}|/sqlmine_catalog/models/[0-9a-f]{12}/rows")
 _FOR_STORED_ROWS = {"spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false"}
 
 
@@ -130,14 +133,14 @@ class SparkEngine(Engine):
         if not self.table_exists(table):
             raise unknown_table(name, visible)
         stored = self.session.catalog.getTable(table.sql("spark")).tableType in ("MANAGED", "EXTERNAL")
-        rescannable = stored or (isinstance(self.session, SparkSession) and self._is_columnar_files(table))
+        rescannable = stored or self._is_columnar_files(table)
         return Source(table, f'Table "{name}"', self.describe(table), rescannable=rescannable, given=name)
 
     def _is_columnar_files(self, view: exp.Table) -> bool:
         """Whether a view only names Parquet or ORC files, which are quicker to read again than a copy is."""
         with self._running():
-            plan = self.session.sql(f"SELECT * FROM {view.sql('spark')}")._jdf.queryExecution().optimizedPlan()
-            return plan.nodeName() == "LogicalRelation" and plan.relation().toString().lower() in ("parquet", "orc")
+            plan = tables.explained(self.session, "EXTENDED", view)
+        return bool(re.search(r"== Optimized Logical Plan ==\nRelation .*\] (parquet|orc)\n\n", plan, re.IGNORECASE))
 
     def fetches_as_text(self, column: Column) -> bool:
         return bool(_WITHOUT_PYTHON_TYPE.search(column.type))
@@ -167,8 +170,9 @@ class SparkEngine(Engine):
         with self._running(query), self._suited_to(query):
             frame, rows = self.session.sql(query), None
             if not view:
-                frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
-                rows = self._rdd(frame).count()
+                with _as_active(self.session):
+                    frame = self._checkpoints[name] = frame.localCheckpoint(eager=False)
+                rows = frame.count()
                 if rows <= _SMALL_TABLE:
                     # The limit tells Spark the size. Its own guess would grow with each table made from the last.
                     frame = frame.coalesce(1).limit(rows)
@@ -176,25 +180,24 @@ class SparkEngine(Engine):
             self._is_small[name] = rows is not None and rows <= _SMALL_TABLE
         return f"CREATE TEMP VIEW {name} AS\n{query}", rows
 
-    @staticmethod
-    def _rdd(checkpoint: DataFrame) -> Any:
-        return checkpoint._jdf.queryExecution().analyzed().rdd()
-
     def drop_temporary(self, name: str, *, view: bool) -> None:
         with translated_errors():
             self.session.catalog.dropTempView(name)
             self._is_small.pop(name, None)
-            if (checkpoint := self._checkpoints.pop(name, None)) is not None:
-                self._rdd(checkpoint).unpersist(False)
+            # A Spark Connect server frees the rows some time after the last reference is gone.
+            if (checkpoint := self._checkpoints.pop(name, None)) is not None and isinstance(self.session, SparkSession):
+                checkpoint._jdf.queryExecution().analyzed().rdd().unpersist(False)
 
     def tuned(self) -> AbstractContextManager[None]:
         # Results are small once aggregated, and each partition of them costs a task.
-        partitions = {"spark.sql.shuffle.partitions": str(self.session.sparkContext.defaultParallelism)}
-        return settings.changed(self.session, partitions | _FOR_TRAINING)
+        with translated_errors():
+            cores = self.session.sql("SELECT SPARK_PARTITION_ID() + 1 FROM RANGE(100000) WHERE id = 99999").collect()[0][0]
+        # Each query would otherwise change and restore `_SETTINGS`, at a round trip each.
+        return settings.changed(self.session, {"spark.sql.shuffle.partitions": str(cores)} | _FOR_TRAINING | _SETTINGS)
 
     @contextmanager
     def _running(self, sql: str = "") -> Iterator[None]:
-        values = _SETTINGS | (_FOR_STORED_ROWS if "/sqlmine_catalog/" in sql else {})
+        values = _SETTINGS | (_FOR_STORED_ROWS if _STORED_ROWS.search(sql) else {})
         with translated_errors(), settings.changed(self.session, values):
             yield
 
@@ -208,7 +211,7 @@ class SparkEngine(Engine):
 
     def _places_read(self, relation: exp.Expr) -> set[str]:
         with self._running():
-            return tables.places_read(self.session.sql(f"SELECT * FROM {relation.sql('spark')}"))
+            return tables.places_read(self.session, relation)
 
     def reads_table(self, source: Source, table: exp.Table) -> bool:
         with translated_errors():
@@ -242,11 +245,15 @@ class SparkEngine(Engine):
             self.session.stop()
 
 
-def needs_classic_session(action: str) -> SqlmineError:
-    return SqlmineError(
-        f"Cannot {action} over Spark Connect yet. Pass a classic SparkSession; "
-        "or train on another engine, and run here what model.export(dialect='spark') gives."
-    )
+@contextmanager
+def _as_active(session: SparkSession) -> Iterator[None]:
+    """Spark Connect's client gives a checkpoint to the thread's active session, whichever session made it."""
+    active: Any = getattr(type(session), "_active_session", SimpleNamespace())
+    earlier, active.session = getattr(active, "session", None), session
+    try:
+        yield
+    finally:
+        active.session = earlier
 
 
 def _column(name: str, described: DataType) -> Column:
@@ -283,12 +290,13 @@ def translated_errors() -> Iterator[None]:
     try:
         yield
     except (PySparkException, Py4JError, ConnectionError) as error:
-        if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
+        lost = type(error).__name__ == "Py4JNetworkError" or "StatusCode.UNAVAILABLE" in str(error)
+        if lost or isinstance(error, ConnectionError):
             raise EngineError("The connection to Spark was lost. The stored models are intact.") from error
         cause = getattr(error, "java_exception", None)
         while cause is not None and cause.getCause() is not None:  # a failed job wraps what went wrong
             cause = cause.getCause()
         message = re.split(r" SQLSTATE|\n", str(error if cause is None else cause).strip())[0]
-        if re.search("PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound", message) and "/sqlmine_catalog/models/" in message:
+        if ABSENT.search(message) and _STORED_ROWS.search(message):
             message = "This version of the model has been dropped. Get it again with db.model(name)."
         raise EngineError(own_message(message) or message) from error

@@ -1,4 +1,7 @@
-"""Settings that last as long as a query, on a session that other threads may share."""
+"""Settings that last as long as a query, on a session that other threads may share.
+
+A setting that the platform does not let users change is left as it is.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 _lock = threading.Lock()
@@ -22,17 +26,21 @@ def changed(session: SparkSession, settings: Mapping[str, str]) -> Iterator[None
         with _lock:
             for name, value in settings.items():
                 key = (id(session), name)
-                _values[key] = [*(_values.get(key) or [session.conf.get(name, None)]), value]
-                held.append(key)
-                session.conf.set(name, value)
+                with suppress(PySparkException):
+                    earlier = _values.get(key) or [session.conf.get(name, None)]
+                    _values[key] = [*earlier, value]
+                    held.append(key)
+                    if value != earlier[-1]:
+                        session.conf.set(name, value)
         yield
     finally:
         with _lock:
             for key in held:
                 name, (own, *ours) = key[1], _values.pop(key)
-                ours.remove(settings[name])
+                in_force = ours[-1]
+                del ours[-1 - ours[::-1].index(settings[name])]
                 if ours:
                     _values[key] = [own, *ours]
-                with suppress(Py4JError, OSError):
-                    earlier = ours[-1] if ours else own
-                    session.conf.unset(name) if earlier is None else session.conf.set(name, earlier)
+                if (restored := ours[-1] if ours else own) != in_force:
+                    with suppress(Py4JError, PySparkException, OSError):
+                        session.conf.unset(name) if restored is None else session.conf.set(name, restored)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 import secrets
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -19,12 +18,17 @@ from sqlmine.errors import SqlmineError
 _FILE_FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text", "hive")
 
 
-def places_read(frame: DataFrame) -> set[str]:
+def explained(session: SparkSession, mode: str, relation: exp.Expr) -> str:
+    return str(session.sql(f"EXPLAIN {mode} SELECT * FROM {relation.sql('spark')}").collect()[0][0])
+
+
+def places_read(session: SparkSession, relation: exp.Expr) -> set[str]:
     """The full name of each table in the plan, and the URI of each file or folder, with a slash after it."""
-    plan = frame._jdf.queryExecution().analyzed()
-    leaves = [leaf for part in [plan, *_items(plan.subqueriesAll())] for leaf in _items(part.collectLeaves())]
-    places = {place for leaf in leaves for place in _places(leaf)}
-    places |= set(map(unquote, frame.inputFiles()))  # a partition can lie outside its table's folder
+    places = set(map(unquote, session.sql(f"SELECT * FROM {relation.sql('spark')}").inputFiles()))
+    # Those files leave out subqueries, cached tables and empty ones. Spark Connect gives a plan only as text.
+    places |= set(re.findall(r"SubqueryAlias (.+\..+)", explained(session, "EXTENDED", relation)))
+    scans = explained(session, "FORMATTED", relation)
+    places |= set(re.findall(r"^Location: \w+ \[(.+?)(?:, \.\.\. \d+ entries)?\]$", scans, re.MULTILINE))
     return {re.sub("/+", "/", f"{place}/") for place in places}
 
 
@@ -35,25 +39,6 @@ def overlap(some: set[str], others: set[str]) -> bool:
 
 def _with_folders(places: set[str]) -> set[str]:
     return {place[: slash.end()] for place in places for slash in re.finditer("/", place)}
-
-
-def _places(leaf: Any) -> Iterator[str]:
-    kind, tables = leaf.getClass().getSimpleName(), []
-    if kind == "LogicalRelation":
-        tables = _items(leaf.catalogTable().toList())
-        if leaf.relation().getClass().getSimpleName() == "HadoopFsRelation":
-            yield from (path.toString() for path in _items(leaf.relation().location().rootPaths()))
-    elif kind == "HiveTableRelation":
-        tables = [leaf.tableMeta()]
-    elif kind == "DataSourceV2Relation":
-        yield leaf.table().name()
-    for table in tables:
-        yield table.qualifiedName()
-        yield from (unquote(uri.toString()) for uri in _items(table.storage().locationUri().toList()))
-
-
-def _items(sequence: Any) -> list[Any]:
-    return [sequence.apply(at) for at in range(sequence.size())]
 
 
 def replace_table(session: SparkSession, table: exp.Table, rows: DataFrame) -> None:

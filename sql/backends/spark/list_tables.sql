@@ -1,0 +1,1 @@
+SHOW TABLES IN $database LIKE $pattern
