@@ -6,7 +6,7 @@ DBT := .cache/dbt
 TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-spark-connect test-spark-connect-quick test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -28,6 +28,12 @@ test-engines: $(READY)
 
 test-spark-full: $(READY)
 	$(PYTEST) -m 'spark or spark_full'
+
+test-spark-connect: $(READY)
+	$(PYTEST) -m spark --spark-connect=local
+
+test-spark-connect-quick: $(READY)
+	$(BIN)/python -m pytest -q -m spark --spark-connect=local tests/engines/test_spark.py -k 'data_frames or no_files or read_only'
 
 # One process, and so one server. It needs Java 17, and micromamba to fetch Trino (750 MB).
 test-trino: $(READY) $(TRINO)/opt/trino-server

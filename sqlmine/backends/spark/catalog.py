@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -275,7 +276,12 @@ class SparkCatalog(Catalog):
     def _name_function(self, name: str) -> None:
         """`sqlmine_predict_<name>(column => value, ...)`, where Spark can express it."""
         if function := spark_functions.function_for(name):
-            self._run(bind("backends/spark/drop_function", name=function))
+            try:
+                self._run(bind("backends/spark/drop_function", name=function))
+            except EngineError as error:
+                if re.search("MISSING_CATALOG_ABILITY|UNSUPPORTED_FEATURE|does not support|only supported", str(error)):
+                    return  # this catalog has no functions
+                raise
             active = self._lookup(name, None)
             if active and (statement := spark_functions.named_function(function, self.load(active).scoring)):
                 self._run(statement)

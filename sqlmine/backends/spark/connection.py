@@ -191,7 +191,9 @@ class SparkEngine(Engine):
     def tuned(self) -> AbstractContextManager[None]:
         # Results are small once aggregated, and each partition of them costs a task.
         with translated_errors():
-            cores = self.session.sql("SELECT SPARK_PARTITION_ID() + 1 FROM RANGE(100000) WHERE id = 99999").collect()[0][0]
+            cores = self.session.sql("SELECT SPARK_PARTITION_ID() + 1 FROM RANGE(100000) WHERE id = 99999").collect()[
+                0
+            ][0]
         # Each query would otherwise change and restore `_SETTINGS`, at a round trip each.
         return settings.changed(self.session, {"spark.sql.shuffle.partitions": str(cores)} | _FOR_TRAINING | _SETTINGS)
 

@@ -20,7 +20,6 @@ from sqlmine.query.templates import bind, render
 _OURS = re.compile(r"sqlmine_(state_[0-9]{8}|(draft|model|rows)_[0-9a-f]{12})")
 
 
-
 @contextmanager
 def _unless_absent() -> Iterator[None]:
     try:
