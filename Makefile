@@ -33,7 +33,7 @@ test-spark-connect: $(READY)
 	$(PYTEST) -m spark --spark-connect=local
 
 test-spark-connect-quick: $(READY)
-	$(BIN)/python -m pytest -q -m spark --spark-connect=local tests/engines/test_spark.py -k 'data_frames or no_files or read_only'
+	$(BIN)/python -m pytest -q -m spark --spark-connect=local tests/engines/test_spark.py -k 'data_frames or no_files'
 
 # One process, and so one server. It needs Java 17, and micromamba to fetch Trino (750 MB).
 test-trino: $(READY) $(TRINO)/opt/trino-server
