@@ -61,9 +61,9 @@ _FOR_SMALL_TABLES = {
     # Spark guesses a join's size as the product of its sides, and would shuffle it out of its one partition.
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
 }
-# A model whose files are dropped under a query must fail, and not score without its rows.
 ABSENT = re.compile("PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|TABLE_OR_VIEW_NOT_FOUND")
 _STORED_ROWS = re.compile("sqlmine_rows_[0-9a-f]{12}|/sqlmine_catalog/models/[0-9a-f]{12}/rows")
+# A model whose files are dropped under a query must fail, and not score without its rows.
 _FOR_STORED_ROWS = {"spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false"}
 
 
@@ -190,10 +190,9 @@ class SparkEngine(Engine):
 
     def tuned(self) -> AbstractContextManager[None]:
         # Results are small once aggregated, and each partition of them costs a task.
+        count_cores = "SELECT SPARK_PARTITION_ID() + 1 FROM RANGE(100000) WHERE id = 99999"  # a partition for each
         with translated_errors():
-            cores = self.session.sql("SELECT SPARK_PARTITION_ID() + 1 FROM RANGE(100000) WHERE id = 99999").collect()[
-                0
-            ][0]
+            [[cores]] = self.session.sql(count_cores).collect()
         # Each query would otherwise change and restore `_SETTINGS`, at a round trip each.
         return settings.changed(self.session, {"spark.sql.shuffle.partitions": str(cores)} | _FOR_TRAINING | _SETTINGS)
 
