@@ -129,8 +129,11 @@ def test_predictions_never_replace_what_the_source_reads(on_spark, tmp_path):
     for source in ("v", "twin", f"{tmp_path}/t.parquet", sql("WITH w AS (FROM t) SELECT x FROM w")):
         with pytest.raises(SqlmineError, match="is read by the source"):
             model.predict(source, into="t", replace=True)
-    with pytest.raises(SqlmineError, match="is read by the source"):
-        model.predict("SELECT (SELECT MIN(x) FROM twin) AS x", into="t", replace=True)
+    sql("SELECT 2 AS x").write.parquet(f"{tmp_path}/a.parquet")
+    on_spark.session.read.parquet(f"{tmp_path}/a.parquet", f"{tmp_path}/t.parquet").createTempView("two_paths")
+    for inner in ("twin", "two_paths"):
+        with pytest.raises(SqlmineError, match="is read by the source"):
+            model.predict(f"SELECT (SELECT MIN(x) FROM {inner}) AS x", into="t", replace=True)
     with pytest.raises(SqlmineError, match="is the input"):
         model.predict_to_file("v", next((tmp_path / "t.parquet").glob("*.parquet")))
     model.predict("SELECT 9 AS x, 't' AS t", into="t", replace=True)

@@ -26,7 +26,12 @@ def places_read(session: SparkSession, relation: exp.Expr) -> set[str]:
     """The full name of each table in the plan, and the URI of each file or folder, with a slash after it."""
     places = set(map(unquote, session.sql(f"SELECT * FROM {relation.sql('spark')}").inputFiles()))
     # Those files leave out subqueries, cached tables and empty ones. Spark Connect gives a plan only as text.
-    places |= set(re.findall(r"SubqueryAlias (.+\..+)", explained(session, "EXTENDED", relation)))
+    plan = explained(session, "EXTENDED", relation)
+    places |= set(re.findall(r"SubqueryAlias (.+\..+)", plan))
+    # The text names only a scan's first path. A scan of several comes from a DataFrame, and so stands in a view.
+    for view in set(re.findall(r"View \(((?:`(?:[^`]|``)+`\.?)+), \[", plan)):
+        with suppress(AnalysisException):  # a DataFrame outlives the views that it was made from
+            places |= set(map(unquote, session.table(view).inputFiles()))
     scans = explained(session, "FORMATTED", relation)
     places |= set(re.findall(r"^Location: \w+ \[(.+?)(?:, \.\.\. \d+ entries)?\]$", scans, re.MULTILINE))
     return {re.sub("/+", "/", f"{place}/") for place in places}
