@@ -9,7 +9,7 @@ from sqlmine.features.schema import OTHER, Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Engine, Source
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, render, subquery
+from sqlmine.query.templates import Fragment, bind, render, select, subquery
 from sqlmine.query.workspace import Record
 
 # A query or a CSV file is dear to read a second time, so only its first rows are checked.
@@ -43,7 +43,8 @@ def missing_notices(engine: Engine, source: Source, schema: Schema, training_row
 
 def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     features, rows = schema.inputs, source.relation
-    values = [_value(feature, source.column(feature.root)) for feature in features]
+    read = [_value(feature, source.column(feature.root)) for feature in features]
+    values = [q.internal(f"value_{at}") for at in range(len(features))]
     unseen = [
         q.when(q.negated(q.among(value, f.own_levels)), value) if f.is_category else q.cast(q.NULL, "VARCHAR")
         for f, value in zip(features, values, strict=True)
@@ -64,7 +65,9 @@ def _counts(engine: Engine, source: Source, schema: Schema) -> list[Record]:
     if not source.rescannable:
         columns = [q.col(source.column(name).name) for name in schema.roots]
         checked = subquery(bind("features/head", columns=columns, rows=rows, most=q.integer(_HEAD_ROWS)), "head")
-    query = bind("evaluation/missing", summary=summary, rows=checked)
+    # Named first: DuckDB compares every aggregate's expression with all the others, which takes long on a wide table.
+    named = subquery(select(list(map(q.named, read, values)), checked), "named")
+    query = bind("evaluation/missing", summary=summary, rows=named)
     return sorted(engine.fetch(render(query, engine.dialect)).to_pylist(), key=lambda found: found["place"])
 
 
