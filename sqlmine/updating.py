@@ -11,14 +11,13 @@ from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.drift_profile import extended
 from sqlmine.features.batch import read_batch
 from sqlmine.features.labels import weight_factors
-from sqlmine.features.preparation import is_read_in_place
+from sqlmine.features.preparation import read_once
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature
 from sqlmine.features.spellings import alike_notices
 from sqlmine.features.training_set import LABEL, WEIGHT, LabelTotals
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Source
-from sqlmine.query.templates import bind
 from sqlmine.query.workspace import Workspace
 from sqlmine.store.record import ModelRecord
 from sqlmine.store.redaction import shareable
@@ -105,12 +104,7 @@ def _as_features(work: Workspace, source: Source, record: ModelRecord) -> Source
     if name:
         beside[WEIGHT.name] = Feature(name, source.column(name).kind, numeric=True)
     used = {feature: source.column(feature.root) for feature in (*schema.inputs, *beside.values())}
-    relation = source.relation
-    if not is_read_in_place(work, source):
-        columns = [q.col(column.name) for column in dict.fromkeys(used.values())]
-        relation = work.table(
-            "source", "Read the source once", bind("features/source", columns=columns, source=relation)
-        )
+    relation = read_once(work, source, used.values()).relation
     inputs = {feature.input_name: read(feature, used[feature]) for feature in schema.inputs}
     inputs |= {f"x_{alias}": read(feature, used[feature]) for alias, feature in beside.items()}
     results = {feature.alias: feature.input for feature in (*schema.features, *schema.composites)}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from sqlmine.errors import SqlmineError
 from sqlmine.features.candidates import Request, Selection, asked_for, candidates, categorical_columns
@@ -34,6 +35,14 @@ def is_read_in_place(work: Workspace, source: Source) -> bool:
     return source.rescannable and not (shared_table and work.engine.has_other_writers())
 
 
+def read_once(work: Workspace, source: Source, used: Iterable[Column]) -> Source:
+    """The source, or a copy of the `used` columns if it cannot be read in place."""
+    if is_read_in_place(work, source):
+        return source
+    copy = bind("features/source", columns=[q.col(c.name) for c in dict.fromkeys(used)], source=source.relation)
+    return replace(source, relation=work.table("source", "Read the source once", copy))
+
+
 def prepare(
     work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
 ) -> TrainingSet:
@@ -44,11 +53,8 @@ def prepare(
     set_aside = [target, *([weight] if weight else []), *carried.values()]
     asked, request = request, with_group_column(source, request, set_aside)
     selection, given = Selection.of(source, request), source
-    if not is_read_in_place(work, source):
-        used = [*(c for c in source.columns if selection.may_use(c) and c not in set_aside), *set_aside]
-        copy = bind("features/source", columns=[q.col(c.name) for c in dict.fromkeys(used)], source=source.relation)
-        source = replace(source, relation=work.table("source", "Read the source once", copy))
-    source = with_fields(work, source, selection)
+    usable = (column for column in given.columns if selection.may_use(column) and column not in set_aside)
+    source = with_fields(work, read_once(work, source, chain(usable, set_aside)), selection)
     features, notices = candidates(source, request, set_aside)
     used = list(dict.fromkeys([*(source.column(feature.column) for feature in features), *set_aside]))
     if any(column.path for column in used):
