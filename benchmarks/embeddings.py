@@ -30,16 +30,8 @@ def export(bench, table):
 
 def embeddings_logistic(bench):
     make_tables(bench.connection)
-    ours, model = bench.train("logistic", "embeddings", include=["embedding"])
-    fetch, (x, y) = timed(lambda: export(bench, "embeddings"))
-    theirs, peer = timed(lambda: LogisticRegression().fit(x, y))
-    accuracy = model.evaluate("embeddings_test").accuracy
-    quality = f"accuracy {accuracy:.4f} against {peer.score(*export(bench, 'embeddings_test')):.4f}"
-    yield Line("Train logistic regression", "embeddings", ours, "scikit-learn", theirs, fetch, quality)
-    ours, _ = bench.query("SELECT sqlmine_predict('logistic', t) FROM embeddings t")
-    theirs, _ = timed(lambda: peer.predict(x))
-    size = f"{len(model.export('embeddings')):,} bytes of SQL"
-    yield Line("Score logistic regression", "embeddings", ours, "scikit-learn", theirs, fetch, size)
+    options = {"algorithm": "logistic", "include": ["embedding"]}
+    return bench.column_duel("logistic regression", options, LogisticRegression(), "embeddings", export)
 
 
 def embeddings_knn(bench):

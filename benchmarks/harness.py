@@ -92,10 +92,22 @@ class Bench:
             quality = f"accuracy {report.accuracy:.4f} against {np.mean(peer.predict(test_x) == test_y):.4f}"
         yield Line(f"Train {task}", table, ours, peer_name, theirs, fetch, quality)
         if score:
-            theirs, _ = timed(lambda: peer.predict(x))
-            for how, sql in self.scoring_queries(model, table).items():
-                size = f"{len(model.export(table)):,} bytes of SQL"
-                yield Line(f"Score {task}{how}", table, self.query(sql)[0], peer_name, theirs, fetch, size)
+            yield from self._scoring(task, model, table, peer_name, timed(lambda: peer.predict(x))[0], fetch)
+
+    def column_duel(self, task, options, peer, table, export):
+        """As `duel`, beside scikit-learn, for a table whose one column `export` hands over in a form of its own."""
+        ours, model = self.train(source=table, **options)
+        fetch, (x, y) = timed(lambda: export(self, table))
+        theirs, peer = timed(lambda: peer.fit(x, y))
+        accuracy = model.evaluate(f"{table}_test").accuracy
+        quality = f"accuracy {accuracy:.4f} against {peer.score(*export(self, f'{table}_test')):.4f}"
+        yield Line(f"Train {task}", table, ours, "scikit-learn", theirs, fetch, quality)
+        yield from self._scoring(task, model, table, "scikit-learn", timed(lambda: peer.predict(x))[0], fetch)
+
+    def _scoring(self, task, model, table, peer_name, theirs, fetch):
+        size = f"{len(model.export(table)):,} bytes of SQL"
+        for how, sql in self.scoring_queries(model, table).items():
+            yield Line(f"Score {task}{how}", table, self.query(sql)[0], peer_name, theirs, fetch, size)
 
     def scoring_queries(self, model, table):
         return {"": f"SELECT sqlmine_predict('{model.name}', t) FROM {table} t"}

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from harness import Line, timed
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -35,16 +34,8 @@ def export(bench, table):
 
 def text_bayes(bench):
     make_tables(bench.connection)
-    ours, model = bench.train("naive_bayes", "texts", text=["message"])
-    fetch, (x, y) = timed(lambda: export(bench, "texts"))
-    theirs, peer = timed(lambda: make_pipeline(CountVectorizer(), MultinomialNB()).fit(x, y))
-    accuracy = model.evaluate("texts_test").accuracy
-    quality = f"accuracy {accuracy:.4f} against {peer.score(*export(bench, 'texts_test')):.4f}"
-    yield Line("Train naive Bayes", "texts", ours, "scikit-learn", theirs, fetch, quality)
-    ours, _ = bench.query("SELECT sqlmine_predict('naive_bayes', t) FROM texts t")
-    theirs, _ = timed(lambda: peer.predict(x))
-    size = f"{len(model.export('texts')):,} bytes of SQL"
-    yield Line("Score naive Bayes", "texts", ours, "scikit-learn", theirs, fetch, size)
+    options, peer = {"algorithm": "naive_bayes", "text": ["message"]}, make_pipeline(CountVectorizer(), MultinomialNB())
+    return bench.column_duel("naive Bayes", options, peer, "texts", export)
 
 
 BENCHMARKS = [text_bayes]
