@@ -203,7 +203,7 @@ class SparkLab(Lab):
         self.db, self._mine = sqlmine.connect(session), set()
 
     def __exit__(self, *_):
-        for name in self._mine:
+        for name in (*self._mine, *self.work_tables()):  # the next test shares the session
             self.session.catalog.dropTempView(name)
 
     def store(self, name, rows):
