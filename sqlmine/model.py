@@ -10,7 +10,6 @@ from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property, partial
 from html import escape
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
@@ -29,7 +28,6 @@ from sqlmine.query.steps import Step
 from sqlmine.query.templates import render
 from sqlmine.query.workspace import workspace
 from sqlmine.sources.files import File
-from sqlmine.sources.output import whole_file
 from sqlmine.store import saved
 from sqlmine.store.catalog import Catalog, Entry
 from sqlmine.store.record import ModelRecord
@@ -38,8 +36,9 @@ from sqlmine.store.version import Version
 from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
+    from sqlmine.algorithms.lessons.subject import RowChoice
     from sqlmine.display.picture import Diagram, Picture
-    from sqlmine.teaching.subject import RowChoice, Subject
+    from sqlmine.teaching.subject import StoredSubject
 
 log = logging.getLogger("sqlmine")
 
@@ -294,14 +293,18 @@ class Model:
 
         return script(self.steps, self._engine.dialect)
 
-    def lesson(self, path: str | os.PathLike[str], *, row: RowChoice = None, source: object = None) -> None:
-        """Write one self-contained page that shows how the model was learnt, and works through one `row`."""
+    def lesson(
+        self, path: str | os.PathLike[str], *, row: RowChoice = None, source: object = None, exercise: bool = False
+    ) -> None:
+        """Write one self-contained page that shows how the model was learnt, and works through one `row`.
+
+        An `exercise` hides each answer behind a click, and prints as a worksheet.
+        """
+        from sqlmine.display.page import page_file
         from sqlmine.teaching.lesson import lesson
 
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise SqlmineError(f'The name "{path}" must end in .html.')
-        with self._engine.lock, whole_file(path) as draft:
-            draft.write_text(lesson(self._subject(source), row, whole_steps=self._whole_steps), encoding="utf-8")
+        with self._engine.lock, page_file(path) as draft:
+            draft.write_text(lesson(self._subject(source), row, exercise=exercise), encoding="utf-8")
 
     def plot(
         self,
@@ -317,15 +320,27 @@ class Model:
         with self._engine.lock:
             return plot(self._subject(source), kind, features, row)
 
-    def _subject(self, source: object) -> Subject:
-        from sqlmine.teaching.subject import Subject
+    def _subject(self, source: object) -> StoredSubject:
+        from sqlmine.teaching.subject import StoredSubject
 
         if source is None and self._source is not None:
             with suppress(SqlmineError), self._opened(self._source) as opened:
                 self._scoring.inputs_from(opened), opened.column(self.target)
                 source = self._source
-        reference, validate = self._entry.reference, partial(self.validate, source)
-        return Subject(reference, self._record, self.steps, self._engine, self._opened, source, validate)
+        record = self._record
+        return StoredSubject(
+            scoring=self._scoring,
+            options=record.options,
+            rows=record.rows,
+            notices=record.notices,
+            steps=self.steps,
+            engine=self._engine,
+            open=self._opened,
+            source=source,
+            reference=self._entry.reference,
+            record=record,
+            validate=partial(self.validate, source),
+        )
 
     def _or_training_source(self, source: object) -> object:
         found = self._source if source is None else source

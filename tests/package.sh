@@ -9,7 +9,7 @@ cd "$scratch"
 git clone --quiet "$checkout" source
 "${PYTHON:-python3}" -m pip wheel --quiet --no-deps --wheel-dir wheels ./source
 "${PYTHON:-python3}" -m zipfile --list wheels/*.whl >contents
-for file in sqlmine/py.typed LICENSE sqlmine/sql/trees/id3/gains.sql sqlmine/teaching/lesson.css; do
+for file in sqlmine/py.typed LICENSE sqlmine/sql/trees/id3/gains.sql sqlmine/display/page.css; do
   grep -q "$file" contents || { echo "The wheel lacks $file" >&2; exit 1; }
 done
 

@@ -21,8 +21,6 @@ Rows = Annotated[
 ]
 
 _DIAGRAMS = {".dot": "dot", ".gv": "dot", ".mmd": "mermaid"}
-# On more rows, training again takes longer than anyone expects of `show`.
-_MOST_REPLAYED_ROWS = 50_000
 
 
 def show(
@@ -59,6 +57,7 @@ def lesson(
     name: Name,
     *,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path("lesson.html"),
+    exercise: Annotated[bool, typer.Option("--exercise", help="Hide each answer behind a click.")] = False,
     row: Row = None,
     source: Rows = None,
     db: Db = DEFAULT_DB,
@@ -66,15 +65,15 @@ def lesson(
 ) -> None:
     """Write a page that shows, step by step, how a model was learnt."""
     with shared.opened(db, writes=False) as database, shared.progress_bar(database, "Writing the lesson"):
-        database.model(name).lesson(output, row=_row(row), source=reading.of(source))
+        database.model(name).lesson(output, row=_row(row), source=reading.of(source), exercise=exercise)
     shared.notify(f"Wrote {output}.")
 
 
 def _steps_with_results(model: Model, source: str | None) -> str:
-    from sqlmine.teaching.steps import ONLY_STORED, with_results
+    from sqlmine.teaching.steps import MOST_REPLAYED_ROWS, ONLY_STORED, with_results
 
     why = "Pass the training rows as --source to train again and see them all."
-    if source is not None or model.rows <= _MOST_REPLAYED_ROWS:
+    if source is not None or model.rows <= MOST_REPLAYED_ROWS:
         try:
             return with_results(model.replay_steps(source))
         except SqlmineError as error:

@@ -52,19 +52,18 @@ def as_text(table: pa.Table, most_rows: int | None = None, digits: int = 6) -> s
     return f"{text}\n... and {left_out:,} more rows" if left_out else text
 
 
-def as_html(table: pa.Table, most_rows: int, digits: int = 6, marked: Container[int] = ()) -> str:
-    """The rows at the positions `marked` get the class "winner"."""
+def as_html(table: pa.Table, most_rows: int, digits: int = 6) -> str:
     styles = [
         ' style="text-align: right"' if is_numeric(field) else ' style="text-align: left"' for field in table.schema
     ]
 
-    def row(tag: str, values: list[Any], mark: bool = False) -> str:
+    def row(tag: str, values: list[Any]) -> str:
         cells = "".join(
             f"<{tag}{style}{_NULL_CLASS * (v is None)}>{escape(cell(v, digits))}</{tag}>"
             for v, style in zip(values, styles, strict=True)
         )
-        return f'<tr class="winner">{cells}</tr>' if mark else f"<tr>{cells}</tr>"
+        return f"<tr>{cells}</tr>"
 
-    body = "\n".join(row("td", values, at in marked) for at, values in enumerate(rows_of(table.slice(0, most_rows))))
+    body = "\n".join(row("td", values) for values in rows_of(table.slice(0, most_rows)))
     more = f"<p>... and {table.num_rows - most_rows:,} more rows</p>" if table.num_rows > most_rows else ""
     return f"<table><thead>{row('th', table.column_names)}</thead><tbody>\n{body}</tbody></table>{more}"

@@ -14,13 +14,13 @@ from sqlmine.query.steps import Step
 from sqlmine.query.workspace import workspace
 from sqlmine.store.record import ModelRecord
 from sqlmine.store.redaction import shareable
-from sqlmine.teaching.subject import Subject
+from sqlmine.teaching.subject import StoredSubject
 
 # Engines add floats in no fixed order, and an optimiser magnifies the difference.
 _TOLERANCE = 1e-4
 
 
-def replayed_steps(subject: Subject) -> list[Step]:
+def replayed_steps(subject: StoredSubject) -> list[Step]:
     """The stored steps with all their results. Only the features are read, so no left-out column is among them."""
     if not subject.steps:
         return []

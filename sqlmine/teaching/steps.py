@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
-import pyarrow as pa
-
+from sqlmine.algorithms.lessons.statements import readable, winners
 from sqlmine.display import tables
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
@@ -16,6 +14,8 @@ from sqlmine.query.templates import render
 from sqlmine.sources.values import rows_of
 
 ONLY_STORED = "Only the results that decided something are shown, since the others are not stored."
+# On more rows, training again takes longer than anyone expects of a lesson or of `show`.
+MOST_REPLAYED_ROWS = 50_000
 _MOST_ROWS = 30
 
 
@@ -68,25 +68,3 @@ def with_results(steps: Sequence[Step]) -> str:
             parts.append(tables.as_text(table) + f"\n... and {more:,} more rows" * (more > 0))
         parts += [step.note] if step.note else []
     return "\n\n".join(parts)
-
-
-def readable(result: pa.Table) -> pa.Table:
-    """Without the columns that only put the rows in order or that hold nothing."""
-    named = "attribute" in result.column_names
-    for at, name in reversed(list(enumerate(result.column_names))):
-        empty = result[at].null_count == result.num_rows > 0
-        if name == "chosen" or (named and name == "column_number") or (empty and result.num_columns > 1):
-            result = result.remove_column(at)
-    return result
-
-
-def winners(result: pa.Table) -> set[int]:
-    """The rows that a node chose: those so marked, or the one with its smallest p-value."""
-    rows = result.to_pylist()
-    if "chosen" in result.column_names:
-        return {at for at, row in enumerate(rows) if row["chosen"]}
-    by_node: dict[int, list[tuple[float, int]]] = defaultdict(list)
-    for at, row in enumerate(rows if "log_p" in result.column_names else ()):
-        if row.get("test") != "Levene":
-            by_node[row["node"]].append((row["log_p"] + row.get("log_multiplier", 0), at))
-    return {min(tests)[1] for tests in by_node.values()}

@@ -1,51 +1,39 @@
-"""A model as the subject of a lesson or a picture: what it learnt, and what it says about chosen rows."""
+"""A stored version as the subject of a lesson, a picture or a replay."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from importlib import import_module
 
-import pyarrow as pa
-
-from sqlmine.algorithms.base import FittedModel
-from sqlmine.algorithms.knn.search import Neighbour, neighbours_of
-from sqlmine.algorithms.options import is_whole
-from sqlmine.algorithms.scoring import Scoring
-from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.algorithms.lessons.base import Lesson
+from sqlmine.algorithms.lessons.subject import Subject
+from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.report import Report
-from sqlmine.features.preparation import identifier_of
-from sqlmine.features.random_keys import hashed
-from sqlmine.features.reading import read
-from sqlmine.features.schema import Feature, Schema
-from sqlmine.query import nodes as q
-from sqlmine.query.engine import Engine, Source
-from sqlmine.query.nodes import Expr
-from sqlmine.query.steps import Step
-from sqlmine.query.templates import Fragment, bind, render, select, subquery
-from sqlmine.query.workspace import Record
-from sqlmine.scoring.explanation import CHOICE
 from sqlmine.store.record import ModelRecord
 
-# A row's place in the source, counted from 1, or its values by column.
-RowChoice = int | Mapping[str, Any] | None
-# Each of the schema's inputs, by its `input_name`.
-Row = dict[str, Any]
-
-_SAMPLE_ROWS = 400
-_MOST_NAMED_ROWS = 100
+_LESSONS = {
+    "id3": "trees.lesson.TreeLesson",
+    "c45": "trees.lesson.TreeLesson",
+    "cart": "trees.lesson.TreeLesson",
+    "chaid": "trees.lesson.TreeLesson",
+    "quest": "trees.lesson.TreeLesson",
+    "naive_bayes": "bayes.lesson.BayesLesson",
+    "knn": "knn.lesson.NeighboursLesson",
+    "logistic": "lessons.base.Lesson",
+    "svm": "lessons.base.Lesson",
+    "neural_net": "lessons.base.Lesson",
+    "genetic": "lessons.base.Lesson",
+    "fuzzy": "rules.fuzzy_lesson.FuzzyLesson",
+    "random_forest": "lessons.base.Lesson",
+    "boosting": "lessons.base.Lesson",
+}
 
 
 @dataclass(frozen=True)
-class Subject:
+class StoredSubject(Subject):
     reference: str
     record: ModelRecord
-    steps: Sequence[Step]
-    engine: Engine
-    open: Callable[[object], AbstractContextManager[Source]]
-    source: object  # None if the rows cannot be found
     validate: Callable[[], Report]
 
     def __post_init__(self) -> None:
@@ -56,145 +44,7 @@ class Subject:
             )
 
     @property
-    def scoring(self) -> Scoring:
-        return self.record.scoring
-
-    @property
-    def fitted(self) -> FittedModel:
-        return self.record.fitted
-
-    @property
-    def schema(self) -> Schema:
-        return self.fitted.schema
-
-    @property
-    def plain_features(self) -> list[Feature]:
-        """The numbers and categories that a row gives, which a picture can take as its sides."""
-        return [feature for feature in self.schema.features if not feature.summary_of]
-
-    def fetch(self, query: Fragment) -> pa.Table:
-        return self.engine.fetch(render(query, self.engine.dialect))
-
-    def first_rows(self, count: int) -> pa.Table:
-        """The features and the label. In a small table, its identifier too."""
-        with self.open(self.source) as opened:
-            shown = {opened.column(f.column) for f in (*self.schema.inputs, self.schema.target) if not f.path}
-            identifier = identifier_of(opened, self.record.notices)
-            if identifier and self.fetch(select([q.COUNT], opened.relation))[0][0].as_py() <= _MOST_NAMED_ROWS:
-                shown.add(identifier)
-            # A struct or a JSON object may hold fields that were left out.
-            fields = [q.named(read(f, opened.column(f.root)), f.name) for f in self.schema.inputs if f.path]
-            columns = [*fields, *(q.col(column.name) for column in opened.columns if column in shown)]
-            return self.fetch(bind("features/head", columns=columns, rows=opened.relation, most=q.integer(count)))
-
-    def usable_rows(self) -> int:
-        """How many of the source's rows training would use now."""
-        with self.open(self.source) as opened:
-            label = read(self.schema.target, opened.column(self.schema.target.column))
-            usable = q.among(label, self.schema.classes)
-            if weight := opened.find(self.record.options.get("sample_weight", "")):
-                usable = q.all_of(usable, q.gt(read(Feature(weight.name, weight.kind, True), weight), q.integer(0)))
-            counted = select([q.call("COUNT", q.when(usable, q.integer(1)))], opened.relation)
-            return int(self.fetch(counted)[0][0].as_py())
-
-    def sample(self) -> list[Record]:
-        """Some labelled rows, as their inputs and `label`. There are none if the source is gone."""
-        if self.source is None:
-            return []
-        with self.open(self.source) as opened:
-            label = q.named(read(self.schema.target, opened.column(self.schema.target.column)), q.internal("label"))
-            inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
-            rows = subquery(select([*inputs, label], opened.relation), "labelled")
-            order = hashed(0, *(feature.input for feature in self.schema.inputs))
-            query = bind("query/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
-            return [row for row in self.fetch(query).to_pylist() if row["label"] in self.schema.classes]
-
-    def row(self, choice: RowChoice) -> Row:
-        """By default the source's first row or, without a source, one of middling values."""
-        if isinstance(choice, Mapping):
-            return self._first_of(self._as_table(choice), 1)
-        if choice is not None and not (is_whole(choice) and choice >= 1):
-            raise SqlmineError(f"row must be a row's number, counted from 1, or its values by column, not {choice!r}.")
-        if self.source is None and choice is not None:
-            raise SqlmineError("The training rows cannot be found. Pass them as source, or give the row's values.")
-        return self.middling() if self.source is None else self._first_of(self.source, choice or 1)
-
-    def middling(self, sample: Sequence[Record] = ()) -> Row:
-        """A composite has no middle, and so is missing."""
-
-        def middle(feature: Feature) -> Any:
-            seen = sorted(row[feature.input_name] for row in sample if row[feature.input_name] is not None)
-            if feature.numeric:
-                return seen[len(seen) // 2] if seen else feature.low / 2 + feature.high / 2
-            return max(seen or feature.levels, key=seen.count, default=None)
-
-        missing = dict.fromkeys(feature.input_name for feature in self.schema.composites)
-        return {feature.input_name: middle(feature) for feature in self.plain_features} | missing
-
-    def _as_table(self, values: Mapping[str, Any]) -> pa.Table:
-        given = {str(name).lower(): deepcopy(value) for name, value in values.items()}
-        for feature in self.schema.inputs:
-            if feature.path and feature.column.lower() in given:  # account.plan stands for {account: {plan: ...}}
-                *parents, key = feature.root.lower(), *feature.path[1:]
-                value, holder = given.pop(feature.column.lower()), given
-                for parent in parents:
-                    holder = holder.setdefault(parent, {})
-                holder[key] = value
-        for name in given.keys() - {column.lower() for column in (*self.schema.roots, self.schema.target.column)}:
-            raise SqlmineError(f'The model has no feature "{name}".{did_you_mean(name, self.schema.columns)}')
-        found = {column: given.get(column.lower()) for column in self.schema.roots}
-        return pa.table(
-            {name: pa.array([value], pa.string() if value is None else None) for name, value in found.items()}
-        )
-
-    def _first_of(self, source: object, number: int) -> Row:
-        with self.open(source) as opened:
-            inputs = [q.named(value, name) for name, value in self.scoring.inputs_from(opened).items()]
-            query = bind("query/one_row", columns=inputs, source=opened.relation, skipped=q.integer(number - 1))
-            rows: list[Row] = self.fetch(query).to_pylist()
-            if not rows:
-                raise SqlmineError(f"{opened.title} has no row {number:,}.")
-            return rows[0]
-
-    def inputs(self, row: Row) -> dict[str, Expr]:
-        def constant(feature: Feature) -> Expr:
-            if (value := row[feature.input_name]) is None:
-                return q.cast(q.NULL, feature.value_type)
-            if isinstance(value, list):
-                return q.cast(q.array(list(map(q.constant, value))), feature.value_type)
-            return q.double(value) if feature.numeric else q.text(value)
-
-        features = (*self.schema.features, *self.schema.composites)
-        return {feature.input_name: constant(feature) for feature in features if feature.input_name in row}
-
-    def query(self, row: Row, results: Mapping[str, Expr]) -> Fragment:
-        """`results` for one row. They may read the explanation's stages too."""
-        one = subquery(bind("query/constants", columns=[q.named(q.integer(1), q.internal("one"))]), "one_row")
-        return self.scoring.query(one, self.inputs(row), [], results, stages=self.scoring.explanation.stages)
-
-    def values(self, row: Row, results: Mapping[str, Expr]) -> Record:
-        found: Record = self.fetch(self.query(row, results)).to_pylist()[0]
+    def lesson(self) -> Lesson:
+        module, _, name = _LESSONS[self.scoring.classifier.name].rpartition(".")
+        found: Lesson = getattr(import_module(f"sqlmine.algorithms.{module}"), name)(self)
         return found
-
-    def summaries(self, row: Row) -> Row:
-        """The inputs of the features that are computed from the row's composites."""
-        wanted = {f"summary_{at}": feature for at, feature in enumerate(self.schema.features) if feature.summary_of}
-        found = self.values(row, {name: feature.input for name, feature in wanted.items()}) if wanted else {}
-        return {feature.input_name: found[name] for name, feature in wanted.items()}
-
-    def on_grid(
-        self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]]
-    ) -> list[Record]:
-        """The class number, counted from 1, at each point of a grid. The other features are as in `row`."""
-        inputs, axes = self.inputs(row), {}
-        for name, (feature, values) in {"across": across, "up": up}.items():
-            types = {f"{name}_place": "INTEGER", f"{name}_value": "DOUBLE" if feature.numeric else "VARCHAR"}
-            axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.internal(f"{name}_value")
-        query = self.scoring.query(
-            bind("scoring/grid", **axes), inputs, ["across_place", "up_place"], {"class": CHOICE}
-        )
-        return list(self.fetch(query).to_pylist())
-
-    def neighbours(self, row: Row, more: int = 0) -> list[Neighbour]:
-        inputs = self.inputs(row | self.summaries(row))
-        return neighbours_of(self.fitted, inputs, more, lambda query: self.fetch(query).to_pylist())

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sqlmine import SqlmineError
 from tests.support.data import EXAMPLES
 from tests.support.labs import close_fit
-from tests.teaching.test_lessons import lesson_of, table_rows
+from tests.support.pages import lesson_of, table_rows
 from tests.teaching.test_scripts import run
 
 COMPOSITES = {"text": ["note"], "include": ["tags", "point"]}

@@ -14,19 +14,9 @@ import sqlmine
 from sqlmine import SqlmineError
 from tests.support.data import EXAMPLES, mixed
 from tests.support.labs import close_fit
+from tests.support.pages import lesson_of, table_rows
 
 HOSTILE = '<script>alert(1)</script> "$x$" \\N'
-
-
-def lesson_of(duck, tmp_path, table, target, algorithm, row=None, **options):
-    duck.db.train("m", EXAMPLES / f"{table}.csv", target=target, algorithm=algorithm, **options)
-    duck.db.model("m").lesson(tmp_path / "lesson.html", row=row)
-    return (tmp_path / "lesson.html").read_text(encoding="utf-8")
-
-
-def table_rows(page, marked=False):
-    rows = re.findall('<tr class="winner">(.*?)</tr>' if marked else "<tr.*?>(.*?)</tr>", page)
-    return [list(map(html.unescape, re.findall("<t[dh].*?>(.*?)</t[dh]>", row))) for row in rows]
 
 
 def test_the_tennis_lesson_shows_every_gain(duck, tmp_path):

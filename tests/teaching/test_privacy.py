@@ -41,7 +41,7 @@ def lesson_of(model, folder, **arguments):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """As if the extra "plot" were not installed, since drawing takes most of a lesson's time."""
-    monkeypatch.setattr("sqlmine.teaching.lesson.can_plot", lambda: False)
+    monkeypatch.setattr("sqlmine.display.picture.find_spec", lambda _: None)
 
 
 def test_no_marked_value_is_stored_saved_or_exported(duck, algorithm, tmp_path):

@@ -1,4 +1,4 @@
-"""Pictures over two features: the decision regions, and a row among its neighbours."""
+"""Pictures over two features, such as the decision regions."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from sqlmine.algorithms.lessons.charts import class_legend
+from sqlmine.algorithms.lessons.subject import Subject
 from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
-from sqlmine.teaching.charts import class_legend
-from sqlmine.teaching.subject import Row, Subject
 
 _GRID = 90
 _MOST_LEVELS = 12
 
 
-class _Axis:
+class Axis:
     """Where a feature's values lie along one side of the picture."""
 
     def __init__(self, feature: Feature, values: Sequence[Any]) -> None:
@@ -70,7 +70,7 @@ def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature
     return by_name[names[0].lower()], by_name[names[1].lower()]
 
 
-def _scatter(axes: Any, subject: Subject, sides: Sequence[_Axis], rows: Sequence[Record], **style: Any) -> None:
+def scatter(axes: Any, subject: Subject, sides: Sequence[Axis], rows: Sequence[Record], **style: Any) -> None:
     x, y = (side.of([row[side.feature.input_name] for row in rows], seed) for seed, side in enumerate(sides))
     colours = [colour(subject.schema.classes.index(row["label"])) for row in rows]
     axes.scatter(x, y, c=colours, edgecolors="white", linewidths=0.5, **style)
@@ -82,7 +82,7 @@ def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
     from matplotlib.colors import ListedColormap
 
     features, sample, classes = two_features(subject, names), subject.sample(), subject.schema.classes
-    across, up = (_Axis(feature, [row[feature.input_name] for row in sample]) for feature in features)
+    across, up = (Axis(feature, [row[feature.input_name] for row in sample]) for feature in features)
     found = np.zeros((len(up.grid), len(across.grid)))
     for point in subject.on_grid(subject.middling(sample), (across.feature, across.grid), (up.feature, up.grid)):
         found[point["up_place"], point["across_place"]] = point["class"]
@@ -92,36 +92,9 @@ def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
         axes.pcolormesh(
             across.places, up.places, found, cmap=tints, vmin=0.5, vmax=len(classes) + 0.5, alpha=0.22, rasterized=True
         )
-        _scatter(axes, subject, (across, up), sample, s=22 if len(sample) > 50 else 60)
+        scatter(axes, subject, (across, up), sample, s=22 if len(sample) > 50 else 60)
         class_legend(figure, classes, subject.schema.target.column)
     others = ", with the other features at middling values" * (len(subject.plain_features) > 2)
     if subject.schema.composites:
         others += f", where there is no {' or '.join(feature.name for feature in subject.schema.composites)}"
     return Picture.of_figure(f"The decision regions{others}", figure)
-
-
-def neighbours(subject: Subject, row: Row, names: Sequence[str] | None) -> Picture:
-    features, schema = two_features(subject, names), subject.schema
-    nearest = subject.neighbours(row, more=150)[:400]
-    points = [
-        dict(zip((feature.input_name for feature in schema.features), near.values, strict=True))
-        | {"label": schema.classes[near.counts.index(max(near.counts))]}
-        for near in nearest
-    ]
-    sides = [_Axis(feature, [point[feature.input_name] for point in (*points, row)]) for feature in features]
-    with new_figure(6.6, 4.2) as figure:
-        axes = figure.subplots()
-        _scatter(axes, subject, sides, points, s=[90 if near.votes else 30 for near in nearest], zorder=2)
-        x, y = (
-            side.of([point[side.feature.input_name] for point in (*points, row)], seed)
-            for seed, side in enumerate(sides)
-        )
-        for at, near in enumerate(nearest):
-            if near.votes:
-                axes.plot([x[-1], x[at]], [y[-1], y[at]], color="#888888", linewidth=1, zorder=1)
-            if len(points) <= 12:
-                axes.annotate(f"{near.distance:.4g}", (x[at], y[at]), (7, 5), textcoords="offset points", fontsize=9)
-        axes.scatter(x[-1], y[-1], marker="*", s=220, c="black", zorder=3)
-        axes.margins(0.1)
-        class_legend(figure, schema.classes, schema.target.column)
-    return Picture.of_figure("The row (a star), joined to the neighbours that vote", figure)

@@ -1,0 +1,1 @@
+"""What the lessons and pictures of all algorithms share."""

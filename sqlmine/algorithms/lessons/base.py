@@ -1,0 +1,56 @@
+"""What an algorithm supplies for its lesson and its pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic
+
+import pyarrow as pa
+
+from sqlmine.algorithms.base import FittedModel, P
+from sqlmine.algorithms.lessons import charts, maps
+from sqlmine.algorithms.lessons.statements import statements
+from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
+from sqlmine.display.page import Answer, Part, Shown
+from sqlmine.display.picture import Diagram, Picture, can_plot
+
+Pictures = dict[str, Callable[[], Picture | Diagram]]
+
+
+class Lesson(Generic[P]):
+    """The page shows `learning`, `model` and `prediction` in this order, between the data and the evaluation."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.schema = subject, subject.schema
+        self.fitted: FittedModel[P] = subject.fitted
+        self.steps = [step for step in subject.steps if not step.is_check]
+
+    def learning(self) -> Iterator[Part]:
+        """The decisions that made the model, each with its arithmetic and its SQL."""
+        return statements(self.steps)
+
+    def model(self) -> Iterator[Part]:
+        """What was learnt."""
+        yield from self.drawn("regions", "history")
+
+    def prediction(self, row: Row) -> Iterator[Part]:
+        """The way from a row's values to its probabilities, which the page then states."""
+        reasons = self.subject.values(row, {"reasons": self.subject.scoring.explanation.reasons})["reasons"]
+        meaning = " ".join((type(self.subject.scoring.classifier).explain.__doc__ or "").split())
+        yield Answer(f"What does sqlmine_explain say of it? {meaning}", [Shown(pa.Table.from_pylist(reasons))])
+
+    def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
+        """Those that this model has, by kind, the most telling one first."""
+        found: Pictures = {}
+        if len(self.subject.plain_features) > 1:
+            found["regions"] = lambda: maps.regions(self.subject, features)
+        if curves := self.subject.scoring.classifier.history(self.fitted):
+            found["history"] = lambda: charts.history(curves)
+        return found
+
+    def drawn(self, *kinds: str) -> Iterator[Part]:
+        """Those of the pictures that the model has and that can be drawn here."""
+        pictures = self.pictures() if can_plot() else {}
+        for kind in kinds:
+            if kind in pictures and isinstance(picture := pictures[kind](), Picture):
+                yield [picture]
