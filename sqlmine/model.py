@@ -332,6 +332,7 @@ class Model:
             scoring=self._scoring,
             options=record.options,
             rows=record.rows,
+            class_weights=record.class_weights,
             notices=record.notices,
             steps=self.steps,
             engine=self._engine,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -30,6 +31,7 @@ class Step:
     result_name: str = ""
     guards: list[str] = field(default_factory=list)
     deciding: Sequence[str] = ()  # patterns for the columns of `result` that the catalog may store
+    details: dict[str, Any] = field(default_factory=dict, repr=False)  # what only a replay records, for a lesson
 
 
 def without_decimals(table: pa.Table) -> pa.Table:

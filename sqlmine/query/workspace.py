@@ -183,6 +183,12 @@ class Workspace:
             table = result()
             self._last.result = None if table is None else table.slice(0, KEPT_ROWS)
 
+    def detail(self, name: str, find: Callable[[], object]) -> None:
+        """In a replay, adds what `find` gives to the last recorded step's list of that name. It may send queries."""
+        if self._showing and (step := self._last):
+            with self.unrecorded():
+                step.details.setdefault(name, []).append(find())
+
     def drop(self, *tables: exp.Expr) -> None:
         for table in tables:
             if table.name in self._is_view:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlmine.algorithms.lessons import charts
 from sqlmine.algorithms.lessons.subject import RowChoice
 from sqlmine.display.picture import Diagram, Picture, check_can_plot
 from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.subject import StoredSubject
 
 _SYNONYMS = {"loss": "history", "fitness": "history", "neighbors": "neighbours"}
@@ -33,4 +35,6 @@ def plot(
         raise SqlmineError(f'This model has no picture "{kind}".{did_you_mean(kind, pictures)}')
     if kind not in _DIAGRAMS:
         check_can_plot()
+    if kind in subject.lesson.replayed_pictures:
+        pictures = replace(subject, steps=replayed_steps(subject)).lesson.pictures(row, features)
     return pictures[kind]()

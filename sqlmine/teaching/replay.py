@@ -51,6 +51,7 @@ def _by_place(steps: Sequence[Step]) -> dict[tuple[bool, str, int], Step]:
 
 
 def _completed(stored: Step, fresh: Step | None) -> Step:
+    stored = replace(stored, details=fresh.details) if fresh else stored
     # A stored profile describes the left-out columns too, which a fresh one does not.
     if fresh is None or fresh.result is None or (stored.is_check and stored.result is not None):
         return stored

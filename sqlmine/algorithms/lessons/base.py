@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic
+from typing import Any, Generic
 
 import pyarrow as pa
 
@@ -19,6 +19,8 @@ Pictures = dict[str, Callable[[], Picture | Diagram]]
 
 class Lesson(Generic[P]):
     """The page shows `learning`, `model` and `prediction` in this order, between the data and the evaluation."""
+
+    replayed_pictures: Sequence[str] = ()  # the kinds that are drawn from `details`
 
     def __init__(self, subject: Subject) -> None:
         self.subject, self.schema = subject, subject.schema
@@ -47,6 +49,10 @@ class Lesson(Generic[P]):
         if curves := self.subject.scoring.classifier.history(self.fitted):
             found["history"] = lambda: charts.history(curves)
         return found
+
+    def details(self, name: str) -> list[Any]:
+        """What `Workspace.detail` recorded. There is nothing unless training was repeated."""
+        return [found for step in self.steps for found in step.details.get(name, ())]
 
     def drawn(self, *kinds: str) -> Iterator[Part]:
         """Those of the pictures that the model has and that can be drawn here."""

@@ -42,6 +42,7 @@ class Subject:
     scoring: Scoring
     options: Mapping[str, Any]
     rows: int  # that it learnt from
+    class_weights: Sequence[float]  # of those rows
     notices: Sequence[str]
     steps: Sequence[Step]  # a result is None if it is not stored and training was not repeated
     engine: Engine
