@@ -13,6 +13,7 @@ import pyarrow as pa
 from sqlmine import promoting, statements, training
 from sqlmine.algorithms import classifier_named
 from sqlmine.algorithms.options import resolve
+from sqlmine.algorithms.trees.first_split import with_first_split
 from sqlmine.arguments import check_flag, checked, checked_methods
 from sqlmine.backends import catalog_of, open_engine
 from sqlmine.errors import SqlmineError
@@ -42,6 +43,9 @@ def connect(database: object = None, *, read_only: bool = False) -> Database:
 
 def _trial(algorithm: str, given: Mapping[str, Any]) -> Trial:
     classifier = classifier_named(algorithm)
+    given = dict(given)
+    if "first_split" not in classifier.options and given.pop("first_split", None) is not None:
+        raise SqlmineError(f"first_split is for the single trees (id3, c45, cart, chaid and quest), not {algorithm}.")
     return Trial(classifier, resolve(algorithm, classifier.options, given))
 
 
@@ -177,6 +181,8 @@ class Database:
                 self._opened(source, request) as (opened, work),
                 training.prepared(work, opened, request, splitting.carried(opened)) as data,
             ):
+                for trial in trials:
+                    trial.options = with_first_split(trial.options, opened, data)
                 return validate(data, splitting, trials)
 
     @contextmanager

@@ -14,6 +14,7 @@ from sqlmine.algorithms.base import Classifier
 from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.options import Options, resolve
 from sqlmine.algorithms.scoring import Scoring
+from sqlmine.algorithms.trees.first_split import with_first_split
 from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.evaluation.drift_profile import profile_of
 from sqlmine.evaluation.splits import Splitting
@@ -70,6 +71,7 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
     splitting = Splitting(group=options.get("group"), time=options.get("time"))
     classifier = classifier if request.by is None else Grouped(classifier)
     with prepared(work, source, request, splitting.carried(source)) as data:
+        options = with_first_split(options, source, data)
         fitted = classifier.train(data, options)
         profile = profile_of(data, Scoring.of(classifier, fitted))
     notices = without_pooled_values(data.notices, data.schema, fitted.schema)

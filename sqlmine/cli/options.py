@@ -101,6 +101,7 @@ class Training:
     text: Annotated[list[str] | None, Option(help="Columns to learn from as words.")] = None
     include: Annotated[list[str] | None, Option(help="Columns to use although they would be left out.")] = None
     by: Annotated[str | None, Option(help="A column with a model for each of its values.")] = None
+    first_split: Annotated[str | None, Option(help="The column that a tree's root must test.")] = None
     settings: Annotated[
         list[str] | None, Option("--set", metavar="OPTION=VALUE", help="An option, such as max_depth=4.")
     ] = None
@@ -110,7 +111,7 @@ class Training:
 
         lists = ("features", "exclude", "text", "include")
         parsed: dict[str, Any] = {name: column_list(given) for name in lists if (given := getattr(self, name))}
-        parsed |= {} if self.by is None else {"by": self.by}
+        parsed |= {name: given for name in ("by", "first_split") if (given := getattr(self, name)) is not None}
         for setting in self.settings or []:
             name, equals, value = (part.strip() for part in setting.partition("="))
             if not equals or not name:

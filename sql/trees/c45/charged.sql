@@ -5,3 +5,4 @@ SELECT * FROM (
   FROM gains LEFT JOIN best_cuts USING (node, attribute)
 ) AS corrected
 WHERE cut IS NULL OR gain > 1e-6
+  OR $is_first

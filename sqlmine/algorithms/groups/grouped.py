@@ -15,6 +15,7 @@ from sqlmine.algorithms.groups.merging import GROUP, Member, Merger, numbering, 
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.rule import Condition, Rule
 from sqlmine.algorithms.scoring import Scoring
+from sqlmine.algorithms.trees.first_split import FirstSplitError
 from sqlmine.errors import SqlmineError, UnsuitedError
 from sqlmine.features.groups import FEWEST_ROWS, Group, Groups
 from sqlmine.features.rare_categories import with_pooling
@@ -72,7 +73,8 @@ class Grouped(Classifier[GroupedParams]):
         if others := len(groups.by.levels) - len(own):
             data.inform(
                 f'{text.counted(others, "group")} of "{groups.by.column}" had under {FEWEST_ROWS} rows, one class or '
-                "nothing to learn from. The model of all rows answers there."
+                f"nothing to learn from{' in first_split' * bool(options.get('first_split'))}. "
+                "The model of all rows answers there."
             )
         kept = [group for group in groups.groups if group.number in own]
         models = [*(own[group.number] for group in kept), whole]
@@ -107,7 +109,7 @@ class Grouped(Classifier[GroupedParams]):
         from sqlmine.algorithms.groups import bayes, cart
         from sqlmine.algorithms.trees.cart import CART
 
-        if isinstance(self._inner, CART):
+        if isinstance(self._inner, CART) and options.get("first_split") is None:
             return cart.fit_together(self._inner, groups, options)
         return bayes.fit_together(groups, options) if self._is_bayes else {}
 
@@ -117,6 +119,8 @@ class Grouped(Classifier[GroupedParams]):
             return None
         try:
             fitted = self._fit_one(data, options)
+        except FirstSplitError:
+            return None
         except UnsuitedError as error:
             raise UnsuitedError(f"In the group {text.shown(group.value)}: {error}") from None
         if fitted.rows is not None:

@@ -27,7 +27,7 @@ from sqlmine.algorithms.trees.raising import shared_out
 from sqlmine.algorithms.trees.simplify import simplified_rules
 from sqlmine.algorithms.trees.sql import ATTRIBUTE, GAIN, NODE, alias, cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
-from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, winners
+from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, rounded, winners
 from sqlmine.errors import SqlmineError
 from sqlmine.features.folds import Folds
 from sqlmine.features.schema import Feature, Schema
@@ -52,6 +52,9 @@ class GainRatio(EntropyRule):
 
     @cached_property
     def query(self) -> With:
+        return self._query(None)
+
+    def _query(self, is_first: Expr | None) -> With:
         encoding, missing = self.encoding, self.has_missing
         classes, many_valued = _whole_table(self.data.features, self.data.class_weights)
         smallest = q.number(self.sizes.leaf)
@@ -61,15 +64,16 @@ class GainRatio(EntropyRule):
         saved = "CASE WHEN value IS NOT NULL THEN node_entropy - entropy END" if missing else "(node_entropy - entropy)"
         averaged = q.case([(q.eq(ATTRIBUTE, encoding.attribute(at)), spelled("NULL")) for at in many_valued], GAIN)
         cut = ["cut", "next_place"] * bool(self.data.numeric)
+        merit = q.internal("is_best") if is_first is None else rounded(q.internal("gain_ratio"))
         steps = [
             *self.best_cuts(side, _TOLERANCE, self._apart()),
             *self.entropies(keys, of_known=missing),
             cte("branch_shares", "id3/shares", keys=listed("node", "attribute"), counts=q.table("branches")),
             cte("gains", "c45/gains", saved=spelled(saved), entropy=ENTROPY, keys=keys, smallest_leaf=smallest),
-            *([cte("charged", "c45/charged")] if cut else []),
+            *([cte("charged", "c45/charged", is_first=is_first)] if cut else []),
             cte("gain_ratios", "c45/gain_ratios", averaged=averaged, gains=q.table("charged" if cut else "gains")),
             cte("compared", "c45/compared"),
-            winners(encoding, q.table("compared"), q.internal("is_best"), " AND is_best IS TRUE"),
+            winners(encoding, q.table("compared"), merit, is_first, " AND is_best IS TRUE"),
         ]
         return With(steps, result(encoding, self.counts, [*_SCORES.split(), "chosen", *cut, "value"]))
 
@@ -84,7 +88,8 @@ class GainRatio(EntropyRule):
         return spelled("next_place > place + {}", q.case(arms, q.double(_RESOLUTION)))
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        found = level.fetch("the gain ratio of each attribute", self.query, f"{SHOWN} {_SCORES}")
+        query = self._query(self.is_first(level)) if level.first else self.query
+        found = level.fetch("the gain ratio of each attribute", query, f"{SHOWN} {_SCORES}")
         chosen = {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
         if any(branching.split.saw_missing for branching in chosen.values()):
             level.work.stop_if_changed("the shares of the rows with a missing value")

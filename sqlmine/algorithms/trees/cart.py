@@ -8,6 +8,7 @@ Numbers split at a cut and categories into two subsets. The grown tree is pruned
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 from typing import ClassVar
 
 from sqlmine.algorithms.options import Option, Options, flag
@@ -56,10 +57,9 @@ class Gini(SplitRule):
         ]
         if many:
             steps.append(cte("merits", "cart/merits", gain=gain))
-            steps.append(winners(encoding, q.table("merits"), rounded(q.internal("merit"))))
-        else:
-            steps.append(winners(encoding, spelled("ranked WHERE cut_rank = 1"), rounded(gain)))
-        self._query = With(steps, cuts.result(alias(gain, "gain") if doubt else "gain"))
+        candidates = q.table("merits") if many else spelled("ranked WHERE cut_rank = 1")
+        self._winners = partial(winners, encoding, candidates, rounded(q.internal("merit") if many else gain))
+        self._steps, self._result = steps, cuts.result(alias(gain, "gain") if doubt else "gain")
 
     def _ordered(self) -> list[Cte]:
         data, cuts = self.data, self._cuts
@@ -83,7 +83,8 @@ class Gini(SplitRule):
         return [*steps, places, cuts.ordered(numbers, spelled(source))]
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        found = level.fetch("the best cut of each attribute, by Gini", self._query, f"{SHOWN} gain")
+        query = With([*self._steps, self._winners(self.is_first(level))], self._result)
+        found = level.fetch("the best cut of each attribute, by Gini", query, f"{SHOWN} gain")
         return {node: self._cuts.branching(rows) for node, rows in chosen_rows(self, level, found, "branch").items()}
 
 

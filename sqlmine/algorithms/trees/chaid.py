@@ -76,12 +76,13 @@ class ChiSquare(SplitRule):
         )
         tests: dict[int, list[Record]] = defaultdict(list)
         for row in self._tested(level, groupings):
-            tests[row["node"]].append(row | {"log_p": row["log_p"] + row["log_multiplier"]})
+            if self.may_win(level, row):
+                tests[row["node"]].append(row | {"log_p": row["log_p"] + row["log_multiplier"]})
         winners = [tails.most_significant(rows, self.encoding.position) for rows in tests.values()]
         return {
             row["node"]: self._branching(at := self.encoding.position(row), groupings[row["node"], at])
             for row in winners
-            if row["log_p"] <= math.log(self._alpha_split)
+            if level.first or row["log_p"] <= math.log(self._alpha_split)
         }
 
     def _merged(self, level: Level) -> dict[tuple[int, int], _Grouping]:

@@ -15,6 +15,7 @@ from sqlmine.algorithms.options import Option, Options, whole
 from sqlmine.algorithms.rule import Rule
 from sqlmine.algorithms.trees import printing, tree
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
+from sqlmine.algorithms.trees.first_split import FIRST_SPLIT, FirstSplitError, first_features
 from sqlmine.algorithms.trees.grower import Sizes, SplitRule, grow
 from sqlmine.algorithms.trees.scoring import TreeScoring
 from sqlmine.algorithms.trees.sql import NODE
@@ -32,6 +33,7 @@ SIZE_OPTIONS: dict[str, Option] = {
     "max_depth": whole(None, 0, MAX_DEPTH),
     "min_samples_leaf": whole(None),
     "min_samples_split": whole(None, 2),
+    "first_split": FIRST_SPLIT,
 }
 _LARGE_TABLE_DEPTH = 30
 # Folds and groups grow together up to this many rows in all.
@@ -68,7 +70,20 @@ class TreeClassifier(Classifier[TreeParams]):
         encoding, root = self.encoding(data, options), Node(list(data.class_weights), id=1)
         start = bind("trees/counting/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
         self.grow(encoding, start, [root], options)
+        self._check_first_split(encoding, [root], options)
         return self.finished(root, data.schema)
+
+    def _check_first_split(self, encoding: Encoding, roots: Sequence[Node], options: Options) -> None:
+        """A fold with a single class needs no split."""
+        if (name := options.get("first_split")) is None or all(root.split or not root.errors for root in roots):
+            return
+        sizes, data = self.rule(encoding, options).sizes, encoding.data
+        limits = {"min_samples_leaf": sizes.leaf, "min_samples_split": sizes.split}
+        binding = " and ".join(f"{option}={size:g}" for option, size in limits.items() if size > 1)
+        raise FirstSplitError(
+            f'first_split names "{name}", which cannot split the {data.count:,} training rows'
+            + (f" with {binding}. Lower that, or name another column." if binding else ": its values vary too little.")
+        )
 
     def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedTree] | None:
         """Bins are learnt inside each fold, so only trees without them can share their passes."""
@@ -92,6 +107,7 @@ class TreeClassifier(Classifier[TreeParams]):
             encoding = replace(self.encoding(typical, options), by_name=False)
             with whole.work.unrecorded(batch is not batches[0]), whole.work.scope():
                 self.grow(encoding, folds.rows_by_fold(batch), roots, options)
+            self._check_first_split(encoding, roots, options)
             for fold, root in zip(batch, roots, strict=True):
                 yield self.finished(root, replace(whole.schema, features=folds.features(fold)))
 
@@ -165,4 +181,6 @@ def default_sizes(
         split = max(split, data.total_weight // about_leaves)
     smallest, split = options["min_samples_leaf"] or smallest, options["min_samples_split"] or split
     # Rows may weigh less than 1, and the loosest limits must not bind them.
-    return Sizes(depth, smallest if smallest > 1 else 0, split if split > 2 else 0)
+    return Sizes(
+        depth, smallest if smallest > 1 else 0, split if split > 2 else 0, first_features(data.features, options)
+    )

@@ -93,7 +93,7 @@ def rare_class_doubt(data: TrainingSet) -> float:
 def prune(node: Node, alpha: float, whole: float, doubt: float) -> float:
     """Cut the subtree back to its cheapest form, and give what that saves over a leaf."""
     saved = node.gain(doubt) / whole - alpha + sum(prune(child, alpha, whole, doubt) for child in node.children)
-    if saved > ROUNDING:
+    if saved > ROUNDING or node.forced:
         return saved
     node.make_leaf()
     return 0.0

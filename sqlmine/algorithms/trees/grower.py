@@ -14,14 +14,15 @@ from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.counting import Counter
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.routing import Frontier
-from sqlmine.algorithms.trees.sql import Cte
+from sqlmine.algorithms.trees.sql import Cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.errors import UnsuitedError
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_DEPTH, MAX_NODES
 from sqlmine.query import nodes as q
+from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import With
-from sqlmine.query.workspace import Workspace
+from sqlmine.query.workspace import Record, Workspace
 
 _MOST_NOTED = 8
 
@@ -33,6 +34,7 @@ class Sizes:
     depth: int | None
     leaf: float
     split: float
+    first: tuple[int, ...] = ()  # a root must test one of these features
 
     @property
     def smallest_parent(self) -> float:
@@ -52,6 +54,7 @@ class Level:
     work: Workspace
     depth: int
     counts: list[Cte]
+    first: tuple[int, ...] = ()  # if any, only these features may win
 
     def fetch(self, title: str, query: With, deciding: str = "") -> pa.Table:
         """Run a query that reads the counts."""
@@ -65,6 +68,14 @@ class SplitRule(ABC):
     def __init__(self, encoding: Encoding, sizes: Sizes) -> None:
         self.encoding, self.data, self.sizes = encoding, encoding.data, sizes
         self.smallest_leaf = q.number(sizes.leaf) if sizes.leaf else None
+
+    def is_first(self, level: Level) -> Expr | None:
+        """Whether `attribute` may win, at a depth where not all may."""
+        allowed = [self.encoding.attribute(at) for at in level.first]
+        return spelled("(attribute IN ({}))", listed(*allowed)) if allowed else None
+
+    def may_win(self, level: Level, row: Record) -> bool:
+        return not level.first or self.encoding.position(row) in level.first
 
     @abstractmethod
     def choose(self, level: Level) -> dict[int, Branching]:
@@ -81,10 +92,11 @@ def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:
     growing, counter = [root for root in roots if _can_split(root, sizes)], Counter(rule.encoding, frontier)
     parents: list[Node] = []
     while growing:
-        chosen = rule.choose(Level(work, growing[0].depth, counter.count(growing, parents)))
+        first = () if parents else sizes.first
+        chosen = rule.choose(Level(work, growing[0].depth, counter.count(growing, parents), first))
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
-            parent.split = chosen[parent.id].split
+            parent.split, parent.forced = chosen[parent.id].split, bool(first)
             parent.children = [Node(counts, parent.depth + 1, tree=parent.tree) for counts in chosen[parent.id].counts]
         growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
         for child in counter.in_order(parents, growing):

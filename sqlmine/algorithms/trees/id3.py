@@ -19,6 +19,7 @@ from sqlmine.algorithms.trees.grower import Branching, Level, SplitRule
 from sqlmine.algorithms.trees.sql import GAIN, NODE, cte, spelled
 from sqlmine.algorithms.trees.tree import Missing, Split
 from sqlmine.algorithms.trees.winners import SHOWN, chosen_rows, result, rounded, winners
+from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import With
 from sqlmine.query.workspace import Record
 
@@ -26,18 +27,22 @@ from sqlmine.query.workspace import Record
 class InformationGain(EntropyRule):
     @cached_property
     def query(self) -> With:
+        return self._query(None)
+
+    def _query(self, is_first: Expr | None) -> With:
         cut = ["cut", "next_place"] * bool(self.data.numeric)
         candidates = spelled("gains LEFT JOIN best_cuts USING (node, attribute)" if cut else "gains")
         steps = [
             *self.best_cuts(self.smallest_leaf, tie=1e-12),
             *self.entropies(NODE),
             cte("gains", "id3/gains", smallest_leaf=self.smallest_leaf),
-            winners(self.encoding, candidates, rounded(GAIN)),
+            winners(self.encoding, candidates, rounded(GAIN), is_first),
         ]
         return With(steps, result(self.encoding, self.counts, ["gain", "chosen", *cut, "value"]))
 
     def choose(self, level: Level) -> dict[int, Branching]:
-        found = level.fetch("the information gain of each attribute", self.query, f"{SHOWN} gain")
+        query = self._query(self.is_first(level)) if level.first else self.query
+        found = level.fetch("the information gain of each attribute", query, f"{SHOWN} gain")
         return {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
 
     def _branching(self, rows: list[Record]) -> Branching:

@@ -37,7 +37,7 @@ def charge(rows: float, errors: float, confidence: float) -> float:
 
 def collapse(node: Node) -> None:
     """Undo the splits that correct no training error."""
-    if sum(leaf.errors for leaf in node.leaves()) >= node.errors - 1e-3:
+    if not node.forced and sum(leaf.errors for leaf in node.leaves()) >= node.errors - 1e-3:
         node.make_leaf()
     for child in node.children:
         collapse(child)
@@ -80,6 +80,9 @@ class _Pruning:
             return waiting
         as_leaf = as_branch = self._as_leaf(node)
         as_tree = sum(self._charges[child] for child in node.children) if node.children else as_leaf
+        if node.forced:
+            self._charges[node] = as_tree
+            return []
         branch = self.raised.pop(node, None)
         if branch is not None:
             as_branch = sum(map(self._as_leaf, branch.leaves()))

@@ -54,11 +54,14 @@ class Discriminant(SplitRule):
         by_chi_square = np.array(tests["test"].to_pylist()) == "chi-square"
         log_p = np.where(by_chi_square, tails.chi2_log_p(statistic, df), tails.f_log_p(statistic, df, df_within))
         rows = tests.append_column("log_p", pa.array(log_p)).to_pylist()
-        best = self._most_significant(rows)
+        best = self._most_significant([row for row in rows if self.may_win(level, row)])
         level.work.show(lambda: pa.Table.from_pylist([row | {"chosen": row is best.get(row["node"])} for row in rows]))
         if level.work.recording:
             level.work.steps[-1].rows = len(rows)  # only the tests are shown
-        level.work.note("Each node takes the smallest p-value. Levene's counts only if no other is small.")
+        rule = "Each node takes the smallest p-value. Levene's counts only if no other is small."
+        level.work.note("first_split has settled the root's attribute." if level.first else rule)
+        if not best:
+            return {}
         key, summaries = names[1], defaultdict(list)
         chosen = [
             node in best and best[node][key] == own

@@ -68,6 +68,7 @@ class Node:
     children: list[Node] = field(default_factory=list)
     tree: int = 0  # the id of its root
     smoothed: list[float] | None = None  # its probabilities, where they are not its class shares
+    forced: bool = False  # `first_split` chose its split, so pruning must leave that
 
     @property
     def weight(self) -> float:

@@ -52,6 +52,7 @@ class Trials:
             np.add.at(profit, parent[level], profit[level] * (profit[level] > ROUNDING))
             np.add.at(seen, parent[level], seen[level])
         splits, reached = profit > ROUNDING, np.full(profit.shape, True)
+        splits[[node.forced for node in nodes]] = True
         for level in levels:
             shares[level] = smoothed(counts[level], shares[parent[level]], SMOOTHINGS[:, None])
             reached[level] = reached[parent[level]] & splits[parent[level]]

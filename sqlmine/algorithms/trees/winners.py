@@ -27,15 +27,11 @@ def rounded(score: Expr) -> Expr:
     return spelled("ROUND({} * 1e12)", score)
 
 
-def winners(encoding: Encoding, candidates: Expr, merit: Expr, eligible: str = "") -> Cte:
-    return cte(
-        "winners",
-        "winners",
-        merit=merit,
-        column_number=encoding.column_number,
-        eligible=spelled(eligible),
-        candidates=candidates,
-    )
+def winners(encoding: Encoding, candidates: Expr, merit: Expr, is_first: Expr | None, eligible: str = "") -> Cte:
+    slots = {"merit": merit, "column_number": encoding.column_number, "candidates": candidates}
+    if is_first is not None:
+        return cte("winners", "first_split", is_first=is_first, **slots)
+    return cte("winners", "winners", eligible=spelled(eligible), **slots)
 
 
 def result(
