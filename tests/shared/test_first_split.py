@@ -1,5 +1,6 @@
 """`first_split`: the root tests the column that is named. The tennis trees are derived by hand."""
 
+import re
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -39,7 +40,7 @@ def test_id3_grows_on_from_humidity(lab):
     """Under Normal, Outlook and Wind both leave 3/7 * 0.918 bits, and the earlier column wins."""
     model = lab.fit("id3", TENNIS.drop_columns("Day"), "PlayTennis", first_split="humidity")
     assert str(model).count("Outlook = ") == 6 and model.options["first_split"] == "Humidity"
-    rules = {tuple(word for word in rule.split("(")[0].split() if word.istitle())[1::2] for rule in model.rules()}
+    rules = {tuple(re.findall(r"= (\w+)", rule)) for rule in model.rules()}
     assert rules == {
         ("High", "Sunny", "No"),
         ("High", "Overcast", "Yes"),
