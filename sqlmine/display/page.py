@@ -122,6 +122,12 @@ def number(value: float, decimals: int = 3) -> str:
     return re.sub("^-", "−", written)
 
 
+def plain(value: float, digits: int = 6, *, bracketed: bool = False) -> str:
+    """To so many digits, without trailing zeros: 39.1, −0.0004. After an operator, a negative one is `bracketed`."""
+    written = re.sub("^-", "−", tables.cell(float(value) + 0.0, digits))
+    return f"({written})" if bracketed and value < 0 else written
+
+
 def page_file(path: str | os.PathLike[str]) -> AbstractContextManager[Path]:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SqlmineError(f'The name "{path}" must end in .html.')

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Lesson
-from sqlmine.algorithms.lessons.subject import Row
+from sqlmine.algorithms.lessons.subject import STORED_ROWS, Row
 from sqlmine.display.page import Answer, Part, Shown, Sql
 from sqlmine.query.templates import render
 from sqlmine.scoring.explanation import CHOICE
@@ -25,7 +27,6 @@ def worked_prediction(lesson: Lesson, row: Row) -> list[Part]:
     ranked = sorted(range(len(shares)), key=lambda at: (at != winner, -found[schema.per_class("p")[at]]))
     answer = {schema.target.column: [schema.classes[at] for at in ranked]}
     probabilities = [found[schema.per_class("p")[at]] for at in ranked]
-    query = subject.query(row, {"prediction": scoring.label, "probability": scoring.probability})
     return [
         "The row:",
         Shown(pa.table(values)),
@@ -37,5 +38,16 @@ def worked_prediction(lesson: Lesson, row: Row) -> list[Part]:
                 Shown(pa.table([*answer.values(), probabilities], names=[*answer, "probability"]), marked={0}),
             ],
         ),
-        Sql(render(query, subject.engine.dialect), "The query that scores this row", opened=False),
+        _scoring_sql(lesson, row),
     ]
+
+
+def _scoring_sql(lesson: Lesson, row: Row) -> Sql:
+    subject, caption = lesson.subject, "The query that scores this row"
+    if kept := lesson.kept_rows(row):
+        subject = replace(subject, scoring=replace(subject.scoring, fitted=replace(kept[0], rows=STORED_ROWS)))
+    elif subject.fitted.rows is not None:
+        caption += ". It reads the model's table in the catalog; `sqlmine export` writes SQL that needs none"
+    query = subject.query(row, {"prediction": subject.scoring.label, "probability": subject.scoring.probability})
+    sql = subject.self_contained(query, kept[1]) if kept else render(query, subject.engine.dialect)
+    return Sql(sql, caption, opened=False)

@@ -10,9 +10,11 @@ import pyarrow as pa
 from sqlmine.algorithms.base import FittedModel, P
 from sqlmine.algorithms.lessons import charts, maps
 from sqlmine.algorithms.lessons.statements import statements
-from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
+from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, Row, RowChoice, Subject
 from sqlmine.display.page import Answer, Part, Shown
 from sqlmine.display.picture import Diagram, Picture, can_plot
+from sqlmine.query import nodes as q
+from sqlmine.query.templates import bind
 
 Pictures = dict[str, Callable[[], Picture | Diagram]]
 
@@ -40,6 +42,14 @@ class Lesson(Generic[P]):
         reasons = self.subject.values(row, {"reasons": self.subject.scoring.explanation.reasons})["reasons"]
         meaning = " ".join((type(self.subject.scoring.classifier).explain.__doc__ or "").split())
         yield Answer(f"What does sqlmine_explain say of it? {meaning}", [Shown(pa.Table.from_pylist(reasons))])
+
+    def kept_rows(self, row: Row) -> tuple[FittedModel[P], pa.Table] | None:
+        """The model and the rows of its own table that score this row, if they are few enough to write into a query."""
+        if self.fitted.rows is None:
+            return None
+        most = q.integer(MOST_NAMED_ROWS + 1)
+        rows = self.subject.fetch(bind("features/head", columns=[q.STAR], rows=self.fitted.rows, most=most))
+        return (self.fitted, rows) if rows.num_rows <= MOST_NAMED_ROWS else None
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         """Those that this model has, by kind, the most telling one first."""

@@ -23,10 +23,11 @@ from sqlmine.features.schema import Feature, Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Engine, Source
 from sqlmine.query.nodes import Expr
-from sqlmine.query.steps import Step
-from sqlmine.query.templates import Fragment, bind, render, select, subquery
+from sqlmine.query.steps import Step, plain_types
+from sqlmine.query.templates import Fragment, With, bind, render, select, subquery
 from sqlmine.query.workspace import Record
 from sqlmine.scoring.explanation import CHOICE
+from sqlmine.sources.values import rows_of
 
 # A row's place in the source, counted from 1, or its values by column.
 RowChoice = int | Mapping[str, Any] | None
@@ -35,6 +36,7 @@ Row = dict[str, Any]
 
 _SAMPLE_ROWS = 400
 MOST_NAMED_ROWS = 100
+STORED_ROWS = q.table("stored_rows")
 
 
 @dataclass(frozen=True)
@@ -175,10 +177,15 @@ class Subject:
         features = (*self.schema.features, *self.schema.composites)
         return {feature.input_name: constant(feature) for feature in features if feature.input_name in row}
 
-    def query(self, row: Row, results: Mapping[str, Expr]) -> Fragment:
+    def query(self, row: Row, results: Mapping[str, Expr]) -> With:
         """`results` for one row. They may read the explanation's stages too."""
         one = subquery(bind("query/constants", columns=[q.named(q.integer(1), q.internal("one"))]), "one_row")
         return self.scoring.query(one, self.inputs(row), [], results, stages=self.scoring.explanation.stages)
+
+    def self_contained(self, query: With, rows: pa.Table) -> str:
+        """A query that reads `STORED_ROWS`, with those rows written in, so that it needs no catalog."""
+        given = (STORED_ROWS.name, "Rows that the model keeps.", q.rows(plain_types(rows), list(rows_of(rows))))
+        return render(With([given, *query.queries], query.select, query.comment), self.engine.dialect)
 
     def values(self, row: Row, results: Mapping[str, Expr]) -> Record:
         found: Record = self.fetch(self.query(row, results)).to_pylist()[0]
