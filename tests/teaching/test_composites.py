@@ -1,6 +1,7 @@
 """Lessons, pictures and scripts of models that read texts, lists and vectors."""
 
 import math
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -41,11 +42,12 @@ def test_the_spam_lesson_shows_the_multinomial_arithmetic(duck, tmp_path):
     counter = CountVectorizer(min_df=3, token_pattern=r"\w+")
     peer = MultinomialNB().fit(counter.fit_transform(source["message"]), source["kind"])
     counts, free = peer.feature_count_ + 1, counter.vocabulary_["free"]
-    expected = [f"{row[free]:g}/{row.sum():g} = {row[free] / row.sum():.3f}" for row in counts]
-    assert rows["P(free in message | class), 2 times"] == expected
-    assert rows["not in the vocabulary: zebra"] == ["left out"] * 2
+    expected = [f"({row[free]:g}/{row.sum():g})²" for row in counts]
+    assert rows["free in message, 2 times"] == expected
+    assert "not in the vocabulary gives no factor: zebra." in page
     [joint] = peer.predict_joint_log_proba(counter.transform([message]))
-    assert list(map(float, rows["product × P(class)"])) == pytest.approx(list(map(math.exp, joint)), rel=0.01)
+    products = re.findall(r"\) × P\(\w+\) = .*?<b>(.*?)</b>", page)
+    assert list(map(float, products)) == pytest.approx(list(map(math.exp, joint)), rel=0.01)
 
 
 def test_a_picture_that_needs_two_plain_columns_is_refused(duck):
@@ -64,7 +66,7 @@ def test_a_lesson_takes_fields_by_name_and_hides_the_others(duck, tmp_path):
     model = duck.db.train("m", table, target="y", algorithm="naive_bayes", features=["account.plan", "account.seats"])
     model.lesson(tmp_path / "lesson.html", row={"account.plan": "b", "account.seats": 2})
     page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
-    assert "P(account.plan = b | class)" in page and "density(account.seats = 2 | class)" in page
+    assert "<td>account.plan = b</td>" in page and "density(account.seats = 2 | no)" in page
     assert "secret" not in page
 
 

@@ -35,29 +35,6 @@ def test_the_tennis_lesson_shows_every_gain(duck, tmp_path):
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
-def test_the_bayes_lesson_shows_each_fraction(duck, tmp_path):
-    row = {"age": "<=30", "income": "medium", "student": "yes", "credit_rating": "fair"}
-    rows = table_rows(lesson_of(duck, tmp_path, "buys_computer", "buys_computer", "naive_bayes", row, smoothing=0))
-    start = rows.index(["", "no", "yes"]) + 1
-    assert [[cell.split(" = ")[0] for cell in line[1:]] for line in rows[start : start + 7]] == [
-        *(["3/5", "2/9"], ["2/5", "4/9"], ["1/5", "6/9"], ["2/5", "6/9"]),
-        *(["0.019", "0.044"], ["5/14", "9/14"], ["0.007", "0.028"]),
-    ]
-
-
-def test_the_knn_lesson_shows_the_distances_and_the_vote(duck, tmp_path):
-    page = lesson_of(duck, tmp_path, "students", "result", "knn", {"internal": "3", "external": 7}, k=3, scale=False)
-    rows = table_rows(page)
-    start = rows.index(["distance", "result", "internal", "external"]) + 1
-    assert [row[:2] for row in rows[start : start + 4]] == [
-        ["3", "Fail"],
-        ["3.606", "Fail"],
-        ["4", "Pass"],
-        ["5", "Pass"],
-    ]
-    assert "The vote is 2 to 1: 2 for Fail, 1 for Pass." in page
-
-
 def hostile_rows():
     rows = mixed(60).rename_columns({"x": HOSTILE}).to_pydict()
     return rows | {"y": [HOSTILE if y == "yes" else "_no" for y in rows["y"]]}

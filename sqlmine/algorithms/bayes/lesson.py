@@ -3,35 +3,56 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import pyarrow as pa
-
+from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes import params as bayes
+from sqlmine.algorithms.bayes.figures import MOST_CLASSES, by_class, count_of, counted, fraction
+from sqlmine.algorithms.bayes.multinomial import most_telling
 from sqlmine.algorithms.bayes.pictures import likelihoods
-from sqlmine.algorithms.bayes.posterior import composites, log_likelihoods
+from sqlmine.algorithms.bayes.posterior import composites
+from sqlmine.algorithms.bayes.worked import worked
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
+from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
-from sqlmine.display.page import Part, Shown
-from sqlmine.display.tables import cell
-from sqlmine.features.schema import Feature
-from sqlmine.features.terms import terms_of
-from sqlmine.query import nodes as q
+from sqlmine.display.page import Answer, Beside, Card, Equation, LeftOut, Part, number, plain
+from sqlmine.features.schema import OTHER, Feature, Shape
 
-_MOST_TERMS = 60
-_MULTINOMIAL = (
-    "A term's likelihood is (its count in the class + smoothing) / (the count of all terms in the class + smoothing × "
-    "the terms in the vocabulary). A word that stands twice is multiplied in twice."
-)
+_MOST_TABLES = 8
+_MOST_LINES = 12
 
 
-class BayesLesson(Lesson):
+class BayesLesson(Lesson[bayes.BayesParams]):
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(subject)
+        self.params = self.fitted.params
+        self.smoothing = subject.options.get("smoothing", 0)
+        # The places and the names of the classes that are shown, the commonest first.
+        self.places = sorted(range(len(self.schema.classes)), key=lambda c: -self.params["priors"][c])[:MOST_CLASSES]
+        self.classes = [text.shown(self.schema.classes[c]) for c in self.places]
+
+    def learning(self) -> Iterator[Part]:
+        yield "Learning is counting: how common each class is, and how common each value is within each class."
+        if self._is_weighted:
+            yield "The rows have weights, so each count below is a sum of weights."
+        if rest := len(self.schema.classes) - len(self.classes):
+            yield LeftOut(f"the {rest:,} rarest of the {len(self.schema.classes):,} classes")
+        yield Card("The priors", list(self._priors()))
+        if not all(feature.numeric for feature in self.schema.features):
+            yield Card("The likelihoods of the categories", list(self._categories()))
+        if any(feature.numeric for feature in self.schema.features):
+            yield Card("The bell curves of the numbers", list(self._numbers()))
+        for feature, fit in composites(self.fitted).items():
+            yield Card(f"The terms of {feature.name}", list(self._terms(feature, fit)))
+        if calibration := self.params.get("calibration"):
+            yield Card("Calibration", list(self._calibration(calibration)))
+
     def model(self) -> Iterator[Part]:
-        return self.drawn("likelihoods", "regions")
+        yield "The priors and the likelihoods above are the whole model."
+        yield from self.drawn("likelihoods", *["regions"] * any(f.numeric for f in self.subject.plain_features))
 
     def prediction(self, row: Row) -> Iterator[Part]:
-        yield from _bayes(self.subject, row)
+        return worked(self.subject, row, self.places)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         ranking = self.subject.scoring.classifier.importance
@@ -40,67 +61,151 @@ class BayesLesson(Lesson):
             **super().pictures(row, features),
         }
 
+    @property
+    def _is_weighted(self) -> bool:
+        return any(map(self.subject.options.get, ("sample_weight", "class_weight")))
 
-def _bayes(subject: Subject, row: Row) -> list[Part]:
-    schema, params = subject.schema, subject.fitted.params
-    lines, known = [], row | subject.summaries(row)
-    for feature, fit in composites(subject.fitted).items():
-        lines += _terms(subject, row, feature, fit)
-    for at, feature in enumerate(schema.features):
-        value = known[feature.input_name]
-        if value is None or not (feature.numeric or value in feature.levels):
-            lines.append([f"{feature.name} is missing or unseen", *["left out"] * len(schema.classes)])
-        elif feature.numeric:
-            densities = [
-                f"normal({own.mean:.4g}, {math.sqrt(own.variance):.3g}) gives {own.density(value):.3g}"
-                for own in bayes.normals(params, at)
-            ]
-            lines.append([f"density({feature.name} = {value:g} | class)", *densities])
-        else:
-            shares = [_share(by_level[feature.levels.index(value)]) for by_level in bayes.likelihoods(params, at)]
-            lines.append([f"P({feature.name} = {value} | class)", *shares])
-    sums = dict(zip(schema.per_class("sum"), map(q.add, *log_likelihoods(subject.fitted)), strict=True))
-    products, priors = [math.exp(min(log, 700)) for log in subject.values(row, sums).values()], bayes.priors(params)
-    lines.append(["their product", *map(_small, products)])
-    lines.append(["P(class)", *map(_share, priors)])
-    lines.append(["product × P(class)", *(_small(p * prior.value) for p, prior in zip(products, priors, strict=True))])
-    return [
-        "Multiply each class's likelihoods, and then by its prior. Scaled to sum to 1, these are probabilities, "
-        "which a calibrated model then tempers.",
-        *[_MULTINOMIAL] * bool(schema.unsummarised),
-        Shown(
-            pa.table(list(map(list, zip(*lines, strict=True))), names=["", *schema.classes]),
-            marked={len(lines) - 1},
-            most=200,
-        ),
-    ]
+    def _sql(self, title: str, caption: str = "The SQL that counted them", *, opened: bool = False) -> list[Part]:
+        """After an update, the last such step is the one that gave the figures."""
+        return [sql_of(step, caption, opened=opened) for step in self.steps if step.title.startswith(title)][-1:]
 
+    def _most_important(self, *, numeric: bool, most: int) -> tuple[list[int], list[Part]]:
+        """The places of such features, and a notice if those are not all."""
+        found = [at for at, feature in enumerate(self.schema.features) if feature.numeric == numeric]
+        if len(found) <= most:
+            return found, []
+        importance = self.subject.scoring.classifier.importance(self.fitted)
+        notice = LeftOut(f"the {len(found) - most:,} least telling of these {len(found):,} columns")
+        return sorted(sorted(found, key=lambda at: -importance[at])[:most]), [notice]
 
-def _terms(subject: Subject, row: Row, feature: Feature, fit: bayes.TermCounts) -> list[list[str]]:
-    """A line for each term of the row that the vocabulary has, and one for the rest."""
-    found = Counter(subject.values(row, {"found": terms_of(feature)})["found"] or ())
-    places, table = {term: at for at, term in enumerate(fit["terms"])}, bayes.term_shares(fit)
-    lines = [
-        [
-            f"P({term} in {feature.name} | class)" + f", {n} times" * (n > 1),
-            *(_share(own[places[term]]) for own in table),
+    def _priors(self) -> Iterator[Part]:
+        yield "A class's prior is its share of the rows: what we would believe of a row before seeing its values."
+        priors = bayes.priors(self.params)
+        for c, label in zip(self.places, self.classes, strict=True):
+            yield Equation(f"P({label})", fraction(priors[c]), number(priors[c].value))
+        yield from self._sql("The prior of each class", opened=True)
+
+    def _categories(self) -> Iterator[Part]:
+        yield "Take the rows of one class. The share of them that have a value is its likelihood, P(value | class)."
+        if self.smoothing:
+            yield (
+                f"Smoothing adds {plain(self.smoothing)} to each value's count, and so {plain(self.smoothing)} for "
+                "each of the column's values to the class's count."
+            )
+        elif "smoothing" not in self.subject.options:
+            yield "The counts include the smoothing."
+        chosen, notice = self._most_important(numeric=False, most=_MOST_TABLES)
+        yield Beside([list(self._category(at)) for at in chosen])
+        yield from notice
+        yield from self._zeros(chosen)
+        yield from self._sql("The likelihood of each category")
+
+    def _category(self, at: int) -> Iterator[Part]:
+        feature, table = self.schema.features[at], bayes.likelihoods(self.params, at)
+        size, priors = len(feature.levels), self.params["priors"]
+        by_rows = sorted(
+            range(size), key=lambda x: -sum(p * own[x].value for p, own in zip(priors, table, strict=True))
+        )
+        lines = [
+            [text.shown(feature.levels[x]), *(counted(table[c][x], self.smoothing, size) for c in self.places)]
+            for x in sorted(by_rows[:_MOST_LINES])
         ]
-        for term, n in found.items()
-        if term in places
-    ]
-    if len(lines) > _MOST_TERMS:
-        lines[_MOST_TERMS:] = [[f"and {len(lines) - _MOST_TERMS:,} more", *["..."] * len(table)]]
-    if (unknown := [term for term in found if term not in places]) or not found:
-        why = f"not in the vocabulary: {', '.join(unknown)}" if found else f"{feature.name} is missing"
-        lines.append([why, *["left out"] * len(table)])
-    return lines
+        if lines:
+            yield by_class(feature.name, self.classes, lines, f"P({feature.name} | class)")
+        if size > _MOST_LINES:
+            yield LeftOut(f"the {size - _MOST_LINES:,} rarest of its {size:,} values")
+        if feature.pooled:
+            yield f"The rare values of {feature.name} are counted together, as {OTHER}."
+        if feature.has_missing:
+            yield f"A row that lacks {feature.name} is not counted in this table."
 
+    def _zeros(self, chosen: Sequence[int]) -> Iterator[Part]:
+        zeros = [
+            f"No row of the class {label} has {self.schema.features[at].name} = {text.shown(level)}"
+            for at in chosen
+            for c, label in zip(self.places, self.classes, strict=True)
+            for level, share in zip(self.schema.features[at].levels, bayes.likelihoods(self.params, at)[c], strict=True)
+            if not (count_of(share, self.smoothing) if share.denominator else share.value)
+        ]
+        if zeros:
+            others = f", and there {'are' if len(zeros) > 2 else 'is'} {text.counted(len(zeros) - 1, 'more such zero')}"
+            effect = (
+                "One factor of 0 makes a whole product 0, and so rules the class out whatever the other values say."
+            )
+            cure = "Smoothing has prevented that." if self.smoothing else "smoothing=1 would prevent that."
+            yield Answer(
+                "Where is a count 0, and what does that do?",
+                [f"{zeros[0]}{others * (len(zeros) > 1)}. {effect} {cure}"],
+            )
 
-def _share(share: bayes.Share) -> str:
-    return (f"{'/'.join(map(cell, share.fraction))} = " if share.fraction else "") + (
-        f"{share.value:.3f}" if not 0 < share.value < 0.005 else _small(share.value)
-    )
+    def _numbers(self) -> Iterator[Part]:
+        yield (
+            "A number has too many values to count each. So we take it to follow a normal curve in each class, and "
+            "learn that curve's mean and standard deviation. The deviation divides by n, not by n − 1."
+        )
+        chosen, notice = self._most_important(numeric=True, most=_MOST_LINES)
+        yield from self._one_curve(chosen[0])
+        lines, raised, shared = [], list[str](), list[str]()
+        for at in chosen:
+            name, curves = self.schema.features[at].name, bayes.normals(self.params, at)
+            cells = (f"{plain(curves[c].mean, 5)} ± {plain(math.sqrt(curves[c].variance), 4)}" for c in self.places)
+            lines.append([name, *cells])
+            summary = self.params["features"][at].get("summary")
+            if summary and [own.variance for own in curves] != [variance for *_, variance in summary["moments"]]:
+                (shared if summary["shared"] else raised).append(name)
+        yield by_class("", self.classes, lines, "Mean ± standard deviation")
+        yield from notice
+        if raised:
+            yield (
+                f"In {', '.join(raised)}, a class's values vary too little to measure, so its deviation is set higher "
+                "than the rows give. So narrow a curve would outweigh every other column."
+            )
+        if shared:
+            yield f"In {', '.join(shared)}, a long tail widens one class, so all the classes share one deviation."
+        yield from self._sql("The mean and variance", "The SQL that measured them")
 
+    def _one_curve(self, at: int) -> Iterator[Part]:
+        """The arithmetic, if the class has few rows."""
+        feature, c = self.schema.features[at], self.places[0]
+        own = [row.get(feature.input_name) for row in self.subject.named_rows if row["label"] == self.schema.classes[c]]
+        values, summary = [x for x in own if x is not None], self.params["features"][at].get("summary")
+        if not summary or self._is_weighted or not 0 < len(values) <= _MOST_LINES:
+            return
+        n, mean, variance = summary["moments"][c]
+        if n == len(values) and math.isclose(sum(values) / n, mean):
+            of = f"{feature.name} in {self.classes[0]}"
+            squares = " + ".join(f"({plain(x)} − {plain(mean, bracketed=True)})²" for x in values)
+            yield Equation(f"mean of {of}", f"({' + '.join(map(plain, values))}) / {len(values)}", plain(mean, 5))
+            yield Equation(f"deviation of {of}", f"√(({squares}) / {len(values)})", plain(math.sqrt(variance), 4))
 
-def _small(value: float) -> str:
-    return f"{value:.3f}" if 0.005 <= value < 1000 else f"{value:.3g}"
+    def _terms(self, feature: Feature, fit: bayes.TermCounts) -> Iterator[Part]:
+        size, table = len(fit["terms"]), bayes.term_shares(fit)
+        if not size:
+            yield f"No term stands in enough rows, so {feature.name} says nothing."
+            return
+        noun, smoothing = "word" if feature.shape == Shape.WORDS else "member", plain(fit["smoothing"])
+        yield (
+            f"The vocabulary has {text.counted(size, noun)}. A {noun}'s likelihood is (its count in the class + "
+            f"{smoothing}) / (the count of all {noun}s in the class + {smoothing} × {size}), where {smoothing} is the "
+            f"smoothing. The {noun}s that tell the classes apart best come first."
+        )
+        lines = [
+            [text.shown(fit["terms"][x]), *(counted(table[c][x], fit["smoothing"], size) for c in self.places)]
+            for x in most_telling(fit)[:_MOST_LINES]
+        ]
+        yield by_class(noun, self.classes, lines, f"P({noun} | class)")
+        if size > _MOST_LINES:
+            yield LeftOut(text.counted(size - _MOST_LINES, f"less telling {noun}"))
+        yield from self._sql(f"The likelihood of each term of {feature.name} in")
+
+    def _calibration(self, calibration: bayes.Calibration) -> Iterator[Part]:
+        yield (
+            "Columns that repeat each other count the same evidence several times, which makes the products too sure. "
+            "So each class's score, the logarithm of its product, is multiplied by a factor of at most 1. Platt "
+            "scaling finds the factor that makes the training rows' own classes likeliest."
+        )
+        yield f"Here the factor is {plain(calibration['factor'])}."
+        if any(shifts := calibration["shifts"]):
+            each = (f"{plain(shifts[c], 4)} for {label}" for c, label in zip(self.places, self.classes, strict=True))
+            yield f"The labels were worse than guessing, so each score also gets a shift: {', '.join(each)}."
+        yield from self._sql("Count the rows by their margins", "The SQL that scored the training rows for it")

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.knn.cells import home_stages
-from sqlmine.algorithms.knn.space import KnnParams, Space, value_names
+from sqlmine.algorithms.knn.space import KnnParams, Space
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind, formula, select
-from sqlmine.query.workspace import Record
-from sqlmine.scoring.plan import Plan, Points, Stage, Stages, chained
+from sqlmine.scoring.plan import Plan, Points, Stage, Stages
 from sqlmine.scoring.scores import normalised
 
 _DISTANCES, SORTED = q.table("sqlmine_distances"), q.table("sqlmine_sorted")
@@ -26,14 +23,6 @@ _MANY_REPEATS = 1.25
 _SAMPLED = 16
 
 Queries = list[tuple[str, str, Fragment]]
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    distance: float
-    values: list[Any]  # by feature
-    counts: list[float]  # its rows, by class
-    votes: bool
 
 
 def placing(fitted: FittedModel[KnnParams]) -> tuple[list[Stage], list[str]]:
@@ -142,28 +131,3 @@ def vote_shares(schema: Schema, stages: Stages, prior_votes: Sequence[float] | N
     smoothed = {name: q.add(own, q.double(prior)) for name, own, prior in zip(names, votes, prior_votes, strict=True)}
     last = Stage("smoothed", "One more vote is shared out by the classes' shares.", smoothed)
     return normalised([*stages, last], [q.col(name) for name in names])
-
-
-def k_of(fitted: FittedModel[KnnParams]) -> int:
-    return fitted.params["k"]
-
-
-def neighbours_of(
-    fitted: FittedModel[KnnParams], inputs: Mapping[str, Expr], more: int, fetch: Callable[[Fragment], list[Record]]
-) -> list[Neighbour]:
-    """The neighbours of one row, the nearest first, and about `more` beyond them that do not vote."""
-    space, values, counts = Space.of(fitted), value_names(fitted.schema), fitted.schema.per_class("n")
-    row = bind("query/constants", columns=[q.named(value, name) for name, value in inputs.items()])
-    stages, placed = chained(space.stages(), q.table("inputs"))
-
-    def nearest(k: int) -> list[Record]:
-        params = fitted.params.copy()
-        params["k"], params["full_cells"] = k, []
-        queries = by_distance(FittedModel(fitted.schema, params, fitted.rows), Points(placed), [*values, *counts])
-        return fetch(With([("inputs", "", row), *stages, *queries], select([q.STAR], SORTED, is_neighbour(space))))
-
-    voters = len(nearest(fitted.params["k"]))
-    return [
-        Neighbour(near["distance"], [near[name] for name in values], [near[name] for name in counts], at < voters)
-        for at, near in enumerate(sorted(nearest(fitted.params["k"] + more), key=lambda near: near["distance"]))
-    ]

@@ -1,0 +1,75 @@
+"""A row among its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sqlmine.algorithms.knn.nearest import Nearest
+from sqlmine.algorithms.lessons.charts import class_legend
+from sqlmine.algorithms.lessons.maps import Axis, scatter, two_features
+from sqlmine.display.page import number
+from sqlmine.display.picture import Picture, new_figure, short
+
+_MOST_LABELS = 20
+_FEW_POINTS = 8
+
+
+def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
+    subject, row, found = nearest.subject, nearest.row, nearest.points
+    features, schema = two_features(subject, names), subject.schema
+    points = [
+        dict(zip((feature.input_name for feature in schema.features), near.values, strict=True))
+        | {"label": schema.classes[near.counts.index(max(near.counts))]}
+        for near in found
+    ]
+    sides = [Axis(feature, [point[feature.input_name] for point in (*points, row)]) for feature in features]
+    with new_figure(6.6, 4.2) as figure:
+        axes = figure.subplots()
+        scatter(axes, subject, sides, points, s=[90 if near.votes else 30 for near in found], zorder=2)
+        x, y = (
+            side.of([point[side.feature.input_name] for point in (*points, row)], seed)
+            for seed, side in enumerate(sides)
+        )
+        for at in range(len(nearest.voters)):
+            axes.plot([x[-1], x[at]], [y[-1], y[at]], color="#888888", linewidth=1, zorder=1)
+        axes.scatter(x[-1], y[-1], marker="*", s=220, c="black", zorder=3)
+        axes.margins(0.15)
+        class_legend(figure, schema.classes, schema.target.column)
+        labels = [
+            ": ".join([short(near.name, 16)] * nearest.is_named + [number(near.distance)] * (len(found) <= _FEW_POINTS))
+            for near in found[:_MOST_LABELS]
+        ]
+        if any(labels):
+            figure.draw_without_rendering()
+            _label(axes, labels, x, y)
+    others = len(schema.features) + len(schema.unsummarised) > 2
+    title = "The row (a star), joined to the neighbours that vote"
+    return Picture.of_figure(title + ". The distance also counts the columns that are not drawn" * others, figure)
+
+
+def _label(axes: Any, labels: Sequence[str], x: Any, y: Any) -> None:
+    """Each label takes the first free corner of its point, if there is one."""
+    from matplotlib.transforms import Bbox
+
+    spots = axes.transData.transform(np.column_stack([x, y]))
+    taken = [Bbox([spot - 4, spot + 4]) for spot in spots if np.isfinite(spot).all()]
+    for at, label in enumerate(labels):
+        for across, up in ((1, 1), (-1, 1), (1, -1), (-1, -1)) if np.isfinite(spots[at]).all() else ():
+            sides = {"ha": "left" if across > 0 else "right", "va": "bottom" if up > 0 else "top"}
+            note = axes.annotate(
+                label,
+                (x[at], y[at]),
+                (5 * across, 4 * up),
+                textcoords="offset points",
+                fontsize=9,
+                in_layout=False,
+                **sides,
+            )
+            box = note.get_window_extent()
+            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
+                taken.append(box)
+                break
+            note.remove()
