@@ -6,10 +6,13 @@ DBT := .cache/dbt
 TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-spark-connect test-spark-connect-quick test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo course test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-spark-connect test-spark-connect-quick test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
+
+course: $(READY)
+	$(BIN)/python examples/course/write_sql.py
 
 test: $(READY)
 	$(PYTEST)

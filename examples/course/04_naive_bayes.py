@@ -10,6 +10,7 @@ show("Priors", results(model, "prior")[0])
 show("Likelihoods", results(model, "likelihood")[0])
 show(f"The probabilities for {ROW}", db.sql(f"SELECT sqlmine_proba('plain', {ROW}) AS p"))
 model.lesson("bayes.html", row=ROW)
+model.lesson("bayes_exercise.html", row=ROW, exercise=True)
 
 db.train("smooth", "buys_computer", target="buys_computer", algorithm="naive_bayes")
 unlucky = ROW | {"age": "31..40"}
