@@ -23,10 +23,10 @@ _LESSONS = {
     "logistic": "lessons.base.Lesson",
     "svm": "lessons.base.Lesson",
     "neural_net": "lessons.base.Lesson",
-    "genetic": "lessons.base.Lesson",
+    "genetic": "rules.genetic_lesson.GeneticLesson",
     "fuzzy": "rules.fuzzy_lesson.FuzzyLesson",
-    "random_forest": "lessons.base.Lesson",
-    "boosting": "lessons.base.Lesson",
+    "random_forest": "ensembles.forest_lesson.ForestLesson",
+    "boosting": "ensembles.boosting_lesson.BoostingLesson",
 }
 
 

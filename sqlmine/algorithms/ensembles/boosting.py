@@ -39,7 +39,7 @@ _LARGE_TABLE = 10_000
 # The rows that it learns from. From a million on, they grow with the fifth root of the table's.
 _POOL_ROWS = 250_000
 # Where no rows are held out, training stops once this share of the loss is left.
-_LITTLE_LEFT = 0.01
+LITTLE_LEFT = 0.01
 # An update that cannot hold rows out grows a tree for so many rows.
 _ROWS_PER_TREE = 20
 
@@ -183,7 +183,7 @@ def _boost(work: Workspace, grower: Grower[Tree], *, stops: bool) -> tuple[list[
             tree, loss, held_out_loss = grower.grow(splitting=len(trees) < grower.rounds)
             losses.append(loss)
             if held_out_loss is None:
-                best, done = len(trees), loss <= _LITTLE_LEFT * losses[0]
+                best, done = len(trees), loss <= LITTLE_LEFT * losses[0]
             else:
                 held_out.append(held_out_loss)
                 best = len(trees) if held_out_loss < held_out[best] - 1e-5 else best

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NotRequired, TypedDict, TypeVar
 
 from sqlmine.algorithms.base import Classifier, FittedModel
@@ -16,7 +17,8 @@ from sqlmine.features.schema import Schema
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import select
+from sqlmine.query.templates import Fragment, select
+from sqlmine.query.workspace import Record
 from sqlmine.scoring.plan import Stage, Stages
 
 # A model with few enough tests and look-ups is one expression. That scores faster than a table of nodes, but takes
@@ -89,15 +91,16 @@ def _trees(params: EnsembleParams) -> Trees:
     return Trees(params["trees"], [Split(*split) for split in params["splits"]], params["values"])
 
 
+def read_trees(fitted: FittedModel[P], fetch: Callable[[Fragment], list[Record]]) -> Trees:
+    if fitted.rows is None:
+        return _trees(fitted.params)
+    return node_table.from_rows(table_of(fitted), fetch(select([q.STAR], fitted.rows)))
+
+
 def trees_of(fitted: FittedModel[P], data: TrainingSet) -> Trees:
     """The model's trees over the features of `data`. A category that is new to them goes the way of a missing one."""
-    before, params = fitted.schema.features, fitted.params
-    if fitted.rows is None:
-        trees = _trees(params)
-    else:
-        with data.work.unrecorded():
-            rows = data.work.fetch("Read the trees", select([q.STAR], fitted.rows))
-        trees = node_table.from_rows(table_of(fitted), rows)
+    with data.work.unrecorded():
+        before, trees = fitted.schema.features, read_trees(fitted, partial(data.work.fetch, "Read the trees"))
 
     def widened(split: Split) -> Split:
         if split.marks is None:
@@ -120,7 +123,7 @@ def summed(fitted: FittedModel[P], names: Sequence[str], comment: str) -> Stages
     """Stages that give, for each output, the sum of the values in the leaves that a row reaches."""
     if "splits" not in fitted.params:
         return node_table.sums(table_of(fitted), names, comment)
-    leaves, values = _trees(fitted.params).leaf_values(lambda split: _test(split, fitted.schema))
+    leaves, values = _trees(fitted.params).leaf_values(lambda split: split_test(split, fitted.schema))
     stages = [
         Stage("leaves", "The leaf that the row reaches in each tree.", leaves),
         Stage("trees", comment, {name: q.add(*terms) for name, terms in zip(names, values, strict=True)}),
@@ -128,7 +131,7 @@ def summed(fitted: FittedModel[P], names: Sequence[str], comment: str) -> Stages
     return [stage for stage in stages if stage.values]
 
 
-def _test(split: Split, schema: Schema) -> tuple[Expr, bool]:
+def split_test(split: Split, schema: Schema) -> tuple[Expr, bool]:
     """Missing and unseen values fail every condition, so it describes the side that they do not take."""
     feature, high = schema.features[split.feature], not split.missing_high
     if split.marks is None:

@@ -7,14 +7,16 @@ The trees grow together, a level at a time.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from itertools import count
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from sqlglot import exp
 
 from sqlmine.algorithms.base import FittedModel
@@ -45,10 +47,18 @@ _DEPTH = 16
 # Up to this many rows the trees grow in full. Above, a node must hold this share of the excess to be split.
 _FULLY_GROWN_ROWS = 3_000
 _SPLIT_SHARE = 1 / 150
-_SHOWN_LEVELS = 2
+_SHOWN_LEVELS, _SHOWN_TREES, _LISTED_ROWS = 2, 2, 100
 _NODE, _FEATURE = q.internal("node"), q.internal("feature")
 _SPLIT_TYPES = dict.fromkeys(["node", "feature", "cut", "low_child", "high_child", "if_missing"], "INTEGER")
 _SPLIT_TYPES["marks"] = "VARCHAR"
+
+
+class Root(NamedTuple):
+    """What a tree's root could choose from, for a lesson."""
+
+    tree: int
+    counts: Sums  # of the classes in its sample
+    tests: dict[int, tuple[Split, Sums] | None]  # by drawn feature, its best split and the counts on each side
 
 
 class RandomForest(Ensemble[EnsembleParams]):
@@ -131,6 +141,8 @@ class _Grower:
     def _grow_together(self, roots: range) -> None:
         work, trees, growing = self._work, self._trees, list(roots)
         rows = work.table("rows_0", "Draw each tree's bootstrap sample", self._bootstrap(roots))
+        if work.recording:
+            work.detail("draws", partial(self._draws, rows))
         for depth in count():
             first = trees.size
             with work.unrecorded(depth >= _SHOWN_LEVELS):
@@ -183,6 +195,8 @@ class _Grower:
         if depth == 0:
             self._sums[0][found.node] = 0
             np.add.at(self._sums[0], found.node, found.sums / self._per_node)
+        if depth == 0 and self._work.recording:
+            self._work.detail("roots", partial(self._first_roots, found, chosen))
         splits, children = chosen(found)
         unlucky = [[node] for node in sorted(set(growing).difference(split.node for split in splits))]
         if not unlucky or self._per_node == len(self._data.features):
@@ -191,6 +205,32 @@ class _Grower:
             theirs = bind("ensembles/forest/rows_of_nodes", rows=rows, nodes=q.rows({"node": "INTEGER"}, unlucky))
             more = chosen(self._histogram(theirs, len(self._data.features), depth))
         return splits + more[0], np.concatenate([children, more[1]])
+
+    def _draws(self, rows: exp.Table) -> tuple[dict[int, list[float]], dict[tuple[Any, ...], list[list[float]]]] | None:
+        """The bins' edges; and by label and codes, how often the first trees drew each such row of a small table."""
+        if self._data.count > _LISTED_ROWS or self._data.weighted:
+            return None
+        first = select([q.STAR], rows, q.lt(_NODE, q.integer(_SHOWN_TREES)))
+        copies = {(row["row_id"], row["node"]): row["weight"] for row in self._work.fetch("List the draws", first)}
+        drawn: dict[tuple[Any, ...], list[list[float]]] = {}
+        columns, coded = self.coding.columns, subquery(select([q.STAR], self._coded), "coded")
+        codes = [q.named(q.value_at(columns, "coded", q.integer(at)), name) for at, name in enumerate(columns, 1)]
+        for row in self._work.fetch("List the rows", select([q.internal("row_id"), LABEL, *codes], coded)):
+            own = [copies.get((row["row_id"], tree), 0) for tree in range(min(self._trees.roots, _SHOWN_TREES))]
+            drawn.setdefault(tuple(row[column.name] for column in (LABEL, *columns)), []).append(own)
+        return self.coding.edges, drawn
+
+    def _first_roots(self, found: Histogram, chosen: Callable[[Histogram], tuple[list[Split], Sums]]) -> list[Root]:
+        def best(own: NDArray[np.bool_]) -> tuple[Split, Sums] | None:
+            splits, sides = chosen(Histogram(found.node[own], found.feature[own], found.code[own], found.sums[own]))
+            return (splits[0]._replace(cut=self.coding.threshold(splits[0])), sides[:, 1:]) if splits else None
+
+        roots = []
+        for tree in np.unique(found.node)[:_SHOWN_TREES].tolist():
+            drawn = np.unique(found.feature[found.node == tree]).tolist()
+            tests = {at: best((found.node == tree) & (found.feature == at)) for at in drawn}
+            roots.append(Root(tree, self._sums[0][tree, 1:], tests))
+        return roots
 
     def _histogram(self, rows: Fragment, per_node: int, depth: int) -> Histogram:
         data, classes = self._data, self._data.schema.classes

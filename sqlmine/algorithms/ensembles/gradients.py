@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,15 @@ _ROWS_TO_COUNT_APART = 8_000
 _STACKED_AT_ONCE = 64
 # On fewer rows than this, Python rounds the sums rather than SQL each term, which leaves the SQL as plain as the book.
 _ROWS_TO_ROUND = 200
+LARGEST_STEP = 8
+
+
+class Round(NamedTuple):
+    """What a tree's values came from, for a lesson."""
+
+    rate: float
+    l2: float
+    sums: dict[int, list[float]]  # by node: its weight, and the first output's residuals and hessians
 
 
 def outputs(data: TrainingSet, prefix: str) -> list[exp.Column]:

@@ -165,6 +165,14 @@ def sums(table: NodeTable, names: Sequence[str], comment: str) -> Stages:
     return [coded(table), Search("trees", comment, keys, names, query)]
 
 
+def leaves(table: NodeTable, point: Points) -> With:
+    """For one row, each tree's number, leaf and values."""
+    walk = _walked(table, point, list(coded(table).values), {0})
+    root, outputs = q.internal("node_0" if table.depth else "node", "walk"), list(map(q.col, table.outputs))
+    last = bind("ensembles/scoring/leaves", root=root, outputs=outputs, walk=walk.select, nodes=table.relation)
+    return With(walk.queries, last)
+
+
 def explanation(table: NodeTable, scores: Sequence[Expr]) -> Explanation:
     """Each test on each tree's path gives its feature the change in value from the node to its child."""
     schema, depth = table.schema, table.depth

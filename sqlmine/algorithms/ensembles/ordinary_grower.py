@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlmine.algorithms.ensembles import gradients, sampling
 from sqlmine.algorithms.ensembles.bins import Coding
-from sqlmine.algorithms.ensembles.gradients import FEWEST_TO_HOLD_OUT, HELD_OUT, outputs, weighed
+from sqlmine.algorithms.ensembles.gradients import FEWEST_TO_HOLD_OUT, HELD_OUT, LARGEST_STEP, Round, outputs, weighed
 from sqlmine.algorithms.ensembles.splits import Histogram, Sums, best_splits
 from sqlmine.algorithms.ensembles.tree import Trees, significant
 from sqlmine.algorithms.options import Options
@@ -31,6 +31,7 @@ class OrdinaryGrower:
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options, *, resumed: bool = False) -> None:
         """If it is `resumed`, the rows hold the log-odds to start from."""
         self._data, self._options, self.coding = data, options, Coding(data)
+        self._is_shown = data.work.recording
         self.rounds = options["trees"] or (100 if data.count >= FEWEST_TO_HOLD_OUT else 30)
         self._rate, self._held_out_losses = options["learning_rate"] or _RATE, list[float]()
         self._depth = options["max_depth"] or min(max(int(math.log2(data.count) / 2), 2), 6)
@@ -70,14 +71,17 @@ class OrdinaryGrower:
         sums, held_out = self._node_sums(tree)
         residuals, hessians = np.hsplit(sums[:, 2:], 2)
         self._variance = max(self._row_weight * hessians[0].sum() / sums[0, 0], 1e-300)
-        l2 = self._options["l2_regularization"]
-        steps = (residuals / (hessians + (1 if l2 is None else l2) + 1e-9)).clip(-8, 8)
+        l2 = 1 if self._options["l2_regularization"] is None else self._options["l2_regularization"]
+        steps = (residuals / (hessians + l2 + 1e-9)).clip(-LARGEST_STEP, LARGEST_STEP)
         held_out_loss = float(held_out[1] / held_out[0]) if held_out[0] else None
         if held_out_loss and not (self._options["learning_rate"] or self._options["trees"]) and self._rate == _RATE:
             (losses := self._held_out_losses).append(held_out_loss)
             if losses[-1] < losses[0] / 2:
                 self._rate, self.rounds = _FAST_RATE, min(self.rounds, len(losses) + _FAST_ROUNDS)
         tree.values = significant(self._rate * steps, 5)
+        if self._is_shown:
+            firsts = [0, 2, 2 + len(self._margins)]
+            self._data.work.detail("round", lambda: Round(self._rate, l2, dict(enumerate(sums[:, firsts].tolist()))))
         return tree, float(sums[0, 1] / sums[0, 0]), held_out_loss
 
     def add(self, tree: Trees) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlmine.algorithms.ensembles import gradients, sampling
 from sqlmine.algorithms.ensembles.bins import Coding
-from sqlmine.algorithms.ensembles.gradients import NODE, outputs
+from sqlmine.algorithms.ensembles.gradients import LARGEST_STEP, NODE, Round, outputs
 from sqlmine.algorithms.ensembles.levels import best_level, even_level
 from sqlmine.algorithms.ensembles.splits import Sums
 from sqlmine.algorithms.ensembles.symmetric import Level, SymmetricTree, node_of
@@ -60,6 +60,7 @@ class SymmetricGrower:
     def __init__(self, data: TrainingSet, start: Sequence[float], options: Options, *, resumed: bool = False) -> None:
         """If it is `resumed`, the rows hold the log-odds to start from."""
         self._data, self._work, self._options = data, data.work, options
+        self._is_shown = data.work.recording
         self.coding = Coding(data, coarse=data.count > _FINELY_BINNED_ROWS)
         # The classes share the trees, so more of them need more. More trees take smaller steps.
         total_step = _RATE * min(_ROUNDS * math.sqrt(len(start)), 100)
@@ -251,8 +252,12 @@ class SymmetricGrower:
             totals = leaves.reshape(len(leaves), -1, steps.shape[1]).sum(1)
             residual, hessian = np.split(totals[1:], 2)
             change = (residual - hessian * steps) / (hessian + l2 + 1e-9 * self._row_weight)
-            steps = (steps + change * (totals[0] >= (self._options["min_samples_leaf"] or 0))).clip(-8, 8)
+            steps = steps + change * (totals[0] >= (self._options["min_samples_leaf"] or 0))
+            steps = steps.clip(-LARGEST_STEP, LARGEST_STEP)
             values.append((self._rate * steps).round(4 - math.ceil(math.log10(self._rate))).tolist())
+        if self._is_shown:
+            firsts = [0, 1, 1 + len(residuals)]
+            self._work.detail("round", lambda: Round(self._rate, l2, dict(enumerate(leaves[firsts].T.tolist(), 1))))
         return values
 
     def _node(self, tree: SymmetricTree) -> Expr:

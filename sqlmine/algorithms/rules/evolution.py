@@ -28,18 +28,42 @@ Genome = tuple[tuple[int, ...], ...]
 # A rule is a column of the query, and PostgreSQL allows 1,664.
 _MOST_RULES_AT_ONCE = 1_600
 _FEWEST_SHARING = 6
-_ELITE = 2
+ELITE = 2
 _TOURNAMENT = 4
 _LONGEST_RULE = 6
 _CROSSOVER = 0.6
-_PATIENCE = 15
+PATIENCE, LEAST_RISE = 15, 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Individual:
     genome: Genome
     counts: Vector  # the class counts of the rows that each rule decides, and last of those that pass none
     fitness: float
+
+
+@dataclass(frozen=True)
+class Birth:
+    genome: Genome
+    tournaments: list[list[int]]  # for each parent, the ranks of the lists that competed
+    mutated: bool
+
+    @property
+    def parents(self) -> list[int]:
+        return list(map(min, self.tournaments))
+
+
+@dataclass(frozen=True)
+class Generation:
+    """How one generation bred the next, for a lesson."""
+
+    parents: list[Individual]
+    births: list[Birth]
+    offspring: list[Individual]
+    scored: dict[Genome, Individual]
+    genes: list[Condition]
+    penalty: float
+    rows: int  # a gene costs penalty / rows
 
 
 def _test(condition: Condition) -> q.Expr:
@@ -95,7 +119,7 @@ class Evolution:
         self._random = random.Random(data.seed)
         self._tests = list(map(_test, genes.conditions))
         # A condition must be worth `penalty` rows, or more in a large table.
-        self._price = q.fraction(options["penalty"], min(count, 4_000))
+        self._price = options["penalty"], min(count, 4_000)
         self._typical = [list(accumulate(np.maximum(lifts, 0) ** 3 + 1e-4)) for lifts in genes.lifts.T]
         self._scored: dict[Genome, Individual] = {}
 
@@ -106,17 +130,24 @@ class Evolution:
         population, best, means = self._evaluated([(), *founders]), [], []
         for generation in range(self._options["generations"]):
             if generation:
-                with self._data.work.unrecorded():
-                    children = [self._child(population) for _ in range(size - _ELITE)]
-                    population = self._evaluated([*(parent.genome for parent in population[:_ELITE]), *children])
+                population = self._bred(population, shown=generation == 1 and self._data.work.recording)
             best.append(population[0].fitness)
             means.append(fmean(individual.fitness for individual in population))
-            if len(best) > _PATIENCE and best[-1] - best[-1 - _PATIENCE] < 1e-3:
+            if len(best) > PATIENCE and best[-1] - best[-1 - PATIENCE] < LEAST_RISE:
                 break
         self._data.work.note(f"That is the first of {len(best)} generations. The fittest lists breed the next.")
-        if len(best) == 1 or best[-1] - best[-_PATIENCE:][0] >= 5e-3:
+        if len(best) == 1 or best[-1] - best[-PATIENCE:][0] >= 5e-3:
             self._data.warn_unconverged(self._options["generations"], "generations")
         return population[0].genome, {"best_fitness": best, "mean_fitness": means}
+
+    def _bred(self, parents: list[Individual], *, shown: bool) -> list[Individual]:
+        births = [self._child(parents) for _ in parents[ELITE:]]
+        with self._data.work.unrecorded():
+            offspring = self._evaluated([*(one.genome for one in parents[:ELITE]), *(birth.genome for birth in births)])
+        if shown:
+            bred = Generation(parents, births, offspring, self._scored, self._genes.conditions, *self._price)
+            self._data.work.detail("generation", lambda: bred)
+        return offspring
 
     def _evaluated(self, genomes: Sequence[Genome]) -> list[Individual]:
         """The fittest first."""
@@ -142,7 +173,7 @@ class Evolution:
             slots = {"rows": self._rows, "fence": q.idiom("fence"), "passed": passed}
             query = bind("rules/genetic/generation", rules=rules or [q.TRUE], lists=stacked, **slots)
             decided = work.table("generation", "Apply each rule list of a generation", query)
-            query = bind("rules/genetic/fitness", counts=decided, conditions=conditions, price=self._price)
+            query = bind("rules/genetic/fitness", counts=decided, conditions=conditions, price=q.fraction(*self._price))
             table = work.fetch_table("Score a whole generation", query, "*")
         work.stop_if_changed("the later generations", "fitness")
         individuals, fitness, deciding, classes, n = (column.to_numpy() for column in table.columns)
@@ -155,18 +186,20 @@ class Evolution:
             own = counts[at, [*(numbers[rule] for rule in kept), 0]]
             self._scored[genome] = Individual(kept, own, round(float(fitness[individuals.searchsorted(at)]), 10))
 
-    def _selected(self, population: Sequence[Individual]) -> Individual:
-        return population[min(self._random.randrange(len(population)) for _ in range(_TOURNAMENT))]
+    def _tournament(self, population: Sequence[Individual]) -> list[int]:
+        return [self._random.randrange(len(population)) for _ in range(_TOURNAMENT)]
 
-    def _child(self, population: Sequence[Individual]) -> Genome:
-        parent = self._selected(population)
+    def _child(self, population: Sequence[Individual]) -> Birth:
+        tournaments = [self._tournament(population)]
+        parent = population[min(tournaments[0])]
         rules = list(parent.genome)
-        crossed = self._random.random() < _CROSSOVER
-        if crossed:
-            self._cross(rules, self._selected(population).genome)
-        if tuple(rules) == parent.genome:
+        if self._random.random() < _CROSSOVER:
+            tournaments.append(self._tournament(population))
+            self._cross(rules, population[min(tournaments[1])].genome)
+        if mutated := tuple(rules) == parent.genome:
             self._mutate(rules, parent.counts)
-        return tuple(dict.fromkeys(tuple(sorted(set(rule))) for rule in rules if rule))[: self._options["max_rules"]]
+        genome = tuple(dict.fromkeys(tuple(sorted(set(rule))) for rule in rules if rule))
+        return Birth(genome[: self._options["max_rules"]], tournaments[:1] if mutated else tournaments, mutated)
 
     def _cross(self, rules: list[tuple[int, ...]], other: Genome) -> None:
         """Takes some of the rules that only the other parent has, each at its place there."""

@@ -33,7 +33,7 @@ from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import normalised
 
 # The priors get this small a say, so that a row that fires no rule has an answer.
-_PRIOR_STRENGTH = 1e-6
+PRIOR_STRENGTH = 1e-6
 
 
 class SavedRule(TypedDict):
@@ -80,8 +80,8 @@ class Fuzzy(Classifier[FuzzyParams]):
         rules = fitted.params["rules"]
         grades = {}
         for at, name in enumerate(fitted.schema.per_class("grade")):
-            votes = [q.mul(q.double(p), _strength(n)) for n, rule in enumerate(rules) if (p := _shares(rule)[at])]
-            grades[name] = q.add(q.double(_PRIOR_STRENGTH * fitted.params["priors"][at]), *votes)
+            votes = [q.mul(q.double(p), strength_of(n)) for n, rule in enumerate(rules) if (p := shares_of(rule)[at])]
+            grades[name] = q.add(q.double(PRIOR_STRENGTH * fitted.params["priors"][at]), *votes)
         degrees, strengths = _firing(terms_of(fitted), [rule["premise"] for rule in rules], seen)
         stages = [
             seen_stage(fitted.schema.features),
@@ -96,12 +96,12 @@ class Fuzzy(Classifier[FuzzyParams]):
         terms, reasons = terms_of(fitted), []
         for number, rule in enumerate(fitted.params["rules"]):
             values = [joined(f"{terms[at].feature.name} = ", q.col(f"shown_{at}")) for at, _ in rule["premise"]]
-            strength, words = _strength(number), " AND ".join(_words(terms, rule)) or "always"
+            strength, words = strength_of(number), " AND ".join(words_of(terms, rule)) or "always"
             why = q.when(q.gt(strength, q.integer(0)), joined(f"{words}, to degree ", q.idiom("short", strength)))
-            part = q.div(q.mul(strength, q.lookup(_shares(rule), CHOICE)), q.col("total"))
+            part = q.div(q.mul(strength, q.lookup(shares_of(rule), CHOICE)), q.col("total"))
             listed = q.idiom("listed", q.array(values)) if values else q.NULL
             reasons.append(reason(q.text(f"rule {number + 1}"), listed, why, part))
-        fired = q.add(*map(_strength, range(len(reasons))))
+        fired = q.add(*map(strength_of, range(len(reasons))))
         reasons.append(reason(q.NULL, q.NULL, q.when(q.eq(fired, q.integer(0)), q.text("no rule fires")), q.double(0)))
         shown = {f"shown_{at}": q.coalesce(value_text(own.feature), q.text("missing")) for at, own in enumerate(terms)}
         return Explanation([Stage("shown", "The values as text.", shown)], q.idiom("strongest_first", q.array(reasons)))
@@ -115,20 +115,13 @@ class Fuzzy(Classifier[FuzzyParams]):
         total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
         for rule in fitted.params["rules"]:
             where = q.all_of(*(terms[at].strongest(term).on_source() for at, term in rule["premise"]))
-            label = fitted.schema.decision.label_of(_shares(rule))
+            label = fitted.schema.decision.label_of(shares_of(rule))
             weights = sum(rule["counts"]), rule["counts"][label], total
-            rules.append(worded_rule(_words(terms, rule), where, fitted.schema, label, weights))
+            rules.append(worded_rule(words_of(terms, rule), where, fitted.schema, label, weights))
         return rules
 
     def describe(self, fitted: FittedModel[FuzzyParams], most_lines: int | None) -> list[str]:
-        def core(ends: Sequence[float]) -> str:
-            return " to ".join(f"{end:.6g}" for end in dict.fromkeys(ends))
-
-        meanings = [
-            f"{text.shown(own.feature.name)}: "
-            + ", ".join(f"{text.shown(name)} at {core(ends)}" for name, ends in zip(own.names, own.cores, strict=True))
-            for own in numeric_terms(fitted)
-        ]
+        meanings = [f"{text.shown(own.feature.name)}: {own.meaning()}" for own in numeric_terms(fitted)]
         rules = [f"{at:>2}. {rule}" for at, rule in enumerate(self.rules(fitted), 1)]
         return text.cut([*meanings, *([""] if meanings else []), *rules], most_lines)
 
@@ -144,15 +137,15 @@ def numeric_terms(fitted: FittedModel[FuzzyParams]) -> list[Terms]:
     return [own for at, own in numeric if at in used] or [own for _, own in numeric]
 
 
-def _words(terms: Sequence[Terms], rule: SavedRule) -> list[str]:
+def words_of(terms: Sequence[Terms], rule: SavedRule) -> list[str]:
     return [terms[at].text(term) for at, term in rule["premise"]]
 
 
-def _shares(rule: SavedRule) -> list[float]:
+def shares_of(rule: SavedRule) -> list[float]:
     return list(rule.get("shares") or [n / sum(rule["counts"]) for n in rule["counts"]])
 
 
-def _strength(number: int) -> Expr:
+def strength_of(number: int) -> Expr:
     return q.col(f"rule_{number + 1}")
 
 
@@ -165,7 +158,7 @@ def _firing(
     names = {pair: f"is_{name}" for pair, name in zip(used, words, strict=True)}
     degrees = {name: terms[at].membership(term, value(terms[at].feature)) for (at, term), name in names.items()}
     return degrees, {
-        _strength(number).name: q.mul(*(q.col(names[at, term]) for at, term in premise))
+        strength_of(number).name: q.mul(*(q.col(names[at, term]) for at, term in premise))
         for number, premise in enumerate(premises)
     }
 

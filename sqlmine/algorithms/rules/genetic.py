@@ -32,7 +32,7 @@ from sqlmine.scoring.plan import Plan, Stage
 
 # On a large table the lists compete on a sample. The winner is then counted on all the rows.
 _SAMPLE_ROWS = 6_000
-_RULE = q.col("rule_number")
+RULE = q.col("rule_number")
 
 
 class SavedCondition(TypedDict):
@@ -79,34 +79,34 @@ class Genetic(Classifier[GeneticParams]):
         return "" if len(fitted.params["rules"]) > 1 else "no rule was worth adding."
 
     def compile(self, fitted: FittedModel[GeneticParams]) -> Plan:
-        first = {_RULE.name: _first_passed(_conditions(fitted), seen)}
+        first = {RULE.name: _first_passed(conditions_of(fitted), seen)}
         stages = [seen_stage(fitted.schema.features), Stage("rules", "The first rule that the row passes.", first)]
-        return Plan(stages, [q.lookup(column, _RULE) for column in _shares(fitted).T.tolist()])
+        return Plan(stages, [q.lookup(column, RULE) for column in shares_of(fitted).T.tolist()])
 
     def explain(self, fitted: FittedModel[GeneticParams]) -> Explanation:
         """The conditions of the rule that decided. They share what it adds to the predicted class's prior."""
-        rules, priors = _conditions(fitted), _counts(fitted).sum(axis=0) / _counts(fitted).sum()
-        gains = ((_shares(fitted) - priors) / [[max(len(rule), 1)] for rule in rules]).ravel().tolist()
-        weight = q.lookup(gains, q.add(q.mul(q.sub(_RULE, q.integer(1)), q.integer(len(priors))), CHOICE))
+        rules, priors = conditions_of(fitted), counts_of(fitted).sum(axis=0) / counts_of(fitted).sum()
+        gains = ((shares_of(fitted) - priors) / [[max(len(rule), 1)] for rule in rules]).ravel().tolist()
+        weight = q.lookup(gains, q.add(q.mul(q.sub(RULE, q.integer(1)), q.integer(len(priors))), CHOICE))
         reasons = [
-            reason(q.NULL, q.NULL, q.when(q.eq(_RULE, q.integer(len(rules))), q.text("no rule applies")), q.col("gain"))
+            reason(q.NULL, q.NULL, q.when(q.eq(RULE, q.integer(len(rules))), q.text("no rule applies")), q.col("gain"))
         ]
         for place in range(max(map(len, rules))):
             tests = [rule[place] if place < len(rule) else None for rule in rules]
             values = [(q.integer(at), value_text(test.feature)) for at, test in enumerate(tests, 1) if test]
-            names = q.lookup([test.feature.name if test else None for test in tests], _RULE)
-            why = q.lookup([f"rule {at}: {test.text()}" if test else None for at, test in enumerate(tests, 1)], _RULE)
-            reasons.append(reason(names, q.case(values, on=_RULE), why, q.col("gain")))
+            names = q.lookup([test.feature.name if test else None for test in tests], RULE)
+            why = q.lookup([f"rule {at}: {test.text()}" if test else None for at, test in enumerate(tests, 1)], RULE)
+            reasons.append(reason(names, q.case(values, on=RULE), why, q.col("gain")))
         return Explanation([Stage("gains", "What the rule adds, per condition.", {"gain": weight})], in_order(reasons))
 
     def importance(self, fitted: FittedModel[GeneticParams]) -> list[float]:
         """Each rule shares the impurity that it removes among its conditions."""
-        amounts, counts = {feature.alias: 0.0 for feature in fitted.schema.features}, _counts(fitted)
+        amounts, counts = {feature.alias: 0.0 for feature in fitted.schema.features}, counts_of(fitted)
 
         def purity(own: Vector) -> float:
             return float(own @ own / (own.sum() or 1))
 
-        for at, rule in enumerate(_conditions(fitted)[:-1]):
+        for at, rule in enumerate(conditions_of(fitted)[:-1]):
             rest = counts[at + 1 :].sum(axis=0)
             gain = max(purity(counts[at]) + purity(rest) - purity(counts[at] + rest), 0.0)
             for condition in rule:
@@ -117,8 +117,8 @@ class Genetic(Classifier[GeneticParams]):
         """In order. A rule's SQL leaves out the rows that an earlier one takes."""
         rules: list[Rule] = []
         earlier: list[Expr] = []
-        counts, shares = _counts(fitted).tolist(), _shares(fitted).tolist()
-        for conditions, n, own_shares in zip(_conditions(fitted), counts, shares, strict=True):
+        counts, shares = counts_of(fitted).tolist(), shares_of(fitted).tolist()
+        for conditions, n, own_shares in zip(conditions_of(fitted), counts, shares, strict=True):
             label = fitted.schema.decision.label_of(own_shares)
             rule = make_rule(conditions, fitted.schema, label, sum(n), n[label], sum(map(sum, counts)))
             rule.where, own = q.all_of(rule.where, *earlier), rule.where
@@ -158,7 +158,7 @@ def _saved(test: Condition, feature: int) -> SavedCondition:
     return {"feature": feature, "above": above, "up_to": up_to, "levels": levels, "missing": not test.known}
 
 
-def _conditions(fitted: FittedModel[GeneticParams]) -> list[list[Condition]]:
+def conditions_of(fitted: FittedModel[GeneticParams]) -> list[list[Condition]]:
     def condition(test: SavedCondition) -> Condition:
         above = -math.inf if test["above"] is None else test["above"]
         up_to = math.inf if test["up_to"] is None else test["up_to"]
@@ -168,11 +168,11 @@ def _conditions(fitted: FittedModel[GeneticParams]) -> list[list[Condition]]:
     return [list(map(condition, rule["conditions"])) for rule in fitted.params["rules"]]
 
 
-def _counts(fitted: FittedModel[GeneticParams]) -> Vector:
+def counts_of(fitted: FittedModel[GeneticParams]) -> Vector:
     return np.array([rule["counts"] for rule in fitted.params["rules"]], float)
 
 
-def _shares(fitted: FittedModel[GeneticParams]) -> Vector:
+def shares_of(fitted: FittedModel[GeneticParams]) -> Vector:
     """Each rule's class shares, as if it had also decided one average row."""
-    counts = _counts(fitted)
+    counts = counts_of(fitted)
     return np.asarray((counts + counts.sum(axis=0) / counts.sum()) / (counts.sum(axis=1, keepdims=True) + 1))

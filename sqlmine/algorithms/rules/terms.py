@@ -87,6 +87,11 @@ class Terms:
     def text(self, term: int) -> str:
         return f"{text.shown(self.feature.name)} is {text.shown(self.names[term])}"
 
+    def meaning(self) -> str:
+        """Where each term of a number holds fully."""
+        cores = (" to ".join(f"{end:.6g}" for end in dict.fromkeys(ends)) for ends in self.cores)
+        return ", ".join(f"{text.shown(name)} at {core}" for name, core in zip(self.names, cores, strict=True))
+
     def strongest(self, term: int) -> Condition:
         """The values that belong to this term more than to any other."""
         if not self.feature.numeric:
