@@ -179,7 +179,7 @@ class Database:
             self._engine.check_no_transaction("validate")
             with (
                 self._opened(source, request) as (opened, work),
-                training.prepared(work, opened, request, splitting.carried(opened)) as data,
+                training.prepared(work, opened, request, splitting.carried(opened), tagged=True) as data,
             ):
                 for trial in trials:
                     trial.options = with_first_split(trial.options, opened, data)

@@ -36,7 +36,9 @@ log = logging.getLogger("sqlmine")
 
 
 @contextmanager
-def prepared(work: Workspace, source: Source, request: Request, carried: Mapping[str, Column]) -> Iterator[TrainingSet]:
+def prepared(
+    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column], tagged: bool = False
+) -> Iterator[TrainingSet]:
     """The training set, with its notices logged. Refuses what was learnt from a source that changed meanwhile."""
 
     def file_states() -> list[tuple[int, int]]:
@@ -51,7 +53,7 @@ def prepared(work: Workspace, source: Source, request: Request, carried: Mapping
     watched, files, data = is_read_in_place(work, source) and not source.in_memory, file_states(), None
     try:
         with work.checking():
-            data = prepare(work, source, request, carried)
+            data = prepare(work, source, request, carried, tagged)
         for notice in data.notices:
             log.info(notice)
         mistyped = mistyped_notices(data.schema, categorical_columns(source, request))

@@ -10,6 +10,7 @@ from typer import Option
 
 from sqlmine.cli import shared
 from sqlmine.cli.options import DEFAULT_DB, Algorithm, Db, Name, Printing, Reading, SourceText, Target, Training
+from sqlmine.errors import SqlmineError
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report
@@ -41,6 +42,26 @@ class Splitting:
         return given
 
 
+@dataclass
+class Teaching:
+    lesson: Annotated[Path | None, Option(help="Write an .html page that works out every figure.")] = None
+    exercise: Annotated[bool, Option("--exercise", help="On that page, hide each answer behind a click.")] = False
+
+    def check(self, *inputs: str) -> None:
+        """A validation can take long, so a page that cannot be written is refused first."""
+        if self.lesson is not None:
+            from sqlmine.display.page import check_page_path
+
+            check_page_path(self.lesson, inputs)
+        elif self.exercise:
+            raise SqlmineError("--exercise is a kind of lesson. Name its page too, as in --lesson exercise.html.")
+
+    def write(self, report: Report) -> None:
+        if self.lesson is not None:
+            report.lesson(self.lesson, self.exercise)
+            shared.notify(f"Wrote {self.lesson}.")
+
+
 def evaluate(
     name: Name,
     source: SourceText,
@@ -48,16 +69,19 @@ def evaluate(
     positive: Positive = None,
     plot: Annotated[Path | None, Option(help="Draw a picture into this .svg, .png or .pdf file.")] = None,
     kind: Annotated[str, Option(help="Which picture: calibration, roc or confusion.")] = "calibration",
+    teaching: Teaching,
     printing: Printing,
     db: Db = DEFAULT_DB,
     reading: Reading,
 ) -> None:
     """Measure a stored model on labelled rows."""
+    teaching.check(source, db)
     with shared.opened(db, writes=False) as database:
         report = database.model(name).evaluate(reading.of(source), positive=positive)
     if plot:
         report.plot(kind).save(plot)
     _print(report, printing)
+    teaching.write(report)
 
 
 def validate(
@@ -67,15 +91,18 @@ def validate(
     algorithm: Algorithm = "cart",
     splitting: Splitting,
     training: Training,
+    teaching: Teaching,
     printing: Printing,
     db: Db = DEFAULT_DB,
     reading: Reading,
 ) -> None:
     """Estimate how an algorithm does on rows that it has not seen. Stores nothing."""
+    teaching.check(source, db)
     options = splitting.keywords() | training.keywords()
     with shared.opened(_or_memory(db), writes=False) as database, shared.progress_bar(database, "Validating"):
         report = database.validate(reading.of(source), target=target, algorithm=algorithm, **options)
     _print(report, printing)
+    teaching.write(report)
 
 
 def compare(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import pyarrow as pa
 from pygments import highlight
@@ -21,7 +21,7 @@ from pygments.lexers.sql import PostgresLexer
 from sqlmine.display import tables
 from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
-from sqlmine.sources.output import whole_file
+from sqlmine.sources.output import check_output, whole_file
 from sqlmine.sources.values import rows_of
 
 _MOST_SQL_LINES = 240
@@ -60,6 +60,20 @@ class Shown:
     most: int = 24
     answers: Collection[int] = ()  # the positions of the columns that an exercise hides, cell by cell
     caption: str = ""
+
+
+class Tile(NamedTuple):
+    shade: Literal["light", "dark", "empty"]
+    text: str = ""
+    width: int = 1
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each row is some labels and a strip of tiles, which shrinks to fit the page. The first row is the head."""
+
+    rows: Sequence[tuple[Sequence[str], Sequence[Tile]]]
+    legend: Sequence[tuple[Tile, str]]
 
 
 @dataclass(frozen=True)
@@ -109,7 +123,8 @@ class LeftOut:
 
 # Plain text is a paragraph. A list of pictures stands side by side.
 Part: TypeAlias = (
-    "str | Heading | Verbatim | Sql | Shown | Equation | Answer | Card | Beside | Folded | LeftOut | list[Picture]"
+    "str | Heading | Verbatim | Sql | Shown | Grid | Equation | Answer | Card | Beside | Folded | LeftOut"
+    " | list[Picture]"
 )
 
 
@@ -132,6 +147,15 @@ def page_file(path: str | os.PathLike[str]) -> AbstractContextManager[Path]:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SqlmineError(f'The name "{path}" must end in .html.')
     return whole_file(path)
+
+
+def check_page_path(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    """Refuses now what `page_file` would refuse after the work, and a path that is one of the `inputs`."""
+    page_file(path)
+    check_output(path, inputs)
+    target = Path(path).expanduser().resolve()
+    if os.path.isdir(target) or not os.access(f"{target.parent}/.", os.W_OK):  # noqa: PTH112
+        raise SqlmineError(f'Cannot write "{path}": it must be a file in a folder that exists and may be written to.')
 
 
 def page(title: str, parts: Sequence[Part], *, exercise: bool = False) -> str:
@@ -178,6 +202,8 @@ def _html(part: Part, exercise: bool) -> str:
             return _sql(part, opened=part.opened and not exercise)
         case Shown():
             return _table(part, part.answers if exercise else ())
+        case Grid():
+            return _grid(part)
         case Equation(name, working, result, marked):
             answer = f"{escape(working)} = " * (working not in ("", result)) + f"<b>{escape(result)}</b>"
             if exercise:
@@ -209,6 +235,25 @@ def _figure(picture: Picture) -> str:
     data, title = base64.b64encode(picture.svg.encode()).decode(), escape(picture.title)
     return (
         f'<figure><img alt="{title}" src="data:image/svg+xml;base64,{data}"><figcaption>{title}</figcaption></figure>'
+    )
+
+
+def _grid(part: Grid) -> str:
+    def tile(one: Tile) -> str:
+        width = f' style="flex: {one.width:d}"' * (one.width != 1)
+        return f'<i class="{one.shade}"{width}>{escape(one.text)}</i>'
+
+    def line(tag: str, labels: Sequence[str], tiles: Sequence[Tile]) -> str:
+        named = "".join(f"<{tag}>{escape(label)}</{tag}>" for label in labels)
+        return f"<tr>{named}<{tag}><div>{''.join(map(tile, tiles))}</div></{tag}></tr>"
+
+    head, *rows = part.rows
+    across = min(sum(one.width for one in head[1]), 100)
+    legend = " ".join(f"<span>{tile(one)} {escape(meaning)}</span>" for one, meaning in part.legend)
+    body = "\n".join(line("td", *row) for row in rows)
+    return (
+        f'<div class="grid{" long" * (len(rows) > 30)}" style="--across: {across:d}"><p>{legend}</p>'
+        f"<table><thead>{line('th', *head)}</thead><tbody>\n{body}</tbody></table></div>"
     )
 
 

@@ -9,9 +9,11 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.algorithms.scoring import Scoring
+from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
+from sqlmine.evaluation.working import Working
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Schema, label_value
 from sqlmine.limits import MAX_CLASSES
@@ -125,6 +127,7 @@ def measure(
 
     `weighted` says that the model learnt from weighted rows.
     """
+    earlier_steps = len(work.steps)
     query = bind(
         "evaluation/confusion", scored=scored, loss=row_loss(schema), brier=row_brier(schema), cost=row_cost(schema)
     )
@@ -167,6 +170,14 @@ def measure(
         lift=labels.typed(lift),
         calibration=labels.typed(calibration),
         steps=work.steps,
+        working=Working(
+            dict(zip(schema.classes, map(cell, schema.labels), strict=True)),
+            labels.typed(cells, "actual", "predicted"),
+            schema.decision.threshold,
+            repeats,
+            weighted,
+            {step.title: step.sql for step in work.steps[earlier_steps:]},
+        ),
         judged_by=verdict.judged_by(schema, weighted, overall["baseline"]),
         baseline_cost=verdict.baseline_cost(schema, {row["label"]: row["support"] for row in records}),
         chance_roc_auc=verdict.chance_roc_auc([own] if own else records, repeats),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +12,7 @@ from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import charts, printing
 from sqlmine.evaluation.verdict import verdict
+from sqlmine.evaluation.working import Working
 from sqlmine.query.steps import Step
 
 
@@ -56,6 +58,7 @@ class Report:
     lift: pa.Table
     calibration: pa.Table
     steps: list[Step]
+    working: Working  # for `lesson`
     judged_by: str = "accuracy"  # what `warning` goes by: this, "roc_auc" or "cost"
     baseline_cost: float | None = None  # of always giving the one label that costs least
     chance_roc_auc: float | None = None  # guessing rarely gets more on this many rows
@@ -76,8 +79,19 @@ class Report:
             raise SqlmineError(f"A report's picture is {' or '.join(map(repr, pictures))}, not {kind!r}.")
         return pictures[kind](self)
 
+    def lesson(self, path: str | os.PathLike[str], exercise: bool = False) -> None:
+        """Write one self-contained page that shows the split, the confusion matrix and each metric's arithmetic.
+
+        An `exercise` hides each answer behind a click, and prints as a worksheet.
+        """
+        from sqlmine.display.page import page_file
+        from sqlmine.evaluation.lesson import lesson
+
+        with page_file(path) as draft:
+            draft.write_text(lesson(self, exercise=exercise), encoding="utf-8")
+
     def to_dict(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name not in ("steps", "working")}
 
     def __str__(self) -> str:
         return printing.as_text(printing.of_report(self))

@@ -27,6 +27,7 @@ _MOST_DRAWN = 8
 _ROWS_AT_ONCE = 200_000
 # Chance moves a count of this many rows by about 2%.
 _MANY_ROWS = 2_500
+ASSIGNING = "Assign the rows to folds"
 SPLIT_KEY, _PLACE = q.internal("split_key"), q.internal("split_place")
 
 
@@ -96,9 +97,9 @@ def split(data: TrainingSet, splitting: Splitting) -> Iterator[Folds]:
         repeats = range(start, min(start + at_once, splitting.rounds))
         with data.work.scope():
             assigned = union_all(select([q.STAR], subquery(splitter.parts(repeat), "assigned")) for repeat in repeats)
-            rows = data.work.table("parts", "Assign the rows to folds", assigned)
+            rows = data.work.table("parts", ASSIGNING, assigned)
             folds = [fold for repeat in repeats for fold in splitter.folds(repeat)]
-            yield Folds(replace(data, rows=rows, most_copies=copies), folds)
+            yield Folds(replace(data, rows=rows, most_copies=copies), folds, data.tags)
 
 
 class _Splitter:
@@ -148,6 +149,7 @@ class _Splitter:
     def parts(self, repeat: int) -> Fragment:
         """The training columns, with `part`."""
         data, before = self._data, q.integer(repeat * self._parts)
+        columns = [*data.columns, *data.tags]
         seed = (data.seed + 1_000_003 * (repeat + 1)) % 2**31
         if self._chance_stratifies():
             place = q.add(q.mod(hashed(seed, *data.columns), q.integer(self._units)), q.integer(1))
@@ -156,9 +158,9 @@ class _Splitter:
             ordered = self._split_order(seed)
         if self._splitting.method == "bootstrap":
             drawn = q.add(q.mod(hashed(seed, _PLACE), q.integer(self._units)), q.integer(1))
-            return bind("evaluation/bootstrap", ordered=ordered, drawn=drawn, columns=data.columns, before=before)
+            return bind("evaluation/bootstrap", ordered=ordered, drawn=drawn, columns=columns, before=before)
         part = q.cast(q.add(before, self._part_of(q.sub(_PLACE, q.integer(1)))), "INTEGER")
-        return bind("evaluation/assign_folds", ordered=ordered, part=q.named(part, PART), columns=data.columns)
+        return bind("evaluation/assign_folds", ordered=ordered, part=q.named(part, PART), columns=columns)
 
     def _chance_stratifies(self) -> bool:
         """Whether a hash gives each part its share of each class closely enough, which spares sorting the table."""

@@ -15,12 +15,13 @@ from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.errors import SqlmineError
-from sqlmine.evaluation.metrics import ACTUAL, actual_share, class_scores, measure, row_cost
+from sqlmine.evaluation.metrics import ACTUAL, actual_share, class_scores, measure, row_brier, row_cost, row_loss
 from sqlmine.evaluation.report import Report
-from sqlmine.evaluation.splits import Splitting, split
+from sqlmine.evaluation.splits import ASSIGNING, Splitting, split
+from sqlmine.evaluation.working import Split
 from sqlmine.features.folds import PART, Fold, Folds
 from sqlmine.features.reading import finite
-from sqlmine.features.training_set import LABEL, TrainingSet
+from sqlmine.features.training_set import LABEL, ROW_PLACE, TrainingSet
 from sqlmine.limits import MAX_MAGNITUDE
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
@@ -30,7 +31,9 @@ from sqlmine.scoring.scores import decided
 
 _FOLDS_PER_QUERY = 10
 # The chance that a bootstrap sample holds a given row.
-_IN_BAG = 0.632
+IN_BAG = 0.632
+# A lesson follows each row of a small table through this many folds.
+MOST_PLACED_FOLDS = 100
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Trial:
     options: Options
     seconds: float = 0.0
     scored: list[exp.Table] = field(default_factory=list)
+    placed: pa.Table | None = None
 
     def shares_rows(self, folds: Folds) -> bool:
         """Whether all the folds can read one table. They cannot if each needs summaries of its own."""
@@ -50,9 +54,12 @@ class Trial:
 def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -> list[Report]:
     """A report for each trial, all on the same folds."""
     work, sizes = data.work, {}
+    ran: list[Fold] = []
+    parts: dict[int, dict[str, int]] = {}
     for trial in trials if data.grouping else ():
         trial.classifier = Grouped(trial.classifier)
     for folds in split(data, splitting):
+        ran, parts = ran + folds.folds, parts | folds.class_rows
         for fold in folds.folds:
             counts = {"train_rows": folds.training_rows(fold), "test_rows": folds.test_rows(fold)}
             sizes[fold.tested] = {"repeat": fold.repeat, "fold": fold.number} | counts
@@ -61,9 +68,32 @@ def validate(data: TrainingSet, splitting: Splitting, trials: Sequence[Trial]) -
             with work.unrecorded(bool(trial.scored)):
                 trial.scored += score_folds(folds, trial)
             trial.seconds += time.perf_counter() - started
+            if folds.tags and trial.placed is None:
+                trial.placed = _placed(folds, trial)
     if not sizes:
         raise SqlmineError("This split leaves no row to test on. It needs more rows, or more repeats.")
-    return [_report(data, splitting, trial, sizes) for trial in trials]
+    sql = next(step.sql for step in work.steps if step.title == ASSIGNING)
+    whole = Split(splitting, data.count, data.source_rows - data.count, bool(data.most_copies), ran, parts, sql)
+    return [_report(data, whole, trial, sizes) for trial in trials]
+
+
+def _placed(folds: Folds, trial: Trial) -> pa.Table:
+    data, schema = folds.data, folds.data.schema
+    positive = schema.decision.positive
+    query = bind(
+        "evaluation/rows_of_parts",
+        rows=data.rows,
+        last=q.integer(max(max(fold.last, fold.tested) for fold in folds.folds[:MOST_PLACED_FOLDS])),
+        # `score_left_out` gives no places, and needs none.
+        keys=[PART] if all(folds.test_rows(fold) == 1 for fold in folds.folds) else [PART, ROW_PLACE],
+        positive=None if positive is None else q.col(schema.per_class("p")[positive]),
+        share=actual_share(schema),
+        loss=row_loss(schema),
+        brier=row_brier(schema),
+        scored=subquery(_with_predictions(data, _together(trial.scored)), "scored"),
+    )
+    with data.work.unrecorded():
+        return data.work.fetch_table("Fetch each row's part and prediction", query)
 
 
 def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
@@ -75,7 +105,9 @@ def score_folds(folds: Folds, trial: Trial) -> list[exp.Table]:
     with work.scope():
         models = _fitted(folds, trial)
         while batch := list(islice(models, _FOLDS_PER_QUERY)):
-            query = union_all(_scored(folds.data, trial.classifier, fitted, fold.testing) for fold, fitted in batch)
+            query = union_all(
+                _scored(folds.data, trial.classifier, fitted, fold.testing, folds.tags[:1]) for fold, fitted in batch
+            )
             with work.unrecorded(bool(tables)):
                 tables.append(
                     work.table("held_out", "Score each fold's unseen rows by its own model", query, lasting=True)
@@ -102,7 +134,9 @@ def _fitted(folds: Folds, trial: Trial) -> Iterator[tuple[Fold, FittedModel]]:
         yield fold, fitted
 
 
-def _scored(data: TrainingSet, classifier: Classifier, fitted: FittedModel, tested: Expr) -> Fragment:
+def _scored(
+    data: TrainingSet, classifier: Classifier, fitted: FittedModel, tested: Expr, kept: Sequence[Expr] = ()
+) -> Fragment:
     """A class that the fold never saw has no probability, and one that it saw alone has all."""
     rows = subquery(select([q.STAR], data.rows, tested), "tested")
     names = dict(zip(data.schema.classes, data.schema.per_class("p"), strict=True))
@@ -117,9 +151,11 @@ def _scored(data: TrainingSet, classifier: Classifier, fitted: FittedModel, test
             for feature in fitted.schema.inputs
         }
         own = {names[label]: share for label, share in zip(fitted.schema.classes, scoring.probabilities, strict=True)}
-        rows = subquery(scoring.query(rows, inputs, [PART.name, LABEL.name], own), "scored")
+        rows = subquery(scoring.query(rows, inputs, [c.name for c in (PART, *kept, LABEL)], own), "scored")
         shares |= {name: q.col(name) for name in own}
-    return select([PART, q.named(LABEL, ACTUAL), *(q.named(share, name) for name, share in shares.items())], rows)
+    return select(
+        [PART, *kept, q.named(LABEL, ACTUAL), *(q.named(share, name) for name, share in shares.items())], rows
+    )
 
 
 def _with_predictions(data: TrainingSet, scored: Fragment) -> Fragment:
@@ -128,8 +164,12 @@ def _with_predictions(data: TrainingSet, scored: Fragment) -> Fragment:
     return select([q.STAR, predicted], subquery(scored, "held_out"))
 
 
+def _together(tables: Sequence[exp.Table]) -> Fragment:
+    return union_all(select([q.STAR], table) for table in tables)
+
+
 def pooled_scores(data: TrainingSet, tables: Sequence[exp.Table]) -> exp.Table:
-    query = _with_predictions(data, union_all(select([q.STAR], table) for table in tables))
+    query = _with_predictions(data, _together(tables))
     return data.work.view("scored", "Pool the folds, and decide each row's label", query)
 
 
@@ -144,10 +184,13 @@ def fold_results(data: TrainingSet, scored: Fragment, *, with_areas: bool = True
     return [row | {"roc_auc": areas[row["part"]]} for row in results]
 
 
-def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[int, dict[str, int]]) -> Report:
+def _report(data: TrainingSet, whole: Split, trial: Trial, sizes: dict[int, dict[str, int]]) -> Report:
+    splitting = whole.splitting
     with data.work.scope():
         scored = pooled_scores(data, trial.scored)
+        earlier_steps = len(data.work.steps)
         results = fold_results(data, scored, with_areas=len(sizes) > 1)
+        own = replace(whole, placed=trial.placed, fold_sql=data.work.steps[earlier_steps].sql)
         repeats = max(1.0, sum(size["test_rows"] for size in sizes.values()) / data.count)
         title = f"{trial.classifier.name}, {splitting.title(len(sizes))}"
         report = measure(data.work, scored, data.schema, title, repeats, data.weighted)
@@ -156,9 +199,10 @@ def _report(data: TrainingSet, splitting: Splitting, trial: Trial, sizes: dict[i
         folds = pa.Table.from_pylist(rows)
         report.folds = folds if data.schema.decision.costs else folds.drop_columns("cost")
         report.notices = list(data.notices)
+        report.working.split = own
         if splitting.method == "bootstrap":
-            report.oob_accuracy = report.accuracy
-            report.accuracy_632 = _IN_BAG * report.accuracy + (1 - _IN_BAG) * _resubstitution(data, trial)
+            report.oob_accuracy, own.resubstitution = report.accuracy, _resubstitution(data, trial)
+            report.accuracy_632 = IN_BAG * report.accuracy + (1 - IN_BAG) * own.resubstitution
     data.work.drop(*trial.scored)
     return report
 

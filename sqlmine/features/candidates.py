@@ -21,6 +21,7 @@ from sqlmine.query.names import distinct_names
 _RESERVED = (
     "label weight n node tree fold random_key row_hash copy_number rowid oid ctid xmin xmax cmin cmax tableoid "
     "attribute column_number category number cut outcome cell point held_out part split_key split_place actual "
+    "row_place row_name "
     "gradient hessian margins fraction child shared_at first_part last_part tested_part "
     "value_hash rule_number strength term refined share class_number leaf luck loss best total"
 ).split()

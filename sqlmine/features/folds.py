@@ -46,15 +46,16 @@ class Fold:
 
 
 class Folds:
-    """`data.rows` has a column `part`. Folds that would have no row to learn from or to test are left out."""
+    """`data.rows` has `part` and the `tags`. Folds that would have no row to learn from or to test are left out."""
 
-    def __init__(self, data: TrainingSet, folds: Sequence[Fold]) -> None:
-        self.data = data
+    def __init__(self, data: TrainingSet, folds: Sequence[Fold], tags: Sequence[Expr] = ()) -> None:
+        self.data, self.tags = data, tags
         query = bind("evaluation/parts", rows=data.rows, size=data.size)
         self._classes = data.work.fetch("Count the classes in each part", query)
-        self._sizes: dict[int, int] = defaultdict(int)
+        self.class_rows: dict[int, dict[str, int]] = {}  # by part
         for row in self._classes:
-            self._sizes[row["part"]] += row["row_count"]
+            self.class_rows.setdefault(row["part"], {})[row["label"]] = row["row_count"]
+        self._sizes = {part: sum(rows.values()) for part, rows in self.class_rows.items()}
         self._category_counts = data.count_categories(
             "part_counts", "Count each category in each part and class", [PART, LABEL]
         )
@@ -63,8 +64,8 @@ class Folds:
     @cached_property
     def pooled(self) -> Folds:
         """The same folds with rare categories pooled."""
-        data = with_pooling(self.data, [PART])
-        return self if data is self.data else Folds(data, self.folds)
+        data = with_pooling(self.data, [PART, *self.tags])
+        return self if data is self.data else Folds(data, self.folds, self.tags)
 
     def test_rows(self, fold: Fold) -> int:
         return self._sizes.get(fold.tested, 0)

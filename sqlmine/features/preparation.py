@@ -17,7 +17,7 @@ from sqlmine.features.labels import decision_for, read_labels
 from sqlmine.features.nested import JSON_OBJECT, field_value, with_fields
 from sqlmine.features.rare_categories import pooled_features
 from sqlmine.features.schema import Feature, Schema, Shape
-from sqlmine.features.training_set import LABEL, WEIGHT, TrainingSet
+from sqlmine.features.training_set import LABEL, ROW_NAME, ROW_PLACE, WEIGHT, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Column, Source
 from sqlmine.query.kinds import Kind
@@ -25,6 +25,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.query.workspace import Workspace
 
+MOST_NAMED_ROWS = 100
 _KEY = "it is a declared key"
 _IDENTIFIER = "it is an identifier, different in every row"
 
@@ -44,9 +45,12 @@ def read_once(work: Workspace, source: Source, used: Iterable[Column]) -> Source
 
 
 def prepare(
-    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None
+    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None, tagged: bool = False
 ) -> TrainingSet:
-    """Choose and profile the features. The `carried` columns stay beside them, under new names."""
+    """Choose and profile the features. The `carried` columns stay beside them, under new names.
+
+    If `tagged`, the rows of a small table keep their place and their identifier too.
+    """
     carried = carried or {}
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
@@ -75,7 +79,13 @@ def prepare(
     notices = [*source.notices, *labels.notices, *notices]
     rows = LabelledRows(work, source, count, weighted, select)
     chosen = _choose(rows, features, notices, request)
-    view = work.view("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
+    if tagged := tagged and count <= MOST_NAMED_ROWS:
+        identifier = identifier_of(source, notices) if labels.source_rows <= MOST_NAMED_ROWS else None
+        name = q.cast(q.NULL, "VARCHAR") if identifier is None else q.idiom("text", q.col(identifier.name))
+        beside += [q.named(q.idiom("row_number"), ROW_PLACE), q.named(name, ROW_NAME)]
+    # A view could number its rows otherwise each time that it is read.
+    store = work.table if tagged else work.view
+    view = store("rows", "Read the labelled rows", select({found.feature: found.value for found in chosen}))
     unexpected = [condition for found in chosen for condition in found.broken_by] + labels.unexpected
     message = "A row has a missing value or a class that this SQL does not expect. Train again."
     work.stop_if(q.raw_sql(lambda _, *texts: " OR ".join(texts), *unexpected), q.text(message))
@@ -96,6 +106,7 @@ def prepare(
         source_rows=labels.source_rows,
         fewest_mistakes={found.feature.name: found.fewest_mistakes for found in chosen},
     )
+    data.tags = (ROW_PLACE, ROW_NAME) if tagged else ()
     if request.class_weight == "balanced" or weight:  # the factors in the view came from the classes' totals
         trained = q.case(
             zip(map(q.text, data.schema.classes), map(q.double, data.class_weights), strict=True), on=LABEL

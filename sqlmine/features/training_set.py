@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 LABEL = q.internal("label")
 WEIGHT = q.internal("weight")
+# Which row of a small table is which, so that a validation can show where each went.
+ROW_PLACE, ROW_NAME = q.internal("row_place"), q.internal("row_name")
 FEWEST_TO_TUNE = 200
 # For each label, its rows and the sum of their sample weights, before any class weight.
 LabelTotals = dict[str, list[float]]
@@ -57,6 +60,7 @@ class TrainingSet:
     quiet: bool = False  # notices are kept, but not logged
     grouping: Grouping | None = None  # if each group is to have a model
     # These hold for `rows` alone, so `replace` does not copy them.
+    tags: Sequence[Expr] = field(default=(), init=False)  # ROW_PLACE and ROW_NAME, if `rows` has them
     checked_rows: exp.Table | None = field(default=None, init=False)
     fold_of: tuple[TrainingSet, Expr] | None = field(default=None, init=False)  # the whole, and which of its rows
 

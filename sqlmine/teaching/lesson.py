@@ -13,7 +13,7 @@ from sqlmine.algorithms.lessons.subject import RowChoice
 from sqlmine.display.page import Answer, Folded, Heading, LeftOut, Part, Shown, Verbatim, page
 from sqlmine.display.picture import can_plot
 from sqlmine.errors import SqlmineError
-from sqlmine.evaluation import printing
+from sqlmine.evaluation.lesson import short_lesson
 from sqlmine.query.steps import Step
 from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.steps import MOST_REPLAYED_ROWS, ONLY_STORED
@@ -107,11 +107,7 @@ def _evaluation(subject: StoredSubject) -> Iterator[Part]:
     except SqlmineError as error:
         yield f"There is no estimate on held-out rows. {error}"
         return
-    yield "A model must be judged on rows that it has not seen. So the method learns again, with some rows held out."
-    for block in printing.of_report(report):
-        yield from block.splitlines() if isinstance(block, str) else [Shown(block)]
-    if can_plot():
-        yield [report.plot("confusion"), report.plot("roc")]
+    yield from short_lesson(report)
 
 
 def _all_statements(steps: Sequence[Step]) -> Iterator[Part]:

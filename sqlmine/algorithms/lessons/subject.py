@@ -16,7 +16,7 @@ from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.features.preparation import identifier_of
+from sqlmine.features.preparation import MOST_NAMED_ROWS, identifier_of
 from sqlmine.features.random_keys import hashed
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
@@ -35,7 +35,6 @@ RowChoice = int | Mapping[str, Any] | None
 Row = dict[str, Any]
 
 _SAMPLE_ROWS = 400
-MOST_NAMED_ROWS = 100
 STORED_ROWS = q.table("stored_rows")
 
 
