@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
 from typing import Any, Protocol, Self, runtime_checkable
 
 import pyarrow as pa
@@ -129,7 +128,12 @@ class Database:
                     name, record, storable(work.steps), only_new=only_new, activate=activate
                 )
             return Model(
-                self.validate, self._catalog, entry, stored, source if record.source is None else None, work.steps
+                self._validate_again,
+                self._catalog,
+                entry,
+                stored,
+                source if record.source is None else None,
+                work.steps,
             )
 
     def validate(
@@ -164,9 +168,7 @@ class Database:
 
         An entry is a name or a pair such as `("cart", {"max_depth": [2, 4]})`, where a list is searched.
         """
-        splitting = Splitting(
-            **{item.name: options.pop(item.name) for item in fields(Splitting) if item.name in options}
-        )
+        splitting = Splitting.taken_from(options)
         request = Request.taken_from(options := options | {"target": target})
         rank_by = comparison.checked_measure(rank_by, "accuracy", has_costs=bool(request.costs))
         entries = comparison.expanded(algorithms, options)
@@ -174,12 +176,19 @@ class Database:
         reports = self._validated(source, request, splitting, trials)
         return comparison.rank(entries, reports, [trial.seconds for trial in trials], rank_by)
 
-    def _validated(self, source: object, request: Request, splitting: Splitting, trials: list[Trial]) -> list[Report]:
+    def _validate_again(self, source: object, notices: Sequence[str], /, *, algorithm: str, **options: Any) -> Report:
+        """A stored model names its features, so only its training's `notices` tell which column names the rows."""
+        splitting, request = Splitting.taken_from(options), Request.taken_from(options)
+        return self._validated(source, request, splitting, [_trial(algorithm, options)], notices)[0]
+
+    def _validated(
+        self, source: object, request: Request, splitting: Splitting, trials: list[Trial], notices: Sequence[str] = ()
+    ) -> list[Report]:
         with self._engine.lock, self._engine.remembering():
             self._engine.check_no_transaction("validate")
             with (
                 self._opened(source, request) as (opened, work),
-                training.prepared(work, opened, request, splitting.carried(opened), tagged=True) as data,
+                training.prepared(work, opened, request, splitting.carried(opened), naming=notices) as data,
             ):
                 for trial in trials:
                     trial.options = with_first_split(trial.options, opened, data)
@@ -196,7 +205,7 @@ class Database:
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""
         with self._engine.lock:
-            return Model(self.validate, self._catalog, *resolve_model(self._catalog, name))
+            return Model(self._validate_again, self._catalog, *resolve_model(self._catalog, name))
 
     def load(self, path: str | os.PathLike[str], *, name: str | None = None) -> Model:
         """Store the model that `Model.save` wrote, as the active version of its own name or of `name`."""
@@ -206,7 +215,7 @@ class Database:
             self._engine.check_can_store_models("load a model")
             if rows is not None:
                 record = record.with_rows(stack.enter_context(open_source(self._engine, rows)).relation)
-            return Model(self.validate, self._catalog, *self._catalog.publish(name, record, []))
+            return Model(self._validate_again, self._catalog, *self._catalog.publish(name, record, []))
 
     def models(self) -> pa.Table:
         """A row per stored version, as in the view `sqlmine_models`."""

@@ -23,6 +23,7 @@ from sqlmine.evaluation.drift import drift
 from sqlmine.evaluation.report import Report
 from sqlmine.features.decision import Costs
 from sqlmine.features.labels import decision_for
+from sqlmine.features.preparation import MOST_NAMED_ROWS
 from sqlmine.predicting import Predictions
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import render
@@ -285,7 +286,8 @@ class Model:
                 splitting = {"method": "holdout", "test_size": min(most / self.rows, 0.25)}
             splitting |= {key: self.options[key] for key in ("group", "time") if self.options.get(key)}
         settings = training.settings_of(self._record)
-        return self._validate(self._or_training_source(source), **settings, **splitting)
+        notices = self._record.notices if self.rows <= MOST_NAMED_ROWS else []
+        return self._validate(self._or_training_source(source), notices, **settings, **splitting)
 
     def training_sql(self) -> str:
         """The steps as a script that runs in a client without sqlmine."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -37,7 +37,11 @@ log = logging.getLogger("sqlmine")
 
 @contextmanager
 def prepared(
-    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column], tagged: bool = False
+    work: Workspace,
+    source: Source,
+    request: Request,
+    carried: Mapping[str, Column],
+    naming: Collection[str] | None = None,
 ) -> Iterator[TrainingSet]:
     """The training set, with its notices logged. Refuses what was learnt from a source that changed meanwhile."""
 
@@ -53,7 +57,7 @@ def prepared(
     watched, files, data = is_read_in_place(work, source) and not source.in_memory, file_states(), None
     try:
         with work.checking():
-            data = prepare(work, source, request, carried, tagged)
+            data = prepare(work, source, request, carried, naming)
         for notice in data.notices:
             log.info(notice)
         mistyped = mistyped_notices(data.schema, categorical_columns(source, request))

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report
 
 
+_MOST_CURVES = 8
+
+
+def _cut(labels: list[Any]) -> str:
+    return f"s of the first {_MOST_CURVES} of the {len(labels)} classes" * (len(labels) > _MOST_CURVES)
+
+
 def confusion(report: Report) -> Picture:
     grid = confusion_grid(report)
     counts = np.column_stack([column.to_numpy() for column in grid.columns[1:]])
@@ -39,7 +46,7 @@ def roc(report: Report) -> Picture:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines, names = [], []
-        for label in [label for label in labels if areas[label] is not None][:8]:
+        for label in [label for label in labels if areas[label] is not None][:_MOST_CURVES]:
             x, y = (
                 [0, *(p[rate] for p in points if p["label"] == label)]
                 for rate in ("false_positive_rate", "true_positive_rate")
@@ -48,7 +55,7 @@ def roc(report: Report) -> Picture:
             names.append(f"{short(label, 20)}: AUC {areas[label]:.3f}")
         axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
         axes.legend(lines, names, loc="lower right", fontsize=9)
-    return Picture.of_figure("The ROC curve", figure)
+    return Picture.of_figure("The ROC curve" + _cut(labels), figure)
 
 
 def calibration(report: Report) -> Picture:
@@ -58,12 +65,12 @@ def calibration(report: Report) -> Picture:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines, names = [], []
-        for label in list(dict.fromkeys(row["label"] for row in bins))[:8]:
+        for label in list(dict.fromkeys(row["label"] for row in bins))[:_MOST_CURVES]:
             x, y, n = ([row[key] for row in bins if row["label"] == label] for key in ("predicted", "observed", "rows"))
             lines += axes.plot(x, y, color=colour(labels.index(label)))
             axes.scatter(x, y, [6 + 150 * rows / sum(n) for rows in n], color=colour(labels.index(label)))
             names.append(short(label, 20))
         axes.set(xlabel="predicted probability", ylabel="observed share", aspect="equal")
         axes.set_title(f"Brier score {report.brier_score:.3f}", fontsize=10)
-        axes.legend(lines, names, loc="upper left", fontsize=9)
-    return Picture.of_figure("The calibration curve", figure)
+        axes.legend(lines, names, loc="best", fontsize=9)
+    return Picture.of_figure("The calibration curve" + _cut(labels), figure)

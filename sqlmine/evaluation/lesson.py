@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sqlmine.display.page import Answer, Heading, Part, Verbatim, page
 from sqlmine.evaluation import lesson_metrics as metrics
 from sqlmine.evaluation import lesson_split as splits
+from sqlmine.evaluation.printing import headline
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report
@@ -47,9 +48,10 @@ def lesson(report: Report, *, exercise: bool) -> str:
         *metrics.cost(report),
         *metrics.sql(report, "The metrics of the whole model"),
         Heading("The probabilities"),
-        *metrics.ranking(report),
-        *metrics.losses(report, predictions if counted else []),
-        *_verdict(report),
+        *metrics.ranking(report, counted=counted, exercise=exercise),
+        *metrics.losses(report, predictions if counted else [], exercise=exercise),
+        Heading("The conclusion"),
+        _conclusion(report),
     ]
     return page(f"{'Validating' if split else 'Evaluating'} {report.title}", parts, exercise=exercise)
 
@@ -62,11 +64,11 @@ def short_lesson(report: Report) -> Iterator[Part]:
         yield from splits.bands(split)
     yield from metrics.matrix(report, asked=False)
     yield from metrics.accuracy(report)
-    yield from metrics.picture(report, "roc", "What does the ROC curve look like?")
-    yield from _verdict(report)
+    yield _conclusion(report)
+    yield from metrics.picture(report, "roc")
     yield "model.validate().lesson(path) writes a page on this validation, with every fold and every metric worked out."
 
 
-def _verdict(report: Report) -> Iterator[Part]:
-    if report.warning:
-        yield Answer("What do you conclude about this model?", [Verbatim(report.warning, "note")])
+def _conclusion(report: Report) -> Part:
+    warning = [Verbatim(report.warning, "note")] if report.warning else []
+    return Answer("Is the model better than guessing?", [*headline(report).splitlines(), *warning])

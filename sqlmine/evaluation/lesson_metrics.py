@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from sqlmine.display.page import Answer, Equation, Heading, LeftOut, Part, Shown, Sql, Verbatim, number
+from sqlmine.display.page import Answer, Equation, Folded, Heading, LeftOut, Part, Shown, Sql, Verbatim, number
 from sqlmine.display.picture import can_plot
 from sqlmine.display.tables import cell
 from sqlmine.evaluation.printing import MOST_CLASSES
@@ -87,9 +87,13 @@ def sql(report: Report, title: str) -> Iterator[Part]:
         yield Sql(text, f"SQL: {title[0].lower()}{title[1:]}", opened=False)
 
 
-def picture(report: Report, kind: str, question: str) -> Iterator[Part]:
-    if can_plot() and (kind != "roc" or report.roc_auc is not None):
-        yield Answer(question, [[report.plot(kind)]], lines=5)
+def picture(report: Report, kind: str) -> list[Part]:
+    return [[report.plot(kind)]] if can_plot() and (kind != "roc" or report.roc_auc is not None) else []
+
+
+def _spoiler(parts: list[Part], exercise: bool) -> list[Part]:
+    """These pictures print the figure that an exercise asks for."""
+    return [Folded("The curve, which gives the answer away", parts)] if exercise and parts else parts
 
 
 def matrix(report: Report, *, asked: bool) -> Iterator[Part]:
@@ -149,7 +153,7 @@ def interval(report: Report) -> Iterator[Part]:
     )
     centre, margin = (report.accuracy_high + report.accuracy_low) / 2, (report.accuracy_high - report.accuracy_low) / 2
     below = f"(1 + {_Z}² / {n})"
-    a = number(report.accuracy, _decimals(report.accuracy))
+    a = number(report.accuracy, 3 if 0.01 < report.accuracy < 0.99 else 6)
     yield _line("Centre", f"({a} + {_Z}² / (2 × {n})) / {below}", centre)
     yield _line("Margin", f"{_Z} × √({a} × (1 − {a}) / {n} + {_Z}² / (4 × {n}²)) / {below}", margin)
     yield _line("Lower end", f"{number(centre)} − {number(margin)}", round(report.accuracy_low, 12))
@@ -231,7 +235,8 @@ def agreement(report: Report) -> Iterator[Part]:
         yield _mean("Balanced accuracy", classes, "recall", report.balanced_accuracy, "")
     yield (
         "Cohen's kappa compares the accuracy with chance: what the same predictions would score if they were "
-        "shuffled. It is 0 for a model that is no better, and 1 for a perfect one."
+        "shuffled. It is 0 for a model that is no better, and 1 for a perfect one. The totals are those of the "
+        "confusion matrix, and n is the number of predictions."
     )
     yield _formulas("chance = Σ line total × column total / n²", "kappa = (accuracy − chance) / (1 − chance)")
     pairs = list(zip(actual, predicted, strict=True))
@@ -274,7 +279,7 @@ def cost(report: Report) -> Iterator[Part]:
     yield _line("Cost per row", f"{summed} / {report.rows:,}", report.cost)
 
 
-def ranking(report: Report) -> Iterator[Part]:
+def ranking(report: Report, *, counted: bool, exercise: bool) -> Iterator[Part]:
     two, classes = report.positive is not None, _classes(report)
     name = classes[0]["name"] if two else "one class"
     yield Heading("The ROC curve", 3)
@@ -284,33 +289,32 @@ def ranking(report: Report) -> Iterator[Part]:
         "in (the false positive rate), and the share of the class's own rows (the true positive rate)."
     )
     points, own, others = report.roc.to_pylist(), classes[0]["support"], report.rows - classes[0]["support"]
+    curve = picture(report, "roc")
     if two and own and others and len(points) <= _MOST_TERMS:
+        rates = {"false_positive_rate": others, "true_positive_rate": own}
         rows = [
-            [
-                number(p["threshold"]),
-                f"{round(p['false_positive_rate'] * others):,}/{others:,}",
-                f"{round(p['true_positive_rate'] * own):,}/{own:,}",
-            ]
-            for p in points
+            [number(point["threshold"]), *(f"{round(point[rate] * n):,}/{n:,}" for rate, n in rates.items())]
+            for point in points
         ]
-        yield Answer(
-            "Which points does the curve have?",
-            [Shown(table(["Threshold", "False positive rate", "True positive rate"], rows))],
-            lines=4,
-        )
-    yield from picture(report, "roc", "What does the curve look like?")
+        curve = [Shown(table(["Threshold", "False positive rate", "True positive rate"], rows)), *curve]
+    if counted and two and curve:
+        yield Answer("Find the curve's points, and draw it.", curve, lines=10)
+    else:
+        yield from _spoiler(curve, exercise)
     yield (
         f"The area under the curve (AUC) can be counted. Pair each row of {name} with each other row. The pair is won "
         "if the class's own row has the higher probability, and a tie counts half. Guessing wins half of the pairs."
     )
     yield _formulas("AUC = pairs won / (rows of the class × other rows)")
     why = "there is no pair: a class has all the rows or none"
-    for row in classes[: 1 if two else MOST_CLASSES]:
-        own, others = row["support"], report.rows - row["support"]
-        won = f"{round(2 * (row['roc_auc'] or 0) * own * others) / 2:,.1f}".removesuffix(".0")
-        yield _line(
-            "ROC AUC" if two else f"AUC of {row['name']}", f"{won} / ({own:,} × {others:,})", row["roc_auc"], why
-        )
+    shown = classes[: 1 if two else MOST_CLASSES]
+    wins = [round(2 * (row["roc_auc"] or 0) * row["support"] * (report.rows - row["support"])) / 2 for row in shown]
+    won = [f"{count:,.1f}".removesuffix(".0") for count in wins]
+    if exercise and not (counted and two):
+        yield Shown(table(["Class", "Pairs won"], [[row["name"], n] for row, n in zip(shown, won, strict=True)]))
+    for row, count in zip(shown, won, strict=True):
+        working = f"{count} / ({row['support']:,} × {report.rows - row['support']:,})"
+        yield _line("ROC AUC" if two else f"AUC of {row['name']}", working, row["roc_auc"], why)
     if not two:
         if len(classes) > MOST_CLASSES:
             yield LeftOut(f"the areas of the last {len(classes) - MOST_CLASSES:,} classes")
@@ -318,7 +322,7 @@ def ranking(report: Report) -> Iterator[Part]:
     yield from sql(report, "Rank the rows by each class's probability")
 
 
-def losses(report: Report, predictions: Sequence[Record]) -> Iterator[Part]:
+def losses(report: Report, predictions: Sequence[Record], *, exercise: bool) -> Iterator[Part]:
     """`predictions` are all of them, or none."""
     two, n = report.positive is not None, report.rows
     yield Heading("Log loss and the Brier score", 3)
@@ -350,5 +354,5 @@ def losses(report: Report, predictions: Sequence[Record]) -> Iterator[Part]:
         "into ten bins by their probability, and each bin's mean probability is drawn against the share that is of "
         "the class. Honest probabilities lie on the diagonal. A larger dot has more rows."
     )
-    yield from picture(report, "calibration", "What does the calibration curve look like?")
+    yield from _spoiler(picture(report, "calibration"), exercise)
     yield from sql(report, "Predicted against observed rates")

@@ -34,11 +34,12 @@ from sqlmine.query.workspace import Record
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report
 
-MOST_COUNTED = 100
+MOST_COUNTED = 40
 # On a phone, more tiles than this have no room for a mark.
 _MOST_MARKED = 20
 _MOST_LISTED = 30
-_MOST_CLASSES = 4
+_MOST_PREDICTIONS = 1_000
+_MOST_CLASSES = 6
 _LEARNT, _HELD_OUT, _UNUSED = Tile("light"), Tile("dark"), Tile("empty")
 
 
@@ -100,6 +101,8 @@ def layout(report: Report, split: Split) -> Iterator[Part]:
     else:
         yield from _grid(report, split, split.placed.to_pylist())
     how = split.splitting
+    if how.method == "kfold" and how.rounds > 1:
+        yield f"The folds are numbered straight through: the first {len(split.folds) // how.rounds} are one repeat."
     if how.method == "bootstrap" and not (how.group or split.has_copies):
         n, out = f"{split.rows:,}", number((1 - 1 / split.rows) ** split.rows)
         yield "A row is out of the bag if every draw misses it. In a large table that chance is 1/e, or 0.368."
@@ -129,10 +132,7 @@ def _grid(report: Report, split: Split, placed: Sequence[Record]) -> Iterator[Pa
     # Too many numbers would run together, so a wide grid has one for each run of folds.
     step = 1 if len(folds) <= 15 else 5 if marked else 10
     runs = [range(len(folds))[at : at + step] for at in range(0, len(folds), step)]
-    head = [
-        Tile("empty", str(run[0] + 1) if step == 1 else f"{run[0] + 1}…" * (2 * len(run) > step), len(run))
-        for run in runs
-    ]
+    head = [Tile("empty", str(run[0] + 1) * (2 * len(run) > step), len(run)) for run in runs]
     legend = [(Tile("light", "2"), "drawn so many times") if drawn else (_LEARNT, "learnt from")]
     held = "out of the bag" if drawn else "held out"
     judged = [(Tile("dark", "✓"), f"{held}, predicted right"), (Tile("dark", "✗"), f"{held}, predicted wrong")]
@@ -140,8 +140,7 @@ def _grid(report: Report, split: Split, placed: Sequence[Record]) -> Iterator[Pa
     legend += [(_UNUSED, "not used")] * any(one.shade == "empty" for _, tiles in rows for one in tiles)
     yield (
         f"Each line is a row, in the table's order, and each column is a {noun}, with a model of its own."
-        + f" {counted(split.unlabelled, 'row')} without a label or a weight take no part." * (split.unlabelled > 1)
-        + " One row without a label or a weight takes no part." * (split.unlabelled == 1)
+        + " Rows without a label or a weight take no part, and are not counted." * bool(split.unlabelled)
     )
     yield Grid([(["Row", "Class"], head), *rows], legend)
     yield from _later(split, len(folds))
@@ -203,21 +202,17 @@ def results(report: Report, split: Split, predicted: Sequence[Record], *, asked:
     folds, noun = report.folds.to_pylist(), _noun(split)
     rights, sizes = [round(fold["accuracy"] * fold["test_rows"]) for fold in folds], [f["test_rows"] for f in folds]
     if max(sizes) > 1:
-        labels = report.working.labels
-        classes = list(labels) if _is_stratified(split) and len(labels) <= _MOST_CLASSES else []
-        rows = [
-            [
-                str(at),
-                f"{n:,}",
-                *(f"{split.parts[fold.tested].get(label, 0):,}" for label in classes),
-                f"{right:,}",
-                f"{right:,}/{n:,} = {number(right / n)}",
-            ]
-            for at, (fold, right, n) in enumerate(zip(split.folds, rights, sizes, strict=True), 1)
-        ]
-        head = [noun.capitalize(), "Held out", *(short(labels[label], 10) for label in classes), "Right", "Accuracy"]
-        yield f"Each {noun} counts its held-out rows{', by class,' * bool(classes)} and those that its model got right."
-        yield Shown(table(head, rows), most=_MOST_LISTED, answers=range(len(head) - 1 - asked, len(head)))
+        labels, rows = report.working.labels, []
+        by_class = _is_stratified(split) and len(labels) <= _MOST_CLASSES
+        for at, (fold, right, n) in enumerate(zip(split.folds, rights, sizes, strict=True), 1):
+            mix = " + ".join(f"{split.parts[fold.tested].get(label, 0):,}" for label in labels)
+            rows.append([str(at), f"{mix} = " * by_class + f"{n:,}", f"{right:,}", number(right / n)])
+        yield (
+            f"A {noun}'s accuracy is its right predictions over its held-out rows."
+            + f" Those are added up by class: {' + '.join(labels.values())}." * by_class
+        )
+        head = [noun.capitalize(), "Held out", "Right", "Accuracy"]
+        yield Shown(table(head, rows), most=_MOST_LISTED, answers=[2, 3] if asked else [3])
     if len(folds) > 1:
         yield f"The {noun}s are pooled: all the right predictions, over all the predictions."
         working = f"{total(rights)} / {total(sizes)}" if max(sizes) > 1 else f"{sum(rights):,} / {sum(sizes):,}"
@@ -240,16 +235,15 @@ def _predictions(report: Report, split: Split, predicted: Sequence[Record]) -> I
             str(row["fold"]),
             row["name"],
             labels[row["label"]],
-            labels[row["predicted"]],
+            labels[row["predicted"]] + (" ✓" if row["label"] == row["predicted"] else " ✗"),
             number(row["positive" if two else "own"]),
-            "✓" if row["label"] == row["predicted"] else "✗",
         ]
         for row in predicted
     ]
-    head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", chance, "Right"]
-    shown = Shown(table(head, rows), rows=report.rows, most=10 * MOST_COUNTED)
+    head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", chance]
+    shown = Shown(table(head, rows), rows=report.rows, most=_MOST_PREDICTIONS)
     yield (
-        "Each held-out row gets a prediction from the model that did not see it. "
+        "Each held-out row gets a prediction from the model that did not see it, right (✓) or wrong (✗). "
         f"{chance} is the probability that this model gave to {'that class' if two else 'the actual class'}."
     )
     yield shown if len(rows) <= MOST_COUNTED else Folded("The held-out predictions", [shown])

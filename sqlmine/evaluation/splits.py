@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from sqlmine.algorithms.options import is_real, is_whole
 from sqlmine.errors import SqlmineError, did_you_mean
@@ -61,6 +62,11 @@ class Splitting:
             raise SqlmineError(f"A split by time is a holdout or kfold, not a {self.method}.")
         if self.rounds > 1 and (self.method == "loo" or self.time or self.fold_column):
             raise SqlmineError("This split draws nothing at random, so repeats would all be the same.")
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> Splitting:
+        """Removes its own arguments from `options`."""
+        return cls(**{item.name: options.pop(item.name) for item in fields(cls) if item.name in options})
 
     @property
     def fold_column(self) -> str | None:

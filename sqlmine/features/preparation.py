@@ -45,16 +45,23 @@ def read_once(work: Workspace, source: Source, used: Iterable[Column]) -> Source
 
 
 def prepare(
-    work: Workspace, source: Source, request: Request, carried: Mapping[str, Column] | None = None, tagged: bool = False
+    work: Workspace,
+    source: Source,
+    request: Request,
+    carried: Mapping[str, Column] | None = None,
+    naming: Collection[str] | None = None,
 ) -> TrainingSet:
     """Choose and profile the features. The `carried` columns stay beside them, under new names.
 
-    If `tagged`, the rows of a small table keep their place and their identifier too.
+    With `naming`, the rows of a small table keep their place and their identifier too. It holds the notices of an
+    earlier training, if there was one, which may say what the identifier is.
     """
     carried = carried or {}
     target = source.column(request.target)
     weight = None if request.sample_weight is None else source.column(request.sample_weight)
     set_aside = [target, *([weight] if weight else []), *carried.values()]
+    identifier = identifier_of(source, naming) if naming and not request.exclude else None
+    set_aside += [identifier] if identifier else []
     asked, request = request, with_group_column(source, request, set_aside)
     selection, given = Selection.of(source, request), source
     usable = (column for column in given.columns if selection.may_use(column) and column not in set_aside)
@@ -79,8 +86,8 @@ def prepare(
     notices = [*source.notices, *labels.notices, *notices]
     rows = LabelledRows(work, source, count, weighted, select)
     chosen = _choose(rows, features, notices, request)
-    if tagged := tagged and count <= MOST_NAMED_ROWS:
-        identifier = identifier_of(source, notices) if labels.source_rows <= MOST_NAMED_ROWS else None
+    if tagged := naming is not None and count <= MOST_NAMED_ROWS:
+        identifier = (identifier or identifier_of(source, notices)) if labels.source_rows <= MOST_NAMED_ROWS else None
         name = q.cast(q.NULL, "VARCHAR") if identifier is None else q.idiom("text", q.col(identifier.name))
         beside += [q.named(q.idiom("row_number"), ROW_PLACE), q.named(name, ROW_NAME)]
     # A view could number its rows otherwise each time that it is read.

@@ -16,7 +16,8 @@ from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError, did_you_mean
-from sqlmine.features.preparation import MOST_NAMED_ROWS, identifier_of
+from sqlmine.features.preparation import MOST_NAMED_ROWS as MOST_NAMED_ROWS
+from sqlmine.features.preparation import identifier_of
 from sqlmine.features.random_keys import hashed
 from sqlmine.features.reading import read
 from sqlmine.features.schema import Feature, Schema
