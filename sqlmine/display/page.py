@@ -139,7 +139,7 @@ def number(value: float, decimals: int = 3) -> str:
 
 def plain(value: float, digits: int = 6, *, bracketed: bool = False) -> str:
     """To so many digits, without trailing zeros: 39.1, −0.0004. After an operator, a negative one is `bracketed`."""
-    written = re.sub("^-", "−", tables.cell(float(value) + 0.0, digits))
+    written = tables.cell(float(value) + 0.0, digits).replace("-", "−")
     return f"({written})" if bracketed and value < 0 else written
 
 

@@ -47,7 +47,7 @@ def test_the_spam_lesson_shows_the_multinomial_arithmetic(duck, tmp_path):
     assert "not in the vocabulary gives no factor: zebra." in page
     [joint] = peer.predict_joint_log_proba(counter.transform([message]))
     products = re.findall(r"\) × P\(\w+\) = .*?<b>(.*?)</b>", page)
-    assert list(map(float, products)) == pytest.approx(list(map(math.exp, joint)), rel=0.01)
+    assert [float(own.replace("−", "-")) for own in products] == pytest.approx(list(map(math.exp, joint)), rel=0.01)
 
 
 def test_a_picture_that_needs_two_plain_columns_is_refused(duck):

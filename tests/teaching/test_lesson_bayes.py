@@ -65,7 +65,7 @@ def test_the_bayes_example_is_read_off_the_page(duck, tmp_path):
 
 def test_smoothing_is_put_in(duck, tmp_path):
     rows = table_rows(lesson_of(duck, tmp_path, *BAYES))
-    assert ["31..40", "(4 + 1)/(9 + 3) = 5/12", "(0 + 1)/(5 + 3) = 1/8"] in rows
+    assert ["31..40", "(4+1)/(9+3) = 5/12", "(0+1)/(5+3) = 1/8"] in rows
 
 
 def test_the_knn_example_is_read_off_the_page_and_its_sql_runs_anywhere(duck, tmp_path):
@@ -73,7 +73,7 @@ def test_the_knn_example_is_read_off_the_page_and_its_sql_runs_anywhere(duck, tm
     assert_in_order(
         visible_text(page),
         *("S1 7, 7 Pass √((7 − 3)² + (7 − 7)²) = 4", "S2", "= 5", "S3", "= 3", "S4", "= 3.606", "vote: S3, S4, S1."),
-        *("votes for Fail = 1 + 1 = 2", "votes for Pass = 1", "P(Fail) = 2 / (2 + 1) = 0.6667"),
+        *("votes for Fail = 1 + 1 = 2", "votes for Pass = 1", "Fail leads, 2 to 1", "P(Fail) = 2 / (2 + 1) = 0.6667"),
     )
     assert [row[0] for row in table_rows(page, marked=True)[:3]] == ["S1", "S3", "S4"] and "Left out:" not in page
     found = {name: (round(far, 3), votes) for name, *_, far, votes in run_as_shown(page, "The SQL that measures")}

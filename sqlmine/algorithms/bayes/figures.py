@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from sqlmine.algorithms.bayes.params import Share
-from sqlmine.display.page import Shown, plain
+from sqlmine.display.page import Shown, number, plain
 
 MOST_CLASSES = 10
 _LARGEST_DENOMINATOR = 1_000
@@ -30,9 +30,9 @@ def counted(share: Share, smoothing: float, values: int) -> str:
     if not share.denominator:
         return factor(share)
     if not smoothing:
-        return f"{fraction(share)} = {share.value:.3f}"
+        return f"{fraction(share)} = {number(share.value)}"
     count, whole = count_of(share, smoothing), round(share.denominator - smoothing * values, 9)
-    return f"({plain(count)} + {plain(smoothing)})/({plain(whole)} + {plain(smoothing * values)}) = {factor(share)}"
+    return f"({plain(count)}+{plain(smoothing)})/({plain(whole)}+{plain(smoothing * values)}) = {factor(share)}"
 
 
 def count_of(share: Share, smoothing: float) -> float:

@@ -37,6 +37,8 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             yield "The rows have weights, so each count below is a sum of weights."
         if rest := len(self.schema.classes) - len(self.classes):
             yield LeftOut(f"the {rest:,} rarest of the {len(self.schema.classes):,} classes")
+        if "total" not in self.params:
+            yield "An earlier sqlmine trained this model and did not store its counts, so the shares are decimals."
         yield Card("The priors", list(self._priors()))
         if not all(feature.numeric for feature in self.schema.features):
             yield Card("The likelihoods of the categories", list(self._categories()))
@@ -48,7 +50,8 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             yield Card("Calibration", list(self._calibration(calibration)))
 
     def model(self) -> Iterator[Part]:
-        yield "The priors and the likelihoods above are the whole model."
+        calibrated = ", with the calibration," * ("calibration" in self.params)
+        yield f"The priors and the likelihoods above{calibrated} are the whole model."
         yield from self.drawn("likelihoods", *["regions"] * any(f.numeric for f in self.subject.plain_features))
 
     def prediction(self, row: Row) -> Iterator[Part]:
@@ -92,8 +95,8 @@ class BayesLesson(Lesson[bayes.BayesParams]):
                 f"Smoothing adds {plain(self.smoothing)} to each value's count, and so {plain(self.smoothing)} for "
                 "each of the column's values to the class's count."
             )
-        elif "smoothing" not in self.subject.options:
-            yield "The counts include the smoothing."
+        else:
+            yield "There is no smoothing." if "smoothing" in self.subject.options else "The counts include smoothing."
         chosen, notice = self._most_important(numeric=False, most=_MOST_TABLES)
         yield Beside([list(self._category(at)) for at in chosen])
         yield from notice
@@ -132,7 +135,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             effect = (
                 "One factor of 0 makes a whole product 0, and so rules the class out whatever the other values say."
             )
-            cure = "Smoothing has prevented that." if self.smoothing else "smoothing=1 would prevent that."
+            cure = "Here smoothing prevents that." if self.smoothing else "smoothing=1 would prevent that."
             yield Answer(
                 "Where is a count 0, and what does that do?",
                 [f"{zeros[0]}{others * (len(zeros) > 1)}. {effect} {cure}"],

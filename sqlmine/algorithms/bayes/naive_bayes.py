@@ -1,8 +1,7 @@
-"""Naive Bayes: P(class | row) is proportional to P(class) times the product of P(value | class).
+"""Naive Bayes asks how likely each class is to give a row like this one, and weighs that by how common the class is.
+It is naive because it judges each of the row's values on its own.
 
-A category's likelihood is (count + smoothing) / (class count + smoothing * categories). A number's is a
-normal density with the class's mean and variance. A text's words and a set's members are multinomial: each
-occurrence has a likelihood, as a category does. Where a product could underflow, scoring adds logarithms.
+P(class | row) is proportional to P(class) × P(first value | class) × P(second value | class) × …
 """
 
 from __future__ import annotations

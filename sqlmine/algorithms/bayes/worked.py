@@ -112,7 +112,7 @@ class _Board:
             return f"ln({own.written[c]}) = " * (not own.written[c].startswith("exp")) + _log(own.logs[c])
 
         if by_logs:
-            why = "Calibration works on logarithms" if "calibration" in self.params else "The product would underflow"
+            why = "Calibration works on logarithms" if "calibration" in self.params else "A product could underflow"
             yield f"{why}, so we take the logarithm of each likelihood, and add where we would have multiplied."
         if lines := [[own.name, *(cell(own, c) for c, _ in self.classes)] for own in self.factors]:
             yield by_class("", [label for _, label in self.classes], lines, "ln " * by_logs + "P(value | class)")

@@ -1,8 +1,4 @@
-"""k nearest neighbours: the k training rows closest to a row vote on its label.
-
-Every row as near as the k-th votes. The search is exact. A large model cuts its rows into cells. The k-th distance
-within a row's own cell is an upper bound, so only the cells whose bounding box lies within that bound are read.
-"""
+"""k nearest neighbours: the k training rows closest to a row vote on its label."""
 
 from __future__ import annotations
 

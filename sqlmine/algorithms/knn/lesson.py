@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.base import FittedModel
-from sqlmine.algorithms.knn.nearest import MOST_TERMS, Nearest, Neighbour
+from sqlmine.algorithms.knn.nearest import FEW_ROWS, MOST_TERMS, Nearest, Neighbour
 from sqlmine.algorithms.knn.pictures import neighbours
 from sqlmine.algorithms.knn.space import KnnParams, Space
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
@@ -19,7 +20,6 @@ from sqlmine.display.page import Answer, Card, Equation, LeftOut, Part, Shown, S
 from sqlmine.display.picture import can_plot
 from sqlmine.query import nodes as q
 
-_FURTHER_POINTS = 3
 _MOST_LINES = 24
 _MOST_ADDED = 12
 # The regions score 8,100 rows.
@@ -62,7 +62,7 @@ class NeighboursLesson(Lesson[KnnParams]):
         """The nearest are enough, since no other can vote."""
         nearest, params = self._nearest(row), self.params.copy()
         params["full_cells"] = []
-        rows = nearest.stored_rows(self._listed(nearest))
+        rows = nearest.stored_rows()
         return (replace(self.fitted, params=params), rows) if nearest.has_all_voters else None
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
@@ -75,12 +75,6 @@ class NeighboursLesson(Lesson[KnnParams]):
         if not self._found or not all(self._found.row[name] == value for name, value in row.items()):
             self._found = Nearest(self.subject, row)
         return self._found
-
-    def _listed(self, nearest: Nearest) -> list[Neighbour]:
-        """All of a small table, in its own order."""
-        if nearest.is_named:
-            return sorted(nearest.points, key=lambda near: near.place)
-        return nearest.points[: len(nearest.voters) + _FURTHER_POINTS]
 
     @property
     def _scaled(self) -> list[tuple[str, float, float]]:
@@ -144,7 +138,9 @@ class NeighboursLesson(Lesson[KnnParams]):
 
     def _distances(self, nearest: Nearest) -> Iterator[Part]:
         values = {feature.name: nearest.row[feature.input_name] for feature in self.schema.features}
-        is_narrow, listed = len(values) + len(self.space.vectors) <= MOST_TERMS, self._listed(nearest)
+        is_narrow = len(values) + len(self.space.vectors) <= MOST_TERMS
+        listed = sorted(nearest.points, key=lambda near: near.place) if nearest.is_named else nearest.enough
+        is_short = len(listed) <= FEW_ROWS
         if self._scaled and is_narrow:
             yield "First scale the row's numbers, as those of the stored rows were."
             for feature, at in ((feature, at) for at, feature in enumerate(self.schema.features) if feature.numeric):
@@ -155,30 +151,37 @@ class NeighboursLesson(Lesson[KnnParams]):
         yield "Measure how far each stored row is from this one."
         yield Verbatim(_FORMULAS[self.space.metric], "formula")
         if not is_narrow and not self.space.cosine:
-            yield Answer("How far away is the nearest row?", list(self._by_column(nearest, nearest.points[0])))
+            yield Answer("How far away is the nearest row that differs?", list(self._by_column(nearest)))
+
+        def distance(near: Neighbour) -> str:
+            working = nearest.working(near) if is_short or near.votes else ""
+            return " = ".join(filter(None, [working, number(near.distance)]))
 
         names = ["row"] * nearest.is_named + [", ".join(values)] * (is_narrow and bool(values))
         lines = [
             [near.name] * nearest.is_named
             + [", ".join(map(_value, near.values))] * (is_narrow and bool(values))
-            + [self._labels(near), " = ".join(filter(None, [nearest.working(near), number(near.distance)]))]
+            + [self._labels(near), distance(near)]
             for near in listed
         ]
         table = _table([*names, self.schema.target.column, "distance"], lines)
         marked = [at for at, near in enumerate(listed) if near.votes]
-        parts: list[Part] = [Shown(table, marked, most=MOST_NAMED_ROWS, answers=[table.num_columns - 1])]
+        caption = "Every stored row" if nearest.is_named else "The nearest stored rows"
+        parts: list[Part] = [Shown(table, marked, most=MOST_NAMED_ROWS, answers=[len(names) + 1], caption=caption)]
         if len(listed) < self.params.get("points", self.params["rows"]):
             further = self.params["rows"] - sum(near.stored["n"] for near in listed)
-            parts += [LeftOut(text.counted(further, "stored row") + " further away")] * bool(further)
+            parts += [LeftOut(text.counted(further, "stored row") + ", none of them nearer")] * bool(further)
         # A list of the nearest is the answer itself.
         yield from parts if nearest.is_named else [Answer("Which stored rows are the nearest?", parts)]
         shown = ["name"] * nearest.is_named + self.schema.per_class("n")
         columns = [q.col(name, "stored") for name in (*shown, "n")]
         query = nearest.query(STORED_ROWS, columns, [*map(q.col, shown), q.internal("distance")])
-        sql = self.subject.self_contained(query, nearest.stored_rows(listed))
-        yield Sql(sql, "The SQL that measures them. It holds these rows, so it runs as it is", opened=nearest.is_named)
+        is_opened = nearest.is_named and is_short and is_narrow
+        sql = self.subject.self_contained(query, nearest.stored_rows())
+        yield Sql(sql, "The SQL that measures them. The nearest rows are written in, so it runs as it is", is_opened)
 
-    def _by_column(self, nearest: Nearest, near: Neighbour) -> Iterator[Part]:
+    def _by_column(self, nearest: Nearest) -> Iterator[Part]:
+        near = next((near for near in nearest.points if near.distance), nearest.points[0])
         features, terms = self.schema.features, nearest.terms(near)
         pairs = [
             (f.name, _value(x), _value(nearest.row[f.input_name])) for f, x in zip(features, near.values, strict=True)
@@ -188,7 +191,7 @@ class NeighboursLesson(Lesson[KnnParams]):
             (*pair, " = ".join(dict.fromkeys([working, number(term)])))
             for pair, (working, term) in zip(pairs, terms, strict=True)
         ]
-        yield f"For the nearest, column by column{', with each number scaled to its z' * bool(self._scaled)}:"
+        yield f"For the nearest row that differs, column by column{', with each number scaled to its z' * bool(self._scaled)}:"
         yield Shown(_table(["column", near.name or "the nearest", "the row", "adds"], lines), most=_MOST_LINES)
         yield Equation("distance", nearest.working(near), number(near.distance))
 
@@ -201,8 +204,10 @@ class NeighboursLesson(Lesson[KnnParams]):
         results = {name: q.col(name) for name in (*schema.per_class("votes"), *schema.per_class("p"))}
         found, size = list(map(float, self.subject.values(row, results).values())), len(schema.classes)
         votes, shares, extra = found[:size], found[size:], self.params.get("prior_votes")
-        who = ", ".join(near.name for near in voters) if nearest.is_named else "The marked rows"
-        yield f"The nearest, marked above, vote: {who}." if nearest.is_named else f"{who} vote."
+        who = ": " + ", ".join(near.name for near in voters)
+        yield f"The nearest rows vote{who * nearest.is_named}."
+        if not voters[0].distance:
+            yield "The first is at distance 0: the row itself, or one just like it, is among the stored rows."
         if (count := sum(near.stored["n"] for near in voters)) > k:
             many = f"{count:,}" if nearest.has_all_voters else "more"
             yield f"k is {k}, but {many} rows vote, since those at distance {number(voters[-1].distance)} tie."
@@ -222,13 +227,20 @@ class NeighboursLesson(Lesson[KnnParams]):
             ]
             if len(added) > _MOST_ADDED or not nearest.has_all_voters or not added:
                 added = [plain(votes[c], 5)]
-            working = " + ".join([*added, *([plain(extra[c], 4)] if extra else [])])
+            working = " + ".join([*added, *([plain(extra[c], 5)] if extra else [])])
             yield Equation(f"votes for {text.shown(schema.classes[c])}", working, plain(totals[c], 5))
         if len(ranked) > _MOST_ADDED:
             yield LeftOut(text.counted(len(ranked) - _MOST_ADDED, "class", "classes") + " with fewer votes")
         whole = (
             f"({' + '.join(plain(totals[c], 5) for c in ranked)})" if 1 < len(ranked) <= 3 else plain(sum(totals), 5)
         )
+        if len(ranked) > 1:
+            first, second = ranked[:2]
+            if not math.isclose(totals[first], totals[second]):
+                score = f"{plain(totals[first], 5)} to {plain(totals[second], 5)}"
+                yield f"So {text.shown(schema.classes[first])} leads, {score}."
+            elif schema.decision.is_by_probability:
+                yield "The vote is tied, and a tie goes to the class that sorts first."
         yield "A class's probability is its share of the votes."
         for c in ranked[:_MOST_ADDED]:
             name, working = f"P({text.shown(schema.classes[c])})", f"{plain(totals[c], 5)} / {whole}"

@@ -22,7 +22,9 @@ from sqlmine.scoring.plan import chained
 
 _MOST_POINTS = 200
 _DISTANCE = q.internal("distance")
+_FURTHER_POINTS = 3
 MOST_TERMS = 4
+FEW_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Nearest:
         self.points.sort(key=lambda near: (near.distance, near.place))
         self.voters = [near for near in self.points if near.votes]
         self.has_all_voters = len(self.voters) < _MOST_POINTS
+        # The voters and a few more, or all of a very small table.
+        self.enough = self.points if len(found) <= FEW_ROWS else self.points[: len(self.voters) + _FURTHER_POINTS]
 
     def query(self, stored: Expr, columns: Sequence[Expr], results: Sequence[Expr], most: int | None = None) -> With:
         """The `results` of each point, its distance, and whether it votes."""
@@ -90,14 +94,14 @@ class Nearest:
         last = select([*results, q.named(is_neighbour(self.space), q.internal("votes"))], SORTED)
         return With([("new_row", "", row), *stages, *queries], last)
 
-    def stored_rows(self, points: Sequence[Neighbour]) -> pa.Table:
-        """As the model keeps them, with their names if they have any."""
+    def stored_rows(self) -> pa.Table:
+        """Those of `enough` as the model keeps them, with their names if they have any."""
         return pa.Table.from_pylist(
             [
                 ({"name": near.name} if self.is_named else {})
                 | near.stored
                 | ({"sample_key": at} if self.space.vectors else {})
-                for at, near in enumerate(points)
+                for at, near in enumerate(sorted(self.enough, key=lambda near: near.place))
             ]
         )
 

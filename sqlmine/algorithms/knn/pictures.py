@@ -18,7 +18,8 @@ _FEW_POINTS = 8
 
 
 def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
-    subject, row, found = nearest.subject, nearest.row, nearest.points
+    subject, row = nearest.subject, nearest.row
+    found = nearest.enough if nearest.is_named else nearest.points  # names need room
     features, schema = two_features(subject, names), subject.schema
     points = [
         dict(zip((feature.input_name for feature in schema.features), near.values, strict=True))
@@ -38,8 +39,9 @@ def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
         axes.scatter(x[-1], y[-1], marker="*", s=220, c="black", zorder=3)
         axes.margins(0.15)
         class_legend(figure, schema.classes, schema.target.column)
+        is_sparse = len(nearest.points) <= _FEW_POINTS
         labels = [
-            ": ".join([short(near.name, 16)] * nearest.is_named + [number(near.distance)] * (len(found) <= _FEW_POINTS))
+            ": ".join([short(near.name, 16)] * nearest.is_named + [number(near.distance)] * is_sparse)
             for near in found[:_MOST_LABELS]
         ]
         if any(labels):
@@ -47,6 +49,8 @@ def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
             _label(axes, labels, x, y)
     others = len(schema.features) + len(schema.unsummarised) > 2
     title = "The row (a star), joined to the neighbours that vote"
+    if sum(near.stored["n"] for near in found) < subject.rows:
+        title += f", among the {len(found)} nearest points"
     return Picture.of_figure(title + ". The distance also counts the columns that are not drawn" * others, figure)
 
 

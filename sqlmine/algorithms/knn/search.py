@@ -1,4 +1,8 @@
-"""The search for a row's neighbours: measure, sort, keep k, vote."""
+"""The search for a row's neighbours: measure, sort, keep k, vote.
+
+Every row as near as the k-th votes. The search is exact. A large model cuts its rows into cells. The k-th distance
+within a row's own cell is an upper bound, so only the cells whose bounding box lies within that bound are read.
+"""
 
 from __future__ import annotations
 
