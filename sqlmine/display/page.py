@@ -25,6 +25,7 @@ from sqlmine.sources.output import check_output, whole_file
 from sqlmine.sources.values import rows_of
 
 _MOST_SQL_LINES = 240
+MOST_LINES_TO_RUN = 700  # a query that is meant to be copied is of no use once it is cut
 _LONGEST_SQL_LINE = 800
 _MOST_COLUMNS = 24
 _MOST_ITEMS = 6
@@ -50,6 +51,7 @@ class Sql:
     text: str
     caption: str = "SQL"
     opened: bool = True  # an exercise folds it, since it can give the answer away
+    most: int = _MOST_SQL_LINES
 
 
 @dataclass(frozen=True)
@@ -259,7 +261,7 @@ def _grid(part: Grid) -> str:
 
 def _sql(part: Sql, opened: bool) -> str:
     lines = part.text.splitlines()
-    kept = [line[:_LONGEST_SQL_LINE] for line in lines[:_MOST_SQL_LINES]]
+    kept = [line[:_LONGEST_SQL_LINE] for line in lines[: part.most]]
     code = highlight("\n".join(kept), PostgresLexer(), HtmlFormatter(cssclass="sql"))
     rest = LeftOut(f"the rest of this query, which has {len(lines):,} lines and {len(part.text):,} characters")
     cut = _html(rest, False) * (kept != lines)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Lesson
 from sqlmine.algorithms.lessons.subject import STORED_ROWS, Row
-from sqlmine.display.page import Answer, Part, Shown, Sql
+from sqlmine.display.page import MOST_LINES_TO_RUN, Answer, Part, Shown, Sql
 from sqlmine.query.templates import render
 from sqlmine.scoring.explanation import CHOICE
 
@@ -50,4 +50,4 @@ def _scoring_sql(lesson: Lesson, row: Row) -> Sql:
         caption += ". It reads the model's table in the catalog; `sqlmine export` writes SQL that needs none"
     query = subject.query(row, {"prediction": subject.scoring.label, "probability": subject.scoring.probability})
     sql = subject.self_contained(query, kept[1]) if kept else render(query, subject.engine.dialect)
-    return Sql(sql, caption, opened=False)
+    return Sql(sql, caption, opened=False, most=MOST_LINES_TO_RUN)

@@ -65,7 +65,7 @@ def test_the_bayes_example_is_read_off_the_page(duck, tmp_path):
 
 def test_smoothing_is_put_in(duck, tmp_path):
     rows = table_rows(lesson_of(duck, tmp_path, *BAYES))
-    assert ["31..40", "(4+1)/(9+3) = 5/12", "(0+1)/(5+3) = 1/8"] in rows
+    assert ["31..40", "(4+1) / (9+3) = 5/12", "(0+1) / (5+3) = 1/8"] in rows
 
 
 def test_the_knn_example_is_read_off_the_page_and_its_sql_runs_anywhere(duck, tmp_path):

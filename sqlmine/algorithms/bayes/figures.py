@@ -32,7 +32,7 @@ def counted(share: Share, smoothing: float, values: int) -> str:
     if not smoothing:
         return f"{fraction(share)} = {number(share.value)}"
     count, whole = count_of(share, smoothing), round(share.denominator - smoothing * values, 9)
-    return f"({plain(count)}+{plain(smoothing)})/({plain(whole)}+{plain(smoothing * values)}) = {factor(share)}"
+    return f"({plain(count)}+{plain(smoothing)}) / ({plain(whole)}+{plain(smoothing * values)}) = {factor(share)}"
 
 
 def count_of(share: Share, smoothing: float) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes import params as bayes
@@ -13,20 +14,20 @@ from sqlmine.algorithms.bayes.pictures import likelihoods
 from sqlmine.algorithms.bayes.posterior import composites
 from sqlmine.algorithms.bayes.worked import worked
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
-from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
 from sqlmine.display.page import Answer, Beside, Card, Equation, LeftOut, Part, number, plain
 from sqlmine.features.schema import OTHER, Feature, Shape
 
 _MOST_TABLES = 8
 _MOST_LINES = 12
+_COUNTED = "The SQL that counted them"
 
 
 class BayesLesson(Lesson[bayes.BayesParams]):
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self.params = self.fitted.params
-        self.smoothing = subject.options.get("smoothing", 0)
+        self.smoothing = subject.options.get("smoothing", subject.scoring.classifier.options["smoothing"].default)
         # The places and the names of the classes that are shown, the commonest first.
         self.places = sorted(range(len(self.schema.classes)), key=lambda c: -self.params["priors"][c])[:MOST_CLASSES]
         self.classes = [text.shown(self.schema.classes[c]) for c in self.places]
@@ -68,10 +69,6 @@ class BayesLesson(Lesson[bayes.BayesParams]):
     def _is_weighted(self) -> bool:
         return any(map(self.subject.options.get, ("sample_weight", "class_weight")))
 
-    def _sql(self, title: str, caption: str = "The SQL that counted them", *, opened: bool = False) -> list[Part]:
-        """After an update, the last such step is the one that gave the figures."""
-        return [sql_of(step, caption, opened=opened) for step in self.steps if step.title.startswith(title)][-1:]
-
     def _most_important(self, *, numeric: bool, most: int) -> tuple[list[int], list[Part]]:
         """The places of such features, and a notice if those are not all."""
         found = [at for at, feature in enumerate(self.schema.features) if feature.numeric == numeric]
@@ -86,7 +83,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         priors = bayes.priors(self.params)
         for c, label in zip(self.places, self.classes, strict=True):
             yield Equation(f"P({label})", fraction(priors[c]), number(priors[c].value))
-        yield from self._sql("The prior of each class", opened=True)
+        yield from self.sql_titled("The prior of each class", _COUNTED, opened=True)
 
     def _categories(self) -> Iterator[Part]:
         yield "Take the rows of one class. The share of them that have a value is its likelihood, P(value | class)."
@@ -96,12 +93,14 @@ class BayesLesson(Lesson[bayes.BayesParams]):
                 "each of the column's values to the class's count."
             )
         else:
-            yield "There is no smoothing." if "smoothing" in self.subject.options else "The counts include smoothing."
+            yield "There is no smoothing."
         chosen, notice = self._most_important(numeric=False, most=_MOST_TABLES)
-        yield Beside([list(self._category(at)) for at in chosen])
+        tables = [list(self._category(at)) for at in chosen]
+        is_narrow = len(self.classes) == 2 and self.subject.rows < 100
+        yield from [Beside(tables)] if is_narrow else chain(*tables)
         yield from notice
         yield from self._zeros(chosen)
-        yield from self._sql("The likelihood of each category")
+        yield from self.sql_titled("The likelihood of each category", _COUNTED)
 
     def _category(self, at: int) -> Iterator[Part]:
         feature, table = self.schema.features[at], bayes.likelihoods(self.params, at)
@@ -165,7 +164,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             )
         if shared:
             yield f"In {', '.join(shared)}, a long tail widens one class, so all the classes share one deviation."
-        yield from self._sql("The mean and variance", "The SQL that measured them")
+        yield from self.sql_titled("The mean and variance", "The SQL that measured them")
 
     def _one_curve(self, at: int) -> Iterator[Part]:
         """The arithmetic, if the class has few rows."""
@@ -178,7 +177,8 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         if n == len(values) and math.isclose(sum(values) / n, mean):
             of = f"{feature.name} in {self.classes[0]}"
             squares = " + ".join(f"({plain(x)} − {plain(mean, bracketed=True)})²" for x in values)
-            yield Equation(f"mean of {of}", f"({' + '.join(map(plain, values))}) / {len(values)}", plain(mean, 5))
+            total = " + ".join(map(plain, values)).replace("+ −", "− ")
+            yield Equation(f"mean of {of}", f"({total}) / {len(values)}", plain(mean, 5))
             yield Equation(f"deviation of {of}", f"√(({squares}) / {len(values)})", plain(math.sqrt(variance), 4))
 
     def _terms(self, feature: Feature, fit: bayes.TermCounts) -> Iterator[Part]:
@@ -199,7 +199,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         yield by_class(noun, self.classes, lines, f"P({noun} | class)")
         if size > _MOST_LINES:
             yield LeftOut(text.counted(size - _MOST_LINES, f"less telling {noun}"))
-        yield from self._sql(f"The likelihood of each term of {feature.name} in")
+        yield from self.sql_titled(f"The likelihood of each term of {feature.name} in", _COUNTED)
 
     def _calibration(self, calibration: bayes.Calibration) -> Iterator[Part]:
         yield (
@@ -211,4 +211,4 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         if any(shifts := calibration["shifts"]):
             each = (f"{plain(shifts[c], 4)} for {label}" for c, label in zip(self.places, self.classes, strict=True))
             yield f"The labels were worse than guessing, so each score also gets a shift: {', '.join(each)}."
-        yield from self._sql("Count the rows by their margins", "The SQL that scored the training rows for it")
+        yield from self.sql_titled("Count the rows by their margins", "The SQL that scored the training rows for it")

@@ -22,7 +22,7 @@ def likelihoods(fitted: FittedModel, ranking: Sequence[float]) -> Picture:
     with new_figure(8, 4) as figure:
         for axes, at in zip(panels(figure, len(chosen)), chosen, strict=True):
             feature = features[at]
-            axes.set_title(short(feature.name), fontsize=10)
+            axes.set_title(short(feature.name, 20), fontsize=10)
             if feature.numeric:
                 margin = (feature.high - feature.low) / 8 or 1
                 x = np.linspace(feature.low - margin, feature.high + margin, 300)

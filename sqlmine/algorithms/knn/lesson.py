@@ -16,7 +16,19 @@ from sqlmine.algorithms.knn.space import KnnParams, Space
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, STORED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.page import Answer, Card, Equation, LeftOut, Part, Shown, Sql, Verbatim, number, plain
+from sqlmine.display.page import (
+    MOST_LINES_TO_RUN,
+    Answer,
+    Card,
+    Equation,
+    LeftOut,
+    Part,
+    Shown,
+    Sql,
+    Verbatim,
+    number,
+    plain,
+)
 from sqlmine.display.picture import can_plot
 from sqlmine.query import nodes as q
 
@@ -82,9 +94,6 @@ class NeighboursLesson(Lesson[KnnParams]):
         found = zip(self.schema.features, self.space.means, self.space.scales or (), strict=False)
         return [(feature.name, mean, scale) for feature, mean, scale in found if feature.numeric]
 
-    def _sql(self, title: str, caption: str) -> list[Part]:
-        return [sql_of(step, caption) for step in self.steps if step.title.startswith(title)][-1:]
-
     def _scales(self) -> Iterator[Part]:
         features = self.schema.features
         if self._scaled:
@@ -95,7 +104,7 @@ class NeighboursLesson(Lesson[KnnParams]):
             )
             lines = [(name, plain(mean), plain(scale)) for name, mean, scale in self._scaled]
             yield Shown(_table(["column", "mean", "deviation"], lines), answers=(1, 2))
-            yield from self._sql("The mean and variance", "The SQL that measured them, class by class")
+            yield from self.sql_titled("The mean and variance", "The SQL that measured them, class by class")
         elif any(feature.numeric for feature in features):
             yield "The numbers are used as they are (scale=False), so a column with a wider range counts for more."
         if any(feature.numeric and feature.has_missing for feature in features):
@@ -115,7 +124,7 @@ class NeighboursLesson(Lesson[KnnParams]):
         yield f"All {rows:,} rows are kept as points, with their classes.{merged * (points < rows)}"
         if self.params["full_cells"]:
             yield "The points are also sorted into cells, so that a search can skip the far ones. That changes no vote."
-        yield from self._sql("Store each distinct point", "The SQL that stored them")
+        yield from self.sql_titled("Store each distinct point", "The SQL that stored them")
 
     def _choice(self) -> Iterator[Part]:
         k = self.params["k"]
@@ -178,7 +187,8 @@ class NeighboursLesson(Lesson[KnnParams]):
         query = nearest.query(STORED_ROWS, columns, [*map(q.col, shown), q.internal("distance")])
         is_opened = nearest.is_named and is_short and is_narrow
         sql = self.subject.self_contained(query, nearest.stored_rows())
-        yield Sql(sql, "The SQL that measures them. The nearest rows are written in, so it runs as it is", is_opened)
+        caption = "The SQL that measures them. The nearest rows are written in, so it runs as it is"
+        yield Sql(sql, caption, is_opened, MOST_LINES_TO_RUN)
 
     def _by_column(self, nearest: Nearest) -> Iterator[Part]:
         near = next((near for near in nearest.points if near.distance), nearest.points[0])
@@ -188,10 +198,11 @@ class NeighboursLesson(Lesson[KnnParams]):
         ]
         pairs += [(vector.feature.name, "", "") for vector in self.space.vectors]
         lines = [
-            (*pair, " = ".join(dict.fromkeys([working, number(term)])))
+            (*pair, " = ".join(dict.fromkeys([working, number(round(term, 3) if self._scaled else term)])))
             for pair, (working, term) in zip(pairs, terms, strict=True)
         ]
-        yield f"For the nearest row that differs, column by column{', with each number scaled to its z' * bool(self._scaled)}:"
+        scaled = ", with each number scaled to its z" * bool(self._scaled)
+        yield f"For the nearest row that differs, column by column{scaled}:"
         yield Shown(_table(["column", near.name or "the nearest", "the row", "adds"], lines), most=_MOST_LINES)
         yield Equation("distance", nearest.working(near), number(near.distance))
 
@@ -205,7 +216,7 @@ class NeighboursLesson(Lesson[KnnParams]):
         found, size = list(map(float, self.subject.values(row, results).values())), len(schema.classes)
         votes, shares, extra = found[:size], found[size:], self.params.get("prior_votes")
         who = ": " + ", ".join(near.name for near in voters)
-        yield f"The nearest rows vote{who * nearest.is_named}."
+        yield f"The nearest rows vote{who}." if nearest.is_named else "The rows that are marked above vote."
         if not voters[0].distance:
             yield "The first is at distance 0: the row itself, or one just like it, is among the stored rows."
         if (count := sum(near.stored["n"] for near in voters)) > k:

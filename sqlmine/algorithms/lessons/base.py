@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sqlmine.algorithms.base import FittedModel, P
 from sqlmine.algorithms.lessons import charts, maps
-from sqlmine.algorithms.lessons.statements import statements
+from sqlmine.algorithms.lessons.statements import sql_of, statements
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, Row, RowChoice, Subject
 from sqlmine.display.page import Answer, Part, Shown
 from sqlmine.display.picture import Diagram, Picture, can_plot
@@ -63,6 +63,10 @@ class Lesson(Generic[P]):
     def details(self, name: str) -> list[Any]:
         """What `Workspace.detail` recorded. There is nothing unless training was repeated."""
         return [found for step in self.steps for found in step.details.get(name, ())]
+
+    def sql_titled(self, start: str, caption: str, *, opened: bool = False) -> Sequence[Part]:
+        """The SQL of the last step whose title starts so, if there is one."""
+        return [sql_of(step, caption, opened=opened) for step in self.steps if step.title.startswith(start)][-1:]
 
     def drawn(self, *kinds: str) -> Iterator[Part]:
         """Those of the pictures that the model has and that can be drawn here."""
