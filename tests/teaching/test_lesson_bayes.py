@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.support.data import EXAMPLES
 from tests.support.pages import assert_in_order, lesson_of, table_rows, visible_text
 
 CUSTOMER = {"age": "<=30", "income": "medium", "student": "yes", "credit_rating": "fair"}
@@ -79,6 +80,14 @@ def test_the_knn_example_is_read_off_the_page_and_its_sql_runs_anywhere(duck, tm
     found = {name: (round(far, 3), votes) for name, *_, far, votes in run_as_shown(page, "The SQL that measures")}
     assert found == {"S1": (4, True), "S2": (5, False), "S3": (3, True), "S4": (3.606, True)}
     assert run_as_shown(page, "The query that scores this row") == [("Fail", pytest.approx(2 / 3))]
+
+
+@pytest.mark.manual
+def test_the_picture_names_the_rows(duck, monkeypatch):
+    monkeypatch.undo()
+    model = duck.db.train("m", EXAMPLES / "students.csv", target="result", algorithm="knn", k=3, scale=False)
+    [axes] = model.plot("neighbours", row=STUDENT[-1]).figure.axes
+    assert {note.get_text() for note in axes.texts} == {"S1: 4", "S2: 5", "S3: 3", "S4: 3.606"}
 
 
 def test_an_exercise_gives_nothing_away(duck, tmp_path):

@@ -103,7 +103,9 @@ class NeighboursLesson(Lesson[KnnParams]):
                 "nearly always has one value."
             )
             lines = [(name, plain(mean), plain(scale)) for name, mean, scale in self._scaled]
-            yield Shown(_table(["column", "mean", "deviation"], lines), answers=(1, 2))
+            yield Shown(
+                _table(["column", "mean", "deviation"], lines), answers=(1, 2) * (self.params["rows"] <= FEW_ROWS)
+            )
             yield from self.sql_titled("The mean and variance", "The SQL that measured them, class by class")
         elif any(feature.numeric for feature in features):
             yield "The numbers are used as they are (scale=False), so a column with a wider range counts for more."
@@ -232,7 +234,7 @@ class NeighboursLesson(Lesson[KnnParams]):
         ranked = sorted((c for c in range(size) if totals[c]), key=lambda c: -totals[c])
         for c in ranked[:_MOST_ADDED]:
             added = [
-                plain(near.counts[c], 5) + f"/{plain(near.distance, 4)}" * (by_distance and not is_exact)
+                plain(near.counts[c], 5) + f"/{plain(near.distance, 5)}" * (by_distance and not is_exact)
                 for near in voters
                 if near.counts[c]
             ]

@@ -37,7 +37,7 @@ def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
         for at in range(len(nearest.voters)):
             axes.plot([x[-1], x[at]], [y[-1], y[at]], color="#888888", linewidth=1, zorder=1)
         axes.scatter(x[-1], y[-1], marker="*", s=220, c="black", zorder=3)
-        axes.margins(0.15)
+        axes.margins(0.25, 0.12)
         class_legend(figure, schema.classes, schema.target.column)
         is_sparse = len(nearest.points) <= _FEW_POINTS
         labels = [
@@ -61,7 +61,8 @@ def _label(axes: Any, labels: Sequence[str], x: Any, y: Any) -> None:
     spots = axes.transData.transform(np.column_stack([x, y]))
     taken = [Bbox([spot - 4, spot + 4]) for spot in spots if np.isfinite(spot).all()]
     for at, label in enumerate(labels):
-        for across, up in ((1, 1), (-1, 1), (1, -1), (-1, -1)) if np.isfinite(spots[at]).all() else ():
+        a, b = np.where(spots[at] < spots[-1], -1, 1)  # away from the star, and so from the lines
+        for across, up in ((a, b), (a, -b), (-a, b), (-a, -b)) if np.isfinite(spots[at]).all() else ():
             sides = {"ha": "left" if across > 0 else "right", "va": "bottom" if up > 0 else "top"}
             note = axes.annotate(
                 label,
