@@ -82,7 +82,11 @@ class TreeClassifier(Classifier[TreeParams]):
         binding = " and ".join(f"{option}={size:g}" for option, size in limits.items() if size > 1)
         raise FirstSplitError(
             f'first_split names "{name}", which cannot split the {data.count:,} training rows'
-            + (f" with {binding}. Lower that, or name another column." if binding else ": its values vary too little.")
+            + (
+                f" with {binding}. Lower the limit, or name another column."
+                if binding
+                else ": its values vary too little."
+            )
         )
 
     def fit_together(self, folds: Folds, options: Options) -> Iterator[FittedTree] | None:
