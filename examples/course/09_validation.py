@@ -17,4 +17,16 @@ for name, splitting in {
     print(f"{name}: {report.accuracy:.1%} of {report.rows:,} predictions")
 print(f"The .632 estimate adds in the model's own rows: {report.accuracy_632:.1%}")
 
+# On fourteen rows, the split and every metric can be followed by hand.
+for name, splitting in {
+    "holdout": {"method": "holdout"},
+    "kfold": {"folds": 3},
+    "loo": {"method": "loo"},
+    "bootstrap": {"method": "bootstrap", "repeats": 5},
+}.items():
+    report = db.validate("tennis", target="PlayTennis", algorithm="id3", **splitting)
+    report.lesson(f"{name}.html")
+    if name == "kfold":
+        report.lesson("kfold_exercise.html", exercise=True)
+
 show("Is one method really better?", db.compare("penguins", target="sex", algorithms=["naive_bayes", "knn", "id3"]))

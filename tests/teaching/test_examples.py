@@ -34,6 +34,13 @@ FIGURES = {
     "09_validation": ["suspiciously perfect", "Leave-one-out"],
     "10_spam": ["prize, free, now, call", "spam: 0.972"],
 }
+PAGES = {
+    "02_id3": ["tennis", "tennis_exercise"],
+    "04_naive_bayes": ["bayes", "bayes_exercise"],
+    "05_nearest_neighbours": ["neighbours", "neighbours_exercise"],
+    "09_validation": ["holdout", "kfold", "kfold_exercise", "loo", "bootstrap"],
+    "10_spam": ["spam"],
+}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +51,7 @@ FIGURES = {
 def test_an_example(script, tmp_path):
     output = subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True)
     assert [figure for figure in FIGURES[script.stem] if figure not in output] == []
+    assert {page.stem for page in tmp_path.glob("*.html")} == set(PAGES.get(script.stem, []))
 
 
 SQL_FILES = {path.stem: path.read_text("utf-8") for path in sorted(ROOT.glob("examples/course/sql/*.sql"))}
