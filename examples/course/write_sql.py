@@ -128,8 +128,7 @@ def confusion_matrix():
         "rest follow from it. The model is a tree of one question. It is judged on its own rows here, which "
         "flatters it; 09_cross_validation.sql does better.",
         "tennis",
-        # Cross-validation has a view of this name, and both may run in one session.
-        [*(part.replace("sqlmine_scored", "sqlmine_judged") for part in body), prediction(model, TENNIS[2])],
+        [*body, prediction(model, TENNIS[2])],
         "Work out the accuracy and the precision of Yes from the grid. Then make D9 a 'No', and see which cells move.",
     )
 
@@ -142,7 +141,8 @@ def cross_validation():
         "each fold is the new rows for a tree of one question that learnt from the other. Both trees "
         "grow in one statement, as nodes 1 and 2, and are then written into the scoring step.",
         "tennis",
-        judged(report, *titles),
+        # A view cannot replace a table, nor a table a view, and the other files may have run in this session.
+        [re.sub(r"sqlmine_(rows|scored)\b", r"sqlmine_all_\1", part) for part in judged(report, *titles)],
         "Compare the accuracy with that in 09_confusion_matrix.sql. Then run `FROM sqlmine_parts ORDER BY part` "
         "to see the rows of each fold.",
     )

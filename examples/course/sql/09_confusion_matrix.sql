@@ -88,7 +88,7 @@ SET VARIABLE guard = (
   ) AS now_and_then GROUP BY node, attribute, value HAVING COUNT(*) = 1);
 
 .print "\nStep 4. Score the labelled rows"
-CREATE OR REPLACE TEMP TABLE sqlmine_judged AS
+CREATE OR REPLACE TEMP TABLE sqlmine_scored AS
 SELECT *
 FROM (
   WITH sqlmine_tree AS (
@@ -124,7 +124,7 @@ SELECT
       - 2 * CASE actual WHEN 'No' THEN "p_No" WHEN 'Yes' THEN "p_Yes" ELSE 0e0 END + 1) / 2)
       AS brier,
   SUM(CAST(NULL AS DOUBLE)) AS cost
-FROM sqlmine_judged
+FROM sqlmine_scored
 GROUP BY actual, predicted;
 SELECT * FROM sqlmine_confusion
 ORDER BY "actual" ASC NULLS LAST, "predicted" ASC NULLS LAST LIMIT 200;
@@ -135,7 +135,7 @@ CREATE OR REPLACE TEMP TABLE sqlmine_ranked AS
 -- into those of the class (true positives) and the others (false positives).
 WITH scores AS (
   SELECT actual, 'Yes' AS label, "p_Yes" AS score
-  FROM sqlmine_judged
+  FROM sqlmine_scored
 ), tied AS (
   SELECT
     label, score,

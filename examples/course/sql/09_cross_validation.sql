@@ -25,13 +25,15 @@ CREATE OR REPLACE TEMP TABLE tennis AS FROM (VALUES
 FROM tennis;
 
 .print "\nStep 1. Read the labelled rows"
-CREATE OR REPLACE TEMP VIEW sqlmine_rows AS
+CREATE OR REPLACE TEMP TABLE sqlmine_all_rows AS
 -- The rows to learn from: the chosen columns, and each row's class as `label`.
-SELECT "Outlook", "Temperature", "Humidity", "Wind", "PlayTennis" AS label
+SELECT "Outlook", "Temperature", "Humidity", "Wind", "PlayTennis" AS label,
+  ROW_NUMBER() OVER () AS row_place,
+  CAST("Day" AS VARCHAR) AS row_name
 FROM "tennis";
 SET VARIABLE guard = (
   SELECT ERROR('A row has a missing value or a class that this SQL does not expect. Train again.')
-  FROM sqlmine_rows
+  FROM sqlmine_all_rows
   WHERE "Outlook" IS NULL OR "Temperature" IS NULL OR "Humidity" IS NULL OR "Wind" IS NULL
     OR label IS NULL OR label NOT IN ('No', 'Yes'));
 
@@ -50,7 +52,7 @@ FROM (
           *,
           CAST(HASH(HASH(1000003, "Outlook", "Temperature", "Humidity", "Wind",
             label)) >> 4 AS BIGINT) AS row_hash
-        FROM sqlmine_rows
+        FROM sqlmine_all_rows
       ), numbered AS (
         -- Numbering identical rows lets them draw different numbers.
         SELECT *, ROW_NUMBER() OVER (PARTITION BY row_hash ORDER BY row_hash ASC) AS copy_number
@@ -64,7 +66,7 @@ FROM (
   )
   SELECT
     CAST(0 + (CAST(split_place - 1 AS BIGINT) % 2 + 1) AS INTEGER) AS part,
-    "Outlook", "Temperature", "Humidity", "Wind", label
+    "Outlook", "Temperature", "Humidity", "Wind", label, row_place, row_name
   FROM ordered
 ) AS assigned;
 
@@ -148,11 +150,11 @@ SET VARIABLE guard = (
 
 .print "\nStep 6. Score each fold's unseen rows by its own model"
 CREATE OR REPLACE TEMP TABLE sqlmine_held_out AS
-SELECT part, label AS actual, "p_No", "p_Yes"
+SELECT part, row_place, label AS actual, "p_No", "p_Yes"
 FROM (
   WITH sqlmine_tree AS (
     -- The tree. It gives the number of the leaf that the row reaches.
-    SELECT "part", "label", "Outlook",
+    SELECT "part", "row_place", "label", "Outlook",
       CASE
         WHEN "Outlook" = 'Overcast' THEN 1
         WHEN "Outlook" = 'Rain' THEN 2
@@ -166,17 +168,17 @@ FROM (
     ) AS tested
   )
   -- The probability of each class.
-  SELECT "part", "label",
+  SELECT "part", "row_place", "label",
     [0e0, 0.5e0, 0.5e0, 0.2857142857142857e0][leaf] AS p_No,
     [1e0, 0.5e0, 0.5e0, 0.7142857142857143e0][leaf] AS p_Yes
   FROM sqlmine_tree
 ) AS scored
 UNION ALL
-SELECT part, label AS actual, "p_No", "p_Yes"
+SELECT part, row_place, label AS actual, "p_No", "p_Yes"
 FROM (
   WITH sqlmine_tree AS (
     -- The tree. It gives the number of the leaf that the row reaches.
-    SELECT "part", "label", "Temperature",
+    SELECT "part", "row_place", "label", "Temperature",
       CASE
         WHEN "Temperature" = 'Cool' THEN 1
         WHEN "Temperature" = 'Hot' THEN 2
@@ -190,14 +192,14 @@ FROM (
     ) AS tested
   )
   -- The probability of each class.
-  SELECT "part", "label",
+  SELECT "part", "row_place", "label",
     [0e0, 1e0, 0.3333333333333333e0, 0.42857142857142855e0][leaf] AS p_No,
     [1e0, 0e0, 0.6666666666666666e0, 0.5714285714285714e0][leaf] AS p_Yes
   FROM sqlmine_tree
 ) AS scored;
 
 .print "\nStep 7. Pool the folds, and decide each row's label"
-CREATE OR REPLACE TEMP VIEW sqlmine_scored AS
+CREATE OR REPLACE TEMP VIEW sqlmine_all_scored AS
 SELECT *,
   ['No', 'Yes'][CASE WHEN "p_Yes" > "p_No" + 1e-10 THEN 2 ELSE 1 END] AS predicted
 FROM (
@@ -213,7 +215,7 @@ SELECT
   -AVG(LN(GREATEST(CASE actual WHEN 'No' THEN "p_No" WHEN 'Yes' THEN "p_Yes" ELSE 0e0 END,
     2.220446049250313e-16))) AS log_loss,
   AVG(CAST(NULL AS DOUBLE)) AS cost
-FROM sqlmine_scored
+FROM sqlmine_all_scored
 GROUP BY part
 ORDER BY part ASC;
 
@@ -229,7 +231,7 @@ SELECT
       - 2 * CASE actual WHEN 'No' THEN "p_No" WHEN 'Yes' THEN "p_Yes" ELSE 0e0 END + 1) / 2)
       AS brier,
   SUM(CAST(NULL AS DOUBLE)) AS cost
-FROM sqlmine_scored
+FROM sqlmine_all_scored
 GROUP BY actual, predicted;
 SELECT * FROM sqlmine_confusion
 ORDER BY "actual" ASC NULLS LAST, "predicted" ASC NULLS LAST LIMIT 200;
