@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.linear.calibration import PlattParams
 from sqlmine.algorithms.linear.design import Design, DesignParams
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.features.schema import Schema
@@ -32,6 +33,7 @@ class KernelParams(TypedDict):
     intercepts: list[float]
     importance: list[float]
     history: dict[str, list[float]]
+    platt: NotRequired[PlattParams]
 
 
 def landmark_columns(design: Design, outputs: int) -> list[str]:
@@ -75,18 +77,29 @@ class KernelModel:
         capped, degree = q.greatest(q.least(measure, q.double(cap)), q.double(-cap)), q.integer(self.params["degree"])
         return formula("kernel/polynomial", gamma=q.number(gamma), dot_product=capped, degree=degree)
 
+    @property
+    def _stored(self) -> Fragment:
+        """The landmarks, with a column for each axis and each alpha."""
+        alphas = outputs_of(self.schema, "alpha")
+        assert self.landmarks is not None
+        names = [*(axis.name for axis in self._design.axes), *alphas]
+        columns = map(q.col, landmark_columns(self._design, len(alphas)))
+        return select(list(map(q.named, columns, names)), self.landmarks)
+
+    def kernels(self, axes: Sequence[float]) -> Fragment:
+        """Each landmark, with its `measure` and `kernel` against the row that has these axes."""
+        point = list(map(q.named, map(q.double, axes), (axis.name for axis in self._design.axes)))
+        slots = {"measure": q.add(*self._terms()), "kernel": self._kernel(q.internal("measure"))}
+        return bind("kernel/kernels", landmarks=self._stored, point=point, **slots)
+
     def _summed(self, name: str, comment: str, parts: Sequence[Expr], sums: dict[str, Expr], *more: Expr) -> Search:
         """`parts` are columns over each pair of a row and a landmark, and `sums` aggregate them. `more` are keys."""
-        alphas, table = outputs_of(self.schema, "alpha"), self.landmarks
-        assert table is not None
-        axes = [axis.name for axis in self._design.axes]
-        names = zip(landmark_columns(self._design, len(alphas)), [*axes, *alphas], strict=True)
-        stored, keys = [q.named(q.col(column), name) for column, name in names], [*axes, *(key.name for key in more)]
+        keys = [key.name for key in (*self._design.axes, *more)]
 
         def query(points: Points) -> Fragment:
             return bind(
                 "kernel/kernel_sums",
-                landmarks=select(stored, table),
+                landmarks=self._stored,
                 points=points.rows,
                 columns=[
                     *(q.col(k, "queries") for k in keys),

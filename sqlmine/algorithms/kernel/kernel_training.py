@@ -22,7 +22,7 @@ from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 
-_SAMPLE_ROWS = 8_000
+SAMPLE_ROWS = 8_000
 _MOST_SAMPLE_STEPS = 500
 _ROWS_AT_ONCE = 1_024
 # The rows are shuffled, so the first of an output's support vectors give its Hessian nearly as well as all.
@@ -136,7 +136,7 @@ def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.T
     """The parameters, and the table of landmarks."""
     design = Design.learn(data)
     blocks, classes = Blocks(data, design, "sqlmine_kernel_sums"), len(data.schema.classes)
-    sample = blocks.first(_SAMPLE_ROWS)
+    sample = blocks.first(SAMPLE_ROWS)
     landmarks = _landmarks(sample, options["landmarks"])
     data.work.note(f"{len(landmarks):,} distinct rows of the sample become the landmarks.")
     machine = _Machine(Kernel(design, landmarks, options), options["C"], classes, rough=data.count > _ROUGH_ROWS)
@@ -162,6 +162,7 @@ def fit_kernel(data: TrainingSet, options: Options) -> tuple[KernelParams, exp.T
         "degree": options["degree"],
         "landmarks": len(landmarks),
         "intercepts": (alphas[-1] + shifts).tolist(),
+        "platt": {"slope": factor, "offsets": shifts.tolist()},
         "importance": permutation_importance(sample, lambda axes: softmax_of(machine.margins(axes) * factor + shifts)),
         "history": {"loss": history},
     }, table

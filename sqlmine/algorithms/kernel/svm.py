@@ -1,9 +1,9 @@
 """Support vector machine: the widest margin between each class and the rest.
 
-minimise  C * sum over rows of max(0, 1 - side * margin)^2 + half the squared length of the weights
+minimise  C * sum over rows of max(0, 1 - y * decision value)^2 + half the squared length of the weights
 
-The linear machine is trained by SQL aggregates. With a kernel, the margin is a weighted sum of the row's
-kernel with each of a bounded set of landmarks. Platt scaling turns margins into probabilities.
+The linear machine is trained by SQL aggregates. With a kernel, the decision value is a weighted sum of the row's
+kernel with each of a bounded set of landmarks. Platt scaling turns decision values into probabilities.
 """
 
 from __future__ import annotations
@@ -51,7 +51,10 @@ class SVM(Classifier[SVMParams]):
         return _machine(fitted).plan()
 
     def explain(self, fitted: FittedModel[SVMParams]) -> Explanation:
-        """How much lower the log-odds against the runner-up would be if each feature were unknown."""
+        """How much lower the log-odds against the runner-up would be if each feature were unknown.
+
+        With the linear kernel they add up to those log-odds, together with the average row's. With another they do not.
+        """
         return _machine(fitted).explanation()
 
     def importance(self, fitted: FittedModel[SVMParams]) -> list[float]:

@@ -71,6 +71,8 @@ class Lesson(Generic[P]):
     def drawn(self, *kinds: str) -> Iterator[Part]:
         """Those of the pictures that the model has and that can be drawn here."""
         pictures = self.pictures() if can_plot() else {}
+        if "regions" in kinds and "regions" in pictures and not maps.is_telling(self.subject):
+            del pictures["regions"]
         for kind in kinds:
             if kind in pictures and isinstance(picture := pictures[kind](), Picture):
                 yield [picture]

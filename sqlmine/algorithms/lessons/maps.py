@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sqlmine.algorithms.lessons.charts import class_legend
-from sqlmine.algorithms.lessons.subject import Subject
+from sqlmine.algorithms.lessons.subject import Row, Subject
 from sqlmine.display.picture import Picture, colour, new_figure, short
+from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
 
 _GRID = 90
 _MOST_LEVELS = 12
+MOST_NAMED = 30
+_MOST_HELD = 4
 
 
 class Axis:
@@ -32,6 +37,8 @@ class Axis:
         else:
             self.grid = sorted(sorted(feature.levels, key=lambda level: -known.count(level))[:_MOST_LEVELS]) or [None]
             self.places = np.arange(len(self.grid), dtype=float)
+        step = self.places[1] - self.places[0] if feature.numeric else 1
+        self.edges = np.append(self.places, self.places[-1] + step) - step / 2
 
     def of(self, values: Sequence[Any], seed: int) -> Any:
         if self.feature.numeric:
@@ -70,31 +77,103 @@ def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature
     return by_name[names[0].lower()], by_name[names[1].lower()]
 
 
-def scatter(axes: Any, subject: Subject, sides: Sequence[Axis], rows: Sequence[Record], **style: Any) -> None:
-    x, y = (side.of([row[side.feature.input_name] for row in rows], seed) for seed, side in enumerate(sides))
-    colours = [colour(subject.schema.classes.index(row["label"])) for row in rows]
-    axes.scatter(x, y, c=colours, edgecolors="white", linewidths=0.5, **style)
+def scatter(axes: Any, subject: Subject, sides: Sequence[Axis], rows: Sequence[Record], **style: Any) -> Any:
+    """Gives the place of each row."""
+    places = np.column_stack(
+        [side.of([row[side.feature.input_name] for row in rows], seed) for seed, side in enumerate(sides)]
+    )
+    if len(rows) <= MOST_NAMED and not any(side.feature.numeric for side in sides):
+        places = _side_by_side(places.round())
+    dots(axes, subject.schema.classes, places, rows, edgecolors="white", linewidths=0.5, **style)
     sides[0].label(axes.xaxis)
     sides[1].label(axes.yaxis)
+    return places
+
+
+def dots(axes: Any, classes: Sequence[str], places: Any, rows: Sequence[Record], s: Any, **style: Any) -> None:
+    """A class at a time, since an SVG then holds the dot's shape once. The rarest class comes on top."""
+    for label, _ in Counter(row["label"] for row in rows).most_common():
+        own = [row["label"] == label for row in rows]
+        sizes = np.array(s)[own] if np.ndim(s) else s
+        axes.scatter(*places[own].T, sizes, color=colour(classes.index(label)), **style)
+
+
+def _side_by_side(cells: Any) -> Any:
+    """The rows that share a cell stand in a small grid in it."""
+    places = cells.copy()
+    for one in np.unique(cells, axis=0):
+        inside = np.flatnonzero((cells == one).all(axis=1))
+        columns = math.ceil(math.sqrt(len(inside)))
+        for at, row in enumerate(inside):
+            lines = math.ceil(len(inside) / columns)
+            places[row] += 0.9 * np.array([(at % columns + 0.5) / columns - 0.5, 0.5 - (at // columns + 0.5) / lines])
+    return places
+
+
+def name_rows(axes: Any, places: Any, rows: Sequence[Record]) -> None:
+    """Writes a small table's names beside its rows, wherever there is room. The rest must have been drawn."""
+    from matplotlib.transforms import Bbox
+
+    names: dict[tuple[float, ...], list[str]] = defaultdict(list)
+    for place, row in zip(places, rows if len(rows) <= MOST_NAMED else (), strict=False):
+        if "name" in row and np.isfinite(place).all():
+            names[tuple(place)].append(short(row["name"], 14))
+    if not names:
+        return
+    axes.figure.draw_without_rendering()
+    taken, frame = [Bbox([dot - 5, dot + 5]) for dot in axes.transData.transform(list(names))], axes.bbox.padded(4)
+    spots = ((0, 7, "center", "bottom"), (8, 0, "left", "center"), (-8, 0, "right", "center"), (0, -8, "center", "top"))
+    for place, own in names.items():
+        for x, y, ha, va in spots:
+            style = {"textcoords": "offset points", "ha": ha, "va": va, "fontsize": 8, "in_layout": False}
+            written = axes.annotate(short(", ".join(own), 24), place, (x, y), **style)
+            box = written.get_window_extent()
+            if not box.count_overlaps(taken) and frame.count_contains(box.corners()) == 4:
+                taken.append(box)
+                break
+            written.remove()
+
+
+def rows_to_draw(subject: Subject) -> list[Record]:
+    return subject.named_rows or subject.sample()
+
+
+def is_telling(subject: Subject) -> bool:
+    """A slice along categories shows little: most rows lie outside it, and it has no boundary to follow."""
+    return len(subject.plain_features) == 2 or all(feature.numeric for feature in two_features(subject, None))
+
+
+def held(subject: Subject, sides: Sequence[Feature], row: Row) -> str:
+    """For a caption: where the features that are not sides of the picture stand."""
+    others = [feature for feature in subject.plain_features if feature not in sides]
+    values = [f"{short(feature.name)} = {short(cell(row[feature.input_name], 4))}" for feature in others]
+    values = ["the other features have middling values"] if len(values) > _MOST_HELD else values
+    values += [f"there is no {feature.name}" for feature in subject.schema.composites]
+    return f" in the slice where {', '.join(values)}" * bool(values)
 
 
 def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
     from matplotlib.colors import ListedColormap
 
-    features, sample, classes = two_features(subject, names), subject.sample(), subject.schema.classes
-    across, up = (Axis(feature, [row[feature.input_name] for row in sample]) for feature in features)
-    found = np.zeros((len(up.grid), len(across.grid)))
-    for point in subject.on_grid(subject.middling(sample), (across.feature, across.grid), (up.feature, up.grid)):
+    features, rows, classes = two_features(subject, names), rows_to_draw(subject), subject.schema.classes
+    across, up = (Axis(feature, [row[feature.input_name] for row in rows]) for feature in features)
+    found, middle = np.zeros((len(up.grid), len(across.grid))), subject.middling(rows)
+    for point in subject.on_grid(middle, (across.feature, across.grid), (up.feature, up.grid)):
         found[point["up_place"], point["across_place"]] = point["class"]
     with new_figure(6.6, 4.2) as figure:
         axes = figure.subplots()
         tints = ListedColormap([colour(at) for at in range(len(classes))])
         axes.pcolormesh(
-            across.places, up.places, found, cmap=tints, vmin=0.5, vmax=len(classes) + 0.5, alpha=0.22, rasterized=True
+            across.edges, up.edges, found, cmap=tints, vmin=0.5, vmax=len(classes) + 0.5, alpha=0.22, rasterized=True
         )
-        scatter(axes, subject, (across, up), sample, s=22 if len(sample) > 50 else 60)
+        for side, line in ((across, axes.axvline), (up, axes.axhline)):
+            for edge in () if side.feature.numeric else side.edges[1:-1]:
+                line(edge, color="white", linewidth=3, zorder=1)
+        places = scatter(axes, subject, (across, up), rows, s=22 if len(rows) > 50 else 60, zorder=2)
+        if not across.feature.numeric and len(across.grid) * max(len(short(one, 14)) for one in across.grid) > 48:
+            axes.set_xticks(across.places, [short(one, 14) for one in across.grid], rotation=35, ha="right")
         class_legend(figure, classes, subject.schema.target.column)
-    others = ", with the other features at middling values" * (len(subject.plain_features) > 2)
-    if subject.schema.composites:
-        others += f", where there is no {' or '.join(feature.name for feature in subject.schema.composites)}"
-    return Picture.of_figure(f"The decision regions{others}", figure)
+        name_rows(axes, places, rows)
+    where = held(subject, features, middle)
+    caveat = ". Rows outside the slice may be predicted otherwise" * bool(where and rows)
+    return Picture.of_figure(f"The decision regions{where}{caveat}", figure)

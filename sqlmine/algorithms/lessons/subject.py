@@ -96,10 +96,10 @@ class Subject:
         if self.source is None:
             return []
         with self.open(self.source) as opened:
-            rows = subquery(select(self._labelled(opened), opened.relation), "labelled")
+            rows = subquery(select(self._labelled(opened), opened.relation, self._is_usable(opened)), "labelled")
             order = hashed(0, *(feature.input for feature in self.schema.inputs))
             query = bind("query/first_rows", source=rows, order=q.ascending([order]), rows=q.integer(_SAMPLE_ROWS))
-            return [row for row in self.fetch(query).to_pylist() if row["label"] in self.schema.classes]
+            return list(self.fetch(query).to_pylist())
 
     @cached_property
     def named_rows(self) -> list[Record]:
@@ -198,14 +198,14 @@ class Subject:
         return {feature.input_name: found[name] for name, feature in wanted.items()}
 
     def on_grid(
-        self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]]
+        self, row: Row, across: tuple[Feature, Sequence[Any]], up: tuple[Feature, Sequence[Any]], **more: Expr
     ) -> list[Record]:
-        """The class number, counted from 1, at each point of a grid. The other features are as in `row`."""
+        """The class number, counted from 1, and `more` at each point of a grid. Other features are as in `row`."""
         inputs, axes = self.inputs(row), {}
         for name, (feature, values) in {"across": across, "up": up}.items():
             types = {f"{name}_place": "INTEGER", f"{name}_value": "DOUBLE" if feature.numeric else "VARCHAR"}
             axes[name], inputs[feature.input_name] = q.rows(types, list(enumerate(values))), q.internal(f"{name}_value")
         query = self.scoring.query(
-            bind("scoring/grid", **axes), inputs, ["across_place", "up_place"], {"class": CHOICE}
+            bind("scoring/grid", **axes), inputs, ["across_place", "up_place"], {"class": CHOICE} | more
         )
         return list(self.fetch(query).to_pylist())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,13 @@ _GRID = 64
 _MOST_CELLS = 200_000
 
 MarginCounts = tuple[Vector, NDArray[np.intp], Vector]
+
+
+class PlattParams(TypedDict):
+    """The weights have taken these in. A lesson takes them out again, to show the machine's own margin."""
+
+    slope: float
+    offsets: list[float]
 
 
 def margin_counts(data: TrainingSet, rows: Fragment, margins: Sequence[Expr]) -> MarginCounts:

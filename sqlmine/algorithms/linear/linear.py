@@ -10,7 +10,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.linear.calibration import platt
+from sqlmine.algorithms.linear.calibration import PlattParams, platt
 from sqlmine.algorithms.linear.composites import Composite, CompositeParams
 from sqlmine.algorithms.linear.design import Design, DesignParams, short
 from sqlmine.algorithms.linear.joint import JointObjective
@@ -44,6 +44,7 @@ class LinearParams(TypedDict):
     intercepts: list[float]
     history: dict[str, list[float]]
     composites: NotRequired[list[CompositeParams]]
+    platt: NotRequired[PlattParams]
 
 
 def outputs_of(schema: Schema, prefix: str) -> list[str]:
@@ -90,6 +91,8 @@ def fit_linear(data: TrainingSet, loss: Bound, c: float, max_iter: int, *, scale
         "intercepts": intercepts.tolist(),
         "history": {"loss": history},
     }
+    if loss is HINGE:
+        params["platt"] = {"slope": factor, "offsets": shifts.tolist()}
     return params | {"composites": composites} if composites else params
 
 
@@ -120,7 +123,7 @@ class LinearModel:
         composites = list(map(Composite, schema.unsummarised, params.get("composites", [])))
         return cls(schema, design, weights, intercepts, composites)
 
-    def _added_by(self, composite: Composite) -> list[str]:
+    def added_by(self, composite: Composite) -> list[str]:
         return outputs_of(self.schema, f"adds_{self.composites.index(composite) + 1}")
 
     def _composite_stages(self) -> list[Stage]:
@@ -128,7 +131,7 @@ class LinearModel:
             one.feature: one.params["terms"] for one in self.composites if one.feature.shape != Shape.VECTOR
         }
         norms = {name: norm for one in self.composites for name, norm in one.norm.items()}
-        scores = {name: one.score(at) for one in self.composites for at, name in enumerate(self._added_by(one))}
+        scores = {name: one.score(at) for one in self.composites for at, name in enumerate(self.added_by(one))}
         return [
             *coding_stages(vocabularies),
             Stage("norms", "The length of each text's vector of TF * IDF.", norms),
@@ -140,7 +143,7 @@ class LinearModel:
         plain = self.weights.size <= _READABLE_WEIGHTS and levels <= _READABLE_LEVELS and _has_plain_units(self.design)
         sums = map(self._per_unit if plain else self.design.linear, self.weights.T, self.intercepts)
         if self.composites:
-            sums = map(q.add, sums, *(map(q.col, self._added_by(one)) for one in self.composites))
+            sums = map(q.add, sums, *(map(q.col, self.added_by(one)) for one in self.composites))
         margins = dict(zip(outputs_of(self.schema, "margin"), sums, strict=True))
         stage = Stage("margins", "The intercept, plus each feature times its weight.", margins)
         return from_margins(
@@ -164,7 +167,7 @@ class LinearModel:
             against_rival(per_class([self.design.term(at, column, centred=True) for column in self.weights.T]))
             for at in range(len(self.design.features))
         ]
-        added = [against_rival(per_class(list(map(q.col, self._added_by(one))))) for one in self.composites]
+        added = [against_rival(per_class(list(map(q.col, self.added_by(one))))) for one in self.composites]
         named = {one.feature: one.deciding_terms for one in self.composites}
         average = against_rival(per_class(list(map(q.double, self.intercepts + self.design.centre @ self.weights))))
         scores = per_class(list(map(q.col, outputs_of(self.schema, "margin"))))

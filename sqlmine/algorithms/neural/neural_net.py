@@ -67,13 +67,13 @@ class NeuralNet(Classifier[NetworkParams]):
         return FittedModel(data.schema, fit_network(data, options))
 
     def compile(self, fitted: FittedModel[NetworkParams]) -> Plan:
-        design, layers = Design(fitted.schema.features, **fitted.params["design"]), _layers(fitted)
+        design, layers = Design(fitted.schema.features, **fitted.params["design"]), layers_of(fitted)
         stages = [design.stage]
         below: list[Expr] = []
         for depth, (weights, biases) in enumerate(layers, 1):
             sums = list(map(partial(_weighted, below) if below else design.linear, weights.T, biases))
             if depth < len(layers):
-                below = _units(depth, len(sums))
+                below = units_of(depth, len(sums))
                 units = {u.name: formula("neural/relu", weighted_sum=s) for u, s in zip(below, sums, strict=True)}
                 stages.append(Stage(f"layer_{depth}", "Each unit is max(0, a weighted sum of the layer below).", units))
         margins = dict(zip(outputs_of(fitted.schema, "margin"), sums, strict=True))
@@ -82,7 +82,7 @@ class NeuralNet(Classifier[NetworkParams]):
 
     def explain(self, fitted: FittedModel[NetworkParams]) -> Explanation:
         """Each feature's distance from the average, times the derivative of the log-odds by it at this row."""
-        design, layers = Design(fitted.schema.features, **fitted.params["design"]), _layers(fitted)
+        design, layers = Design(fitted.schema.features, **fitted.params["design"]), layers_of(fitted)
         stages = rival_stages(per_class(list(map(q.col, outputs_of(fitted.schema, "margin")))))
         above: list[Expr] = []
         for depth in range(len(layers) - 1, 0, -1):
@@ -93,7 +93,7 @@ class NeuralNet(Classifier[NetworkParams]):
                     _weighted(above, row, 0.0) if above else against_rival(per_class(list(map(q.double, row)))),
                     q.double(0),
                 )
-                for unit, row in zip(_units(depth, len(weights)), weights, strict=True)
+                for unit, row in zip(units_of(depth, len(weights)), weights, strict=True)
             }
             stages.append(Stage(f"gradients_{depth}", "The derivative of the log-odds by each unit.", gradients))
             above = list(map(q.col, gradients))
@@ -114,7 +114,7 @@ class NeuralNet(Classifier[NetworkParams]):
         return list(fitted.params["importance"])
 
     def describe(self, fitted: FittedModel[NetworkParams], most_lines: int | None) -> list[str]:
-        layers, history = _layers(fitted), fitted.params["history"]
+        layers, history = layers_of(fitted), fitted.params["history"]
         shape = " -> ".join(str(size) for size in (len(layers[0][0]), *(len(biases) for _, biases in layers)))
         count = sum(weights.size + biases.size for weights, biases in layers)
         judged = "held-out" if "held_out_loss" in history else "training"
@@ -125,11 +125,11 @@ class NeuralNet(Classifier[NetworkParams]):
         ]
 
 
-def _layers(fitted: FittedModel[NetworkParams]) -> list[tuple[Vector, Vector]]:
+def layers_of(fitted: FittedModel[NetworkParams]) -> list[tuple[Vector, Vector]]:
     return [(np.array(layer["weights"], float), np.array(layer["biases"], float)) for layer in fitted.params["layers"]]
 
 
-def _units(depth: int, count: int) -> list[Expr]:
+def units_of(depth: int, count: int) -> list[Expr]:
     return [q.col(f"unit_{depth}_{at}") for at in range(1, count + 1)]
 
 
