@@ -95,6 +95,7 @@ class Answer:
     question: str
     parts: Sequence[Part]
     lines: int = 2
+    stepwise: bool = False  # once it is opened, its parts still hide their own answers
 
 
 @dataclass(frozen=True)
@@ -211,9 +212,9 @@ def _html(part: Part, exercise: bool) -> str:
             if exercise:
                 return f'<div class="equation asked">{escape(name)} = {_hidden(answer)}</div>'
             return f'<div class="equation{" winner" * marked}">{escape(name)} = {answer}</div>'
-        case Answer(question, parts, lines) if exercise:
+        case Answer(question, parts, lines, stepwise) if exercise:
             opening = f'<details class="answer" style="--lines: {lines:d}"><summary>{escape(question)}</summary>'
-            return f"{opening}{_all(parts, False)}</details>"
+            return f"{opening}{_all(parts, stepwise)}</details>"
         case Answer():
             return _all(part.parts, False)
         case Card(title, parts):
