@@ -13,11 +13,11 @@ from sqlmine.evaluation.report import Report
 from sqlmine.store.record import ModelRecord
 
 _LESSONS = {
-    "id3": "trees.lesson.TreeLesson",
-    "c45": "trees.lesson.TreeLesson",
-    "cart": "trees.lesson.TreeLesson",
-    "chaid": "trees.lesson.TreeLesson",
-    "quest": "trees.lesson.TreeLesson",
+    "id3": "trees.lesson_gains.GainLesson",
+    "c45": "trees.lesson_gains.C45Lesson",
+    "cart": "trees.lesson_gains.CARTLesson",
+    "chaid": "trees.lesson_significance.CHAIDLesson",
+    "quest": "trees.lesson_significance.QUESTLesson",
     "naive_bayes": "bayes.lesson.BayesLesson",
     "knn": "knn.lesson.NeighboursLesson",
     "logistic": "linear.lesson.LogisticLesson",

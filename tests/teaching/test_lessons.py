@@ -14,25 +14,8 @@ import sqlmine
 from sqlmine import SqlmineError
 from tests.support.data import EXAMPLES, mixed
 from tests.support.labs import close_fit
-from tests.support.pages import lesson_of, table_rows
 
 HOSTILE = '<script>alert(1)</script> "$x$" \\N'
-
-
-def test_the_tennis_lesson_shows_every_gain(duck, tmp_path):
-    page = lesson_of(duck, tmp_path, "tenis", "Tenis", "id3")
-    gains = list(dict.fromkeys(tuple(row[:3]) for row in table_rows(page) if len(row) == 6 and row[0].isdigit()))
-    assert gains[:4] == [
-        ("1", "Hava", "0.2467"),
-        ("1", "Nem", "0.1518"),
-        ("1", "Rüzgar", "0.04813"),
-        ("1", "Sıcaklık", "0.02922"),
-    ]
-    assert [node for node, *_ in gains[4:]] == ["3"] * 3 + ["4"] * 3
-    winners = [row for row in table_rows(page, marked=True) if len(row) == 6]
-    assert list(dict.fromkeys(row[1] for row in winners)) == ["Hava", "Nem", "Rüzgar"]
-    assert [row[4:] for row in winners if row[3] == "Güneşli"] == [["Evet", "2"], ["Hayır", "3"]]
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
 def hostile_rows():

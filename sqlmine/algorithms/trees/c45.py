@@ -1,5 +1,6 @@
 """C4.5 release 8 (Quinlan 1993, 1996): the highest gain ratio among attributes of at least average gain.
 
+entropy = - sum over classes of share * log2(share)
 gain = share(known) * (entropy(known rows) - sum over branches of share(branch) * entropy(branch))
 gain ratio = gain / entropy(the branches' sizes, with the unknown rows as one more branch)
 
@@ -90,6 +91,7 @@ class GainRatio(EntropyRule):
     def choose(self, level: Level) -> dict[int, Branching]:
         query = self._query(self.is_first(level)) if level.first else self.query
         found = level.fetch("the gain ratio of each attribute", query, f"{SHOWN} {_SCORES}")
+        self.read_losers(level, query)
         chosen = {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
         if any(branching.split.saw_missing for branching in chosen.values()):
             level.work.stop_if_changed("the shares of the rows with a missing value")
@@ -143,8 +145,8 @@ class C45(TreeClassifier):
     def grow(self, encoding: Encoding, start: Fragment, roots: Sequence[Node], options: Options) -> None:
         rows = root_rows(encoding, start)
         grow(self.rule(encoding, options), rows, roots)
-        for root in roots:
-            pessimistic.collapse(root)
+        undone = [number for root in roots for number in pessimistic.collapse(root)]
+        encoding.data.work.detail("collapsed", undone.copy)
         _lower_thresholds(encoding, rows, roots)
         if options["prune"]:
             pessimistic.prune(encoding, rows, roots, options["confidence"])
@@ -175,7 +177,9 @@ def _lower_thresholds(encoding: Encoding, rows: exp.Table, roots: Sequence[Node]
     query = bind(
         "trees/c45/thresholds", cuts=given, cells=bind("trees/counting/cells", columns=root, cells=stacked, rows=rows)
     )
-    for row in data.work.fetch("Lower each threshold to a value in the table", query):
+    lowered = data.work.fetch("Lower each threshold to a value in the table", query)
+    data.work.detail("thresholds", lowered.copy)
+    for row in lowered:
         node, split = cuts[row["node"]]
         node.split = replace(split, cuts=(row["threshold"],))
     data.work.stop_if_changed("the thresholds", "thresholds")

@@ -1,6 +1,7 @@
 """CART (Breiman, Friedman, Olshen and Stone 1984): the two-way split that lowers Gini impurity most.
 
 gini = 1 - sum over classes of share^2
+gain = gini(node) - sum over the two branches of share(branch) * gini(branch)
 
 Numbers split at a cut and categories into two subsets. The grown tree is pruned by cost complexity.
 """
@@ -59,6 +60,8 @@ class Gini(SplitRule):
             steps.append(cte("merits", "cart/merits", gain=gain))
         candidates = q.table("merits") if many else spelled("ranked WHERE cut_rank = 1")
         self._winners = partial(winners, encoding, candidates, rounded(q.internal("merit") if many else gain))
+        self._doubt, self._many = doubt, many
+        self._best_few = partial(cuts.best_few, gain=gain, of_categories=bool(data.categorical))
         self._steps, self._result = steps, cuts.result(alias(gain, "gain") if doubt else "gain")
 
     def _ordered(self) -> list[Cte]:
@@ -85,6 +88,10 @@ class Gini(SplitRule):
     def choose(self, level: Level) -> dict[int, Branching]:
         query = With([*self._steps, self._winners(self.is_first(level))], self._result)
         found = level.fetch("the best cut of each attribute, by Gini", query, f"{SHOWN} gain")
+        self.read(level, "cuts", query, self._best_few)
+        if self._many:
+            self.read(level, "merits", query, "merits")
+        level.work.detail("doubt", lambda: self._doubt)
         return {node: self._cuts.branching(rows) for node, rows in chosen_rows(self, level, found, "branch").items()}
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,11 +19,13 @@ import pyarrow as pa
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.options import Option, Options, positive, whole
+from sqlmine.algorithms.rule import Condition
 from sqlmine.algorithms.trees import tails
 from sqlmine.algorithms.trees.classifier import SIZE_OPTIONS, TreeClassifier, default_sizes
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.algorithms.trees.grower import Branching, Level, Sizes, SplitRule
-from sqlmine.algorithms.trees.merging import log_ways, merge
+from sqlmine.algorithms.trees.merging import log_ways, merge, merges
+from sqlmine.algorithms.trees.printing import outcome
 from sqlmine.algorithms.trees.sql import VALUE, alias, cte, listed
 from sqlmine.algorithms.trees.tree import Missing, Node, Split
 from sqlmine.algorithms.trees.trials import best_smoothing, grow_with_trials
@@ -54,6 +56,7 @@ class _Grouping:
     values: list[float | str | None]
     group_of: list[int]
     counts: list[list[float]]  # for each group
+    start: list[list[float]]  # for each value
 
     def members(self) -> list[list[float | str | None]]:
         groups: list[list[float | str | None]] = [[] for _ in self.counts]
@@ -75,7 +78,12 @@ class ChiSquare(SplitRule):
             f"Python merges the most alike pair of groups while its p-value is above {self._alpha_merge:g}."
         )
         tests: dict[int, list[Record]] = defaultdict(list)
-        for row in self._tested(level, groupings):
+        found = self._tested(level, groupings)
+        level.detail("tests", found.copy)
+        level.detail(
+            "merges", lambda: [self._merges(*key, own) for key, own in groupings.items() if key[0] in level.carded]
+        )
+        for row in found:
             if self.may_win(level, row):
                 tests[row["node"]].append(row | {"log_p": row["log_p"] + row["log_multiplier"]})
         winners = [tails.most_significant(rows, self.encoding.position) for rows in tests.values()]
@@ -125,7 +133,9 @@ class ChiSquare(SplitRule):
         edges = self.encoding.bins[feature.name].upper_edges if feature.numeric else None
         return {
             node: _Grouping(
-                [value if edges is None or value is None else edges[int(value)] for value in counts], *groups
+                [value if edges is None or value is None else edges[int(value)] for value in counts],
+                *groups,
+                list(counts.values()),
             )
             for (node, counts), groups in zip(tables.items(), merged, strict=True)
             if len(groups[1]) > 1
@@ -155,6 +165,39 @@ class ChiSquare(SplitRule):
         return level.work.fetch_with(
             title, query, tails.CHI_SQUARE, "node column_number attribute members statistic df log_*"
         )
+
+    def _merges(self, node: int, at: int, grouping: _Grouping) -> Record:
+        """For a lesson: the values, the merges and the groups, each by its name."""
+        feature, values = self.data.features[at], grouping.values
+        floats = values[-1] is None if feature.numeric else None
+
+        def name(places: Sequence[int]) -> str:
+            known = [place for place in places if values[place] is not None]
+            test = Condition(feature, known=bool(known), missing=len(known) < len(places))
+            if known and feature.numeric:
+                edges = [-math.inf, *[value for value in values if isinstance(value, float)][:-1], math.inf]
+                return outcome(replace(test, above=edges[min(known)], up_to=edges[max(known) + 1]))
+            return outcome(replace(test, levels=frozenset(str(values[place]) for place in known)))
+
+        members, steps = [[place] for place in range(len(values))], []
+        start = [(name(own), counts) for own, counts in zip(members, grouping.start, strict=True)]
+        for kept, gone, *why in merges(
+            np.array(grouping.start), floats=floats, alpha=self._alpha_merge, smallest=self.sizes.leaf
+        ):
+            steps.append((name(members[kept]), name(members[gone]), *why))
+            members[kept] += members[gone]
+        groups = [
+            (name([place for place, own in enumerate(grouping.group_of) if own == group]), counts)
+            for group, counts in enumerate(grouping.counts)
+        ]
+        return {
+            "node": node,
+            "attribute": feature.name,
+            "start": start,
+            "merges": steps,
+            "groups": groups,
+            "floats": floats,
+        }
 
     def _branching(self, at: int, grouping: _Grouping) -> Branching:
         members = grouping.members()

@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar, NotRequired, TypedDict
 
 from sqlglot import exp
 
@@ -42,6 +42,7 @@ ROWS_TOGETHER = 120_000
 
 class TreeParams(TypedDict):
     tree: list[dict[str, Any]]  # see `tree.to_json`
+    numbers: NotRequired[list[int]]  # of those nodes in the training's SQL, if the tree grew alone
 
 
 FittedTree = FittedModel[TreeParams]
@@ -71,7 +72,9 @@ class TreeClassifier(Classifier[TreeParams]):
         start = bind("trees/counting/start", columns=[q.named(q.integer(1), NODE), *encoding.columns()], rows=data.rows)
         self.grow(encoding, start, [root], options)
         self._check_first_split(encoding, [root], options)
-        return self.finished(root, data.schema)
+        fitted = self.finished(root, data.schema)
+        fitted.params["numbers"] = [node.number for node in root.walk()]
+        return fitted
 
     def _check_first_split(self, encoding: Encoding, roots: Sequence[Node], options: Options) -> None:
         """A fold with a single class needs no split."""
@@ -130,7 +133,13 @@ class TreeClassifier(Classifier[TreeParams]):
         return [self.finished(root, data.schema) for root, data in zip(roots, sets, strict=True)]
 
     def root(self, fitted: FittedTree) -> Node:
-        return tree.from_json(fitted.params["tree"])
+        nodes = list(tree.from_json(fitted.params["tree"]).walk())
+        for node, number in zip(nodes, fitted.params.get("numbers", ()), strict=False):
+            node.number = number
+        if "numbers" not in fitted.params:
+            for number, node in enumerate(sorted(nodes, key=lambda one: one.depth), 1):
+                node.number = number
+        return nodes[0]
 
     def pinned_options(self, fitted: FittedTree) -> Options:
         return {} if len(fitted.params["tree"]) > 1 else {"max_depth": 0}

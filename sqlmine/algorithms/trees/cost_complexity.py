@@ -8,6 +8,7 @@ one leaf.) The same rows choose how far each leaf's probabilities are smoothed t
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sqlmine.algorithms.trees.classifier import TreeClassifier, default_sizes
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
 from sqlmine.algorithms.trees.grower import Sizes
 from sqlmine.algorithms.trees.tree import Missing, Node
-from sqlmine.algorithms.trees.trials import FOLDS, ROUNDING, best_smoothing, grow_with_trials
+from sqlmine.algorithms.trees.trials import FOLDS, ROUNDING, Trials, best_smoothing, grow_with_trials
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import Fragment
@@ -59,6 +60,7 @@ class CostComplexityTree(TreeClassifier):
             losses = trials.losses(_ALPHAS, _LEAF_LOSS * chance, doubt)
             losses[:, -1] -= _TREE_LOSS * chance * count * data.can_tune  # the highest alpha leaves one leaf
             at = np.flatnonzero(losses.min(axis=0) <= losses.min() * (1 + 1e-9))[-1]  # the smallest of the best trees
+            data.work.detail("alphas", partial(_compared, trials, losses, int(at), doubt))
             prune(root, float(_ALPHAS[at]), root.weight, doubt)
             root.smooth(smoothing := best_smoothing(losses[:, at]))
             data.work.note(
@@ -66,6 +68,13 @@ class CostComplexityTree(TreeClassifier):
                 f"It prunes the real tree from {leaves:,} leaves to {len(root.leaves()):,}. "
                 f"Each node's class shares are smoothed by {smoothing:g} rows of its parent's."
             )
+
+
+def _compared(trials: Trials, losses: Vector, at: int, doubt: float) -> dict[str, object]:
+    """For a lesson, each alpha's loss at its best smoothing, without the charges and with them."""
+    best = losses.argmin(axis=0), np.arange(len(_ALPHAS))
+    found = {"alphas": _ALPHAS, "brier": trials.losses(_ALPHAS, 0.0, doubt)[best], "total": losses[best]}
+    return {name: values.tolist() for name, values in found.items()} | {"at": at, "doubt": doubt}
 
 
 def trial_trees(data: TrainingSet) -> int:

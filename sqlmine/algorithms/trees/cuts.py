@@ -9,7 +9,7 @@ from typing import Literal
 
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.grower import Branching, SplitRule
-from sqlmine.algorithms.trees.sql import Cte, alias, cte, known, listed, more, spelled
+from sqlmine.algorithms.trees.sql import GAIN, Cte, alias, cte, known, listed, more, spelled
 from sqlmine.algorithms.trees.tree import Split
 from sqlmine.algorithms.trees.winners import result
 from sqlmine.query import nodes as q
@@ -183,6 +183,12 @@ class Cuts:
         columns += [*["missing_side"] * self.missing, alias(spelled(f"{arms} END"), "branch")]
         columns += ["value"] * bool(data.categorical)
         return result(self.rule.encoding, "ordered", columns, summed=bool(data.numeric), orderings=self.orderings)
+
+    def best_few(self, is_shown: Expr, gain: Expr = GAIN, *, of_categories: bool = False) -> Fragment:
+        """For a lesson, each attribute's best cuts by `gain`."""
+        columns = [*self.keys, "cut", *["next_place"] * self.neighbours, *["missing_side"] * self.missing]
+        slots = {"columns": listed(*columns, *["value"] * of_categories), "keys": listed(*self.keys)}
+        return bind("trees/cuts/best_few", gain=gain, ties=self.ties, is_shown=is_shown, **slots)
 
     def branching(self, rows: list[Record], threshold: float | None = None) -> Branching:
         """The split that a winner's rows of `result` describe."""

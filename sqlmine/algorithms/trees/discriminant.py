@@ -17,13 +17,13 @@ def discriminant_cut(classes: Sequence[Moments], low: float, high: float) -> flo
     # On a unit range, the tolerances and the products below suit any scale.
     span = high - low
     scaled = [Moments(m.n, (m.mean - low) / span, m.variance / span / span) for m in classes]
-    a, b = _superclasses(scaled)
+    a, b = superclasses(scaled)
     middle = (a.mean + b.mean) / 2
     cut = _crossing(a, b)
     return low + span * (cut if cut is not None and 0 <= cut < 1 else middle)
 
 
-def _superclasses(classes: Sequence[Moments]) -> tuple[Moments, Moments]:
+def superclasses(classes: Sequence[Moments]) -> tuple[Moments, Moments]:
     """2-means on the class means, starting from the smallest and the largest."""
     if len(classes) <= 2:
         return classes[0], classes[-1]
@@ -66,6 +66,14 @@ def _crossing(one: Moments, other: Moments) -> float | None:
 
 def category_order(table: Sequence[Sequence[float]]) -> tuple[list[int], int]:
     """The rows of a category x class table in the order of their CRIMCOORD, and how many fall below the cut."""
+    if not (found := category_scores(table)):
+        return list(range(len(table))), len(table) // 2
+    scores, cut = found
+    return np.argsort(scores, kind="stable").tolist(), sum(score <= cut + 1e-12 for score in scores)
+
+
+def category_scores(table: Sequence[Sequence[float]]) -> tuple[list[float], float] | None:
+    """Each row's CRIMCOORD, and the cut among them. There are none if the rows do not differ."""
     counts = np.array(table)
     counts = counts[:, counts.sum(axis=0) > 0]
     sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
@@ -73,12 +81,11 @@ def category_order(table: Sequence[Sequence[float]]) -> tuple[list[int], int]:
     residuals = (counts - np.outer(sizes, totals) / sizes.sum()) / np.sqrt(np.outer(sizes, totals))
     axes, strengths, _ = np.linalg.svd(np.round(residuals, 12), full_matrices=False)
     if strengths[0] < _ROUNDING:
-        return list(range(len(counts))), len(counts) // 2
+        return None
     scores = axes[:, 0] / np.sqrt(sizes)
     scores = np.round(scores / np.abs(scores).max(), 9)
     scores *= -np.sign(scores[np.flatnonzero(scores)[0]])  # an axis has no direction of its own
     means = scores @ counts / totals
     variances = ((scores[:, None] - means) ** 2 * counts).sum(axis=0) / totals
     classes = [Moments(*moments) for moments in zip(totals, means, variances, strict=True)]
-    cut = discriminant_cut(classes, scores.min(), scores.max())
-    return np.argsort(scores, kind="stable").tolist(), int((scores <= cut + 1e-12).sum())
+    return scores.tolist(), float(discriminant_cut(classes, scores.min(), scores.max()))

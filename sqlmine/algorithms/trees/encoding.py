@@ -124,6 +124,11 @@ class Encoding:
             return [feature.name for feature in self.data.features].index(row["attribute"])
         return int(row["column_number"]) - 1
 
+    def with_names(self, row: Record) -> Record:
+        """A row of the counts, with its attribute and its class by name."""
+        names = {"attribute": [feature.name for feature in self.data.features], "label": self.data.schema.classes}
+        return row if self.by_name else row | {key: own[row[key] - 1] for key, own in names.items() if key in row}
+
     def threshold(self, feature: Feature, row: Record, *, exact: bool = False) -> float:
         """The number between a row's `cut` and its `next_place`."""
         if feature.name in self.bins:

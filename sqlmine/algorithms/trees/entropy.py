@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.cuts import Cuts
-from sqlmine.algorithms.trees.grower import SplitRule
+from sqlmine.algorithms.trees.grower import Level, SplitRule
 from sqlmine.algorithms.trees.sql import Cte, cte, known, listed
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import Fragment, bind, formula, select, union_all
+from sqlmine.query.templates import Fragment, With, bind, formula, select, union_all
 from sqlmine.query.workspace import Record
 
 ENTROPY = formula("trees/entropy", p=q.internal("p"))
@@ -48,6 +48,11 @@ class EntropyRule(SplitRule):
             cte("node_shares", "id3/node_shares", keys=keys, counts=known(self.counts, of_known)),
             cte("nodes", "id3/nodes", keys=keys, entropy=ENTROPY),
         ]
+
+    def read_losers(self, level: Level, query: With) -> None:
+        self.read(level, "branches", query, self.counts)
+        if self.data.numeric:
+            self.read(level, "cuts", query, self.cuts.best_few)
 
     def branches(self, rows: list[Record]) -> tuple[list[str], list[list[float]], list[float] | None]:
         """A winner's known values in order, their class counts, and those of its missing values."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import pyarrow as pa
@@ -13,18 +14,19 @@ from sqlglot import exp
 from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.counting import Counter
 from sqlmine.algorithms.trees.encoding import Encoding
-from sqlmine.algorithms.trees.routing import Frontier
-from sqlmine.algorithms.trees.sql import Cte, listed, spelled
+from sqlmine.algorithms.trees.routing import Frontier, is_one_of
+from sqlmine.algorithms.trees.sql import NODE, Cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.errors import UnsuitedError
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_DEPTH, MAX_NODES
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import With
+from sqlmine.query.templates import Fragment, With, select
 from sqlmine.query.workspace import Record, Workspace
 
 _MOST_NOTED = 8
+SMALL_TABLE = 100
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,17 @@ class Level:
     depth: int
     counts: list[Cte]
     first: tuple[int, ...] = ()  # if any, only these features may win
+    carded: tuple[int, ...] = ()  # the nodes that a lesson works through
 
     def fetch(self, title: str, query: With, deciding: str = "") -> pa.Table:
         """Run a query that reads the counts."""
         statement = With([*self.counts, *query.queries], query.select)
         return self.work.fetch_table(f"Depth {self.depth}: {title}", statement, deciding)
+
+    def detail(self, name: str, find: Callable[[], list[Record]]) -> None:
+        """In a replay, keeps those of the records that are about the `carded` nodes."""
+        if self.carded:
+            self.work.detail(name, lambda: [row for row in find() if row["node"] in self.carded])
 
 
 class SplitRule(ABC):
@@ -77,9 +85,23 @@ class SplitRule(ABC):
     def may_win(self, level: Level, row: Record) -> bool:
         return not level.first or self.encoding.position(row) in level.first
 
+    def read(self, level: Level, name: str, query: With, source: str | Callable[[Expr], Fragment]) -> None:
+        """In a replay, reads one of the query's CTEs, or a SELECT from them, for the `carded` nodes."""
+
+        def find() -> list[Record]:
+            is_carded = is_one_of(NODE, level.carded)
+            wanted = select([q.STAR], q.table(source), is_carded) if isinstance(source, str) else source(is_carded)
+            return list(map(self.encoding.with_names, level.fetch(name, With(query.queries, wanted)).to_pylist()))
+
+        level.detail(name, find)
+
     @abstractmethod
     def choose(self, level: Level) -> dict[int, Branching]:
         """The splits of the nodes that get one, by node."""
+
+
+def most_cards(rows: int) -> int:
+    return 12 if rows <= SMALL_TABLE else 4
 
 
 def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:
@@ -88,24 +110,29 @@ def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:
     frontier = Frontier(rule.encoding, rows, roots, spread=rule.spreads_missing)
     ids = count(max(root.id for root in roots) + 1)
     for root in roots:
-        root.tree = root.id
+        root.tree = root.number = root.id
     growing, counter = [root for root in roots if _can_split(root, sizes)], Counter(rule.encoding, frontier)
     parents: list[Node] = []
+    cards = most_cards(rule.data.count)
     while growing:
+        carded = tuple(node.id for node in growing if node.tree == roots[0].id)[:cards]
+        cards -= len(carded)
         first = () if parents else sizes.first
-        chosen = rule.choose(Level(work, growing[0].depth, counter.count(growing, parents), first))
+        chosen = rule.choose(Level(work, growing[0].depth, counter.count(growing, parents), first, carded))
+        work.detail("carded", partial(list, carded))
         parents = [node for node in growing if node.id in chosen]
         for parent in parents:
             parent.split, parent.forced = chosen[parent.id].split, bool(first)
             parent.children = [Node(counts, parent.depth + 1, tree=parent.tree) for counts in chosen[parent.id].counts]
         growing = [child for parent in parents for child in parent.children if _can_split(child, sizes)]
         for child in counter.in_order(parents, growing):
-            child.id = next(ids)
+            child.id = child.number = next(ids)
         _check_limits(parents, len(roots))
         if work.recording:
             work.note(_described(parents, rule.data.features))
         if growing:
             frontier.advance(parents, growing)
+    work.detail("grown", lambda: [root.copy() for root in roots])
     counter.close()
     frontier.close()
 

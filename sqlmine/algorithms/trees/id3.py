@@ -1,5 +1,6 @@
 """ID3 (Quinlan 1986): split on the attribute with the highest information gain, a branch per value.
 
+entropy = - sum over classes of share * log2(share)
 gain = entropy(node) - sum over branches of share(branch) * entropy(branch)
 
 A number splits in two at its best cut. Missing values get a branch of their own. Nothing is pruned.
@@ -43,6 +44,7 @@ class InformationGain(EntropyRule):
     def choose(self, level: Level) -> dict[int, Branching]:
         query = self._query(self.is_first(level)) if level.first else self.query
         found = level.fetch("the information gain of each attribute", query, f"{SHOWN} gain")
+        self.read_losers(level, query)
         return {node: self._branching(rows) for node, rows in chosen_rows(self, level, found, "value").items()}
 
     def _branching(self, rows: list[Record]) -> Branching:

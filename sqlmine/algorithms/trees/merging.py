@@ -14,6 +14,8 @@ from sqlmine.query.functions import Vector
 
 # Each category's group, and each group's class counts. Groups are in the order of their first members.
 Groups = tuple[list[int], list[list[float]]]
+# The first members of two groups, their log p-value, and whether they merge for that and not for their size.
+Merge = tuple[int, int, float, bool]
 
 # Comparing all pairs costs the square of this. More categories are first pooled by their class shares.
 _MOST_COMPARED = 65
@@ -47,6 +49,15 @@ def merge(tables: Sequence[Vector], *, floats: Sequence[bool] | None, alpha: flo
     return merged
 
 
+def merges(table: Vector, *, floats: bool | None, alpha: float, smallest: float) -> list[Merge]:
+    """For a lesson, the steps by which `merge` joins the rows of one table, unless it would first pool them."""
+    steps: list[Merge] = []
+    if len(table) <= _MOST_COMPARED:
+        floating = None if floats is None else np.array([[False] * (len(table) - 1) + [floats]])
+        _merge_all(np.array([table]), floating, math.log(alpha), smallest, steps)
+    return steps
+
+
 def _pooled(table: Vector) -> NDArray[np.intp]:
     """Each category's starting group."""
     if len(table) <= _MOST_COMPARED:
@@ -59,7 +70,11 @@ def _pooled(table: Vector) -> NDArray[np.intp]:
 
 
 def _merge_all(
-    counts: Vector, floating: NDArray[np.bool_] | None, log_alpha: float, smallest: float
+    counts: Vector,
+    floating: NDArray[np.bool_] | None,
+    log_alpha: float,
+    smallest: float,
+    steps: list[Merge] | None = None,
 ) -> NDArray[np.intp]:
     """Merges `counts` in place, each pair into its earlier member. Gives that member for each category."""
     tables, width, _ = counts.shape
@@ -85,6 +100,8 @@ def _merge_all(
         going = alike.max(axis=1) > -np.inf
         active, best = active[going], alike.argmax(axis=1)[going]
         kept, gone = low[best], high[best]
+        if steps is not None and len(active):
+            steps.append((int(kept[0]), int(gone[0]), float(log_p[0, best[0]]), bool(insignificant[0])))
         counts[active, kept] += counts[active, gone]
         counts[active, gone] = 0
         joined[active] = np.where(joined[active] == gone[:, None], kept[:, None], joined[active])

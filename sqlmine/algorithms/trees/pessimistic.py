@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -35,12 +36,24 @@ def charge(rows: float, errors: float, confidence: float) -> float:
     return rows * (rate + z * z / (2 * rows) + margin) / (1 + z * z / rows)
 
 
-def collapse(node: Node) -> None:
-    """Undo the splits that correct no training error."""
-    if not node.forced and sum(leaf.errors for leaf in node.leaves()) >= node.errors - 1e-3:
+class Judgement(NamedTuple):
+    """What a node with a split was charged in each form. A size is a leaf's rows and errors."""
+
+    number: int
+    size: tuple[float, float]
+    as_leaf: float
+    children: list[float]
+    leaves: list[tuple[float, float]]  # the sizes of the children that are leaves
+    as_branch: float | None
+    outcome: str  # "keep", "prune" or "raise"
+
+
+def collapse(node: Node) -> list[int]:
+    """Undo the splits that correct no training error, and give their nodes' numbers."""
+    if node.split and not node.forced and sum(leaf.errors for leaf in node.leaves()) >= node.errors - 1e-3:
         node.make_leaf()
-    for child in node.children:
-        collapse(child)
+        return [node.number]
+    return [number for child in node.children for number in collapse(child)]
 
 
 def prune(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], confidence: float) -> None:
@@ -51,9 +64,10 @@ def prune(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], confidence
         with work.unrecorded(rounds > _RECORDED_ROUNDS):
             pruning.raised = count_raised(encoding, rows, roots, {node: _heaviest(node) for node in waiting})
     more = f" The last query ran {rounds - _RECORDED_ROUNDS:,} more times." if rounds > _RECORDED_ROUNDS else ""
+    work.detail("judged", pruning.judged.copy)
     work.note(
         f"Pessimistic pruning takes the tree from {grown:,} leaves to {len(roots[0].leaves()):,}, "
-        f"and raises {pruning.raisings:,} subtrees.{more}"
+        f"and raises {sum(one.outcome == 'raise' for one in pruning.judged):,} subtrees.{more}"
     )
 
 
@@ -67,7 +81,7 @@ class _Pruning:
         self._confidence = confidence
         self._charges: dict[Node, float] = {}  # of the subtrees that are final
         self.raised: dict[Node, Node] = {}  # a node's heaviest branch, counted with all the node's rows
-        self.raisings = 0
+        self.judged: list[Judgement] = []
 
     def _as_leaf(self, node: Node) -> float:
         return charge(node.weight, node.errors, self._confidence)
@@ -88,12 +102,18 @@ class _Pruning:
             as_branch = sum(map(self._as_leaf, branch.leaves()))
         elif node.children and _heaviest(node).children:
             return [node]
-        if as_leaf <= min(as_tree, as_branch) + _SLACK:
+        raises = branch is not None and as_branch <= as_tree + _SLACK
+        outcome = "prune" if as_leaf <= min(as_tree, as_branch) + _SLACK else "raise" if raises else "keep"
+        if node.children:
+            charges = [self._charges[child] for child in node.children]
+            leaves = [(child.weight, child.errors) for child in node.children if not child.split]
+            size, raised = (node.weight, node.errors), as_branch if branch else None
+            self.judged.append(Judgement(node.number, size, as_leaf, charges, leaves, raised, outcome))
+        if outcome == "prune":
             node.make_leaf()
             self._charges[node] = as_leaf
-        elif branch is not None and as_branch <= as_tree + _SLACK:
+        elif branch and raises:
             node.split, node.children = branch.split, branch.children
-            self.raisings += 1
             return self.settle(node)
         else:
             self._charges[node] = as_tree

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.trees.printing import outcome
 from sqlmine.algorithms.trees.tree import Node
 from sqlmine.display.picture import Diagram, Picture, check_can_plot, colour, short
 from sqlmine.features.schema import Schema
 
+# The training rows of a small table, in each node.
+Names = Mapping[Node, Sequence[str]]
+
+_MOST_NAMES = 12
 _MOST_LEAVES = 14
 _MOST_BRANCHES = 12
 _BAR_WIDTH = 84
@@ -27,8 +32,16 @@ class _Box:
     detail: str
     label: int | None  # the predicted class, for a box with no branches shown
 
+    @property
+    def number(self) -> str:
+        return f"node {self.node.number}" if self.node.number else ""
 
-def _boxes(root: Node, schema: Schema) -> Iterator[_Box]:
+
+def _key(node: Node) -> str:
+    return f"n{node.number}" if node.number else f"n0{node.id}"
+
+
+def _boxes(root: Node, schema: Schema, names: Names) -> Iterator[_Box]:
     """A large tree is opened from its heaviest nodes down, as far as stays readable."""
     opened: set[Node] = set()
     tips = [root]
@@ -44,15 +57,16 @@ def _boxes(root: Node, schema: Schema) -> Iterator[_Box]:
             label = schema.decision.label_of((node if node.weight or parent is None else parent).probabilities)
             detail = f"{node.shares[label]:.0%} of {rows}" if node.weight else rows
             hidden = f"\n{len(node.leaves()):,} leaves not shown" if node.split else ""
+            if 0 < len(own := names.get(node, ())) <= _MOST_NAMES:
+                listed = ", ".join(short(name, 16) for name in own)
+                detail += "".join(f"\n{line}" for line in textwrap.wrap(listed, 20, break_on_hyphens=False))
             yield _Box(node, parent, branch, short(schema.classes[label], 24), detail + hidden, label)
             return
         feature = schema.features[node.split.feature]
         hidden = f"\n{len(node.children) - _MOST_BRANCHES:,} branches not shown" * (len(node.children) > _MOST_BRANCHES)
         yield _Box(node, parent, branch, short(feature.name, 24), rows + hidden, None)
         for test, child in list(zip(node.split.conditions(feature), node.children, strict=True))[:_MOST_BRANCHES]:
-            name = text.shown(feature.name)
-            words = test.text(4).removeprefix(f"{name} = ").removeprefix(f"{name} ").replace(f" < {name} <= ", " to ")
-            yield from walk(child, node, "\n".join(textwrap.wrap(short(words, 70), 18)))
+            yield from walk(child, node, "\n".join(textwrap.wrap(short(outcome(test), 70), 18)))
 
     return walk(root, None, "")
 
@@ -62,29 +76,30 @@ def _html(words: str) -> str:
     return escape(words).replace("\\", "\\\\").replace("\n", "<br/>")
 
 
-def dot(root: Node, schema: Schema) -> Diagram:
+def dot(root: Node, schema: Schema, names: Names) -> Diagram:
     lines = [
         "digraph tree {",
         '  graph [nodesep=0.2, ranksep=0.35, ordering=out, bgcolor="white", fontname="Helvetica", fontsize=11];',
         '  node [shape=box, style="rounded,filled", color="#999999", fontname="Helvetica", fontsize=11, margin=0.07];',
         '  edge [color="#777777", arrowsize=0.6, fontname="Helvetica", fontsize=10];',
     ]
-    for box in _boxes(root, schema):
+    for box in _boxes(root, schema, names):
         widths = [round(share * _BAR_WIDTH) for share in box.node.shares] if box.node.weight else []
         bar = "".join(
             f'<td bgcolor="{colour(at)}" width="{width}" height="8" fixedsize="true"></td>'
             for at, width in enumerate(widths)
             if width
         )
-        cells = [f"<b>{_html(box.heading)}</b>", f'<font point-size="9">{_html(box.detail)}</font>']
+        cells = [f'<font point-size="9" color="#59636e">{box.number}</font>'] * bool(box.number)
+        cells += [f"<b>{_html(box.heading)}</b>", f'<font point-size="9">{_html(box.detail)}</font>']
         cells += [f'<table {_TIGHT} width="{sum(widths)}" height="8"><tr>{bar}</tr></table>'] if bar else []
         label = (
             '<table border="0" cellpadding="1">' + "".join(f"<tr><td>{cell}</td></tr>" for cell in cells) + "</table>"
         )
         fill = "white" if box.label is None else colour(box.label) + "22"
-        lines.append(f'  n{box.node.id} [fillcolor="{fill}", label=<{label}>];')
+        lines.append(f'  {_key(box.node)} [fillcolor="{fill}", label=<{label}>];')
         if box.parent:
-            lines.append(f"  n{box.parent.id} -> n{box.node.id} [label=< {_html(box.branch)} >];")
+            lines.append(f"  {_key(box.parent)} -> {_key(box.node)} [label=< {_html(box.branch)} >];")
     keys = [
         f'<td bgcolor="{colour(at)}" width="12"></td><td align="left">{_html(short(c, 24))}</td>'
         for at, c in enumerate(schema.classes[:24])
@@ -97,24 +112,24 @@ def _mermaid_text(words: str) -> str:
     return "".join("<br/>" if c == "\n" else c if c.isalnum() or c in " .,=-" else f"#{ord(c)};" for c in words)
 
 
-def mermaid(root: Node, schema: Schema) -> Diagram:
+def mermaid(root: Node, schema: Schema, names: Names) -> Diagram:
     lines = ["flowchart TD"]
-    for box in _boxes(root, schema):
-        words = _mermaid_text(f"{box.heading}\n{box.detail}")
-        lines.append(f'  n{box.node.id}["{words}"]' if box.label is None else f'  n{box.node.id}("{words}")')
+    for box in _boxes(root, schema, names):
+        words = _mermaid_text(f"{box.number}\n{box.heading}\n{box.detail}".lstrip("\n"))
+        lines.append(f'  {_key(box.node)}["{words}"]' if box.label is None else f'  {_key(box.node)}("{words}")')
         if box.label is not None:
-            lines.append(f"  style n{box.node.id} fill:{colour(box.label)}33")
+            lines.append(f"  style {_key(box.node)} fill:{colour(box.label)}33")
         if box.parent:
-            lines.append(f'  n{box.parent.id} -->|"{_mermaid_text(box.branch)}"| n{box.node.id}')
+            lines.append(f'  {_key(box.parent)} -->|"{_mermaid_text(box.branch)}"| {_key(box.node)}')
     return Diagram("\n".join(lines) + "\n")
 
 
-def picture(root: Node, schema: Schema, title: str) -> Picture:
+def picture(root: Node, schema: Schema, names: Names, title: str) -> Picture:
     check_can_plot()
     from pygraphviz import AGraph
 
     def draw(kind: str) -> bytes:
-        graph = AGraph(string=str(dot(root, schema)))
+        graph = AGraph(string=str(dot(root, schema, names)))
         if kind == "png":
             graph.graph_attr["dpi"] = "150"
         return bytes(graph.draw(format=kind, prog="dot"))

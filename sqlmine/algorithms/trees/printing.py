@@ -45,6 +45,13 @@ def outline(root: Node, schema: Schema, most_lines: int | None) -> list[str]:
     return [*body, "", summary]
 
 
+def outcome(test: Condition) -> str:
+    """A branch's test without the attribute's name."""
+    name = text.shown(test.feature.name)
+    words = test.text(4).removeprefix(f"{name} = ").removeprefix(f"{name} ").replace(f" < {name} <= ", " to ")
+    return words if test.known else "missing"
+
+
 def paths(root: Node, schema: Schema, policy: Missing) -> Iterator[tuple[list[Condition], Node, Node]]:
     """Each leaf with the conditions that lead to it, and its parent."""
     waiting: list[tuple[list[Condition], Node, Node]] = [([], root, root)]

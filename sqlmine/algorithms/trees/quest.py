@@ -55,7 +55,13 @@ class Discriminant(SplitRule):
         log_p = np.where(by_chi_square, tails.chi2_log_p(statistic, df), tails.f_log_p(statistic, df, df_within))
         rows = tests.append_column("log_p", pa.array(log_p)).to_pylist()
         best = self._most_significant([row for row in rows if self.may_win(level, row)])
-        level.work.show(lambda: pa.Table.from_pylist([row | {"chosen": row is best.get(row["node"])} for row in rows]))
+
+        def marked() -> list[Record]:
+            return [row | {"chosen": row is best.get(row["node"])} for row in rows]
+
+        level.work.show(lambda: pa.Table.from_pylist(marked()))
+        level.detail("tests", marked)
+        level.detail("summaries", found.to_pylist)
         if level.work.recording:
             level.work.steps[-1].rows = len(rows)  # only the tests are shown
         rule = "Each node takes the smallest p-value. Levene's counts only if no other is small."
@@ -135,6 +141,7 @@ class Discriminant(SplitRule):
                 places += [(node, encoding.key(at), values[which], place) for place, which in enumerate(order, 1)]
                 cut = low + 0.5
             wanted[node] = (node, encoding.key(at), cut)
+        level.detail("wanted", lambda: [{"node": node, "cut": cut} for node, _, cut in wanted.values()])
         keys = {"node": "INTEGER", "attribute": "VARCHAR" if encoding.by_name else "INTEGER"}
         steps = [*self._edges, ("wanted", "", q.rows(keys | {"wanted_cut": "DOUBLE"}, list(wanted.values())))]
         if data.categorical:

@@ -42,7 +42,8 @@ def count_raised(
     ids, copies = count(1), {}
 
     def copied(node: Node, depth: int, tree: int) -> Node:
-        return Node([], depth, next(ids), node.split, [copied(child, depth + 1, tree) for child in node.children], tree)
+        own, children = next(ids), [copied(child, depth + 1, tree) for child in node.children]
+        return Node([], depth, own, node.split, children, tree, number=node.number)
 
     def trial(node: Node) -> Node:
         """The tree with the branches raised, and with no more of the rest than leads to them."""

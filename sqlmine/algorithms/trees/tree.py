@@ -69,6 +69,7 @@ class Node:
     tree: int = 0  # the id of its root
     smoothed: list[float] | None = None  # its probabilities, where they are not its class shares
     forced: bool = False  # `first_split` chose its split, so pruning must leave that
+    number: int = 0  # its `id` while it grew, by which readers know it. A leaf that was added later has none.
 
     @property
     def weight(self) -> float:
@@ -116,6 +117,9 @@ class Node:
 
     def make_leaf(self) -> None:
         self.split, self.children = None, []
+
+    def copy(self) -> Node:
+        return replace(self, children=[child.copy() for child in self.children])
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, each before its children."""

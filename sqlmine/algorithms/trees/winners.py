@@ -59,6 +59,7 @@ def chosen_rows(rule: SplitRule, level: Level, found: pa.Table, branch: str) -> 
     rows: dict[int, list[Record]] = defaultdict(list)
     for row in found.filter(found["chosen"]).to_pylist() if found.num_rows else ():
         rows[row["node"]].append(row)
+    level.detail("scores", found.to_pylist)
     if level.work.recording:
         _guard(rule, level, [row for own in rows.values() for row in own], found.column_names, branch)
     return rows
