@@ -271,16 +271,16 @@ def _sql(part: Sql, opened: bool) -> str:
 
 def _table(part: Shown, hidden: Collection[int]) -> str:
     table = part.table.slice(0, part.most).select(range(min(part.table.num_columns, _MOST_COLUMNS)))
-    rows = [[_cell(value) for value in row] for row in rows_of(table)]
+    rows = [[cell(value) for value in row] for row in rows_of(table)]
     figures = [all(_FIGURE.fullmatch(row[at]) or row[at] == "NULL" for row in rows) for at in range(table.num_columns)]
 
     def line(tag: str, cells: Sequence[str], marked: bool = False) -> str:
         written = [
-            _hidden(escape(cell)) if tag == "td" and cell and at in hidden else escape(cell)
-            for at, cell in enumerate(cells)
+            _hidden(escape(one)) if tag == "td" and one and at in hidden else escape(one)
+            for at, one in enumerate(cells)
         ]
         sides = [' class="figure"' * is_figure for is_figure in figures]
-        inside = "".join(f"<{tag}{side}>{cell}</{tag}>" for side, cell in zip(sides, written, strict=True))
+        inside = "".join(f"<{tag}{side}>{one}</{tag}>" for side, one in zip(sides, written, strict=True))
         return f'<tr class="winner">{inside}</tr>' if marked and not hidden else f"<tr>{inside}</tr>"
 
     head = line("th", [name and tables.cell(name) for name in table.column_names])
@@ -295,7 +295,7 @@ def _table(part: Shown, hidden: Collection[int]) -> str:
     return f'<div class="table"><table>{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table></div>{note}'
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     """An embedding or a long text would fill the page."""
     if isinstance(value, list) and len(value) > _MOST_ITEMS:
         value = [*value[:_MOST_ITEMS], f"... {len(value):,} in all"]

@@ -93,10 +93,11 @@ def test_predict_into(lab):
         model.predict(source, into="scored")
     model.predict(f"SELECT * FROM {source} WHERE x = 9", into="scored", replace=True)
     assert lab.column("SELECT prediction FROM scored") == ["B"]
-    lab.db.sql(f"CREATE VIEW seen AS SELECT * FROM {source}")
-    for reading in (source, f"SELECT * FROM {source}", "seen"):
+    lab.db.sql(f"CREATE TABLE kept AS SELECT * FROM {source}")
+    lab.db.sql("CREATE VIEW seen AS SELECT * FROM kept")
+    for reading in ("kept", "SELECT * FROM kept", "seen"):
         with pytest.raises(SqlmineError, match="never replace"):
-            model.predict(reading, into=source, replace=True)
+            model.predict(reading, into="kept", replace=True)
 
 
 def test_a_clashing_column_points_to_prefix(lab):

@@ -14,8 +14,17 @@ import sqlmine
 from sqlmine import SqlmineError
 from tests.support.data import EXAMPLES, mixed
 from tests.support.labs import close_fit
+from tests.support.pages import assert_in_order, lesson_of, visible_text
 
 HOSTILE = '<script>alert(1)</script> "$x$" \\N'
+
+
+def test_costs_explain_an_unlikely_answer(duck, tmp_path):
+    row = {"age": "<=30", "income": "medium", "student": "yes", "credit_rating": "fair"}
+    options = {"smoothing": 0, "costs": {("no", "yes"): 5}}
+    # The textbook's probabilities for this row are 0.8045 and 0.1955.
+    text = visible_text(lesson_of(duck, tmp_path, "buys_computer", "buys_computer", "naive_bayes", row, **options))
+    assert_in_order(text, "no = 0.8045 × 1 = 0.805", "yes = 0.1955 × 5 = 0.977", "So the prediction is no")
 
 
 def hostile_rows():
@@ -49,7 +58,7 @@ def test_a_lesson_does_without_its_rows_and_cuts_what_is_large(duck, tmp_path):
     duck.db.sql(f"DROP TABLE {duck.last_table}")
     model.lesson(tmp_path / "lesson.html")
     page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
-    assert "cannot be found" in page and "Cut: these are the first" in page and len(page) < 1_500_000
+    assert "cannot be found" in page and "Left out: the last" in page and len(page) < 1_500_000
     with pytest.raises(SqlmineError, match="no picture"):
         model.plot("memberships")
 
