@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sqlmine.display.picture import Picture, colour, new_figure, short
+from sqlmine.display.tables import cell
 from sqlmine.evaluation.printing import MOST_CLASSES, confusion_grid
 
 if TYPE_CHECKING:
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
 
 
 _MOST_CURVES = 8
+# For print in black and white.
+_DASHES = ("-", "--", "-.")
+
+
+def clipped(label: object, most: int) -> str:
+    """Long names often differ only at their end, so the middle goes."""
+    name = cell(label) or "''"
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def _cut(labels: list[Any]) -> str:
@@ -42,35 +51,37 @@ def confusion(report: Report) -> Picture:
 def roc(report: Report) -> Picture:
     points, labels = report.roc.to_pylist(), report.per_class["label"].to_pylist()
     areas = dict(zip(labels, report.per_class["roc_auc"].to_pylist(), strict=True))
-    with new_figure(4.4, 3.8) as figure:
+    drawn = [label for label in labels if areas[label] is not None][:_MOST_CURVES]
+    with new_figure(4.4, 3.9 + 0.2 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines, names = [], []
-        for label in [label for label in labels if areas[label] is not None][:_MOST_CURVES]:
+        for label in drawn:
             x, y = (
                 [0, *(p[rate] for p in points if p["label"] == label)]
                 for rate in ("false_positive_rate", "true_positive_rate")
             )
-            lines += axes.plot(x, y, color=colour(labels.index(label)))
-            names.append(f"{short(label, 20)}: AUC {areas[label]:.3f}")
+            lines += axes.plot(x, y, _DASHES[len(lines) % 3], color=colour(labels.index(label)))
+            names.append(f"{clipped(label, 32)}: AUC {areas[label]:.3f}")
         axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
-        axes.legend(lines, names, loc="lower right", fontsize=9)
+        figure.legend(lines, names, loc="outside lower center", fontsize=9)
     return Picture.of_figure("The ROC curve" + _cut(labels), figure)
 
 
 def calibration(report: Report) -> Picture:
     """A dot's area follows its rows, since a bin of few rows strays by chance."""
     bins, labels = report.calibration.to_pylist(), report.per_class["label"].to_pylist()
-    with new_figure(4.4, 4.0) as figure:
+    drawn = list(dict.fromkeys(row["label"] for row in bins))[:_MOST_CURVES]
+    with new_figure(4.4, 4.1 + 0.2 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines, names = [], []
-        for label in list(dict.fromkeys(row["label"] for row in bins))[:_MOST_CURVES]:
+        for label in drawn:
             x, y, n = ([row[key] for row in bins if row["label"] == label] for key in ("predicted", "observed", "rows"))
-            lines += axes.plot(x, y, color=colour(labels.index(label)))
+            lines += axes.plot(x, y, _DASHES[len(lines) % 3], color=colour(labels.index(label)))
             axes.scatter(x, y, [6 + 150 * rows / sum(n) for rows in n], color=colour(labels.index(label)))
-            names.append(short(label, 20))
+            names.append(clipped(label, 32))
         axes.set(xlabel="predicted probability", ylabel="observed share", aspect="equal")
         axes.set_title(f"Brier score {report.brier_score:.3f}", fontsize=10)
-        axes.legend(lines, names, loc="best", fontsize=9)
+        figure.legend(lines, names, loc="outside lower center", fontsize=9)
     return Picture.of_figure("The calibration curve" + _cut(labels), figure)

@@ -70,5 +70,5 @@ def short_lesson(report: Report) -> Iterator[Part]:
 
 
 def _conclusion(report: Report) -> Part:
-    warning = [Verbatim(report.warning, "note")] if report.warning else []
-    return Answer("Is the model better than guessing?", [*headline(report).splitlines(), *warning])
+    verdict = Verbatim(report.warning or "The model is clearly better than guessing.", "note")
+    return Answer("Is the model better than guessing?", [*headline(report).splitlines(), verdict])

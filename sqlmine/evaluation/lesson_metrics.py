@@ -117,14 +117,16 @@ def matrix(report: Report, *, asked: bool) -> Iterator[Part]:
         return
     counts = {(row["actual"], row["predicted"]): row["n"] for row in report.working.cells.to_pylist()}
     names = [row["name"] for row in classes]
-    lettered = len("".join(names)) > 24
+    if len("".join(names)) > 24:  # too wide for a phone
+        yield "The classes are " + ", ".join(map("{} = {}".format, ascii_lowercase, names)) + "."
+        names = list(ascii_lowercase[: len(names)])
     rows = []
     for at, actual in enumerate(classes):
         found = [f"{counts.get((actual['label'], predicted['label']), 0):,}" for predicted in classes]
         found = [f"{_CELLS[2 * (at > 0) + (to > 0)].upper()} = " * two + n for to, n in enumerate(found)]
-        rows.append([f"{ascii_lowercase[at]}: " * lettered + names[at], *found, f"{actual['support']:,}"])
+        rows.append([names[at], *found, f"{actual['support']:,}"])
     rows.append(["Total", *(f"{row['tp'] + row['fp']:,}" for row in classes), f"{report.rows:,}"])
-    head = ["Actual ↓ Predicted →", *(ascii_lowercase[: len(names)] if lettered else names), "Total"]
+    head = ["Actual ↓ Predicted →", *names, "Total"]
     yield Shown(table(head, rows), answers=range(1, len(head)) if asked else ())
 
 
@@ -160,11 +162,6 @@ def interval(report: Report) -> Iterator[Part]:
     yield _line("Upper end", f"{number(centre)} + {number(margin)}", report.accuracy_high)
 
 
-def _decimals(share: float) -> int:
-    """Enough for 1 − share to keep three digits."""
-    return 3 + int(0.65 - math.log10(1 - share)) if share < 1 else 3
-
-
 def _ratio(metric: str, row: Record) -> str:
     return _RATIOS[metric][1].format(**{name: f"{row[name]:,}" for name in _CELLS})
 
@@ -174,7 +171,7 @@ def by_class(report: Report) -> Iterator[Part]:
     if report.positive is not None:
         own = classes[0]
         for metric, (name, formula, question, why) in _RATIOS.items():
-            yield f"{name} is {formula.format(**letters)}. {question.format(own['name'])}"
+            yield f"{name} is {formula.format(**letters)}. {question.format('class ' + own['name'])}"
             yield _line(name, _ratio(metric, own), getattr(report, metric), why.format(own["name"]))
     else:
         yield (
@@ -241,7 +238,9 @@ def agreement(report: Report) -> Iterator[Part]:
     yield _formulas("chance = Σ line total × column total / n²", "kappa = (accuracy − chance) / (1 − chance)")
     pairs = list(zip(actual, predicted, strict=True))
     chance = sum(a * p for a, p in pairs) / n**2
-    a, c = (number(share, _decimals(chance)) for share in (report.accuracy, chance))
+    # Both differences must keep some digits.
+    smallest = min([gap for gap in (1 - chance, 5 * abs(report.accuracy - chance)) if gap > 1e-9], default=1)
+    a, c = (number(share, 3 + int(0.65 - math.log10(min(smallest, 1)))) for share in (report.accuracy, chance))
     yield Equation("Chance", f"{_products(pairs)} / {n:,}²", c)
     yield _line("Kappa", f"({a} − {c}) / (1 − {c})", report.kappa, "all rows and all predictions have the same class")
     yield "Matthews' coefficient (MCC) is the correlation of the actual and the predicted classes, from −1 to 1."
@@ -281,7 +280,7 @@ def cost(report: Report) -> Iterator[Part]:
 
 def ranking(report: Report, *, counted: bool, exercise: bool) -> Iterator[Part]:
     two, classes = report.positive is not None, _classes(report)
-    name = classes[0]["name"] if two else "one class"
+    name = f"class {classes[0]['name']}" if two else "one class"
     yield Heading("The ROC curve", 3)
     yield (
         f"Sort the rows by their probability of {name}, and lower a threshold through them. The rows at or above it "

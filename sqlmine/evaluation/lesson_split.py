@@ -23,8 +23,8 @@ from sqlmine.display.page import (
     Verbatim,
     number,
 )
-from sqlmine.display.picture import short
 from sqlmine.display.tables import cell
+from sqlmine.evaluation.charts import clipped
 from sqlmine.evaluation.lesson_metrics import right_answers, table, total
 from sqlmine.evaluation.validation import IN_BAG, MOST_PLACED_FOLDS
 from sqlmine.evaluation.working import Split
@@ -127,7 +127,7 @@ def _grid(report: Report, split: Split, placed: Sequence[Record]) -> Iterator[Pa
     rows = []
     for name, own in _by_row(placed):
         tiles = [tile(fold, {row["part"]: row for row in own}) for fold in folds]
-        labels = [short(name, 12), short(report.working.labels[own[0]["label"]], 12)]
+        labels = [clipped(name, 12), clipped(report.working.labels[own[0]["label"]], 12)]
         rows.append((labels, tiles if marked else _merged(tiles)))
     # Too many numbers would run together, so a wide grid has one for each run of folds.
     step = 1 if len(folds) <= 15 else 5 if marked else 10
@@ -209,7 +209,7 @@ def results(report: Report, split: Split, predicted: Sequence[Record], *, asked:
             rows.append([str(at), f"{mix} = " * by_class + f"{n:,}", f"{right:,}", number(right / n)])
         yield (
             f"A {noun}'s accuracy is its right predictions over its held-out rows."
-            + f" Those are added up by class: {' + '.join(labels.values())}." * by_class
+            + f" Those are added up by class: {', then '.join(labels.values())}." * by_class
         )
         head = [noun.capitalize(), "Held out", "Right", "Accuracy"]
         yield Shown(table(head, rows), most=_MOST_LISTED, answers=[2, 3] if asked else [3])
@@ -229,18 +229,19 @@ def results(report: Report, split: Split, predicted: Sequence[Record], *, asked:
 
 def _predictions(report: Report, split: Split, predicted: Sequence[Record]) -> Iterator[Part]:
     labels, two = report.working.labels, report.positive is not None
-    chance = f"P({short(cell(report.positive), 12)})" if two else "P(actual)"
+    chance = f"P({clipped(report.positive, 12)})" if two else "P(actual)"
     rows = [
         [
             str(row["fold"]),
             row["name"],
             labels[row["label"]],
-            labels[row["predicted"]] + (" ✓" if row["label"] == row["predicted"] else " ✗"),
+            labels[row["predicted"]],
+            "✓" if row["label"] == row["predicted"] else "✗",
             number(row["positive" if two else "own"]),
         ]
         for row in predicted
     ]
-    head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", chance]
+    head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", "", chance]
     shown = Shown(table(head, rows), rows=report.rows, most=_MOST_PREDICTIONS)
     yield (
         "Each held-out row gets a prediction from the model that did not see it, right (✓) or wrong (✗). "

@@ -49,7 +49,7 @@ def grid(page):
 
 
 def predictions(page):
-    return [(*row[:3], row[3][:-2], float(row[4])) for row in table_rows(page) if len(row) == 5 and row[3][-1] in "✓✗"]
+    return [(*row[:4], float(row[5])) for row in table_rows(page) if len(row) == 6 and row[4] in ("✓", "✗")]
 
 
 def rows_of(count, classes=2):
