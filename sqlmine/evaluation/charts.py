@@ -52,10 +52,11 @@ def roc(report: Report) -> Picture:
     points, labels = report.roc.to_pylist(), report.per_class["label"].to_pylist()
     areas = dict(zip(labels, report.per_class["roc_auc"].to_pylist(), strict=True))
     drawn = [label for label in labels if areas[label] is not None][:_MOST_CURVES]
-    with new_figure(4.4, 3.9 + 0.2 * len(drawn)) as figure:
+    with new_figure(4.4, 4.2 + 0.2 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
-        lines, names = [], []
+        lines: list[Any] = []
+        names = []
         for label in drawn:
             x, y = (
                 [0, *(p[rate] for p in points if p["label"] == label)]
@@ -72,10 +73,11 @@ def calibration(report: Report) -> Picture:
     """A dot's area follows its rows, since a bin of few rows strays by chance."""
     bins, labels = report.calibration.to_pylist(), report.per_class["label"].to_pylist()
     drawn = list(dict.fromkeys(row["label"] for row in bins))[:_MOST_CURVES]
-    with new_figure(4.4, 4.1 + 0.2 * len(drawn)) as figure:
+    with new_figure(4.4, 4.45 + 0.2 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
-        lines, names = [], []
+        lines: list[Any] = []
+        names = []
         for label in drawn:
             x, y, n = ([row[key] for row in bins if row["label"] == label] for key in ("predicted", "observed", "rows"))
             lines += axes.plot(x, y, _DASHES[len(lines) % 3], color=colour(labels.index(label)))

@@ -116,17 +116,19 @@ def matrix(report: Report, *, asked: bool) -> Iterator[Part]:
         yield LeftOut(f"the matrix of these {len(classes):,} classes. The report's `confusion` has it")
         return
     counts = {(row["actual"], row["predicted"]): row["n"] for row in report.working.cells.to_pylist()}
-    names = [row["name"] for row in classes]
+    names = columns = [row["name"] for row in classes]
     if len("".join(names)) > 24:  # too wide for a phone
-        yield "The classes are " + ", ".join(map("{} = {}".format, ascii_lowercase, names)) + "."
-        names = list(ascii_lowercase[: len(names)])
+        columns, names = list(ascii_lowercase[: len(names)]), list(map("{} = {}".format, ascii_lowercase, names))
+        if max(map(len, names)) > 20:
+            yield f"The classes are {', '.join(names)}."
+            names = columns
     rows = []
     for at, actual in enumerate(classes):
         found = [f"{counts.get((actual['label'], predicted['label']), 0):,}" for predicted in classes]
         found = [f"{_CELLS[2 * (at > 0) + (to > 0)].upper()} = " * two + n for to, n in enumerate(found)]
         rows.append([names[at], *found, f"{actual['support']:,}"])
     rows.append(["Total", *(f"{row['tp'] + row['fp']:,}" for row in classes), f"{report.rows:,}"])
-    head = ["Actual ↓ Predicted →", *names, "Total"]
+    head = ["Actual ↓ Predicted →", *columns, "Total"]
     yield Shown(table(head, rows), answers=range(1, len(head)) if asked else ())
 
 

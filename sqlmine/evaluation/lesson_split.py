@@ -243,11 +243,11 @@ def _predictions(report: Report, split: Split, predicted: Sequence[Record]) -> I
     ]
     head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", "", chance]
     shown = Shown(table(head, rows), rows=report.rows, most=_MOST_PREDICTIONS)
-    yield (
+    said = (
         "Each held-out row gets a prediction from the model that did not see it, right (✓) or wrong (✗). "
         f"{chance} is the probability that this model gave to {'that class' if two else 'the actual class'}."
     )
-    yield shown if len(rows) <= MOST_COUNTED else Folded("The held-out predictions", [shown])
+    yield from [said, shown] if len(rows) <= MOST_COUNTED else [Folded("The held-out predictions", [said, shown])]
 
 
 def point_632(report: Report, split: Split) -> Iterator[Part]:
