@@ -160,8 +160,10 @@ class MachineLesson(LinearLesson):
             yield f"The model is its {text.counted(self.kernel.params['landmarks'], 'landmark')} and their alphas."
         else:
             yield from self.weights()
-        has_sides = len(self.subject.plain_features) > 1
-        is_drawable = has_sides and all(feature.numeric for feature in maps.two_features(self.subject, None))
+        count = len(self.subject.plain_features)
+        # Several machines, each in a slice, confuse more than they show.
+        is_clear = count == 2 or (count > 2 and len(self.outputs) == 1)
+        is_drawable = is_clear and all(feature.numeric for feature in maps.two_features(self.subject, None))
         yield from self.drawn("margin" if self.has_platt and is_drawable else "regions")
 
     def prediction(self, row: Row) -> Iterator[Part]:

@@ -21,7 +21,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 
 GRADIENT = "The loss and its gradient"
-_MOST_CLASSES = 4
+_MOST_CLASSES, _MOST_WEIGHTS = 4, 24
 
 
 class LinearLesson(VectorLesson):
@@ -102,7 +102,11 @@ class LinearLesson(VectorLesson):
             for name, own in zip(names, found, strict=True)
         ]
         yield "The model is its weights. A positive weight speaks for the class, and a negative one against it."
-        yield Shown(table(["weight of", *(f"for {label}" for label in self.outputs[:_MOST_CLASSES])], rows))
+        heads, caption = ["weight of", *(f"for {label}" for label in self.outputs[:_MOST_CLASSES])], ""
+        if len(rows) > _MOST_WEIGHTS:
+            order = np.argsort(-abs(found[1:]).max(axis=1), kind="stable")
+            rows, caption = [rows[0], *(rows[at + 1] for at in order)], "The largest weights first"
+        yield Shown(table(heads, rows), most=_MOST_WEIGHTS, caption=caption)
         if len(self.outputs) > _MOST_CLASSES:
             yield LeftOut(f"the weights for the other {len(self.outputs) - _MOST_CLASSES} classes")
         yield from self.drawn("weights")

@@ -26,7 +26,7 @@ from sqlmine.display.page import Card, Equation, Folded, Part, Shown, Verbatim
 from sqlmine.display.picture import short
 from sqlmine.query.functions import Vector
 
-_MOST_WORKED = 5
+_MOST_WORKED = 4
 _MOST_LISTED = 128
 
 # A layer's values for one row: the place of each among the weights, its name and the value.
@@ -115,9 +115,10 @@ def _layer(below: Values, above: Values, weights: Vector, biases: Vector, chosen
     yield "A unit adds weight × input to its bias. Its activation is that sum, or 0 if the sum is negative."
     rows = [["bias", *(written(biases[unit]) for unit in chosen)]]
     rows += [[short(name, 28), *(written(weights[at, unit], value) for unit in chosen)] for at, name, value in below]
-    which = f" of the {len(chosen)} units that pass on most for this row" * (len(chosen) < len(above))
+    if len(chosen) < len(above):
+        yield f"These are the {len(chosen)} of the {len(above)} units that pass on most for this row."
     heads = ["", *(above[unit][1] for unit in chosen)]
-    yield Shown(table(heads, rows), caption=f"The weights{which}", most=MOST_TERMS + 1)
+    yield Shown(table(heads, rows), caption="The weights", most=2 * MOST_TERMS + 1)
     for unit in chosen:
         working = added([written(biases[unit]), *(term.working for term in largest(terms[unit]))])
         yield Equation(above[unit][1], f"max(0, {working}) = max(0, {written(sums[unit])})", written(above[unit][2]))
