@@ -13,7 +13,7 @@ from sqlmine.algorithms.ensembles import pictures
 from sqlmine.algorithms.ensembles.boosting import LITTLE_LEFT, BoostingParams
 from sqlmine.algorithms.ensembles.gradients import LARGEST_STEP, Round
 from sqlmine.algorithms.ensembles.reading import OrdinaryTrees, SymmetricTrees, gaps_in, in_words
-from sqlmine.algorithms.lessons import charts
+from sqlmine.algorithms.lessons import board, charts
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import added, by_class, countable_rows, factor, first_sql, grid
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
@@ -23,7 +23,7 @@ from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
 
 _WORKED_ROUNDS, _WORKED_LEAVES, _FOLLOWED_ROUNDS = 2, 4, 5
-_MOST_LEAVES, _MOST_CLASSES = 12, 10
+_MOST_LEAVES = 12
 
 
 def _probabilities(scores: Vector) -> Vector:
@@ -70,16 +70,16 @@ class BoostingLesson(Lesson[BoostingParams]):
     def _start(self) -> Iterator[Part]:
         start, weights, labels = np.array(self.fitted.params["start"]), self.subject.class_weights, self._labels
         below = weights[0] if len(start) == 1 else sum(weights)
-        yield f"The training rows are {by_class(weights, self.schema.classes)}. " + (
+        yield f"The training rows are {by_class(weights, self.schema.classes, board.MOST_CLASSES)}. " + (
             f"A score is the log-odds of {labels[0]}, and the sigmoid turns it into a probability."
             if len(start) == 1
             else "Each class has a score, which starts as the logarithm of its share."
         )
         is_of_weights = np.allclose(np.exp(start) * below, weights[-len(start) :])
-        for label, weight, score in list(zip(labels, weights[-len(start) :], start, strict=True))[:_MOST_CLASSES]:
+        for label, weight, score in list(zip(labels, weights[-len(start) :], start, strict=True))[: board.MOST_CLASSES]:
             yield Equation(f"score of {label}", f"ln({number(weight)}/{number(below)})" * is_of_weights, number(score))
-        if len(labels) > _MOST_CLASSES:
-            yield LeftOut(f"the scores of {len(labels) - _MOST_CLASSES:,} more classes")
+        if len(labels) > board.MOST_CLASSES:
+            yield LeftOut(f"the scores of {len(labels) - board.MOST_CLASSES:,} more classes")
         if not is_of_weights:
             yield "The start was set by the rows of the first training, and an update leaves it as it is."
         p = _probabilities(start)[0]
@@ -91,7 +91,8 @@ class BoostingLesson(Lesson[BoostingParams]):
     def _round(self, tree: int, found: Round | None) -> Iterator[Part]:
         trees, numbers = self._trees, self._trees.leaves(tree)
         sums = {leaf: found.sums[at] for leaf, at in numbers.items()} if found else {}
-        largest = sorted(numbers, key=lambda leaf: -sums[leaf][0] if sums else 0)[:_MOST_LEAVES]
+        most = _WORKED_LEAVES if isinstance(trees, SymmetricTrees) else _MOST_LEAVES  # those have hundreds
+        largest = sorted(numbers, key=lambda leaf: -sums[leaf][0] if sums else 0)[:most]
         shown = [leaf for leaf in numbers if leaf in largest]
         if isinstance(trees, SymmetricTrees) and (levels := trees.levels(tree)):
             tests = ", then ".join(f"{text.shown(name)} ({size} branches)" for name, size in levels)
@@ -179,7 +180,8 @@ class BoostingLesson(Lesson[BoostingParams]):
                 if losses[-1] <= LITTLE_LEFT * first and self.subject.options.get("early_stopping", True)
                 else "No rows were held out to say when to stop, so training used all its rounds (the option trees)."
             )
-        yield Answer("Why did training stop?", [why, *self.drawn("history")])
+        yield why
+        yield from self.drawn("history")
 
     def model(self) -> Iterator[Part]:
         yield self.subject.scoring.classifier.describe(self.fitted, None)[0]
@@ -206,9 +208,9 @@ class BoostingLesson(Lesson[BoostingParams]):
         shown: list[Part] = [Shown(grid(names, lines), caption=f"The score of {labels[best]}")]
         shown += [[pictures.rounds(scores, shares, self.schema)]] if can_plot() else []
         yield "The row begins with the starting score, and each tree adds the value of the leaf that the row reaches."
-        yield Answer("How does its score move in the first rounds?", shown, lines=3)
+        yield Answer("How does its score move in the first two rounds?", shown, lines=3)
         yield Sql(render(query, self.subject.engine.dialect), "The SQL that finds the row's leaves", opened=False)
-        likeliest = sorted(np.argsort(-end, kind="stable")[:_MOST_CLASSES])
+        likeliest = board.likeliest(end)
         sums = ", ".join(f"{number(end[at] - start[at])} to the score of {labels[at]}" for at in likeliest)
         yield f"In all, the trees add {sums}."
         for at in likeliest:
@@ -223,8 +225,7 @@ class BoostingLesson(Lesson[BoostingParams]):
         yield Equation("total", " + ".join(map(_exp, end)), number(powers.sum()))
         for at in likeliest:
             yield Equation(f"P({labels[at]})", f"{_exp(end[at])} / {number(powers.sum())}", number(shares[-1, at]))
-        if len(likeliest) < len(labels):
-            yield LeftOut(f"the {len(labels) - len(likeliest):,} least likely classes")
+        yield from board.other_classes(self.schema.classes)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         def rounds() -> Picture:

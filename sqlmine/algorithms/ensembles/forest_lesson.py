@@ -14,10 +14,11 @@ from sqlmine.algorithms.ensembles import pictures
 from sqlmine.algorithms.ensembles.ensemble import EnsembleParams
 from sqlmine.algorithms.ensembles.forest import Root
 from sqlmine.algorithms.ensembles.reading import OrdinaryTrees, gaps_in, in_words, side
+from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import by_class, countable_rows, first_sql, grid, squared_shares
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.display.page import Answer, Card, Equation, Heading, LeftOut, Part, Shown, Sql, number
+from sqlmine.display.page import Answer, Card, Equation, Heading, Part, Shown, Sql, number
 from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
@@ -67,7 +68,7 @@ class ForestLesson(Lesson[EnsembleParams]):
             yield "The model keeps the tests that won, and not the draws or the counts behind them."
         yield from first_sql(self.steps, "Depth 0", "The SQL that draws the features and counts the classes")
         yield Heading("So the trees differ", 3)
-        yield Answer("Which tests do the first trees begin with?", list(self._differences()), lines=3)
+        yield Answer("Compare your roots with those of the other trees.", list(self._differences()), lines=0)
 
     def _draws(self) -> Iterator[Part]:
         """Training knows its rows by their codes. Rows with equal codes are alike to it, so either may be named."""
@@ -89,7 +90,7 @@ class ForestLesson(Lesson[EnsembleParams]):
         features, classes, counts = self.schema.features, self.schema.classes, root.counts
         drawn = [features[at].name for at in root.tests]
         parts: list[Part] = [
-            f"Its sample holds {by_class(counts, classes)}. It drew {len(drawn)} of the "
+            f"Its sample holds {by_class(counts, classes, board.MOST_CLASSES)}. It drew {len(drawn)} of the "
             f"{text.counted(len(features), 'feature')}: {text.listed(drawn)[1:-1]}.",
             _gini_equation("Gini before", counts),
         ]
@@ -167,21 +168,21 @@ class ForestLesson(Lesson[EnsembleParams]):
             Shown(grid(["tree", "the tests that the row passes", "vote"], lines), caption="The first trees")
         ]
         shown += [[pictures.votes(shares, probabilities, self.schema)]] if can_plot() else []
-        yield Answer("How do the first trees vote?", shown, lines=3)
+        yield Answer("See how each tree votes.", shown, lines=0)
         yield Sql(render(query, self.subject.engine.dialect), "The SQL that finds the row's leaves", opened=False)
         totals, voters = shares.sum(axis=0), len(leaves) + round(extra.sum())
-        yield f"The votes of the {text.counted(len(leaves), 'tree')} add up to {by_class(totals, classes)}."
+        summed = by_class(totals, classes, board.MOST_CLASSES)
+        yield f"The votes of the {text.counted(len(leaves), 'tree')} add up to {summed}."
         if extra.any():
             yield (
                 "One more vote is shared out by the class shares of all the training rows, so that no class is "
                 f"impossible. The probability is the mean of the {voters:,} votes."
             )
-        likeliest = sorted(np.argsort(-probabilities, kind="stable")[:10])
+        likeliest = board.likeliest(probabilities)
         for at in likeliest:
             votes = f"({number(totals[at])} + {number(extra[at])})" if extra.any() else number(totals[at])
             yield Equation(f"P({text.shown(classes[at])})", f"{votes} / {voters}", number(probabilities[at]))
-        if len(likeliest) < len(classes):
-            yield LeftOut(f"the {len(classes) - len(likeliest):,} least likely classes")
+        yield from board.other_classes(self.schema.classes)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         def votes() -> Picture:

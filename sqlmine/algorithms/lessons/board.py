@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import Subject
 from sqlmine.algorithms.rule import Condition
-from sqlmine.display.page import Part, number
+from sqlmine.display.page import LeftOut, Part, number
+from sqlmine.query.functions import Vector
 from sqlmine.query.steps import Step
 from sqlmine.query.workspace import Record
 
+MOST_CLASSES = 10
 _MOST_LISTED_ROWS, _SHORT_SQL = 16, 1_400
 
 
@@ -36,9 +39,23 @@ def all_of(tests: Sequence[Condition], most_levels: int = 8) -> str:
     return " AND ".join(f"({own})" if needs else own for own, needs in zip(words, needs_brackets, strict=True))
 
 
-def by_class(amounts: Iterable[float], classes: Sequence[str]) -> str:
-    """Such as "no: 5, yes: 9", without the classes that have nothing."""
-    return ", ".join(f"{text.shown(label)}: {number(n)}" for n, label in zip(amounts, classes, strict=True) if n)
+def by_class(amounts: Iterable[float], classes: Sequence[str], most: int = 3) -> str:
+    """Such as "no: 5, yes: 9", without the classes that have nothing. Of too many, the smallest are summed."""
+    found = {text.shown(label): n for n, label in zip(amounts, classes, strict=True) if n}
+    if len(found) > most:
+        largest = {label: found.pop(label) for label in sorted(found, key=lambda label: -found[label])[: most - 1]}
+        found = largest | {f"{len(found):,} other classes": sum(found.values())}
+    return ", ".join(f"{label}: {number(n)}" for label, n in found.items())
+
+
+def likeliest(scores: Vector) -> list[int]:
+    """The classes whose arithmetic is written out, in their own order."""
+    return sorted(np.argsort(-scores, kind="stable")[:MOST_CLASSES].tolist())
+
+
+def other_classes(classes: Sequence[str]) -> Iterator[Part]:
+    if len(classes) > MOST_CLASSES:
+        yield LeftOut(f"the least likely {len(classes) - MOST_CLASSES:,} of the {len(classes):,} classes")
 
 
 def squared_shares(counts: Sequence[float]) -> list[str]:

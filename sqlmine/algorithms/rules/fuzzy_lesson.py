@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import added, by_class, countable_rows, first_sql, grid
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
@@ -23,7 +24,7 @@ from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.steps import KEPT_ROWS
 
-_MOST_RULES, _MOST_CLASSES = 8, 10
+_MOST_RULES = 8
 
 
 def _difference(one: float, other: float) -> str:
@@ -127,7 +128,8 @@ class FuzzyLesson(Lesson[FuzzyParams]):
     def _weight(self) -> Iterator[Part]:
         rules, classes, priors = self.fitted.params["rules"], self.schema.classes, self.fitted.params["priors"]
         # The rule with most rows outside its own class has the most to show.
-        at = max(range(len(rules)), key=lambda at: sum(rules[at]["counts"]) - max(rules[at]["counts"]))
+        outside = [(sum(rule["counts"]) - max(rule["counts"]), len(rule["premise"])) for rule in rules]
+        at = outside.index(max(outside))
         counts, shares = np.array(rules[at]["counts"]), shares_of(rules[at])
         yield (
             "Each class sums how strongly its rows fire the rule. The class with the largest share is the rule's "
@@ -143,7 +145,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
                 Shown(grid(["row", self.schema.target.column, "strength"], lines), caption="The rows that fire it")
             )
         best = int(np.argmax(shares))
-        parts.append(f"The sums are {by_class(counts, classes)}, or {number(counts.sum())} in all.")
+        parts.append(f"The sums are {by_class(counts, classes, board.MOST_CLASSES)}, or {number(counts.sum())} in all.")
         working = f"{number(counts[best])} / {number(counts.sum())}"
         if "shares" in rules[at]:
             extra = sum(self.subject.class_weights) / self.subject.rows / (1 - max(priors))
@@ -197,24 +199,30 @@ class FuzzyLesson(Lesson[FuzzyParams]):
             parts.append(Equation(f"degree of “{own.text(term)}”", working, number(degree)))
         numeric = [self._terms[at] for at in dict(used) if self._terms[at].feature.numeric]
         parts += [[pictures.memberships(numeric, known)]] if numeric and can_plot() else []
+        lines = [
+            [str(at + 1), self._premise(at), by_class(own, classes)] for at, own in zip(fired, shares, strict=True)
+        ]
+        yield Shown(
+            grid(["rule", "IF", "class shares"], lines), most=_MOST_RULES, caption="The rules that the row fires"
+        )
         yield "First, the degree to which each term holds for the row."
         yield Answer("Find the row's degree in each term.", parts, lines=4)
         yield "A rule fires as strongly as the product of its terms' degrees."
         parts = [
             Equation(
-                f"strength of rule {at + 1} ({self._premise(at)})",
+                f"strength of rule {at + 1}",
                 " × ".join(number(degrees[feature, term]) for feature, term in premise),
                 number(strength),
             )
             for at, premise, strength in zip(fired, premises, strengths, strict=False)
         ]
         if len(fired) > _MOST_RULES:
-            parts.append(LeftOut(f"{text.counted(len(fired) - _MOST_RULES, 'weaker rule')}, summed in one term below"))
+            parts.append("The weaker rules are summed in the last term of each grade.")
         parts += [[self._firing(fired, strengths, shares)]] if can_plot() else []
-        yield Answer("Which rules fire, and how strongly?", parts, lines=4)
+        yield Answer("How strongly does each rule fire?", parts, lines=4)
         yield "A class's grade adds up each rule's strength times that class's share of the rule."
         grades = strengths @ shares
-        likeliest = sorted(np.argsort(-grades, kind="stable")[:_MOST_CLASSES])
+        likeliest = board.likeliest(grades)
         for at in likeliest:
             products = [
                 f"{number(s)} × {number(p)}" for s, p in zip(strengths[:_MOST_RULES], shares[:, at], strict=False)
@@ -230,8 +238,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
                     f"({number(grades[at])} + {number(faint[at])} from its prior) / {number((grades + faint).sum())}"
                 )
             yield Equation(f"P({text.shown(classes[at])})", working, number(p))
-        if len(likeliest) < len(classes):
-            yield LeftOut(f"the {len(classes) - len(likeliest):,} least likely classes")
+        yield from board.other_classes(self.schema.classes)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         def memberships() -> Picture:

@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import all_of, by_class, first_sql, grid, squared_shares
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
@@ -20,7 +21,7 @@ from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
 
-_MOST_TRIED, _MOST_CLASSES = 8, 10
+_MOST_TRIED = 8
 
 
 def _examples(bred: Generation) -> list[Birth]:
@@ -60,13 +61,17 @@ class GeneticLesson(Lesson[GeneticParams]):
             else "The search stopped at the limit that the option generations sets."
         )
         rise = f"from {number(best[0])} to {number(best[-1])} in {text.counted(len(best), 'generation')}"
-        yield Answer("Why did the search stop?", [f"The best fitness went {rise}. {why}", *self.drawn("history")])
+        yield f"The best fitness went {rise}. {why}"
+        yield from self.drawn("history")
 
     def _fitness(self, bred: Generation) -> Iterator[Part]:
         def is_plain(rule: Sequence[int]) -> bool:
             return len({bred.genes[gene].feature.name for gene in rule}) == len(rule)
 
-        one = next((one for one in bred.parents if one.genome and is_plain(one.genome[0])), bred.parents[0])
+        # The page goes on to state the fitness of these, which an exercise asks for.
+        stated = {0, *(rank for birth in _examples(bred) for drawn in birth.tournaments for rank in drawn)}
+        others = [one for rank, one in enumerate(bred.parents) if rank not in stated and one.genome]
+        one = next((one for one in others if is_plain(one.genome[0])), bred.parents[0])
         genes, total = sum(map(len, one.genome)), float(one.counts.sum())
         rules = [" AND ".join(bred.genes[gene].text() for gene in rule) for rule in one.genome]
         rules = [*(f"IF {rule}" for rule in rules), "ELSE"]
@@ -93,22 +98,25 @@ class GeneticLesson(Lesson[GeneticParams]):
             f"child: here {len(bred.births) - mutated:,} came of crossover and {mutated:,} of mutation. "
             "A parent is the fittest of a few lists drawn at random, which is called a tournament."
         )
-        examples = _examples(bred)
-        for at, birth in enumerate(examples, 1):
-            if birth.mutated:
-                yield f"Child {at} is the fittest by mutation, which adds, drops or moves a rule, or changes a gene."
-            else:
-                yield f"Child {at} is the fittest by crossover: it has one parent's rules, and some of another's."
-            for drawn in birth.tournaments:
-                rivals = ", ".join(number(bred.parents[rank].fitness) for rank in drawn)
-                name = f"fitness of {'its parent' if birth.mutated else 'a parent'} = max({rivals})"
-                yield Equation(name, "", number(bred.parents[min(drawn)].fitness))
+        for at, birth in enumerate(_examples(bred), 1):
+            won = " and ".join(
+                f"max({', '.join(number(bred.parents[rank].fitness) for rank in drawn)})"
+                f" = {number(bred.parents[min(drawn)].fitness)}"
+                for drawn in birth.tournaments
+            )
+            yield (
+                f"Child {at} is the fittest by mutation, which adds, drops or moves a rule, or changes a gene. "
+                f"Its parent won with {won}."
+                if birth.mutated
+                else f"Child {at} is the fittest by crossover: it has one parent's rules, and some of another's. "
+                f"They won with {won}."
+            )
+        yield from self.drawn("generation")
         before, after = (
             f"{number(lists[0].fitness)} and {number(fmean(one.fitness for one in lists))}"
             for lists in (bred.parents, bred.offspring)
         )
-        outcome = f"The best and the mean fitness were {before}. In generation 2 they are {after}."
-        yield Answer("What do the children look like?", [*self.drawn("generation"), outcome])
+        yield f"The best and the mean fitness were {before}. In generation 2 they are {after}."
 
     def _generation(self) -> Picture:
         if not self.details("generation"):
@@ -147,34 +155,31 @@ class GeneticLesson(Lesson[GeneticParams]):
     def prediction(self, row: Row) -> Iterator[Part]:
         rules, classes = conditions_of(self.fitted), self.schema.classes
         fired = self.subject.values(row, {"fired": RULE})["fired"] - 1
-        tried = range(max(fired + 1 - _MOST_TRIED, 0), fired + 1)
+        tried = range(len(rules))[max(fired + 1 - _MOST_TRIED, 0) :][:_MOST_TRIED]
         tests = {f"holds_{at}_{n}": test for at in tried for n, test in enumerate(rules[at])}
         asked = {name: q.coalesce(test.test(seen(test.feature)), q.FALSE) for name, test in tests.items()}
         holds, words, lines = self.subject.values(row, asked) if asked else {}, self._words(), []
         for at in tried:
             failed = [test.text() for n, test in enumerate(rules[at]) if not holds[f"holds_{at}_{n}"]]
-            lines.append(
-                [str(at + 1), words[at], "no" + f", it fails {failed[0]}" * (len(rules[at]) > 1) if failed else "yes"]
-            )
+            outcome = "no" + f", it fails {failed[0]}" * (len(rules[at]) > 1) if failed else "yes"
+            lines.append([str(at + 1), words[at], outcome if at <= fired else "not tried"])
         counts = counts_of(self.fitted)
         priors, own = counts.sum(axis=0) / counts.sum(), counts[fired]
-        parts: list[Part] = [
-            *[LeftOut(f"{text.counted(tried[0], 'earlier rule')}, which the row fails")] * (tried[0] > 0),
-            Shown(grid(["rule", "IF", "does the row pass?"], lines), {len(lines) - 1}),
-            f"So rule {fired + 1} fires. In training it decided {by_class(own, classes) or 'no row'}.",
-        ]
         yield "The row tries the rules in order, until it passes one."
-        yield Answer("Which rule fires?", parts)
+        yield Shown(grid(["rule", "IF", "does the row pass?"], lines), {tried.index(fired)}, answers={2})
+        if len(tried) < len(rules):
+            yield LeftOut(f"{len(rules) - len(tried):,} of the {len(rules):,} rules")
+        decided = by_class(own, classes, board.MOST_CLASSES) or "no row"
+        yield Answer("Which rule fires?", [f"So rule {fired + 1} fires. In training it decided {decided}."])
         yield (
             "The probabilities are the class shares of that rule's rows. One more row is counted, shared out by the "
             "class shares of all the rows, so that no class is impossible."
         )
         shares = shares_of(self.fitted)[fired]
-        for at in sorted(np.argsort(-shares, kind="stable")[:_MOST_CLASSES]):
+        for at in board.likeliest(shares):
             working = f"({number(own[at])} + {number(priors[at])}) / ({number(own.sum())} + 1)"
             yield Equation(f"P({text.shown(classes[at])})", working, number(shares[at]))
-        if len(classes) > _MOST_CLASSES:
-            yield LeftOut(f"the {len(classes) - _MOST_CLASSES:,} least likely classes")
+        yield from board.other_classes(self.schema.classes)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         has_bred = len(self.fitted.params["history"].get("best_fitness", ())) > 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 from sqlmine.algorithms.lessons.charts import MOST_PANELS, class_legend, panels
@@ -20,6 +21,13 @@ def generation(
     bred: Generation, births: Sequence[Birth], words: Callable[[Individual, Genome], list[list[str]]]
 ) -> Picture:
     """The parents, how `births` came of them, and all the offspring. `words` gives the lines of each rule."""
+
+    def wrapped(one: Individual, genome: Genome) -> list[list[str]]:
+        return [
+            [part for line in rule for part in wrap(short(line, 80), 29, subsequent_indent=" ")]
+            for rule in words(one, genome)
+        ]
+
     ranks = list(dict.fromkeys(rank for birth in births for rank in birth.parents))
     letters = dict(zip(ranks, "ABC", strict=False))
     rows = []  # for each birth, its boxes: a title, and the rules with their colours
@@ -28,11 +36,11 @@ def generation(
         for rank in birth.parents:
             parent, own = bred.parents[rank], colour((0, 1, 3)[ranks.index(rank)])
             origins = dict.fromkeys(parent.genome, own) | origins
-            rules = list(zip(words(parent, parent.genome), [own] * len(parent.genome) + [_GREY], strict=True))
+            rules = list(zip(wrapped(parent, parent.genome), [own] * len(parent.genome) + [_GREY], strict=True))
             boxes.append((f"parent {letters[rank]}: {number(parent.fitness)}", rules))
         child = bred.scored[birth.genome]
         colours = [origins.get(rule, _NEW) for rule in birth.genome] + [_GREY]
-        rules = list(zip(words(child, birth.genome), colours, strict=True))
+        rules = list(zip(wrapped(child, birth.genome), colours, strict=True))
         rows.append([*boxes, (f"child {number_of}: {number(child.fitness)}", rules)])
     heights = [max(sum(len(lines) + 1 for lines, _ in rules) for _, rules in boxes) + 1.5 for boxes in rows]
     inches = [1.2, *(_LINE * height for height in heights), 1.2]
@@ -78,7 +86,7 @@ def _birth(axes: Any, title: str, boxes: Sequence[tuple[str, list[tuple[list[str
         for lines, own in rules:
             axes.add_patch(Rectangle((left, y), 0.3, len(lines) + 0.6, facecolor=f"{own}30", edgecolor=own))
             for at, line in enumerate(lines):
-                axes.text(left + 0.008, y + at + 0.8, short(line, 33), va="center", fontsize=8)
+                axes.text(left + 0.008, y + at + 0.8, line, va="center", fontsize=8, family="monospace")
             y += len(lines) + 1
     axes.annotate("", (0.69, 2.2), (lefts[-2] + 0.305, 2.2), arrowprops={"arrowstyle": "->"})
     axes.set_title(title, loc="left", fontsize=10, weight="bold")
