@@ -62,7 +62,9 @@ def rounds(scores: Vector, probabilities: Vector, schema: Schema) -> Picture:
             above.bar(numbers, changes, bottom=scores[:, 0] - changes, color=colours)
             above.step(numbers, scores[:, 0], where="post", color=colour(7), linewidth=0.6)
             above.use_sticky_edges = False
-            above.set_title(f"Green rounds speak for {short(schema.classes[1], 24)}, red ones against", fontsize=10)
+            against, label = (short(name, 20) for name in schema.classes)
+            above.set_title(f"Green rounds speak for {label}, and red ones for {against}", fontsize=9)
+            below.set_title(f"The probability of {label}", fontsize=9)
         else:
             for at in range(outputs):
                 above.plot(numbers, scores[:, at], marker, color=colour(at), markersize=3)
