@@ -52,7 +52,7 @@ def roc(report: Report) -> Picture:
     points, labels = report.roc.to_pylist(), report.per_class["label"].to_pylist()
     areas = dict(zip(labels, report.per_class["roc_auc"].to_pylist(), strict=True))
     drawn = [label for label in labels if areas[label] is not None][:_MOST_CURVES]
-    with new_figure(4.4, 4.2 + 0.2 * len(drawn)) as figure:
+    with new_figure(4.4, 4.3 + 0.18 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines: list[Any] = []
@@ -64,7 +64,7 @@ def roc(report: Report) -> Picture:
             )
             lines += axes.plot(x, y, _DASHES[len(lines) % 3], color=colour(labels.index(label)))
             names.append(f"{clipped(label, 32)}: AUC {areas[label]:.3f}")
-        axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+        axes.set(xlabel="false positive rate", ylabel="true positive rate")
         figure.legend(lines, names, loc="outside lower center", fontsize=9)
     return Picture.of_figure("The ROC curve" + _cut(labels), figure)
 
@@ -73,7 +73,7 @@ def calibration(report: Report) -> Picture:
     """A dot's area follows its rows, since a bin of few rows strays by chance."""
     bins, labels = report.calibration.to_pylist(), report.per_class["label"].to_pylist()
     drawn = list(dict.fromkeys(row["label"] for row in bins))[:_MOST_CURVES]
-    with new_figure(4.4, 4.45 + 0.2 * len(drawn)) as figure:
+    with new_figure(4.4, 4.5 + 0.18 * len(drawn)) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], ":", color="#999999")
         lines: list[Any] = []
@@ -83,7 +83,7 @@ def calibration(report: Report) -> Picture:
             lines += axes.plot(x, y, _DASHES[len(lines) % 3], color=colour(labels.index(label)))
             axes.scatter(x, y, [6 + 150 * rows / sum(n) for rows in n], color=colour(labels.index(label)))
             names.append(clipped(label, 32))
-        axes.set(xlabel="predicted probability", ylabel="observed share", aspect="equal")
+        axes.set(xlabel="predicted probability", ylabel="observed share")
         axes.set_title(f"Brier score {report.brier_score:.3f}", fontsize=10)
         figure.legend(lines, names, loc="outside lower center", fontsize=9)
     return Picture.of_figure("The calibration curve" + _cut(labels), figure)

@@ -70,5 +70,5 @@ def short_lesson(report: Report) -> Iterator[Part]:
 
 
 def _conclusion(report: Report) -> Part:
-    verdict = Verbatim(report.warning or "The model is clearly better than guessing.", "note")
+    verdict = Verbatim(report.warning or "On these rows, the model is clearly better than guessing.", "note")
     return Answer("Is the model better than guessing?", [*headline(report).splitlines(), verdict])

@@ -247,7 +247,8 @@ def _predictions(report: Report, split: Split, predicted: Sequence[Record]) -> I
         "Each held-out row gets a prediction from the model that did not see it, right (✓) or wrong (✗). "
         f"{chance} is the probability that this model gave to {'that class' if two else 'the actual class'}."
     )
-    yield from [said, shown] if len(rows) <= MOST_COUNTED else [Folded("The held-out predictions", [said, shown])]
+    parts: list[Part] = [said, shown]
+    yield from parts if len(rows) <= MOST_COUNTED else [Folded("The held-out predictions", parts)]
 
 
 def point_632(report: Report, split: Split) -> Iterator[Part]:
