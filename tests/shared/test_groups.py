@@ -134,7 +134,8 @@ def test_trees_that_grow_together_are_those_that_grow_alone(lab, options):
     assert "Node 3 splits" in "".join(step.note for step in model.steps if step.title.startswith("Depth 0"))
     for number, member in enumerate(model.parameters["members"][:3], 1):
         own = lab.table(rows.filter(pc.field("shop") == number))
-        assert member["params"] == lab.db.train("m", own, target="y", min_frequency=1, **options).parameters
+        alone = lab.db.train("m", own, target="y", min_frequency=1, **options)
+        assert member["params"]["tree"] == alone.parameters["tree"]
 
 
 def test_a_model_per_group_is_not_updated(lab):

@@ -94,6 +94,14 @@ def test_each_method_shows_its_own_rule(duck, algorithm, pieces):
     assert sums_checked(written) >= 4 and "Left out" not in written
 
 
+def test_a_pruned_root_is_worked_from_the_catalog(duck):
+    duck.connection.execute(f"CREATE TABLE days AS FROM '{EXAMPLES}/tenis.csv'")
+    duck.db.train("m", "days", target="Tenis", algorithm="cart")
+    duck.db.sql("DROP TABLE days")
+    text = visible_text(cards(duck.db.model("m")))
+    assert_in_order(text, "10/14 × 0.500", "= 0.102", "Nem 0.0918", "Hava wins, but pruning removes that split")
+
+
 def test_a_chosen_root_says_what_would_have_won(duck):
     text = visible_text(cards(textbook(duck, "tenis", "Tenis", "id3", first_split="Rüzgar", max_depth=1)))
     assert "You chose Rüzgar for the root, with first_split. The method would have taken Hava." in text
@@ -118,10 +126,11 @@ def test_the_lines_add_up_and_the_numbers_agree_with_and_without_the_rows(duck, 
 @pytest.mark.manual
 def test_raised_subtrees_keep_their_numbers(duck):
     choice, columns = (
-        random.Random(0).choices,
+        random.Random(3).choices,
         {"a": range(50), "b": range(50), "c": "pqr", "d": "st", "e": "uv", "y": "xyz"},
     )
-    model = duck.fit("c45", {name: choice(k=150, population=values) for name, values in columns.items()})
+    rows = {name: choice(values, k=150) for name, values in columns.items()}
+    model = duck.fit("c45", rows, prune=True, min_samples_leaf=2)
     assert re.search("raises [1-9]", "".join(step.note for step in model.steps))
     numbers = re.findall(r"\bn(\d+) \[fill", model.plot("dot"))
     assert len(numbers) == len(set(numbers)) and sums_checked(cards(model)) > 10

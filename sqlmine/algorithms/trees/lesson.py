@@ -40,6 +40,11 @@ class TreeLesson(Lesson[TreeParams]):
         self.root = self.classifier.root(self.fitted)
         self.features = {feature.name: feature for feature in self.schema.features}
         copies = self.details("grown")
+        self.is_numbered = "numbers" in self.fitted.params  # as its SQL is. An older model's tree is not.
+        if copies and not self.is_numbered:
+            self.is_numbered = [n.number for n in copies[0][0].walk()] == [n.number for n in self.root.walk()]
+        if not self.is_numbered:
+            copies, self.steps = [], []
         self.replayed = bool(copies)
         # The cards follow the tree as it grew, before any pruning, if a replay has seen that.
         self.grown: Node = copies[0][0] if copies else self.root
@@ -178,7 +183,7 @@ class TreeLesson(Lesson[TreeParams]):
         return self._stored(node, column) if self.is_as_grown(node) else []
 
     def _stored(self, node: Node, column: str) -> list[Record]:
-        for step in self.steps if "numbers" in self.fitted.params else ():
+        for step in self.steps:
             found = step.result
             if found and step.title.startswith(f"Depth {node.depth}:") and {"node", column} <= {*found.column_names}:
                 rows = found.to_pylist()

@@ -80,7 +80,8 @@ class GainLesson(TreeLesson):
         if self.is_forced(node):
             yield self.forced(node, self.favourite(node, scores)) if scores else "You chose the root, with first_split."
         elif not node.split:
-            yield "No attribute gives a split that is allowed and worth keeping."
+            won = [name for name, row in scores.items() if row["chosen"]]
+            yield f"{won[0]} wins, but pruning removes that split." if won else "No split is allowed and worth keeping."
         elif not scores:
             yield f"It tests {self.tested(node)}. What the other attributes would have gained here is not stored."
         else:
@@ -110,8 +111,16 @@ class GainLesson(TreeLesson):
             elif name == self.tested(node):
                 found[name] = self.as_split(node, feature, scores.get(name))
             elif name in scores:
-                found[name] = _Candidate(feature, scores[name], [])
+                found[name] = self._pruned(node, feature, scores[name])
         return found
+
+    def _pruned(self, node: Node, feature: Feature, score: Record) -> _Candidate:
+        """From the catalog, which has the branches of a winner that the tree lacks, but not its threshold."""
+        rows = [row for row in self.results("scores", node, "gain") if row["chosen"] and score["chosen"]]
+        counts = self.counts(rows, "branch" if "branch" in score else "value")
+        unknown, end = counts.pop(None, None), " side" if "branch" in score else " its cut" * feature.numeric
+        branches: list[tuple[str, Counts]] = [(f"{value}{end}", own) for value, own in counts.items()]
+        return self.with_unknown(_Candidate(feature, score, branches), unknown)
 
     def as_split(self, node: Node, feature: Feature, score: Record | None) -> _Candidate:
         """The winner, from the tree alone."""

@@ -112,6 +112,9 @@ class CHAIDLesson(SignificanceLesson):
         return table(["attribute", "χ²", "df", "p", "ways", "adjusted p"], rows, marked, given=1)
 
     def verdict(self, node: Node) -> Iterator[Part]:
+        if not self.replayed and (winner := self.winner(node, self.tests(node))):
+            yield f"For {winner['attribute']}, whose merged groups are the branches below:"
+            yield from self.chi_square([child.counts for child in node.children], winner)
         alpha, best = self.subject.options["alpha_split"], min(self.tests(node), key=self.log_p, default=None)
         if self.is_forced(node):
             yield self.forced(node, best["attribute"] if best and self.log_p(best) <= math.log(alpha) else None)
