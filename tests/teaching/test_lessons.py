@@ -58,7 +58,7 @@ def test_a_lesson_does_without_its_rows_and_cuts_what_is_large(duck, tmp_path):
     duck.db.sql(f"DROP TABLE {duck.last_table}")
     model.lesson(tmp_path / "lesson.html")
     page = (tmp_path / "lesson.html").read_text(encoding="utf-8")
-    assert "cannot be found" in page and "Left out: the last" in page and len(page) < 1_500_000
+    assert "cannot be found" in page and "Left out: the cards of" in page and len(page) < 1_500_000
     with pytest.raises(SqlmineError, match="no picture"):
         model.plot("memberships")
 

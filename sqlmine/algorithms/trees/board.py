@@ -89,4 +89,7 @@ class ClassColumns:
         return [amount(counts[at]) for at in self._present] if self._are_few else [self.words(counts)]
 
     def words(self, counts: Counts) -> str:
-        return joined([f"{amount(counts[at])} {label}" for at, label in self._present.items() if counts[at] > 0], 12)
+        of = "of class " * any(not label[0].isalpha() for label in self._present.values())
+        return joined(
+            [f"{amount(counts[at])} {of}{label}" for at, label in self._present.items() if counts[at] > 0], 12
+        )

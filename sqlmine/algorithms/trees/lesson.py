@@ -30,6 +30,7 @@ from sqlmine.query.workspace import Record
 
 _MOST_RULES = 40
 _MOST_NAMES = 24
+_LONGEST_LIST = 48
 _SHORT_SQL = 60
 
 
@@ -125,14 +126,17 @@ class TreeLesson(Lesson[TreeParams]):
         return Answer("Which rows are they?", [table(["row", *self.features, self.schema.target.column], cells)], 1)
 
     def _branches(self, node: Node, classes: ClassColumns) -> Iterator[Part]:
-        named, rows = self._grown_rows, []
+        names = {child: [row["name"] for row in self._grown_rows.get(child, [])] for child in node.children}
+        longest = max(len(", ".join(own)) for own in names.values())
+        fit, rows = 0 < longest <= _LONGEST_LIST, []
         for test, child in zip(self._tests(node), node.children, strict=True):
             goal = f"node {child.number}" if child.number else "no rows"
             goal += "" if child.split else f", a leaf: {self._label(child if child.weight else node)}"
-            names = [row["name"] for row in named.get(child, [])]
-            listed = ", ".join(names) if len(names) <= _MOST_NAMES else joined(names, _MOST_NAMES)
-            rows.append([test.text(6), *classes.cells(child.counts), *[listed] * bool(named), goal])
-        yield table(["branch", *classes.names, *["rows"] * bool(named), "leads to"], rows)
+            rows.append([test.text(6), *classes.cells(child.counts), *[", ".join(names[child])] * fit, goal])
+        yield table(["branch", *classes.names, *["rows"] * fit, "leads to"], rows)
+        for child in node.children[:16] if longest > _LONGEST_LIST else ():
+            if names[child]:
+                yield f"Node {child.number} gets {joined(names[child], _MOST_NAMES)}."
         if node.split and node.split.saw_missing and self.classifier.missing == Missing.SPREAD:
             yield "A row whose value is missing goes down every branch, with that branch's share of its weight."
         if stuck := [c for c in node.children if not c.split and c.errors > 1e-9 and c.number not in self.weighed]:
@@ -197,7 +201,7 @@ class TreeLesson(Lesson[TreeParams]):
 
     def in_full(self, ranked: Sequence[str]) -> list[str]:
         """Of the attributes, best first, those that are worked through. They stand in the order of the columns."""
-        best = ranked if self.is_small and len(ranked) <= 6 else ranked[: 4 if self.is_small else 2]
+        best = ranked if self.is_small and len(ranked) <= 6 else ranked[:2]
         return [name for name in self.features if name in best]
 
     def trial_trees(self, purpose: str) -> Iterator[Part]:

@@ -16,7 +16,8 @@ from sqlmine.features.schema import Schema
 # The training rows of a small table, in each node.
 Names = Mapping[Node, Sequence[str]]
 
-_MOST_NAMES = 12
+_MOST_NAMES = 10
+_LINE = 20
 _MOST_LEAVES = 14
 _MOST_BRANCHES = 12
 _BAR_WIDTH = 84
@@ -57,9 +58,7 @@ def _boxes(root: Node, schema: Schema, names: Names) -> Iterator[_Box]:
             label = schema.decision.label_of((node if node.weight or parent is None else parent).probabilities)
             detail = f"{node.shares[label]:.0%} of {rows}" if node.weight else rows
             hidden = f"\n{len(node.leaves()):,} leaves not shown" if node.split else ""
-            if 0 < len(own := names.get(node, ())) <= _MOST_NAMES:
-                listed = ", ".join(short(name, 16) for name in own)
-                detail += "".join(f"\n{line}" for line in textwrap.wrap(listed, 20, break_on_hyphens=False))
+            detail += _listed(names.get(node, ()))
             yield _Box(node, parent, branch, short(schema.classes[label], 24), detail + hidden, label)
             return
         feature = schema.features[node.split.feature]
@@ -69,6 +68,18 @@ def _boxes(root: Node, schema: Schema, names: Names) -> Iterator[_Box]:
             yield from walk(child, node, "\n".join(textwrap.wrap(short(outcome(test), 70), 18)))
 
     return walk(root, None, "")
+
+
+def _listed(names: Sequence[str]) -> str:
+    """On short lines, which break between names."""
+    more = [f"{len(names) - _MOST_NAMES} more"] * (len(names) > _MOST_NAMES)
+    lines: list[str] = []
+    for name in [*(short(name, _LINE) for name in names[:_MOST_NAMES]), *more]:
+        if lines and len(f"{lines[-1]}, {name}") <= _LINE:
+            lines[-1] += f", {name}"
+        else:
+            lines.append(name)
+    return "\n" * bool(lines) + ",\n".join(lines)
 
 
 def _html(words: str) -> str:
