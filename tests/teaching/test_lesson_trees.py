@@ -74,6 +74,7 @@ def test_weekend_and_buys_computer(duck):
     )
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize(
     ("algorithm", "pieces"),
     [
@@ -94,6 +95,7 @@ def test_each_method_shows_its_own_rule(duck, algorithm, pieces):
     assert sums_checked(written) >= 4 and "Left out" not in written
 
 
+@pytest.mark.manual
 def test_a_pruned_root_is_worked_from_the_catalog(duck):
     duck.connection.execute(f"CREATE TABLE days AS FROM '{EXAMPLES}/tenis.csv'")
     duck.db.train("m", "days", target="Tenis", algorithm="cart")
