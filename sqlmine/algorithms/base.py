@@ -100,10 +100,7 @@ class Classifier(ABC, Generic[P]):
 
     @abstractmethod
     def explain(self, fitted: FittedModel[P]) -> Explanation:
-        """Stages that follow the plan's and can read them, and the reasons.
-
-        A lesson quotes the docstring of each override, and that of its module.
-        """
+        """Stages that follow the plan's and can read them, and the reasons."""
 
     @abstractmethod
     def importance(self, fitted: FittedModel[P]) -> list[float]:

@@ -264,6 +264,7 @@ def _sql(part: Sql, opened: bool) -> str:
     lines = part.text.splitlines()
     kept = [line[:_LONGEST_SQL_LINE] for line in lines[: part.most]]
     code = highlight("\n".join(kept), PostgresLexer(), HtmlFormatter(cssclass="sql"))
+    code = re.sub('<span class="[nopsw]">([^<]*)</span>', r"\1", code)  # these have no colour, and triple the size
     rest = LeftOut(f"the rest of this query, which has {len(lines):,} lines and {len(part.text):,} characters")
     cut = _html(rest, False) * (kept != lines)
     return f"<details{' open' * opened}><summary>{escape(part.caption)}</summary>{code}{cut}</details>"

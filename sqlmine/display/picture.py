@@ -40,7 +40,8 @@ def colour(at: int) -> str:
 
 def short(label: object, longest: int = _LONGEST_LABEL) -> str:
     text = cell(label) or "''"
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    tail = longest // 4  # names often differ only at their end
+    return text if len(text) <= longest else f"{text[: longest - 1 - tail]}…{text[len(text) - tail :]}"
 
 
 def can_plot() -> bool:

@@ -36,7 +36,7 @@ def lesson(subject: StoredSubject, row: RowChoice, *, exercise: bool) -> str:
         *lacking,
         *own.learning(),
         Heading("The model"),
-        Answer("What is the finished model?", [*own.model(), *_summary(subject)], lines=10),
+        Answer(own.model_question, [*own.model(), *_summary(subject)], own.model_lines),
         Heading("One prediction"),
         *worked_prediction(own, chosen),
         Heading("The evaluation"),
@@ -112,8 +112,6 @@ def _evaluation(subject: StoredSubject) -> Iterator[Part]:
 
 def _all_statements(steps: Sequence[Step]) -> Iterator[Part]:
     if checks := [step for step in steps if step.is_check]:
-        yield Folded("The checks that read the table and chose its columns", list(statements(checks, opened=False)))
+        yield Folded("The checks that read the table and chose its columns", list(statements(checks)))
     if method := [step for step in steps if not step.is_check]:
-        yield Folded(
-            "Every statement of the training, in the order that it ran", list(statements(method, opened=False))
-        )
+        yield Folded("Every statement of the training, in the order that it ran", list(statements(method)))

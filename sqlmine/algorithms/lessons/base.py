@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic
 
@@ -9,9 +10,9 @@ import pyarrow as pa
 
 from sqlmine.algorithms.base import FittedModel, P
 from sqlmine.algorithms.lessons import charts, maps
-from sqlmine.algorithms.lessons.statements import sql_of, statements
+from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.page import Answer, Part, Shown
+from sqlmine.display.page import Part
 from sqlmine.display.picture import Diagram, Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind
@@ -19,29 +20,29 @@ from sqlmine.query.templates import bind
 Pictures = dict[str, Callable[[], Picture | Diagram]]
 
 
-class Lesson(Generic[P]):
+class Lesson(ABC, Generic[P]):
     """The page shows `learning`, `model` and `prediction` in this order, between the data and the evaluation."""
 
     replayed_pictures: Sequence[str] = ()  # the kinds that are drawn from `details`
+    # What an exercise shows in place of the model, and the lines that a worksheet leaves for it.
+    model_question, model_lines = "The finished model is shown after a click, and on the lesson's page.", 0
 
     def __init__(self, subject: Subject) -> None:
         self.subject, self.schema = subject, subject.schema
         self.fitted: FittedModel[P] = subject.fitted
         self.steps = [step for step in subject.steps if not step.is_check]
 
+    @abstractmethod
     def learning(self) -> Iterator[Part]:
         """The decisions that made the model, each with its arithmetic and its SQL."""
-        return statements(self.steps)
 
     def model(self) -> Iterator[Part]:
         """What was learnt."""
         yield from self.drawn("regions", "history")
 
+    @abstractmethod
     def prediction(self, row: Row) -> Iterator[Part]:
         """The way from a row's values to its probabilities, which the page then states."""
-        reasons = self.subject.values(row, {"reasons": self.subject.scoring.explanation.reasons})["reasons"]
-        meaning = " ".join((type(self.subject.scoring.classifier).explain.__doc__ or "").split())
-        yield Answer(f"What does sqlmine_explain say of it? {meaning}", [Shown(pa.Table.from_pylist(reasons))])
 
     def kept_rows(self, row: Row) -> tuple[FittedModel[P], pa.Table] | None:
         """The model and the rows of its own table that score this row, if they are few enough to write into a query."""

@@ -6,6 +6,7 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -13,18 +14,20 @@ from sqlmine.algorithms import text
 from sqlmine.display.page import Heading, LeftOut, Part, Shown, Sql, Verbatim
 from sqlmine.query.steps import Step
 
-_MOST_STEPS = 48
+_MOST_STEPS, _MOST_CHARACTERS = 48, 100_000
 
 
-def statements(steps: Sequence[Step], *, opened: bool = True) -> Iterator[Part]:
-    """In the order that they ran. The SQL of a repeated kind of step is folded."""
+def statements(steps: Sequence[Step]) -> Iterator[Part]:
+    """In the order that they ran."""
     seen: set[str] = set()
-    for step in steps[:_MOST_STEPS]:
+    before = accumulate((len(step.sql) for step in steps), initial=0)
+    shown = [step for step, size in zip(steps[:_MOST_STEPS], before, strict=False) if size < _MOST_CHARACTERS]
+    for step in shown:
         is_new = (kind := re.sub(r"\d+", "", step.title)) not in seen
         yield Heading(step.title, 3)
         if is_new:
             yield from opening_comment(step)
-        yield sql_of(step, opened=opened and is_new)
+        yield sql_of(step)
         if step.result is not None:
             yield Shown(readable(step.result), winners(step.result), step.rows, 12 if (step.rows or 0) > 60 else 60)
         elif step.rows is not None:
@@ -33,8 +36,8 @@ def statements(steps: Sequence[Step], *, opened: bool = True) -> Iterator[Part]:
         if step.note:
             yield Verbatim(step.note, "note")
         seen.add(kind)
-    if len(steps) > _MOST_STEPS:
-        yield LeftOut(f"{text.counted(len(steps) - _MOST_STEPS, 'later step')}. `sqlmine show --steps` prints them all")
+    if len(steps) > len(shown):
+        yield LeftOut(f"{text.counted(len(steps) - len(shown), 'later step')}. `sqlmine show --steps` prints them all")
 
 
 def sql_of(step: Step, caption: str = "The SQL that ran", *, opened: bool = False) -> Sql:

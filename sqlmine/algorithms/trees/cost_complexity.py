@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from sqlmine.algorithms import text
 from sqlmine.algorithms.options import Options
 from sqlmine.algorithms.trees.classifier import TreeClassifier, default_sizes
 from sqlmine.algorithms.trees.encoding import EXACT_ROWS, Encoding
@@ -66,7 +67,7 @@ class CostComplexityTree(TreeClassifier):
             data.work.note(
                 f"alpha = {_ALPHAS[at]:.3g} gives the held-out rows the lowest Brier score. "
                 f"It prunes the real tree from {leaves:,} leaves to {len(root.leaves()):,}. "
-                f"Each node's class shares are smoothed by {smoothing:g} rows of its parent's."
+                f"Each node's class shares are smoothed by {text.counted(smoothing, 'row')} of its parent's."
             )
 
 

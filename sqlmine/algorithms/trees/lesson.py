@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import cast
 
 from sqlmine.algorithms import text
@@ -35,6 +35,8 @@ _SHORT_SQL = 60
 
 
 class TreeLesson(Lesson[TreeParams]):
+    model_question, model_lines = "Draw the finished tree, and write down its rules.", 12
+
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self.classifier = cast(TreeClassifier, subject.scoring.classifier)
@@ -103,6 +105,13 @@ class TreeLesson(Lesson[TreeParams]):
             is_moved = final.split or any(one.outcome == "raise" for found in self.details("judged") for one in found)
             decision.append(f"Pruning {'removes or moves' if is_moved else 'removes'} this split later.")
         parts.append(Answer(f"How is node {node.number} split, and where does each branch lead?", decision, lines=4))
+        if not node.depth:
+            before = takewhile(lambda step: not step.title.startswith("Depth "), self.steps)
+            parts += [
+                sql_of(step, f"First: {step.title[0].lower()}{step.title[1:]}")
+                for step in before
+                if "fold" not in step.title
+            ]
         for step in self.steps if with_sql and self.is_as_grown(node) else ():
             if step.title.startswith(f"Depth {node.depth}:"):
                 opened = not node.depth and step.sql.count("\n") < _SHORT_SQL

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.raising import count_raised
 from sqlmine.algorithms.trees.tree import Node
@@ -67,7 +68,7 @@ def prune(encoding: Encoding, rows: exp.Table, roots: Sequence[Node], confidence
     work.detail("judged", pruning.judged.copy)
     work.note(
         f"Pessimistic pruning takes the tree from {grown:,} leaves to {len(roots[0].leaves()):,}, "
-        f"and raises {sum(one.outcome == 'raise' for one in pruning.judged):,} subtrees.{more}"
+        f"and raises {text.counted(sum(one.outcome == 'raise' for one in pruning.judged), 'subtree')}.{more}"
     )
 
 
