@@ -20,6 +20,7 @@ class File:
     null: str | Sequence[str] | None = None  # what stands for a missing value, besides an empty cell
     date_format: str | None = None  # as in "%d/%m/%Y"
     sheet: str | None = None
+    header: bool | None = None  # False if the first row is data; True if it is a header that looks like data
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
