@@ -84,9 +84,8 @@ def train(work: Workspace, source: Source, request: Request, classifier: Classif
     given = None if lists_rows(source.given) else source.given
     work.steps = shareable(work.steps, fitted.schema, source.given)
     recorded = options | _recorded(request)
-    return ModelRecord(
-        classifier.name, recorded, fitted, data.count, data.class_weights, notices, given, profile, data.label_totals
-    )
+    record = ModelRecord(classifier.name, recorded, fitted, data.count, data.class_weights, notices, given, profile)
+    return replace(record, label_totals=data.label_totals, notation=source.notation)
 
 
 def train_again(work: Workspace, source: Source, record: ModelRecord) -> ModelRecord:

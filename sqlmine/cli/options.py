@@ -58,9 +58,9 @@ class Reading:
     null: Annotated[list[str] | None, Option(help="What it writes for a missing value. May be repeated.")] = None
     date_format: Annotated[str | None, Option(help="How it writes dates, such as %d/%m/%Y.")] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet.")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether its first row names the columns.")
-    ] = None
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether its first row names the columns.")] = (
+        None
+    )
 
     def of(self, source: str | None) -> Any:
         """The source; as a `File` if any of these options is given."""

@@ -42,6 +42,16 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How a file wrote its values, as options or its own cells showed. The thousands sign follows from `decimal`."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    null: tuple[str, ...] = ()  # marks that meant a missing value even among text
+    date_formats: Mapping[str, str] = field(default_factory=dict)  # by column in lower case; ISO dates need none
+
+
+@dataclass(frozen=True)
 class Source:
     """Rows to train on or to score."""
 
@@ -54,6 +64,7 @@ class Source:
     given: str | dict[str, Any] | None = None
     uploaded: bool = False  # a copy, in the engine, of rows from this machine
     notices: tuple[str, ...] = ()
+    notation: Notation | None = None  # of a file whose cells are text
 
     @property
     def in_memory(self) -> bool:
@@ -90,6 +101,8 @@ class Expected:
     target: str | None = None
     # Columns of no known kind stay text, so that 1.10 is not written back as 1.1.
     others_as_typed: bool = False
+    # Of the training files. They settle what this file's own cells leave open.
+    notations: tuple[Notation, ...] = ()
 
 
 class Engine(ABC):

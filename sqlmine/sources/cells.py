@@ -14,7 +14,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlmine.query.engine import Expected, Source
+from sqlmine.query.engine import Expected, Notation, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
@@ -66,6 +66,7 @@ class _Reading:
     is_text: bool = True
     problem: str = ""
     notice: str = ""
+    date_format: str = ""
 
 
 def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
@@ -82,12 +83,13 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     notices = [found.notice for found in readings if found.notice]
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
     used = set().union(*(p["marks"] for found, p in zip(readings, profiles, strict=True) if not found.is_text))
-    columns = []
+    columns, null = [], set(map(str, file.missing_marks or ()))
     for name, found, profile in zip(names, readings, profiles, strict=True):
         missing = [] if typing.keeps_as_typed(name) else sorted(profile["marks"])
         if found.is_text and file.missing_marks is None:
             levels = expected.levels.get(name.lower(), ())
             missing = [mark for mark in missing if mark in used and mark not in levels and not profile["empty"]]
+            null.update(missing)
             notices += [
                 f'Read {mark} in "{name}" as missing, as among the numbers. --null "" keeps it.' for mark in missing
             ]
@@ -109,7 +111,9 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
         )
         for column, found, profile in zip(reader.describe(relation), readings, profiles, strict=True)
     ]
-    return Source(relation, source.title, tuple(described), notices=tuple(notices))
+    formats = {n.lower(): found.date_format for n, found in zip(names, readings, strict=True) if found.date_format}
+    notation = Notation(delimiter, typing.decimal, tuple(sorted(null)), formats)
+    return Source(relation, source.title, tuple(described), notices=tuple(notices), notation=notation)
 
 
 def _tidied(column: str, levels: Collection[str] = ()) -> str:
@@ -232,7 +236,9 @@ class _Typing:
         if len(complete) == 1:
             (parser,) = complete.values()
             notice = f'Read the two-digit years in "{name}" as 1969 to 2068.' if "%y" in parser else ""
-            return _Reading(f"CAST({parser} AS {type_name})", is_text=False, notice=notice)
+            return _Reading(
+                f"CAST({parser} AS {type_name})", False, notice=notice, date_format=spellings[parsers.index(parser)][0]
+            )
         if complete:
             example = next(cell for cell, *dates in zip(cells, *complete, strict=True) if len(set(dates)) > 1)
             return _Reading(

@@ -14,6 +14,7 @@ import pyarrow as pa
 from sqlmine.errors import SqlmineError
 from sqlmine.features.decision import Decision
 from sqlmine.features.schema import Feature, Schema, Shape
+from sqlmine.query.engine import Notation
 from sqlmine.query.kinds import Kind
 from sqlmine.query.steps import Step, without_decimals
 
@@ -97,6 +98,23 @@ def _feature_from_json(saved: dict[str, Any]) -> Feature:
         path=tuple(saved["path"]),
         held_in=Kind(saved["held_in"]),
     )
+
+
+def notation_to_json(notation: Notation) -> dict[str, Any]:
+    return {
+        "delimiter": notation.delimiter,
+        "decimal": notation.decimal,
+        "null": list(notation.null),
+        "date_formats": dict(notation.date_formats),
+    }
+
+
+def notation_from_json(saved: dict[str, Any]) -> Notation:
+    notation = Notation(saved["delimiter"], saved["decimal"], tuple(saved["null"]), dict(saved["date_formats"]))
+    texts = (notation.delimiter or "", *notation.null, *notation.date_formats.values())
+    if notation.decimal not in (None, ".", ",") or not all(isinstance(text, str) for text in texts):
+        raise SqlmineError("The model is damaged: it does not say how its training file was read.")
+    return notation
 
 
 def step_to_json(step: Step) -> dict[str, Any]:

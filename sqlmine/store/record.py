@@ -14,8 +14,9 @@ from sqlmine.algorithms.groups.grouped import Grouped
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.evaluation.drift import DriftProfile
 from sqlmine.features.training_set import LabelTotals
+from sqlmine.query.engine import Notation
 from sqlmine.query.nodes import Expr
-from sqlmine.store.documents import schema_from_json, schema_to_json
+from sqlmine.store.documents import notation_from_json, notation_to_json, schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT
 
 
@@ -31,6 +32,7 @@ class ModelRecord:
     profile: DriftProfile | None = None  # release 0.1 stored none
     label_totals: LabelTotals | None = None  # nor these
     updates: int = 0  # since it was trained
+    notation: Notation | None = None  # of the training file
 
     @property
     def classifier(self) -> Classifier:
@@ -73,6 +75,7 @@ class ModelRecord:
             "profile": self.profile,
             "label_totals": self.label_totals,
             "updates": self.updates,
+            "notation": self.notation and notation_to_json(self.notation),
         }
 
     @classmethod
@@ -92,4 +95,5 @@ class ModelRecord:
             profile=saved["profile"],
             label_totals=saved.get("label_totals"),
             updates=saved.get("updates", 0),
+            notation=notation_from_json(saved["notation"]) if saved.get("notation") else None,
         )

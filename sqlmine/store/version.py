@@ -47,7 +47,8 @@ class Version:
                 kind = feature.kind if feature.kind.is_scalar and not feature.path else Kind.TEXT
                 if kinds.get(name) != Kind.TEXT or kind == Kind.TEXT:  # only text keeps a category's spelling
                     kinds[name], levels[name] = kind, feature.levels
-        expected = Expected(kinds, levels, others_as_typed=others_as_typed)
+        notations = tuple(version.record.notation for version in (self, *also) if version.record.notation)
+        expected = Expected(kinds, levels, others_as_typed=others_as_typed, notations=notations)
         with self.engine.lock, open_source(self.engine, source, expected) as opened:
             yield opened
 
