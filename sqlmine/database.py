@@ -120,7 +120,7 @@ class Database:
         with self._engine.lock, self._engine.remembering():
             self._engine.check_can_store_models("train")
             self._catalog.stored_format()  # refuses a newer catalog before the work, not after
-            with self._opened(source, request) as (opened, work):
+            with self._opened(source, request) as (opened, request, work):
                 record = training.train(work, opened, request, trial.classifier, trial.options)
                 if self.progress:  # it may have used the connection
                     self._engine.forget()
@@ -187,7 +187,7 @@ class Database:
         with self._engine.lock, self._engine.remembering():
             self._engine.check_no_transaction("validate")
             with (
-                self._opened(source, request) as (opened, work),
+                self._opened(source, request) as (opened, request, work),
                 training.prepared(work, opened, request, splitting.carried(opened), naming=notices) as data,
             ):
                 for trial in trials:
@@ -195,12 +195,12 @@ class Database:
                 return validate(data, splitting, trials)
 
     @contextmanager
-    def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Workspace]]:
+    def _opened(self, source: object, request: Request) -> Iterator[tuple[Source, Request, Workspace]]:
         named = [*names(request.categorical, "categorical"), *names(request.text, "text")]
         as_text = {str(name).lower(): Kind.TEXT for name in named}
         expected = Expected(as_text, target=str(request.target).lower())
         with open_source(self._engine, source, expected) as opened, workspace(self._engine, self.progress) as work:
-            yield opened, work
+            yield *training.with_own_weights(opened, request), work
 
     def model(self, name: str) -> Model:
         """The active version of "name", or the fixed one of "name@2"."""

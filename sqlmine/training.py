@@ -35,6 +35,16 @@ from sqlmine.store.redaction import lists_rows, shareable
 log = logging.getLogger("sqlmine")
 
 
+def with_own_weights(source: Source, request: Request) -> tuple[Source, Request]:
+    """The weights that a file gives its rows count in training, as they do in Weka."""
+    if source.weight is None:
+        return source, request
+    if request.sample_weight is not None and source.column(request.sample_weight).name != source.weight:
+        raise SqlmineError(f"{source.title} gives its rows weights of their own, so leave out sample_weight.")
+    notice = f'The weights that the file gives its rows count in training. They are in the column "{source.weight}".'
+    return replace(source, notices=(*source.notices, notice)), replace(request, sample_weight=source.weight)
+
+
 @contextmanager
 def prepared(
     work: Workspace,

@@ -32,6 +32,8 @@ def update(work: Workspace, source: Source, record: ModelRecord, options: dict[s
         raise SqlmineError(f"A model for each group cannot be updated. {_TRAIN_AGAIN}")
     if classifier.update_options is None:
         raise SqlmineError(f"Only naive_bayes, knn and boosting can be updated, not {classifier.name}. {_TRAIN_AGAIN}")
+    if source.weight not in (None, record.options.get("sample_weight")):
+        raise SqlmineError(f"{source.title} gives its rows weights, which the first training lacked. {_TRAIN_AGAIN}")
     declared = {name: classifier.options[name] for name in classifier.update_options}
     given = {
         name: value

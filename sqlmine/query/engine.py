@@ -64,6 +64,7 @@ class Source:
     given: str | dict[str, Any] | None = None
     uploaded: bool = False  # a copy, in the engine, of rows from this machine
     notices: tuple[str, ...] = ()
+    weight: str | None = None  # the column that holds the weights which an ARFF file gives its rows
     notation: Notation | None = None  # of a file whose cells are text
 
     @property

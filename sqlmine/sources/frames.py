@@ -1,10 +1,9 @@
-"""Workbooks and ARFF files as Arrow tables."""
+"""Workbooks as Arrow tables."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import count
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -39,32 +38,22 @@ def workbook_table(path: str, sheet: str | None) -> pa.Table:
     (grid,) = filled.values()
     rows = [list(map(_text, row)) for row in grid]
     start = next((at for at, row in enumerate(rows) if is_header(list(map(bool, row)))), 0)
-    columns: dict[str, pa.Array] = {}
-    for at, name in enumerate(rows[start]):
-        stem = (name or "").strip() or f"column{at}"
-        names = (f"{stem}_{copy}" if copy else stem for copy in count())
-        free = next(name for name in names if name.lower() not in map(str.lower, columns))
-        columns[free] = pa.array([row[at] for row in rows[start + 1 :]], pa.string())
-    return pa.table(columns)
+    columns = [pa.array([row[at] for row in rows[start + 1 :]], pa.string()) for at in range(len(rows[start]))]
+    return pa.table(columns, names=distinct_names([(name or "").strip() for name in rows[start]]))
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Empty and repeated names are mended as DuckDB mends a CSV file's."""
+    taken: dict[str, str] = {}
+    for at, name in enumerate(names):
+        stem = name or f"column{at}"
+        copies = (f"{stem}_{copy}" if copy else stem for copy in count())
+        free = next(copy for copy in copies if copy.lower() not in taken)
+        taken[free.lower()] = free
+    return list(taken.values())
 
 
 def _text(value: object) -> str | None:
     if isinstance(value, float):  # a spreadsheet keeps 15 digits
         return f"{value:.15g}"
     return str(value).lower() if isinstance(value, bool) else str(value) or None
-
-
-def arff_table(path: str) -> pa.Table:
-    import arff
-
-    try:
-        found = arff.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (arff.ArffException, OSError, ValueError) as error:
-        raise SqlmineError(f'File "{path}" cannot be read as ARFF: {error}') from error
-    numeric = {"NUMERIC": pa.float64(), "REAL": pa.float64(), "INTEGER": pa.int64()}
-    return pa.table(
-        {
-            name: pa.array([row[at] for row in found["data"]], numeric.get(str(kind), pa.string()))
-            for at, (name, kind) in enumerate(found["attributes"])
-        }
-    )

@@ -1,4 +1,4 @@
-"""Parquet and CSV through DuckDB's readers, and workbooks and ARFF through their libraries."""
+"""Parquet and CSV through DuckDB's readers, and workbooks and ARFF as Arrow tables."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from sqlmine.errors import EngineError, SqlmineError
 from sqlmine.query.engine import Expected, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.sources import cells, frames
+from sqlmine.sources.arff import open_arff
 from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
 
@@ -34,13 +35,14 @@ def open_file(reader: Reader, file: File, expected: Expected) -> Iterator[Source
     title, suffix = f'File "{file.path}"', Path(path).suffix.lower()
     settings = {name: value for name, value in asdict(file).items() if value is not None}
     given = settings | {"path": path if "://" in path else str(Path(path).absolute())}
-    if suffix in frames.WORKBOOKS or suffix == ".arff":
-        table = frames.arff_table(path) if suffix == ".arff" else frames.workbook_table(path, file.sheet)
-        with reader.registered(table) as name:
+    if re.search(r"\.arff(\.gz|\.zst)?$", path, re.IGNORECASE):
+        with open_arff(reader, file, title) as source:
+            yield replace(source, given=given)
+        return
+    if suffix in frames.WORKBOOKS:
+        with reader.registered(frames.workbook_table(path, file.sheet)) as name:
             source = Source(name, title, reader.describe(name), rescannable=True)
-            if suffix != ".arff":  # which declares its types
-                source = cells.typed(reader, source, file, expected, delimiter=",")
-            yield replace(source, given=given, uploaded=True)
+            yield replace(cells.typed(reader, source, file, expected, delimiter=","), given=given, uploaded=True)
         return
     with ExitStack() as stack:
         try:

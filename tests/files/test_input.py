@@ -97,20 +97,6 @@ def test_a_workbook(duck, tmp_path):
     assert_read_right(duck, File(path, sheet="Sheet"))
 
 
-def test_arff(duck, tmp_path):
-    content = """% The weather\n@RELATION weather\n@attribute 'wind speed' real\n@attribute sky {sunny, 'hava güzel'}
-@attribute play {1, 2}\n@data\n3.5, sunny, 1\n?, 'hava güzel', 2\n1, ?, 2\n"""
-    model = duck.db.train(
-        "m", write(tmp_path, content, "w.arff"), target="play", algorithm="id3", features=["wind speed", "sky"]
-    )
-    assert model.predict(tmp_path / "w.arff").drop_columns("probability").to_pydict() == {
-        "wind speed": [3.5, None, 1],
-        "sky": ["sunny", "hava güzel", None],
-        "play": ["1", "2", "2"],
-        "prediction": ["1", "2", "2"],
-    }
-
-
 REFUSED = {
     '"count" holds numbers, but also "3O"': text().replace(",30,", ",3O,"),
     r'"price" holds numbers, but also "\$': text(cell=when(float, "${}".format)),
