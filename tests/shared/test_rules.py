@@ -75,6 +75,13 @@ def test_a_tie_goes_to_the_smallest_label(lab, algorithm):
     assert labels == [2, 2] and flat(shares) == pytest.approx([0.5] * 4, abs=1e-9)
 
 
+@pytest.mark.parametrize("decision", [{}, {"positive": "A", "threshold": 0.5}])
+def test_a_tied_fuzzy_rule_prints_the_commoner_class_which_the_model_predicts(lab, decision):
+    model = lab.fit("fuzzy", {"x": list("ppqqqqqrrr"), "y": list("ABBBBBBAAA")}, **decision)
+    assert [rule.label for rule in model.rules() if rule.conditions == ["x is p"]] == ["B"]
+    assert lab.predict(model, {"x": ["p"]}) == ["B"]
+
+
 def test_dates_become_calendar_parts(lab, algorithm):
     days = [datetime.date(2024, 1, 1) + datetime.timedelta(3 * at) for at in range(120)]
     rows = {"day": days, "y": ["late" if day.month > 6 else "early" for day in days]}

@@ -115,7 +115,7 @@ class Fuzzy(Classifier[FuzzyParams]):
         total = sum(sum(rule["counts"]) for rule in fitted.params["rules"])
         for rule in fitted.params["rules"]:
             where = q.all_of(*(terms[at].strongest(term).on_source() for at, term in rule["premise"]))
-            label = fitted.schema.decision.label_of(shares_of(rule))
+            label = label_of(fitted, rule)
             weights = sum(rule["counts"]), rule["counts"][label], total
             rules.append(worded_rule(words_of(terms, rule), where, fitted.schema, label, weights))
         return rules
@@ -143,6 +143,12 @@ def words_of(terms: Sequence[Terms], rule: SavedRule) -> list[str]:
 
 def shares_of(rule: SavedRule) -> list[float]:
     return list(rule.get("shares") or [n / sum(rule["counts"]) for n in rule["counts"]])
+
+
+def label_of(fitted: FittedModel[FuzzyParams], rule: SavedRule) -> int:
+    """What the model predicts for a row that fires only this rule. The priors' tiny say settles a tie."""
+    grades = np.array(shares_of(rule)) + PRIOR_STRENGTH * np.array(fitted.params["priors"])
+    return fitted.schema.decision.label_of((grades / grades.sum()).tolist())
 
 
 def strength_of(number: int) -> Expr:

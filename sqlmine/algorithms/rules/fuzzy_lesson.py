@@ -144,7 +144,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
             parts.append(
                 Shown(grid(["row", self.schema.target.column, "strength"], lines), caption="The rows that fire it")
             )
-        best = int(np.argmax(shares))
+        best = fuzzy.label_of(self.fitted, rules[at])
         parts.append(f"The sums are {by_class(counts, classes, board.MOST_CLASSES)}, or {number(counts.sum())} in all.")
         working = f"{number(counts[best])} / {number(counts.sum())}"
         if "shares" in rules[at]:
@@ -160,7 +160,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
     def model(self) -> Iterator[Part]:
         lines: list[list[str | float]] = []
         for at, rule in enumerate(self.fitted.params["rules"]):
-            label = self.schema.decision.label_of(shares := shares_of(rule))
+            label, shares = fuzzy.label_of(self.fitted, rule), shares_of(rule)
             lines.append([at + 1, self._premise(at), self.schema.classes[label], shares[label]])
         yield Shown(grid(["rule", "IF", "THEN", "weight"], lines), most=48)
         yield from self.drawn("regions")
