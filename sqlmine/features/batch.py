@@ -14,7 +14,7 @@ from sqlmine.features.kinds.base import CompositeKind
 from sqlmine.features.kinds.numbers import range_summary
 from sqlmine.features.labels import count_labels, weight_factors
 from sqlmine.features.schema import OTHER, Feature, Schema
-from sqlmine.features.training_set import LABEL, WEIGHT, LabelTotals, TrainingSet
+from sqlmine.features.training_set import FEWEST_TO_TUNE, LABEL, WEIGHT, LabelTotals, TrainingSet
 from sqlmine.limits import MAX_CATEGORIES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Source
@@ -32,6 +32,15 @@ class Batch:
     earlier_weights: list[float]  # by class, as they were
     # By class, the factor for the earlier rows' weights. Balanced weights depend on all the rows.
     rescaling: list[float]
+
+    @property
+    def can_tune(self) -> bool:
+        return self.rows >= FEWEST_TO_TUNE
+
+    @property
+    def is_representative(self) -> bool:
+        """Whether a choice that needs rows can be made on the new ones: they are a third of all, of every class."""
+        return 3 * self.data.count >= self.rows and all(self.data.class_rows.values())
 
     @property
     def class_weights(self) -> list[float]:

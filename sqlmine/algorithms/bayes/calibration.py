@@ -26,20 +26,29 @@ _LEAST_FACTOR = 1e-4
 _LARGEST_MARGIN = 1e9
 
 
-def is_too_sure(data: TrainingSet, params: BayesParams) -> bool:
+def with_calibration(data: TrainingSet, params: BayesParams, always: bool, *, is_part: bool = False) -> BayesParams:
+    """Calibrated on `data`, `always` or if it is too sure. `is_part` says that it has learnt from other rows too."""
+    params = params.copy()
+    params.pop("calibration", None)
+    if always or _is_too_sure(data, params, is_part):
+        params["calibration"] = _calibration(data, params, is_part)
+    return params
+
+
+def _is_too_sure(data: TrainingSet, params: BayesParams, is_part: bool) -> bool:
     with data.work.unrecorded():
         rows = rows_to_check(data)
         if data.schema.unsummarised and rows is not data.rows:
             order = q.ascending([hashed(data.seed, *data.columns)])
             rows = subquery(bind("query/first_rows", source=rows, order=order, rows=q.integer(_CHECKED_TEXTS)), "fewer")
-        margins, labels, weights = _margins(data, params, rows)
+        margins, labels, weights = _margins(data, params, rows, is_part)
     given = np.maximum(softmax_of(margins)[np.arange(len(labels)), labels], np.finfo(float).eps)
     return bool(-weights @ np.log(given) > -weights @ np.log(np.array(params["priors"])[labels]) * _TOO_SURE)
 
 
-def calibration(data: TrainingSet, params: BayesParams) -> Calibration:
+def _calibration(data: TrainingSet, params: BayesParams, is_part: bool) -> Calibration:
     """The `factor` for the model's scores, and a shift for each class."""
-    margins, labels, weights = _margins(data, params, data.rows)
+    margins, labels, weights = _margins(data, params, data.rows, is_part)
     data.work.stop_if_changed("the likelihoods written into this step", "margins")
     classes = len(data.schema.classes)
     # A factor alone changes no label. Shifts do, so they are only for labels that are worse than guessing.
@@ -50,7 +59,7 @@ def calibration(data: TrainingSet, params: BayesParams) -> Calibration:
     return {"factor": round(factor, 8), "shifts": [0.0, *shifts.round(8).tolist()][-classes:]}
 
 
-def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCounts:
+def _margins(data: TrainingSet, params: BayesParams, rows: Fragment, is_part: bool) -> MarginCounts:
     inputs = [q.named(feature.stored, feature.input_name) for feature in (*data.features, *data.schema.unsummarised)]
     inputs += [q.named(q.position(data.schema.classes, LABEL), CLASS_NUMBER), q.named(data.weight, WEIGHT)]
     fitted = FittedModel(data.schema, params)
@@ -62,4 +71,7 @@ def _margins(data: TrainingSet, params: BayesParams, rows: Fragment) -> MarginCo
     queries, last = chained(needed(by_logarithms(fitted).stages, margins), q.table("inputs"))
     scored = With([("inputs", "", select(inputs, rows)), *queries], select([q.STAR], last))
     capped = [q.greatest(q.least(margin, q.double(_LARGEST_MARGIN)), q.double(-_LARGEST_MARGIN)) for margin in margins]
-    return margin_counts(data, subquery(scored, "scored"), capped)
+    found, labels, weights = margin_counts(data, subquery(scored, "scored"), capped)
+    if is_part:  # its classes may come in other shares than those of all the rows
+        weights = weights * weights.sum() * np.array(params["priors"])[labels] / np.bincount(labels, weights)[labels]
+    return found, labels, weights

@@ -31,7 +31,7 @@ def densities(data: TrainingSet) -> dict[str, Distributions]:
     """For each numeric feature, by name, the mean and the variance of each class."""
     steps, moments = resolutions(data), class_moments(data)
     limited = {feature: floored_moments(moments[feature.name], steps[feature.name]) for feature in data.numeric}
-    shared = _spread_by_tail(data, limited) if data.can_tune else []
+    shared = spread_by_tail(data, limited) if data.can_tune else []
     pairs = {
         f.name: _both_values(f, moments[f.name]) for f in data.numeric if steps[f.name].values == 2 and f.low < f.high
     }
@@ -103,7 +103,7 @@ def has_long_tail(feature: Feature, classes: Sequence[Moments]) -> bool:
     return bool(skewed and wide.n and wide.variance > _UNEQUAL_VARIANCES * narrow.variance)
 
 
-def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moments]]) -> list[Feature]:
+def spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moments]]) -> list[Feature]:
     """The features in which one class is far wider than another only by a long tail: their ordinary rows are alike."""
     overlaps = {}
     for feature, classes in moments.items():
@@ -111,7 +111,8 @@ def _spread_by_tail(data: TrainingSet, moments: Mapping[Feature, Sequence[Moment
             narrow, wide = _extremes(classes)
             near = q.le(q.squared(q.sub(feature.stored, q.double(narrow.mean))), q.double(9 * narrow.variance))
             of_wide = q.eq(LABEL, q.text(data.schema.classes[classes.index(wide)]))
-            overlaps[feature] = q.div(q.sum(q.when(q.all_of(of_wide, near), data.weight)), q.double(wide.n))
+            part, whole = (q.sum(q.when(q.all_of(of_wide, x), data.weight)) for x in (near, q.not_null(feature.stored)))
+            overlaps[feature] = q.div(part, whole)
     if not overlaps:
         return []
     query = select([q.named(share, feature.alias) for feature, share in overlaps.items()], data.rows)

@@ -33,7 +33,7 @@ from sqlmine.features.batch import Batch
 from sqlmine.features.rare_categories import may_be_pooled
 from sqlmine.features.schema import Feature, Shape
 from sqlmine.features.terms import strongest_terms
-from sqlmine.features.training_set import FEWEST_TO_TUNE, LABEL, TrainingSet
+from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, select, subquery
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages, weight_of
@@ -59,19 +59,22 @@ class NaiveBayes(Classifier[BayesParams]):
         smoothing, calibrate = options["smoothing"], options["calibrate"]
         if calibrate and not smoothing:
             raise SqlmineError("calibrate needs a smoothing above 0, since no factor can temper a probability of 0.")
-        from sqlmine.algorithms.bayes.calibration import calibration, is_too_sure
+        from sqlmine.algorithms.bayes.calibration import with_calibration
 
         priors, total = _priors(data)
         fits = _likelihoods(data, smoothing) | densities(data)
         params = BayesParams(priors=priors, total=total, features=[fits[feature.name] for feature in data.features])
         if read := data.schema.unsummarised:
             params["composites"] = [count_terms(data, feature, smoothing) for feature in read]
-        if calibrate or (calibrate is None and smoothing and data.can_tune and is_too_sure(data, params)):
-            params["calibration"] = calibration(data, params)
+        if calibrate or (calibrate is None and smoothing and data.can_tune):
+            params = with_calibration(data, params, bool(calibrate))
         return FittedModel(data.schema, params)
 
     def update(self, fitted: Bayes, batch: Batch, options: Options) -> Bayes:
-        data, params, smoothing = batch.data, fitted.params.copy(), options["smoothing"]
+        from sqlmine.algorithms.bayes.calibration import with_calibration
+
+        data, params = batch.data, fitted.params.copy()
+        smoothing, calibrate = options["smoothing"], options["calibrate"]
         data.check_terms(len(data.features) * len(data.schema.classes))
         earlier = dict(zip(fitted.schema.features, params["features"], strict=True))
         if any(
@@ -84,8 +87,8 @@ class NaiveBayes(Classifier[BayesParams]):
         weights = zip(data.schema.classes, batch.earlier_weights, batch.rescaling, strict=True)
         params["priors"], params["total"] = _priors(data, [(label, n * factor) for label, n, factor in weights])
         counts = [row for f, fit in earlier.items() if not f.numeric for row in _counts(f, fit, batch, smoothing)]
-        can_tune, numbers = batch.rows >= FEWEST_TO_TUNE, {f: fit["summary"] for f, fit in earlier.items() if f.numeric}
-        fits = _likelihoods(data, smoothing, counts) | updated_densities(numbers, batch, can_tune)
+        numbers = {f: fit["summary"] for f, fit in earlier.items() if f.numeric}
+        fits = _likelihoods(data, smoothing, counts) | updated_densities(numbers, batch)
         params["features"] = [fits[feature.name] for feature in data.features]
         if pairs := list(zip(data.schema.unsummarised, composites(fitted).values(), strict=True)):
             params["composites"] = [more_terms(fit, batch, feature) for feature, fit in pairs]
@@ -93,10 +96,13 @@ class NaiveBayes(Classifier[BayesParams]):
             f'"{f.column}"' for f in may_be_pooled(data.categorical, options.get("min_frequency")) if not f.pooled
         ]:
             data.inform(f"An update pools no rare categories of {', '.join(many)}. Training on all the rows might.")
-        if "calibration" in params:
-            data.inform("The calibration is that of the first training, since a new one needs all the rows.")
-        elif options["calibrate"] is None and smoothing and can_tune:
-            data.inform("The model stays uncalibrated, since only all the rows can show whether it is too sure.")
+        if calibrate or (calibrate is None and smoothing and batch.can_tune):
+            if batch.is_representative:
+                params = with_calibration(data, params, bool(calibrate), is_part=True)
+                data.inform("The new rows decided whether to calibrate the probabilities, and by how much.")
+            else:
+                kept = "keeps its calibration" if "calibration" in params else "stays uncalibrated"
+                data.inform(f"The model {kept}, since the new rows are under a third of all, or lack a class.")
         return FittedModel(batch.schema, params)
 
     def compile(self, fitted: Bayes) -> Plan:

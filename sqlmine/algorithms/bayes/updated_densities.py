@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from sqlmine.algorithms.bayes.densities import distributions, floored_moments, has_long_tail
+from sqlmine.algorithms.bayes.densities import distributions, floored_moments, has_long_tail, spread_by_tail
 from sqlmine.algorithms.bayes.params import Distributions, NumberSummary
 from sqlmine.features.batch import Batch
 from sqlmine.features.counting import attributes_of, value_counts
@@ -25,9 +25,7 @@ from sqlmine.query.workspace import Record
 _MOST_LISTED = 1_000
 
 
-def updated_densities(
-    earlier: Mapping[Feature, NumberSummary], batch: Batch, can_tune: bool
-) -> dict[str, Distributions]:
+def updated_densities(earlier: Mapping[Feature, NumberSummary], batch: Batch) -> dict[str, Distributions]:
     """For each numeric feature, by name. `earlier` has the features as they were."""
     data, fits, unsure = batch.data, {}, []
     if not earlier:
@@ -52,7 +50,9 @@ def updated_densities(
         least, most = (round(max([other, *map(sum, weights)]) / total, 12) for other in (others, rest))
         steps = (Resolution(values, *pair) for pair in ((gap, least), (least_gap, least), (most_gap, most)))
         found, low, high = (floored_moments(classes, step) for step in steps)
-        in_question = can_tune and has_long_tail(feature, found)
+        in_question, shared = batch.can_tune and has_long_tail(feature, found), was["shared"]
+        if in_question and batch.is_representative:
+            shared = bool(spread_by_tail(data, {feature: found}))
         if low != high or in_question:
             unsure.append(f'"{feature.name}"')
         summary = NumberSummary(
@@ -62,12 +62,12 @@ def updated_densities(
             common=was["common"],
             common_weights=weights,
             rest=rest,
-            shared=was["shared"] and in_question,
+            shared=shared and in_question,
         )
         fits[feature.name] = distributions(found, summary)
     if unsure:
         data.inform(
-            f"The limits on the variances of {', '.join(unsure)} are those that the first training chose. "
+            f"The limits on the variances of {', '.join(unsure)} were chosen on a part of the rows. "
             "Training on all the rows might choose others."
         )
     return fits
