@@ -78,7 +78,7 @@ def unchecked(feature: Feature, raw: Expr, column: Column, *, bounded: bool) -> 
         return _from_field(feature, raw, column, bounded=bounded)
     conversion = convert(feature, raw, column.kind)
     if conversion is None:
-        conversion = Conversion(q.cast(q.NULL, feature.value_type), q.not_null(raw))
+        conversion = Conversion(q.cast(q.NULL, feature.value_type), is_known(raw, column.kind))
     elif feature.numeric and column.kind.is_number and not feature.part:
         conversion = Conversion(raw if column.type == "DOUBLE" else q.cast(raw, "DOUBLE"))
     if feature.numeric and not feature.part and column.kind not in (Kind.INTEGER, Kind.BOOLEAN):
@@ -104,6 +104,11 @@ def finite(value: Expr, *, bounded: bool = False) -> Expr:
     largest = q.double(MAX_MAGNITUDE)
     small = q.le(q.call("ABS", value), largest)
     return q.case([(small, value), (q.idiom("is_finite", value), q.mul(q.call("SIGN", value), largest))])
+
+
+def is_known(raw: Expr, given: Kind) -> Expr:
+    """NaN is missing whatever the column held in training, since frames store an empty column that way."""
+    return q.idiom("is_finite", q.idiom("to_double", raw)) if given == Kind.FLOAT else q.not_null(raw)
 
 
 def complaint(feature: Feature, raw: Expr, given: Kind | None = None) -> Expr:

@@ -205,3 +205,25 @@ def test_a_model_of_candidates_stays_closed(on_postgres):
     lab.db.revoke("m", "public")
     lab.fit("cart", ROWS)
     assert not allowed(lab, lab.role("analyst"))
+
+
+@postgres
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_caller_checks_drift_but_cannot_update_or_read_rows(on_postgres, by):
+    lab, analyst, other = on_postgres, on_postgres.role("analyst"), on_postgres.role("other")
+    rows = {"x": [i % 10 for i in range(80)], "g": list("pq") * 40, "y": list("AAAAABBBBB") * 8}
+    model, table = lab.fit("knn", rows, by=by), lab.last_table
+    lab.db.grant("m", analyst)
+    lab.db.sql(f"GRANT SELECT ON {table} TO {analyst}, {other}")
+    model = model if by else model.update(table)
+    call = "SELECT sqlmine_predict('m', s) FROM (SELECT 7 AS x, 'p' AS g) s"
+    assert allowed(lab, analyst, call) and not allowed(lab, other, call)
+    assert not allowed(lab, analyst, rows_query(model))
+    with sqlmine.connect(lab.url_for(analyst)) as db:
+        assert db.model("m").drift(table)["psi"].to_pylist() == pytest.approx(model.drift(table)["psi"].to_pylist())
+        assert db.sql(f"SELECT * FROM sqlmine_drift('m', {table})").num_rows == 3
+        with pytest.raises(SqlmineError, match="Cannot update a model: the"):
+            db.model("m").update(table)
+    with sqlmine.connect(lab.url_for(other)) as db, pytest.raises(SqlmineError, match="grant"):
+        db.model("m").drift(table)
+    assert lab.db.model("m").version == model.version

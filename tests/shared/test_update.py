@@ -105,3 +105,35 @@ def test_bayes_names_a_variance_that_it_cannot_make_exact(db):
     first = pa.table({"x": [5.0] * 4 + [0.0, 2.0, 8.0, 9.0, 20.0], "y": ["a"] * 4 + ["b"] * 5})
     model = db.train("m", first, target="y", algorithm="naive_bayes")
     assert 'The limits on the variances of "x"' in model.update(pa.table({"x": [1.0], "y": ["b"]})).notices[1]
+
+
+def test_bayes_that_began_small_is_calibrated_by_a_large_update(db):
+    """Eight copies of a column count its evidence eight times, so the right factor is an eighth."""
+    random = np.random.default_rng(0)
+    y = np.r_[np.arange(100) % 2, random.random(1_500) < 0.3] > 0
+    x = random.normal(size=len(y)) + y
+    table = pa.table({f"x{copy}": x for copy in range(8)} | {"y": y})
+    updated = db.train("m", table[:100], target="y", algorithm="naive_bayes").update(table[100:])
+    assert updated.parameters["calibration"]["factor"] == pytest.approx(1 / 8, rel=0.15)
+    assert updated.update(table[:10]).parameters["calibration"] == updated.parameters["calibration"]
+
+
+def test_bayes_that_began_small_finds_a_long_tail(db):
+    x, y = np.random.default_rng(0).random(300), np.arange(300) % 2
+    table = pa.table({"x": x + 100 * (np.arange(300) % 20 == 1), "y": y})
+    options = {"target": "y", "algorithm": "naive_bayes", "calibrate": False}
+    updated = db.train("m", table[:100], **options).update(table[100:])
+    pooled = np.mean([table["x"].to_numpy()[y == label].var() for label in (0, 1)])
+    assert updated.parameters["features"][0]["variances"] == pytest.approx([pooled] * 2, rel=0.02)
+
+
+def test_a_column_of_nan_is_missing_where_training_had_text(db):
+    model = train(db, "m", FIRST, "naive_bayes")
+    as_nan, as_null = (ODD.set_column(1, "colour", [gone]) for gone in ([np.nan], pa.array([None], pa.string())))
+    assert chances(model, as_nan) == pytest.approx(chances(model, as_null))
+    call = "SELECT sqlmine_proba('m', t)['yes'] FROM (SELECT 0 AS x, 0 AS claims, CAST({} AS {}) AS colour) t"
+    double = "FLOAT8" if db._engine.dialect.name == "postgres" else "DOUBLE"
+    assert db.sql(call.format("'NaN'", double))[0] == db.sql(call.format("NULL", double))[0]
+    assert model.update(as_nan).rows == 81
+    with pytest.raises(SqlmineError, match='"colour" held text'):
+        model.predict(ODD.set_column(1, "colour", [[1.5]]))

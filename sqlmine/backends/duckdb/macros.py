@@ -17,7 +17,7 @@ from sqlglot import exp
 from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
 from sqlmine.features.fields import as_json
-from sqlmine.features.reading import complaint, convert, finite, unchecked
+from sqlmine.features.reading import complaint, convert, finite, is_known, unchecked
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.duckdb import MacroDialect
@@ -141,7 +141,8 @@ class _Input:
         # A list's cast would fail before the check could name the column.
         otherwise = None if feature.shape == Shape.SCALAR else q.cast(q.NULL, feature.value_type)
         value = _by_type(raw, {kind: found.value for kind, found in conversions.items()}, otherwise)
-        lossy = _by_type(raw, {kind: found.lossy or q.FALSE for kind, found in conversions.items()}, q.not_null(raw))
+        losses = {kind: found.lossy or q.FALSE for kind, found in conversions.items()}
+        lossy = _by_type(raw, losses | {Kind.FLOAT: losses.get(Kind.FLOAT, is_known(raw, Kind.FLOAT))}, q.not_null(raw))
         clean = q.idiom("bytewise", value) if feature.is_category else value
         if feature.numeric and not feature.part:
             clean = finite(value, bounded=bounded)
