@@ -82,9 +82,10 @@ def load(
 
 
 def upgrade(db: Db = DEFAULT_DB) -> None:
-    """Migrate an older catalog, and rebuild the functions.
+    """Bring the models of an older sqlmine up to date, and rebuild their SQL functions.
 
-    It also moves a DuckDB 1.x file to the faster dispatch. DuckDB before 1.4 cannot open it afterwards.
+    It also converts a DuckDB 1.x file to storage format 1.4, in which calls are faster.
+    DuckDB before 1.4 cannot open it afterwards.
     """
     with shared.opened(db, writes=True, creates=False) as database:
         moved = database.upgrade()

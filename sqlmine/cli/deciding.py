@@ -16,7 +16,9 @@ from sqlmine.cli.options import DEFAULT_DB, Activate, Db, Name, Printing, Readin
 if TYPE_CHECKING:
     from sqlmine.model import Model
 
-CostsText = Annotated[str | None, Option("--costs", help="By (actual, predicted), as \"{('yes', 'no'): 5}\".")]
+CostsText = Annotated[
+    str | None, Option("--costs", help="Each mistake's cost, by (actual, predicted), as \"{('yes', 'no'): 5}\".")
+]
 # 1 is an error, and 2 a command line that cannot be read.
 _KEPT = 3
 
@@ -24,7 +26,7 @@ _KEPT = 3
 def decide(
     name: Name,
     *,
-    threshold: Annotated[float | None, Option(help="The probability from which a row is positive.")] = None,
+    threshold: Annotated[float | None, Option(help="Predict positive at this probability or more.")] = None,
     costs: CostsText = None,
     positive: Positive = None,
     activate: Activate = True,

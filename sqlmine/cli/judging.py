@@ -27,8 +27,8 @@ class Splitting:
     method: Annotated[str, Option(help="holdout, kfold, loo or bootstrap.")] = "kfold"
     folds: Annotated[str | None, Option(help="How many folds, or the column that holds them.")] = None
     test_size: Annotated[float | None, Option(help="The share of the rows, or their number, to hold out.")] = None
-    repeats: Annotated[int | None, Option(help="How often to split anew.")] = None
-    group: Annotated[str | None, Option(help="Keep rows that agree on this column together.")] = None
+    repeats: Annotated[int | None, Option(help="How many times to repeat the validation, with new splits.")] = None
+    group: Annotated[str | None, Option(help="Keep rows with the same value of this column in one fold.")] = None
     time: Annotated[str | None, Option(help="Learn from earlier rows by this column, and test on later ones.")] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def update(
     db: Db = DEFAULT_DB,
     reading: Reading,
 ) -> None:
-    """Store a new version that has also learnt these rows."""
+    """Store a new version that has also learnt these rows. For naive_bayes, knn and boosting."""
     rows, options = reading.of(source), {"activate": activate} | Training(settings=settings).keywords()
     with shared.opened(db, writes=True) as database:
         with shared.progress_bar(database, "Updating"):
