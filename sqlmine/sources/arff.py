@@ -1,6 +1,6 @@
 """Weka's ARFF files: https://waikato.github.io/weka-wiki/formats_and_processing/arff_stable/
 
-SciPy's reader has no strings, sparse rows or weights, and the other libraries are no longer kept.
+SciPy's reader has no strings, sparse rows or weights, and liac-arff is no longer kept.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Attribute:
     name: str
     type: pa.DataType
     parse: Callable[[str], object]  # raises ValueError or KeyError
-    expected: str = ""  # ends 'but "x" is not ...'
+    expected: str = ""  # what a value must be, for the error
     omitted: object = None  # the value where a sparse row leaves it out
     nominal: bool = False
     notices: tuple[str, ...] = ()
@@ -200,9 +200,8 @@ def _date_attribute(name: str, pattern: str) -> Attribute:
 
     def parse(text: str) -> datetime:
         if "z" in fields:  # strptime knows a zone only by its offset in hours and minutes
-            text = re.sub(
-                r"(?<=\d)( ?[+-]\d\d)$", r"\g<1>00", re.sub(r"(?:UTC|GMT)([+-])?", lambda m: m[1] or "Z", text)
-            )
+            text = re.sub(r"(?:UTC|GMT)([+-])?", lambda found: found[1] or "Z", text)
+            text = re.sub(r"(?<=\d) ?[+-]\d\d$", r"\g<0>00", text)
         # Where there is no year, Java takes 1970.
         return datetime.strptime(text, form) if fields & set("yY") else datetime.strptime(f"1970 {text}", f"%Y {form}")
 
