@@ -110,8 +110,8 @@ class _Parser:
                 yield tokens
 
     def _array(self, attribute: Attribute, tokens: Sequence[str | None], lines: Sequence[int]) -> pa.Array:
-        marks, values = self._file.missing_marks or (), None
-        is_number = attribute.parse is float
+        marks, is_number = list(map(str, self._file.missing_marks or ())), attribute.parse is float
+        values: Sequence[object] | None = None
         if is_number and not marks:  # most cells are plain numbers, so they are tried all at once
             with suppress(ValueError):
                 values = [None if token == "?" else float(token or 0) for token in tokens]
