@@ -1,30 +1,40 @@
--- A row per column of a file: how many of its cells look like each kind of number or date.
+-- Gives each cell of a file one shape, and counts the shapes in each column. The shape of 1.5 is its decimal sign.
+-- DuckDB's own detection is too lenient for this. It reads 0x1F as 31, and with a thousands sign 1,2,3 as 123.
 WITH cells AS (
-  SELECT UNNEST(RANGE($width)) AS place, UNNEST([$cells]) AS typed
-  FROM $rows
-  WHERE $filled
-), distinct_cells AS (
-  SELECT place, typed, $tidied AS cell, REPLACE(cell, '−', '-') AS plain, COUNT(*) AS n
+  SELECT UNNEST(RANGE($width)) AS place, UNNEST([$cells]) AS typed FROM $rows WHERE $filled
+), shaped AS (
+  SELECT place, typed, $tidied AS cell, COUNT(*) AS n,
+    REGEXP_FULL_MATCH(cell, $number) AS as_point,
+    REGEXP_FULL_MATCH(TRANSLATE(cell, '.,', ',.'), $number) AS as_comma,
+    CASE
+      WHEN cell IS NULL THEN 'empty'
+      WHEN LIST_CONTAINS($marks::VARCHAR[], cell) THEN 'mark'
+      -- Leading zeros, or too many digits for a number to keep.
+      WHEN REGEXP_FULL_MATCH(cell, '0[0-9]+|[-+−]?[0-9]{19,}') THEN 'code'
+      WHEN as_point AND as_comma THEN CASE
+        WHEN CONTAINS(cell, '.') THEN 'maybe .'
+        WHEN CONTAINS(cell, ',') THEN 'maybe ,'
+        WHEN REGEXP_FULL_MATCH(cell, '[+][0-9]{9,}') THEN 'phone'
+        WHEN REGEXP_MATCHES(cell, '(?i)[ef]') THEN 'real'
+        ELSE 'whole' END
+      WHEN as_point THEN '.'
+      WHEN as_comma THEN ','
+      WHEN REGEXP_FULL_MATCH(cell, '([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2}') THEN 'time'
+      WHEN REGEXP_FULL_MATCH(cell, $date) THEN
+        IF(REGEXP_FULL_MATCH(cell, '[0-9]{4}-.*[^Mm]') AND TRY_CAST(cell AS TIMESTAMP) IS NOT NULL, 'iso', 'date')
+      WHEN REGEXP_FULL_MATCH(cell, $figure) THEN 'figure'
+      ELSE 'text'
+    END AS shape
   FROM cells
   GROUP BY place, typed
-), shaped AS (
-  SELECT *, COALESCE(NOT LIST_CONTAINS($marks::VARCHAR[], cell), FALSE) AS known, $matches
-  FROM distinct_cells
 )
-SELECT
-  $counts,
-  COALESCE(SUM(n) FILTER (known), 0)::BIGINT AS known,
-  COUNT(*) FILTER (cell IS NULL) > 0 AS empty,
-  COALESCE(LIST(DISTINCT cell) FILTER (NOT known AND cell IS NOT NULL), []) AS marks,
+SELECT place, shape, SUM(n)::BIGINT AS n, MIN(cell) AS example,
+  LIST(DISTINCT cell) FILTER (shape = 'mark') AS marks,
+  BOOL_AND(TRY_CAST(cell AS DOUBLE) IS NOT NULL) AS castable,
+  BOOL_OR(CONTAINS(cell, ':')) AS timed,
+  BOOL_OR(CONTAINS(cell, ':') AND REGEXP_MATCHES(cell, ':[0-9.]+ ?(Z|[+-][0-9:]+)$$')) AS zoned,
   -- What tidying changed: spaces around a cell, or anything else.
   COUNT(*) FILTER (typed <> TRIM(typed, ' ')) > 0 AS padded,
-  COALESCE(MIN([typed, cell], $most_respelled) FILTER (cell <> TRIM(typed, ' ')), []) AS respelled,
-  -- Cells to quote in a message.
-  MIN(cell) FILTER (known AND is_doubtful) AS doubt,
-  MIN(cell) FILTER (known AND NOT is_date) AS not_date,
-  MIN(cell) FILTER (known AND NOT is_figure) AS not_figure,
-  MIN(cell) FILTER (known AND NOT is_point AND NOT is_code) AS no_point,
-  MIN(cell) FILTER (known AND NOT is_comma AND NOT is_code) AS no_comma
+  MIN([typed, cell], $most_respelled) FILTER (cell <> TRIM(typed, ' ')) AS respelled
 FROM shaped
-GROUP BY place
-ORDER BY place ASC
+GROUP BY place, shape

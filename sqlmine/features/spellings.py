@@ -6,15 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlmine.features.schema import Schema
 from sqlmine.query.kinds import Kind
+from sqlmine.sources.cells import DATE, NUMBER
 
 # Among more, such as codes, some are bound to look alike.
 _FEW_LEVELS = 1_000
 # Fewer make good categories, whatever they look like.
 _MANY_LEVELS = 20
-_SHAPES = {
-    "numbers": re.compile(r" *-?(0|[1-9]\d*)([.,]\d+)* *"),
-    "dates": re.compile(r"\d{1,4}[-/]\d\d?[-/]\d{2,4}\b.*"),
-}
+_SHAPES = {"numbers": re.compile(NUMBER), "dates": re.compile(DATE)}
+_SWAPPED = str.maketrans(".,", ",.")
 
 
 def alike_notices(schema: Schema) -> list[str]:
@@ -57,5 +56,9 @@ def mistyped_notices(schema: Schema, meant: Collection[str]) -> list[str]:
         for feature in schema.features
         if feature.kind == Kind.TEXT and len(feature.levels) > _MANY_LEVELS and feature.column not in meant
         for what, shape in _SHAPES.items()
-        if sum(bool(shape.fullmatch(level)) for level in feature.levels) >= 0.95 * len(feature.levels)
+        if sum(_has_shape(level.strip(), shape) for level in feature.levels) >= 0.95 * len(feature.levels)
     ]
+
+
+def _has_shape(text: str, shape: re.Pattern[str]) -> bool:
+    return bool(shape.fullmatch(text) or shape.fullmatch(text.translate(_SWAPPED)))

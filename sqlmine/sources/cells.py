@@ -6,8 +6,8 @@ The message is raised only if the column is used, so a stray cell elsewhere does
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -20,27 +20,21 @@ from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
 
 _MARKS = ("NA", "N/A", "n/a", "#N/A", "?", "NULL", "null", "NaN", "nan", "None", "-")
-_DIGITS, _EXPONENT = "(0|[1-9][0-9]*)", "([eE][+-]?[0-9]+)?"
-_SHAPES = {
-    "whole": "[+-]?(0|[1-9][0-9]{0,17})",
-    "point": f"[+-]?({_DIGITS}([.][0-9]*)?{_EXPONENT}|[.][0-9]+|(?i:inf|infinity)"
-    "|[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]+)?)",
-    "comma": f"[+-]?({_DIGITS}(,[0-9]*)?{_EXPONENT}|,[0-9]+|[1-9][0-9]{{0,2}}([.][0-9]{{3}})+(,[0-9]+)?)",
-    "doubtful": "[+-]?[1-9][0-9]{0,2},[0-9]{3}",
-    # Leading zeros, a telephone number, or too many digits for a number to keep.
-    "code": "0[0-9]+|[+][0-9]{9,}|[0-9]{19,}",
-    "figure": r"[-+(]?\p{Sc}? ?[-+]?[0-9][0-9.,'’ \x{a0}\x{202f}]*(%| ?\p{Sc}|[)-])?",
-    "date": r"([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2,4}"
-    r"|[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4})([T ][0-9]{1,2}:[0-9].*)?",
-    "time": "([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?",
-}
+_GAPS = " '’\u2009\u202f"  # thousands signs that cannot be decimal signs
+# With a decimal point. For a decimal comma, the cell's points and commas are swapped first.
+_GROUPED = rf"[1-9]\d{{0,2}}((,\d{{3}})+|([{_GAPS}]\d{{3}}){{1,5}})"
+NUMBER = rf"[-+−]?(((0|[1-9]\d*|{_GROUPED})(\.\d*)?|\.\d+)([eE][-+−]?\d+)?|(?i:inf|infinity))"
+_FIGURE = rf"[-+−(]?\p{{Sc}}? ?[-+−]?\d[\d.,{_GAPS}]*(%| ?\p{{Sc}}|[)-])?"
+DATE = (
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d{4}-\d\d?-\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})"
+    r"([T ]\d\d?:\d.*)?"
+)
+_NUMBERS = ("whole", "phone", "code", "real", "maybe .", "maybe ,")  # the shapes that fit either decimal sign
 _DAYS = (
-    "%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%d-%m-%Y|%m-%d-%Y|%d/%m/%y|%m/%d/%y|%d.%m.%y|%Y/%m/%d|%Y.%m.%d|"
+    "%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%d-%m-%Y|%m-%d-%Y|%d/%m/%y|%m/%d/%y|%d.%m.%y|%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|"
     "%d %b %Y|%d %B %Y|%d-%b-%Y|%d-%b-%y|%b %d, %Y|%B %d, %Y|%b %d %Y"
 ).split("|")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-# A column is meant to hold numbers, or dates, if this share of its cells do.
-_MOSTLY = 0.8
 _MOST_RESPELLED = 10_000
 _TIDYING = "Each cell as text: trimmed, with plain spaces and composed accents. An empty cell is NULL."
 _WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
@@ -54,65 +48,96 @@ def quoted(name: str) -> str:
     return exp.to_identifier(name, quoted=True).sql("duckdb")
 
 
-def _list(texts: Sequence[str]) -> str:
+def _list(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(literal, texts))}]"
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """`template` gives the column's value from its {cell}."""
+@dataclass
+class _Cells:
+    """A column's cells, and what is decided about them. `value` is its SQL, given a {cell}."""
 
-    template: str = "{cell}"
-    is_text: bool = True
+    name: str
+    kind: Kind | None  # that the model expects
+    levels: Collection[str]
+    is_label: bool  # labels may mix numbers and words
+    shapes: dict[str, dict[str, Any]] = field(default_factory=dict)  # its rows of shapes.sql
+    value: str = "{cell}"
     problem: str = ""
-    notice: str = ""
     date_format: str = ""
 
+    def others(self, *shapes: str) -> list[dict[str, Any]]:
+        """The shapes of the cells that are not missing, but for these. The rarest is first."""
+        found = (row for shape, row in self.shapes.items() if shape not in (*shapes, "empty", "mark"))
+        return sorted(found, key=lambda row: (row["n"], row["example"]))
 
-def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str) -> Source:
-    """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed."""
-    names = [column.name for column in source.columns]
-    trimmed = ",\n      ".join(
-        f"{_tidied(quoted(name), expected.levels.get(name.lower(), ()))} AS {quoted(name)}" for name in names
+    def mostly(self, *shapes: str) -> bool:
+        """Whether four cells in five have these shapes, or all but one of four."""
+        known, strays = (sum(row["n"] for row in rows) for rows in (self.others(), self.others(*shapes)))
+        return known > 0 and (5 * strays <= known or (strays, known) == (1, 4))
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in (Kind.TEXT, Kind.BOOLEAN) or (self.value == "{cell}" and bool(self.others()))
+
+    @property
+    def marks(self) -> list[str]:
+        return sorted(self.shapes["mark"]["marks"]) if "mark" in self.shapes else []
+
+
+def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str | None) -> Source:
+    """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed.
+
+    A workbook has no `delimiter`.
+    """
+    given = file.missing_marks
+    null = (
+        {mark for notation in expected.notations for mark in notation.null} if given is None else set(map(str, given))
     )
+    marks = sorted(null.union(_MARKS) if given is None else null)
+    columns = _shaped(reader, source, expected, marks)
+    trimmed = ",\n      ".join(f"{_tidied(quoted(c.name), c.levels)} AS {quoted(c.name)}" for c in columns)
     rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
-    marks = list(_MARKS) if file.missing_marks is None else file.missing_marks
-    profiles = _profiles(reader, source, marks)
-    typing = _Typing(reader, rows, file, expected, _decimal_sign(file, profiles, delimiter), marks)
-    readings = [typing.reading(name, profile) for name, profile in zip(names, profiles, strict=True)]
-    notices = [found.notice for found in readings if found.notice]
+    decimal, doubted = _decimal_sign(columns, file, expected, delimiter)
+    # Beside numbers with points, a decimal comma that stayed as typed would be misread.
+    read = [cells for cells in columns if cells.kind or not expected.others_as_typed or decimal == ","]
+    dates, notices = _Dates(reader, rows, marks, columns, file, expected), []
+    for cells in (cells for cells in read if cells.kind not in (Kind.TEXT, Kind.BOOLEAN)):
+        if cells.others() and not cells.others("time"):
+            cells.value = "CAST({cell} AS TIME)"
+        elif cells.mostly("iso", "date") or (cells.others() and cells.kind and dates.told_of(cells)):
+            notices += dates.read(cells)
+        else:
+            notices += _read_numbers(cells, decimal, doubted)
+
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
-    used = set().union(*(p["marks"] for found, p in zip(readings, profiles, strict=True) if not found.is_text))
-    columns, null = [], set(map(str, file.missing_marks or ()))
-    for name, found, profile in zip(names, readings, profiles, strict=True):
-        missing = [] if typing.keeps_as_typed(name) else sorted(profile["marks"])
-        if found.is_text and file.missing_marks is None:
-            levels = expected.levels.get(name.lower(), ())
-            missing = [mark for mark in missing if mark in used and mark not in levels and not profile["empty"]]
-            null.update(missing)
-            notices += [
-                f'Read {mark} in "{name}" as missing, as among the numbers. --null "" keeps it.' for mark in missing
-            ]
-        column = quoted(name)
-        cell = f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {column}) THEN {column} END" if missing else column
-        value = found.template.replace("{cell}", cell)
-        columns.append(value if value == column else f"{value} AS {column}")
-    filled = f"COALESCE({', '.join(map(quoted, names))}) IS NOT NULL" if len(names) > 1 else "TRUE"
-    relation = exp.Var(
-        this="(\n  SELECT " + ",\n    ".join(columns) + f"\n  FROM {rows}\n  WHERE {filled}\n) AS source"
-    )
-    described = [
-        replace(
-            column,
-            problem=found.problem
-            and f'In {source.title[0].lower()}{source.title[1:]}, "{column.name}" {found.problem}',
-            padded=column.kind == Kind.TEXT and profile["padded"],
-            respelled=tuple(map(tuple, profile["respelled"])) if column.kind == Kind.TEXT else (),
-        )
-        for column, found, profile in zip(reader.describe(relation), readings, profiles, strict=True)
-    ]
-    formats = {n.lower(): found.date_format for n, found in zip(names, readings, strict=True) if found.date_format}
-    notation = Notation(delimiter, typing.decimal, tuple(sorted(null)), formats)
+    used, values = {mark for cells in read if not cells.is_text for mark in cells.marks}, {}
+    notation_null = set(null)
+    for cells in read:
+        missing, name = cells.marks, quoted(cells.name)
+        if cells.is_text and given is None:
+            meant = null if "empty" in cells.shapes else null | used
+            missing = [mark for mark in missing if mark in meant and mark not in cells.levels]
+            notation_null.update(missing)
+        if cells.is_text or cells.is_label:
+            told = (mark for mark in missing if mark not in null)
+            why = ", as among the numbers. " if cells.is_text else ". If it is a class, "
+            notices += [f'Read {mark} in "{cells.name}" as missing{why}--null "" keeps it.' for mark in told]
+        cell = f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {name}) THEN {name} END" if missing else name
+        if (value := cells.value.replace("{cell}", cell)) != name:
+            values[name] = f"{value} AS {name}"
+    names = [quoted(cells.name) for cells in columns]
+    filled = f"COALESCE({', '.join(names)}) IS NOT NULL" if len(names) > 1 else "TRUE"
+    selected = ",\n    ".join(values.get(name, name) for name in names)
+    relation = exp.Var(this=f"(\n  SELECT {selected}\n  FROM {rows}\n  WHERE {filled}\n) AS source")
+    described, title = [], source.title[0].lower() + source.title[1:]
+    for column, cells in zip(reader.describe(relation), columns, strict=True):
+        texts = cells.shapes.values() if column.kind == Kind.TEXT else ()
+        respelled = sorted(tuple(pair) for row in texts for pair in row["respelled"] or ())[:_MOST_RESPELLED]
+        problem = f'In {title}, "{column.name}" {cells.problem}' if cells.problem and not cells.is_label else ""
+        padded = any(row["padded"] for row in texts)
+        described.append(replace(column, problem=problem, padded=padded, respelled=tuple(respelled)))
+    formats = {cells.name.lower(): cells.date_format for cells in columns if cells.date_format}
+    notation = Notation(delimiter, decimal, tuple(sorted(notation_null)), formats)
     return Source(relation, source.title, tuple(described), notices=tuple(notices), notation=notation)
 
 
@@ -123,134 +148,144 @@ def _tidied(column: str, levels: Collection[str] = ()) -> str:
     return f"NULLIF({column}, '')"
 
 
-def _query(name: str, **slots: str) -> str:
-    """A statement from sql/sources. The slots are names and values that sqlglot has quoted."""
-    return Template(files("sqlmine.sql").joinpath(f"sources/{name}.sql").read_text(encoding="utf-8")).substitute(slots)
-
-
-def _profiles(reader: Reader, source: Source, marks: Sequence[str]) -> list[dict[str, Any]]:
-    """For each column: how many cells have each shape, and some that lack one."""
+def _shaped(reader: Reader, source: Source, expected: Expected, marks: Iterable[str]) -> list[_Cells]:
     names = [quoted(column.name) for column in source.columns]
-    query = _query(
-        "shapes",
+    query = Template(files("sqlmine.sql").joinpath("sources/shapes.sql").read_text(encoding="utf-8")).substitute(
+        {"number": literal(NUMBER), "date": literal(DATE), "figure": literal(_FIGURE)},
         rows=source.relation.sql("duckdb"),
         cells=", ".join(names),
         filled=f"COALESCE({', '.join(map(_tidied, names))}) IS NOT NULL",
         tidied=_tidied("typed"),
-        most_respelled=str(_MOST_RESPELLED),
-        width=str(len(names)),
+        most_respelled=_MOST_RESPELLED,
+        width=len(names),
         marks=_list(marks),
-        matches=", ".join(
-            f"REGEXP_FULL_MATCH(plain, {literal(shape)}) AS is_{name}" for name, shape in _SHAPES.items()
-        ),
-        counts=", ".join(f"COALESCE(SUM(n) FILTER (known AND is_{name}), 0)::BIGINT AS {name}" for name in _SHAPES),
     )
-    no_cells = dict.fromkeys(["known", *_SHAPES], 0) | {"marks": [], "empty": True, "padded": False, "respelled": []}
-    return list(reader.fetch(query).to_pylist()) or [no_cells] * len(names)
+    keys = {column.name: column.name.lower() for column in source.columns}
+    columns = [
+        _Cells(n, expected.kinds.get(k), expected.levels.get(k, ()), k == expected.target) for n, k in keys.items()
+    ]
+    for row in reader.fetch(query).to_pylist():
+        columns[row["place"]].shapes[row["shape"]] = row
+    return columns
 
 
-def _decimal_sign(file: File, profiles: Sequence[Mapping[str, Any]], delimiter: str) -> str | None:
-    """The sign that the file's own numbers prove; None if 1,234 could be either."""
+def _decimal_sign(
+    columns: list[_Cells], file: File, expected: Expected, delimiter: str | None
+) -> tuple[str | None, str]:
+    """The sign that the option, the file's own numbers or the training file give. Else, the signs that are in doubt."""
+    proofs = [(sign, c) for c in columns for sign in ".," if sign in c.shapes and c.mostly(sign, *_NUMBERS)]
+    proven = {sign for sign, _ in proofs}
+    # A file with another delimiter may come from another country. A workbook's own numbers always have points.
+    trained = [notation for notation in expected.notations if notation.decimal and delimiter]
+    alike = {notation.decimal for notation in trained if notation.delimiter == delimiter or len(columns) == 1}
     if file.decimal:
-        return file.decimal
-    proofs = {
-        sign
-        for profile in profiles
-        for sign, own, other in ((".", "point", "comma"), (",", "comma", "point"))
-        if profile[own] >= _MOSTLY * profile["known"] and profile[own] > profile[other]
-    }
-    # Between commas, a quoted "1,2" is as likely to be a list.
-    return "," if proofs == {","} and delimiter != "," else "." if "." in proofs else None
+        return file.decimal, ""
+    if len(alike) == 1 and (alike <= proven or not proven):
+        return alike.pop(), ""
+    # Between commas, a quoted "1,2" is as likely to be a list. Nor does an unused column outweigh the training file.
+    if ("." in proven or (proven and delimiter not in (",", None))) and (
+        not alike or any(c.kind and c.kind.is_number for _, c in proofs)
+    ):
+        return max(proven), ""
+    return None, ".," if delimiter == ";" or any(notation.decimal == "," for notation in trained) else ","
+
+
+def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> list[str]:
+    """Returns notices."""
+    sign, thousands = (",", ".") if decimal == "," else (".", ",")
+    numeric, strays = cells.kind is not None and cells.kind.is_number, cells.others(sign, *_NUMBERS)
+    doubts = [shape for shape in (*(f"maybe {sign}" for sign in doubted), *doubted[-1:]) if shape in cells.shapes]
+    if not numeric and not strays and ("code" in cells.shapes or not cells.others("phone")):
+        if cells.mostly("whole", "real", sign, f"maybe {sign}") and not cells.is_label:
+            code = cells.shapes["code"]["example"]
+            return [f'Read "{cells.name}" as categories, because {code} looks like a code and not a number.']
+    elif doubts and not (strays and cells.others(",", *_NUMBERS)):
+        cells.problem = (
+            f"has {cells.shapes[doubts[0]]['example']}, whose {'point' if '.' in doubts[0] else 'comma'} "
+            "may be a decimal sign or not. Pass --decimal , or --decimal ."
+        )
+    elif not strays:
+        plain = sign == "." and all(row["castable"] for row in cells.others())
+        digits = "{cell}" if plain else f"TRANSLATE({{cell}}, {literal(f'−{sign}{thousands}{_GAPS}')}, '-.')"
+        cells.value = (
+            f"CAST({digits} AS {'DOUBLE' if cells.others('whole', 'phone') or not cells.others() else 'BIGINT'})"
+        )
+    elif numeric or cells.mostly(".", ",", "figure", *_NUMBERS):
+        cells.problem = f'holds numbers, but also "{strays[0]["example"]}". {_WAYS_OUT}'
+    return []
 
 
 @dataclass(frozen=True)
-class _Typing:
+class _Dates:
     reader: Reader
     rows: str
+    marks: list[str]
+    columns: list[_Cells]
     file: File
     expected: Expected
-    decimal: str | None
-    marks: Sequence[str]
 
-    def keeps_as_typed(self, name: str) -> bool:
-        # Beside numbers with points, a decimal comma would be misread.
-        return self.expected.others_as_typed and name.lower() not in self.expected.kinds and self.decimal != ","
+    def told_of(self, cells: _Cells) -> str | None:
+        """The format that the option gives, or else that of the training file."""
+        trained = {notation.date_formats.get(cells.name.lower()) for notation in self.expected.notations} - {None}
+        told = self.file.date_format or (trained.pop() if len(trained) == 1 else None)
+        return None if cells.kind and cells.kind.is_number else told
 
-    def reading(self, name: str, profile: Mapping[str, Any]) -> _Reading:
-        kind = self.expected.kinds.get(name.lower())
-        if self.keeps_as_typed(name):
-            return _Reading()
-        if kind in (Kind.TEXT, Kind.BOOLEAN) or (not profile["known"] and not (kind and kind.is_number)):
-            return _Reading(is_text=kind in (Kind.TEXT, Kind.BOOLEAN))
-        if not profile["known"]:
-            return _Reading("CAST({cell} AS DOUBLE)", is_text=False)
-        if profile["time"] == profile["known"]:
-            return _Reading("CAST({cell} AS TIME)", is_text=False)
-        found = (
-            self._date(name, profile)
-            if _most(profile["date"], profile["known"]) or (kind and not kind.is_number and self.file.date_format)
-            else self._number(profile, kind)
+    def read(self, cells: _Cells) -> list[str]:
+        """Returns notices."""
+        told, known = self.told_of(cells), cells.others()
+        kind = (
+            "TIMESTAMPTZ"
+            if any(r["zoned"] for r in known)
+            else "TIMESTAMP"
+            if any(r["timed"] for r in known)
+            else "DATE"
         )
-        return _Reading() if found.problem and name.lower() == self.expected.target and kind is None else found
-
-    def _number(self, profile: Mapping[str, Any], kind: Kind | None) -> _Reading:
-        known, shape = profile["known"], "comma" if self.decimal == "," else "point"
-        plain, numeric = "REPLACE({cell}, '−', '-')", kind is not None and kind.is_number
-        if profile["whole"] == known and (numeric or profile["code"] < known):
-            return _Reading(f"CAST({plain} AS BIGINT)", is_text=False)
-        only_figures = profile["no_point"] is None and profile["not_figure"] is None
-        if not numeric and only_figures and 10 * profile["code"] >= min(known, 10):
-            return _Reading()
-        stray = profile[f"no_{shape}"]
-        if self.decimal is None and (profile["doubtful"] if stray is None else profile["comma"] == known):
-            return _Reading(
-                problem=f"has {profile['doubt'] or stray}, whose comma may be a decimal sign or not. "
-                "Pass --decimal , or --decimal ."
+        if not cells.others("iso") and not (told or "").startswith("%Y-%d"):
+            cells.value = f"CAST({{cell}} AS {kind})"
+            return []
+        texts, fitting, stray = self._tried(cells)
+        if told in fitting and (len(fitting) == 1 or not self._proves_any(fitting.keys() - {told})):
+            fitting = {told: fitting[told]}
+        if not fitting:
+            cells.problem = (
+                f'holds dates, but "{stray}" cannot be read like the others or by --date-format. {_WAYS_OUT}'
             )
-        if stray is None:
-            digits = (
-                f"REPLACE(REPLACE({plain}, '.', ''), ',', '.')" if self.decimal == "," else f"REPLACE({plain}, ',', '')"
-            )
-            return _Reading(f"CAST({digits} AS DOUBLE)", is_text=False)
-        if numeric or _most(max(profile[shape], profile["figure"]), known):
-            return _Reading(problem=f'holds numbers, but also "{stray}". {_WAYS_OUT}')
-        return _Reading()
-
-    def _date(self, name: str, profile: Mapping[str, Any]) -> _Reading:
-        values = _query("known_cells", column=quoted(name), rows=self.rows, marks=_list(self.marks))
-        ((not_iso, timed, zoned),) = self.reader.records(_query("iso_dates", values=values))
-        type_name = "TIMESTAMPTZ" if zoned else "TIMESTAMP" if timed else "DATE"
-        if not_iso is None:
-            return _Reading(f"CAST({{cell}} AS {type_name})", is_text=False)
-        spellings = (
-            [[self.file.date_format]] if self.file.date_format else [[day + time for time in _TIMES] for day in _DAYS]
-        )
-        parsers = [f"TRY_STRPTIME({{cell}}, {_list(formats)})" for formats in spellings]
-        # %Y would take 24 for a year.
-        lists = ", ".join(
-            f"LIST(CASE WHEN YEAR({p}) > 999 THEN {p} END::VARCHAR ORDER BY cell)"
-            for p in (p.replace("{cell}", "cell") for p in parsers)
-        )
-        cells, *read = self.reader.records(f"SELECT LIST(cell ORDER BY cell), {lists} FROM ({values})")[0]
-        complete = {tuple(dates): parser for dates, parser in zip(read, parsers, strict=True) if None not in dates}
-        if len(complete) == 1:
-            (parser,) = complete.values()
-            notice = f'Read the two-digit years in "{name}" as 1969 to 2068.' if "%y" in parser else ""
-            return _Reading(
-                f"CAST({parser} AS {type_name})", False, notice=notice, date_format=spellings[parsers.index(parser)][0]
-            )
-        if complete:
-            example = next(cell for cell, *dates in zip(cells, *complete, strict=True) if len(set(dates)) > 1)
-            return _Reading(
-                problem=f"has {example}, in which the day or the month may come first. "
+        elif example := next(
+            (t for t, *days in zip(texts, *fitting.values(), strict=True) if len(set(days)) > 1), None
+        ):
+            cells.problem = (
+                f"has {example}, in which the day or the month may come first. "
                 "Pass --date-format, such as %d/%m/%Y or %m/%d/%Y."
             )
-        best = min(read, key=lambda dates: dates.count(None))
-        stray = profile["not_date"] or (cells[best.index(None)] if any(best) else not_iso)
-        return _Reading(
-            problem=f'holds dates, but "{stray}" cannot be read like the others or by --date-format. {_WAYS_OUT}'
+        else:
+            day, *equals = fitting  # 01/01/2024 fits both orders, and proves neither
+            cells.value, cells.date_format = f"CAST({_parsed('{cell}', day)} AS {kind})", "" if equals else day
+            return [f'Read the two-digit years in "{cells.name}" as 1969 to 2068.'] if "%y" in day else []
+        return []
+
+    def _tried(self, cells: _Cells) -> tuple[list[str], dict[str, list[str]], str]:
+        """The different cells, their dates by each format that fits them all, and a cell that the best one fails on."""
+        told = self.told_of(cells)
+        days = list(dict.fromkeys([*([told] if told else []), *([] if self.file.date_format else _DAYS)]))
+        # %Y would take 24 for a year.
+        lists = (
+            f"LIST(IF(YEAR({p}) > 999, {p}::VARCHAR, NULL) ORDER BY cell)" for p in (_parsed("cell", d) for d in days)
         )
+        ((texts, *read),) = self.reader.records(
+            f"SELECT LIST(cell ORDER BY cell), {', '.join(lists)} FROM (SELECT DISTINCT {quoted(cells.name)} AS cell "
+            f"FROM {self.rows}) WHERE cell IS NOT NULL AND NOT LIST_CONTAINS({_list(self.marks)}::VARCHAR[], cell)"
+        )
+        best = min(read, key=lambda dates: dates.count(None))
+        strays = [row["example"] for row in cells.others("iso", "date")] or [
+            texts[best.index(None) if None in best else 0]
+        ]
+        return texts, {day: dates for day, dates in zip(days, read, strict=True) if None not in dates}, strays[0]
+
+    def _proves_any(self, days: Collection[str]) -> bool:
+        """Whether some column fits only these formats, though it was not so written in training."""
+        tried = ((cells, self._tried(cells)[1].keys()) for cells in self.columns if cells.mostly("date"))
+        return any(fits and fits <= set(days) and self.told_of(cells) not in fits for cells, fits in tried)
 
 
-def _most(count: int, known: int) -> bool:
-    return count >= _MOSTLY * known or (count == known - 1 and count >= 3)
+def _parsed(cell: str, day: str) -> str:
+    return f"TRY_STRPTIME({cell}, {_list(day + time for time in _TIMES)})"

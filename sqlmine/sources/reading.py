@@ -42,7 +42,7 @@ def open_file(reader: Reader, file: File, expected: Expected) -> Iterator[Source
     if suffix in frames.WORKBOOKS:
         with reader.registered(frames.workbook_table(path, file.sheet)) as name:
             source = Source(name, title, reader.describe(name), rescannable=True)
-            yield replace(cells.typed(reader, source, file, expected, delimiter=","), given=given, uploaded=True)
+            yield replace(cells.typed(reader, source, file, expected, delimiter=None), given=given, uploaded=True)
         return
     with ExitStack() as stack:
         try:

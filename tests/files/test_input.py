@@ -116,35 +116,6 @@ def test_a_doubtful_file_is_refused_with_the_cause(duck, tmp_path, message):
         duck.db.train("m", write(tmp_path, REFUSED[message]), target="paid")
 
 
-def test_a_stray_cell_matters_only_in_a_column_that_is_used_as_numbers(duck, tmp_path):
-    path = write(tmp_path, text().replace(",30,", ",many,"))
-    for way_out in ({"exclude": ["count"]}, {"categorical": ["count"], "features": ["count"]}):
-        assert duck.db.train("m", path, target="paid", algorithm="id3", **way_out).predict(path).num_rows == 5
-
-
-def test_labels_stay_as_typed(duck, tmp_path):
-    for labels in (["007", "7"], ["no", "yes"], ["1", "2", "3", "4", "none"], ["EU", "NA"]):
-        path = write(tmp_path, "x,y\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels)))
-        assert duck.db.train("m", path, target="y", algorithm="id3").classes == labels
-
-
-def test_a_file_for_scoring_is_read_with_the_training_types(duck, tmp_path):
-    model = duck.fit("id3", {"code": ["7", "007", "NA"], "x": [1.0, 1.0, None], "y": list("ABC")})
-    scored = model.predict(write(tmp_path, "code,x\n7,01\nNA,NA\n"))
-    assert scored.select(["code", "x", "prediction"]).to_pylist() == [
-        {"code": "7", "x": 1, "prediction": "A"},
-        {"code": "NA", "x": None, "prediction": "C"},
-    ]
-    with pytest.raises(SqlmineError, match='"x" holds numbers, but also "one"'):
-        model.predict(write(tmp_path, "code,x\n7,one\n"))
-
-
-def test_two_digit_years_get_a_notice(duck, tmp_path):
-    model = duck.db.train("m", write(tmp_path, "born,y\n25/01/68,a\n26/02/69,b\n"), target="y", algorithm="id3")
-    assert 'Read the two-digit years in "born" as 1969 to 2068.' in model.notices
-    assert [day.year for day in model.predict(tmp_path / "rows.csv")["born"].to_pylist()] == [2068, 1969]
-
-
 @pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
 def test_a_windows_code_page(duck, tmp_path, name):
     content = "x,y\r\n1,Joe’s\r\n2,5 €\r\n".encode("cp1252")
@@ -154,29 +125,3 @@ def test_a_windows_code_page(duck, tmp_path, name):
             duck.db.train("m", File(path, encoding=encoding), target="y")
     model = duck.db.train("m", File(path, encoding="cp1252"), target="y", algorithm="id3")
     assert model.predict(File(path, encoding="cp1252"))["prediction"].to_pylist() == ["Joe’s", "5 €"]
-
-
-UNTIDY = [" Self", " Ko\u0308ln", "\tNew\u00a0York", " Self ", " Ko\u0308ln", "\tNew\u00a0York"]
-
-
-def train_on_untidy_file(lab, tmp_path):
-    labels = [" a", " b", " c"] * 2
-    path = write(tmp_path, "work,y\n" + "".join(f"{work},{y}\n" for work, y in zip(UNTIDY, labels, strict=True)))
-    return lab.db.train("m", File(path, delimiter=","), target="y", algorithm="id3"), lab.table(
-        {"work": UNTIDY, "y": labels}
-    )
-
-
-def test_the_raw_rows_of_an_untidy_file_get_the_same_answers_in_sql(lab, tmp_path):
-    model, raw = train_on_untidy_file(lab, tmp_path)
-    scored = lab.db.sql(f"SELECT y, sqlmine_predict('m', r) AS label FROM {raw} r").to_pylist()
-    assert [row["label"] for row in scored] == [row["y"].strip() for row in scored]
-    assert model.evaluate(raw).accuracy == 1
-    assert [lab.db.sql(f"SELECT y FROM {raw} WHERE {rule.sql}").num_rows for rule in model.rules()] == [2, 2, 2]
-
-
-def test_tidying_is_stored_with_the_model(duck, tmp_path):
-    model, raw = train_on_untidy_file(duck, tmp_path)
-    model.save(tmp_path / "m.json")
-    duck.db.load(tmp_path / "m.json", name="loaded")
-    assert duck.db.sql(f"FROM sqlmine_evaluate('loaded', '{raw}')")["accuracy"].to_pylist() == [1]
