@@ -15,6 +15,7 @@ from sqlmine.query.dialects import dialect_named
 from sqlmine.query.engine import Source
 from sqlmine.query.templates import Fragment, render, select, subquery
 from sqlmine.scoring import export
+from sqlmine.sources.files import File
 from sqlmine.sources.output import check_output, output_format, write_rows
 from sqlmine.sources.tables import is_file, is_query
 from sqlmine.store.version import Version
@@ -44,7 +45,7 @@ class Predictions:
 
     def write_file(self, source: object, path: str | os.PathLike[str]) -> None:
         if isinstance(trained_on := self._version.record.source, dict):
-            check_output(path, [trained_on["path"]], "the model's training file")
+            check_output(path, File(trained_on["path"]).paths, "the model's training file")
         with self._version.opened(source, others_as_typed=output_format(path) == "csv") as opened:
             check_output(path, self._engine.files_read(opened))
             with self._engine.stream(self._fetched_exactly(opened)) as rows:

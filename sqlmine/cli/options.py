@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 DEFAULT_DB = "sqlmine.duckdb"
 Db = Annotated[str, Option("--db", help="A DuckDB file, a PostgreSQL connection string or a Spark master.")]
 Name = Annotated[str, Argument(help="A model's name, or name@version.")]
-SourceText = Annotated[str, Argument(help="A table, a SELECT, or a CSV, Parquet, Excel or ARFF file.")]
+SourceText = Annotated[str, Argument(help="A table, a SELECT, or a CSV, Parquet, JSON, Excel or ARFF file.")]
 Target = Annotated[str, Option("--target", help="The column to predict.")]
 Algorithm = Annotated[str, Option("--algorithm", help="id3, cart, naive_bayes, knn and so on.")]
 Activate = Annotated[bool, Option(help="Make the new version the active one, or store it only as a candidate.")]
@@ -52,7 +52,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 @dataclass
 class Reading:
-    delimiter: Annotated[str | None, Option(help="A CSV file's delimiter, such as ; or tab.")] = None
+    delimiter: Annotated[str | None, Option(help="A CSV file's delimiter, such as ; or tab or space.")] = None
     decimal: Annotated[str | None, Option(help="Its decimal sign: . or ,")] = None
     encoding: Annotated[str | None, Option(help="Its encoding, such as utf-16 or cp1252.")] = None
     null: Annotated[list[str] | None, Option(help="What it writes for a missing value. May be repeated.")] = None
@@ -70,7 +70,10 @@ class Reading:
         if not (given := {name: value for name, value in asdict(self).items() if value not in (None, [])}):
             return source
         if source is None or not is_file(source):
-            raise SqlmineError(f"--{next(iter(given)).replace('_', '-')} is for a file, and the source is not one.")
+            name, value = next(iter(given.items()))
+            raise SqlmineError(
+                f"--{'no-' * (value is False)}{name.replace('_', '-')} is for a file, and the source is not one."
+            )
         return File(source, **given)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import secrets
 import threading
 from abc import ABC, abstractmethod
@@ -15,6 +14,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.errors import EngineError, SqlmineError, did_you_mean
+from sqlmine.paths import local_files
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.kinds import Kind
 from sqlmine.query.table_names import parse_table
@@ -49,6 +49,7 @@ class Notation:
     decimal: str | None = None
     null: tuple[str, ...] = ()  # marks that meant a missing value even among text
     date_formats: Mapping[str, str] = field(default_factory=dict)  # by column in lower case; ISO dates need none
+    widths: tuple[int, ...] = ()  # without a header: the numbers of columns that leave each feature in its place
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class Source:
     @property
     def files(self) -> list[str]:
         """The local files that it was given as."""
-        path = self.given["path"] if isinstance(self.given, dict) else None
-        return sorted({path, *glob.glob(path, recursive=True)}) if path else []  # noqa: PTH207
+        given = self.given["path"] if isinstance(self.given, dict) else []
+        return [file for path in ([given] if isinstance(given, str) else given) for file in local_files(path) or [path]]
 
     def find(self, name: str) -> Column | None:
         exact = [column for column in self.columns if column.name == name]

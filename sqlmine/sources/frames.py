@@ -2,22 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 
 import pyarrow as pa
 
 from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.query.engine import Expected, Source
+from sqlmine.sources import layout
+from sqlmine.sources.files import File
+from sqlmine.sources.reader import Reader
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_HEAD_ROWS = 1_000
 
 
-def is_header(filled: Sequence[bool]) -> bool:
-    """A title fills a cell or two, and a header most of its row."""
-    return 2 * sum(filled) > len(filled) or (sum(filled) == 1 and len(filled) == 2 and filled[1])
+@contextmanager
+def open_workbook(reader: Reader, file: File, expected: Expected) -> Iterator[Source]:
+    """The sheet's columns as text. Its header is found as a CSV file's is."""
+    rows, notices = _sheet_rows(os.fspath(file), file.sheet), []
+    if file.header is False:
+        names = layout.position_names(len(rows[0]), expected, file.title)
+    else:
+        head = [[layout.fold(cell or "") for cell in row] for row in rows[:_HEAD_ROWS]]
+        start = layout.find_header(head, expected)
+        header, rows = rows[start], rows[start + 1 :]
+        names = [(name or "").strip() for name in header]
+        if not file.header:
+            notices = layout.check_header(names, head[start + 1 :], expected, file.title)
+        if len(names) > 1 and header in rows:
+            rows, notices = [row for row in rows if row != header], [*notices, layout.REPEATED_HEADER]
+    columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(len(names))]
+    with reader.registered(pa.table(columns, names=distinct_names(names))) as name:
+        yield Source(name, file.title, reader.describe(name), uploaded=True, notices=tuple(notices))
 
 
-def workbook_table(path: str, sheet: str | None) -> pa.Table:
+def _sheet_rows(path: str, sheet: str | None) -> list[list[str | None]]:
     """Every cell as text, as a CSV file would give it."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -36,10 +57,7 @@ def workbook_table(path: str, sheet: str | None) -> pa.Table:
         found = f"several sheets ({', '.join(filled)}). Pass --sheet" if filled else "no rows"
         raise SqlmineError(f'File "{path}" has {found}.')
     (grid,) = filled.values()
-    rows = [list(map(_text, row)) for row in grid]
-    start = next((at for at, row in enumerate(rows) if is_header(list(map(bool, row)))), 0)
-    columns = [pa.array([row[at] for row in rows[start + 1 :]], pa.string()) for at in range(len(rows[start]))]
-    return pa.table(columns, names=distinct_names([(name or "").strip() for name in rows[start]]))
+    return [list(map(_text, row)) for row in grid]
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -27,7 +28,7 @@ Upload = Callable[[Source, pa.RecordBatchReader], AbstractContextManager[exp.Tab
 def open_source(engine: Engine, source: object, expected: Expected | None = None) -> Iterator[Source]:
     """A table's name wins over a file or a query that is spelled like it."""
     visible = engine.visible_tables() if isinstance(source, str) else set()
-    if not isinstance(source, str) or (source not in visible and is_file(source)):
+    if not isinstance(source, str) or (source.lower() not in map(str.lower, visible) and is_file(source)):
         with engine.open_local(source, expected or Expected()) as local:
             yield local
     elif source not in visible and is_query(source):
@@ -40,8 +41,9 @@ def open_source(engine: Engine, source: object, expected: Expected | None = None
 @contextmanager
 def open_local(reader: Reader, source: object, expected: Expected) -> Iterator[Source]:
     """A file or a frame."""
-    if isinstance(source, str | os.PathLike):
-        with open_file(reader, source if isinstance(source, File) else File(source), expected) as file:
+    paths: Any = source
+    if all(isinstance(path, str | os.PathLike) for path in (paths if isinstance(paths, list | tuple) else [paths])):
+        with open_file(reader, source if isinstance(source, File) else File(paths), expected) as file:
             yield file
         return
     with reader.registered(source) as name:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import glob
 import json
 import os
 import re
@@ -18,6 +17,7 @@ import duckdb
 import pyarrow as pa
 
 from sqlmine.errors import SqlmineError
+from sqlmine.paths import local_files
 from sqlmine.sources.cells import literal, quoted
 from sqlmine.sources.reader import translated_errors
 from sqlmine.sources.values import exact_text, has_interval, plain, rows_of
@@ -31,12 +31,11 @@ _PLAIN_VALUE = (
 
 
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str], what: str = "the input") -> None:
-    """Refuse to write over a file that one of `inputs` names, directly or by a glob."""
+    """Refuse to write over a file that one of `inputs` names, directly, by its folder or by a glob."""
     target = Path(path).expanduser()
-    for pattern in map(os.path.expanduser, inputs) if target.exists() else ():
-        for match in [pattern, *(glob.glob(pattern, recursive=True) if "." in pattern else ())]:  # noqa: PTH207
-            if os.path.exists(match) and target.samefile(match):  # noqa: PTH110
-                raise SqlmineError(f'"{path}" is {what}. Write the result to another file.')
+    for given in inputs if target.exists() else ():
+        if any(map(target.samefile, filter(os.path.exists, local_files(given)))):
+            raise SqlmineError(f'"{path}" is {what}. Write the result to another file.')
 
 
 @contextmanager

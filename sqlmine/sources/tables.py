@@ -14,9 +14,10 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.paths import format_of, local_files
 
 _QUERY = re.compile(r"(\s|--[^\n]*\n|/\*.*?\*/)*+(\(|(SELECT|WITH|FROM|VALUES|PIVOT|UNPIVOT)[\s(*])", re.I | re.S)
-_FILE = re.compile(r"\.(csv|tsv|txt|parquet|xls[xm]?|ods|arff)(\.gz|\.zst)?$", re.IGNORECASE)
+_MAY_BE_A_TABLE = re.compile(r"\w+\.(data?|json|tab)", re.IGNORECASE)  # in a schema, as raw.data is
 
 
 def is_query(text: str) -> bool:
@@ -45,9 +46,11 @@ def subquery(query: str, dialect: str) -> exp.Expr:
 
 
 def is_file(text: str) -> bool:
+    if os.path.isfile(text):  # noqa: PTH113 (a long query is no path)
+        return True
     if is_query(text):
-        return bool(_FILE.search(text)) and os.path.exists(text)  # noqa: PTH110 (a long query is no path)
-    return bool(_FILE.search(text)) or "/" in text
+        return False
+    return "/" in text or bool(format_of(text) and not _MAY_BE_A_TABLE.fullmatch(text)) or bool(local_files(text))
 
 
 def unknown_table(name: str, visible: Collection[str]) -> SqlmineError:
@@ -85,6 +88,6 @@ def arrow_table(frame: Any) -> pa.Table:
     except (pa.ArrowException, ValueError) as error:
         raise SqlmineError(f"The table cannot be read: {'; '.join(map(str, error.args))}") from error
     raise SqlmineError(
-        "A source is a table name, a SELECT, a file's path, or an Arrow, pandas or Polars table, "
+        "A source is a table name, a SELECT, a file's path, a list of paths, or an Arrow, pandas or Polars table, "
         f"not {type(frame).__name__}."
     )

@@ -106,11 +106,13 @@ def notation_to_json(notation: Notation) -> dict[str, Any]:
         "decimal": notation.decimal,
         "null": list(notation.null),
         "date_formats": dict(notation.date_formats),
+        "widths": list(notation.widths),
     }
 
 
 def notation_from_json(saved: dict[str, Any]) -> Notation:
-    notation = Notation(saved["delimiter"], saved["decimal"], tuple(saved["null"]), dict(saved["date_formats"]))
+    widths = tuple(map(int, saved.get("widths", ())))
+    notation = Notation(saved["delimiter"], saved["decimal"], tuple(saved["null"]), dict(saved["date_formats"]), widths)
     texts = (notation.delimiter or "", *notation.null, *notation.date_formats.values())
     if notation.decimal not in (None, ".", ",") or not all(isinstance(text, str) for text in texts):
         raise SqlmineError("The model is damaged: it does not say how its training file was read.")

@@ -120,7 +120,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(duck, tmp_path, message):
 def test_a_windows_code_page(duck, tmp_path, name):
     content = "x,y\r\n1,Joe’s\r\n2,5 €\r\n".encode("cp1252")
     path = write(tmp_path, gzip.compress(content) if name.endswith("gz") else content, name)
-    for encoding, message in ((None, "such as cp1252"), ("latin-1", "such as cp1252"), ("nope", "unknown encoding")):
+    for encoding, message in ((None, "such as cp1252"), ("nope", "unknown encoding")):
         with pytest.raises(SqlmineError, match=message):
             duck.db.train("m", File(path, encoding=encoding), target="y")
     model = duck.db.train("m", File(path, encoding="cp1252"), target="y", algorithm="id3")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import secrets
@@ -148,7 +149,11 @@ class DuckDBEngine(Reader, Engine):
         return scans_table(self, source, table)
 
     def files_read(self, source: Source) -> Iterator[str]:
-        yield from source.files or paths_read(self, source)
+        yield from source.files
+        for path in () if source.files else paths_read(self, source):
+            # In a query, data[1].csv is a glob even if there is a file of that name.
+            matches = glob.glob(os.path.expanduser(path), recursive=True) if "." in path else []  # noqa: PTH111, PTH207
+            yield from filter(os.path.isfile, [os.path.expanduser(path), *matches])  # noqa: PTH111
 
     def in_transaction(self) -> bool:
         # txid_current() is an internal error where the current database is not DuckDB's own.

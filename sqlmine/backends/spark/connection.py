@@ -119,7 +119,7 @@ class SparkEngine(Engine):
         if isinstance(source, DataFrame):
             with self._named(source) as view:
                 yield Source(view, "The DataFrame", self.describe(view))
-        elif isinstance(source, str) and source.lower().endswith(".parquet"):
+        elif isinstance(source, str) and source.lower().endswith(".parquet") and not _looks_like_glob(source):
             table = exp.table_(source, db="parquet", quoted=True)
             yield Source(table, f'File "{source}"', self.describe(table), rescannable=True, given=source)
         else:
@@ -301,3 +301,8 @@ def translated_errors() -> Iterator[None]:
         if ABSENT.search(message) and _STORED_ROWS.search(message):
             message = "This version of the model has been dropped. Get it again with db.model(name)."
         raise EngineError(own_message(message) or message) from error
+
+
+def _looks_like_glob(path: str) -> bool:
+    """Whether Spark would read other files than the local one of just this name."""
+    return bool(set("*?[{") & set(path)) and Path(path).exists()
