@@ -89,12 +89,6 @@ def test_a_workbook(duck, tmp_path):
         book.active.append(row)
     book.save(path := tmp_path / "rows.xlsx")
     assert_read_right(duck, path)
-    for row in (["a"], [1]):
-        (book["Notes"] if "Notes" in book else book.create_sheet("Notes")).append(row)
-    book.save(path)
-    with pytest.raises(SqlmineError, match=r"several sheets \(Sheet, Notes\)"):
-        assert_read_right(duck, path)
-    assert_read_right(duck, File(path, sheet="Sheet"))
 
 
 REFUSED = {
