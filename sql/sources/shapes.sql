@@ -24,17 +24,22 @@ WITH cells AS (
         IF(REGEXP_FULL_MATCH(cell, '[0-9]{4}-.*[^Mm]') AND TRY_CAST(cell AS TIMESTAMP) IS NOT NULL, 'iso', 'date')
       WHEN REGEXP_FULL_MATCH(cell, $figure) THEN 'figure'
       ELSE 'text'
-    END AS shape
+    END AS shape,
+    -- The date that each format gives. Only unusual formats are tried on a cell that does not look like a date.
+    -- %Y would take 24 for a year.
+    [IF(YEAR(day) > 999, day, NULL) FOR day IN IF(shape = 'date', $every_date, $unusual_dates::TIMESTAMP[])] AS dates
   FROM cells
   GROUP BY place, typed
 )
-SELECT place, shape, SUM(n)::BIGINT AS n, MIN(cell) AS example,
+SELECT place, shape, [day IS NOT NULL FOR day IN dates] AS fits, SUM(n)::BIGINT AS n, MIN(cell) AS example,
+  MIN(cell) FILTER (LIST_UNIQUE(dates) > 1) AS ambiguous,
   LIST(DISTINCT cell) FILTER (shape = 'mark') AS marks,
   BOOL_AND(TRY_CAST(cell AS DOUBLE) IS NOT NULL) AS castable,
-  BOOL_OR(CONTAINS(cell, ':')) AS timed,
-  BOOL_OR(CONTAINS(cell, ':') AND REGEXP_MATCHES(cell, ':[0-9.]+ ?(Z|[+-][0-9:]+)$$')) AS zoned,
+  MAX(CASE WHEN NOT CONTAINS(cell, ':') THEN 'DATE'
+    WHEN REGEXP_MATCHES(cell, ':[0-9.]+ ?(Z|[+-][0-9:]+)$$') THEN 'TIMESTAMPTZ' ELSE 'TIMESTAMP' END) AS date_type,
   -- What tidying changed: spaces around a cell, or anything else.
   COUNT(*) FILTER (typed <> TRIM(typed, ' ')) > 0 AS padded,
   MIN([typed, cell], $most_respelled) FILTER (cell <> TRIM(typed, ' ')) AS respelled
 FROM shaped
-GROUP BY place, shape
+GROUP BY place, shape, fits
+ORDER BY n ASC, example ASC

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import compress
 from string import Template
 from typing import Any
 
@@ -37,6 +38,7 @@ _DAYS = (
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _MOST_RESPELLED = 10_000
 _TIDYING = "Each cell as text: trimmed, with plain spaces and composed accents. An empty cell is NULL."
+_ORDERS = "Pass --date-format, such as %d/%m/%Y or %m/%d/%Y."
 _WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
 
 
@@ -60,28 +62,37 @@ class _Cells:
     kind: Kind | None  # that the model expects
     levels: Collection[str]
     is_label: bool  # labels may mix numbers and words
-    shapes: dict[str, dict[str, Any]] = field(default_factory=dict)  # its rows of shapes.sql
+    told: str  # the date format of the option, or else of the training file
+    rows: list[dict[str, Any]]  # of shapes.sql, with the rarest first
     value: str = "{cell}"
     problem: str = ""
+    notice: str = ""
     date_format: str = ""
 
+    def having(self, *shapes: str) -> list[dict[str, Any]]:
+        return [row for row in self.rows if row["shape"] in shapes]
+
     def others(self, *shapes: str) -> list[dict[str, Any]]:
-        """The shapes of the cells that are not missing, but for these. The rarest is first."""
-        found = (row for shape, row in self.shapes.items() if shape not in (*shapes, "empty", "mark"))
-        return sorted(found, key=lambda row: (row["n"], row["example"]))
+        """Of the cells that are not missing."""
+        return [row for row in self.rows if row["shape"] not in (*shapes, "empty", "mark")]
 
     def mostly(self, *shapes: str) -> bool:
-        """Whether four cells in five have these shapes, or all but one of four."""
+        """Whether four cells in five have these shapes, or three of four."""
         known, strays = (sum(row["n"] for row in rows) for rows in (self.others(), self.others(*shapes)))
         return known > 0 and (5 * strays <= known or (strays, known) == (1, 4))
 
     @property
-    def is_text(self) -> bool:
-        return self.kind in (Kind.TEXT, Kind.BOOLEAN) or (self.value == "{cell}" and bool(self.others()))
+    def numeric(self) -> bool:
+        return self.kind is not None and self.kind.is_number
+
+    @property
+    def formats(self) -> set[str]:
+        """The date formats that fit every cell."""
+        return set.intersection(*[row["formats"] for row in self.others()] or [set()])
 
     @property
     def marks(self) -> list[str]:
-        return sorted(self.shapes["mark"]["marks"]) if "mark" in self.shapes else []
+        return sorted(mark for row in self.having("mark") for mark in row["marks"])
 
 
 def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str | None) -> Source:
@@ -90,38 +101,34 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     A workbook has no `delimiter`.
     """
     given = file.missing_marks
-    null = (
-        {mark for notation in expected.notations for mark in notation.null} if given is None else set(map(str, given))
-    )
-    marks = sorted(null.union(_MARKS) if given is None else null)
-    columns = _shaped(reader, source, expected, marks)
+    certain = set(map(str, given)) if given is not None else {mark for n in expected.notations for mark in n.null}
+    columns = _shaped(reader, source, file, expected, certain.union(_MARKS if given is None else ()))
     trimmed = ",\n      ".join(f"{_tidied(quoted(c.name), c.levels)} AS {quoted(c.name)}" for c in columns)
     rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     decimal, doubted = _decimal_sign(columns, file, expected, delimiter)
     # Beside numbers with points, a decimal comma that stayed as typed would be misread.
     read = [cells for cells in columns if cells.kind or not expected.others_as_typed or decimal == ","]
-    dates, notices = _Dates(reader, rows, marks, columns, file, expected), []
-    for cells in (cells for cells in read if cells.kind not in (Kind.TEXT, Kind.BOOLEAN)):
-        if cells.others() and not cells.others("time"):
+    free = [cells for cells in read if cells.kind not in (Kind.TEXT, Kind.BOOLEAN)]
+    for cells in free:
+        if cells.having("time") and not cells.others("time"):
             cells.value = "CAST({cell} AS TIME)"
-        elif cells.mostly("iso", "date") or (cells.others() and cells.kind and dates.told_of(cells)):
-            notices += dates.read(cells)
+        elif cells.mostly("iso", "date") or (cells.told in cells.formats and not cells.numeric):
+            _read_dates(cells, columns)
         else:
-            notices += _read_numbers(cells, decimal, doubted)
-
+            _read_numbers(cells, decimal, doubted)
+    valued = {cells.name for cells in free if cells.value != "{cell}" or not cells.others()}
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
-    used, values = {mark for cells in read if not cells.is_text for mark in cells.marks}, {}
-    notation_null = set(null)
+    used = {mark for cells in read if cells.name in valued for mark in cells.marks}
+    notices, values, null = [cells.notice for cells in read if cells.notice], {}, set(certain)
     for cells in read:
-        missing, name = cells.marks, quoted(cells.name)
-        if cells.is_text and given is None:
-            meant = null if "empty" in cells.shapes else null | used
+        missing, name, why = cells.marks, quoted(cells.name), cells.is_label and ". If it is a class, "
+        if cells.name not in valued and given is None:
+            meant, why = certain if cells.having("empty") else certain | used, ", as among the numbers. "
             missing = [mark for mark in missing if mark in meant and mark not in cells.levels]
-            notation_null.update(missing)
-        if cells.is_text or cells.is_label:
-            told = (mark for mark in missing if mark not in null)
-            why = ", as among the numbers. " if cells.is_text else ". If it is a class, "
-            notices += [f'Read {mark} in "{cells.name}" as missing{why}--null "" keeps it.' for mark in told]
+            null.update(missing)
+        notices += [
+            f'Read {m} in {name} as missing{why}--null "" keeps it.' for m in missing if why and m not in certain
+        ]
         cell = f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {name}) THEN {name} END" if missing else name
         if (value := cells.value.replace("{cell}", cell)) != name:
             values[name] = f"{value} AS {name}"
@@ -131,13 +138,13 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     relation = exp.Var(this=f"(\n  SELECT {selected}\n  FROM {rows}\n  WHERE {filled}\n) AS source")
     described, title = [], source.title[0].lower() + source.title[1:]
     for column, cells in zip(reader.describe(relation), columns, strict=True):
-        texts = cells.shapes.values() if column.kind == Kind.TEXT else ()
+        texts = cells.rows if column.kind == Kind.TEXT else ()
         respelled = sorted(tuple(pair) for row in texts for pair in row["respelled"] or ())[:_MOST_RESPELLED]
         problem = f'In {title}, "{column.name}" {cells.problem}' if cells.problem and not cells.is_label else ""
         padded = any(row["padded"] for row in texts)
         described.append(replace(column, problem=problem, padded=padded, respelled=tuple(respelled)))
     formats = {cells.name.lower(): cells.date_format for cells in columns if cells.date_format}
-    notation = Notation(delimiter, decimal, tuple(sorted(notation_null)), formats)
+    notation = Notation(delimiter, decimal, tuple(sorted(null)), formats)
     return Source(relation, source.title, tuple(described), notices=tuple(notices), notation=notation)
 
 
@@ -148,8 +155,11 @@ def _tidied(column: str, levels: Collection[str] = ()) -> str:
     return f"NULLIF({column}, '')"
 
 
-def _shaped(reader: Reader, source: Source, expected: Expected, marks: Iterable[str]) -> list[_Cells]:
+def _shaped(reader: Reader, source: Source, file: File, expected: Expected, marks: Iterable[str]) -> list[_Cells]:
     names = [quoted(column.name) for column in source.columns]
+    trained = {pair for notation in expected.notations for pair in notation.date_formats.items()}
+    # The unusual formats come first.
+    days = [file.date_format] if file.date_format else sorted({day for _, day in trained}.union(_DAYS), key=_DAYS.count)
     query = Template(files("sqlmine.sql").joinpath("sources/shapes.sql").read_text(encoding="utf-8")).substitute(
         {"number": literal(NUMBER), "date": literal(DATE), "figure": literal(_FIGURE)},
         rows=source.relation.sql("duckdb"),
@@ -159,13 +169,17 @@ def _shaped(reader: Reader, source: Source, expected: Expected, marks: Iterable[
         most_respelled=_MOST_RESPELLED,
         width=len(names),
         marks=_list(marks),
+        every_date=f"[{', '.join(_parsed('cell', day) for day in days)}]",
+        unusual_dates=f"[{', '.join(_parsed('cell', day) for day in days if day not in _DAYS)}]",
     )
-    keys = {column.name: column.name.lower() for column in source.columns}
-    columns = [
-        _Cells(n, expected.kinds.get(k), expected.levels.get(k, ()), k == expected.target) for n, k in keys.items()
-    ]
+    columns = []
+    for name, key in ((column.name, column.name.lower()) for column in source.columns):
+        own = [day for column, day in trained if column == key]
+        told = file.date_format or (own[0] if len(own) == 1 else "")
+        kind, levels = expected.kinds.get(key), expected.levels.get(key, ())
+        columns.append(_Cells(name, kind, levels, key == expected.target, told, []))
     for row in reader.fetch(query).to_pylist():
-        columns[row["place"]].shapes[row["shape"]] = row
+        columns[row["place"]].rows.append(row | {"formats": set(compress(days, row["fits"]))})
     return columns
 
 
@@ -173,7 +187,7 @@ def _decimal_sign(
     columns: list[_Cells], file: File, expected: Expected, delimiter: str | None
 ) -> tuple[str | None, str]:
     """The sign that the option, the file's own numbers or the training file give. Else, the signs that are in doubt."""
-    proofs = [(sign, c) for c in columns for sign in ".," if sign in c.shapes and c.mostly(sign, *_NUMBERS)]
+    proofs = [(sign, c) for c in columns for sign in ".," if c.having(sign) and c.mostly(sign, *_NUMBERS)]
     proven = {sign for sign, _ in proofs}
     # A file with another delimiter may come from another country. A workbook's own numbers always have points.
     trained = [notation for notation in expected.notations if notation.decimal and delimiter]
@@ -183,108 +197,50 @@ def _decimal_sign(
     if len(alike) == 1 and (alike <= proven or not proven):
         return alike.pop(), ""
     # Between commas, a quoted "1,2" is as likely to be a list. Nor does an unused column outweigh the training file.
-    if ("." in proven or (proven and delimiter not in (",", None))) and (
-        not alike or any(c.kind and c.kind.is_number for _, c in proofs)
-    ):
+    if proven - ({","} if delimiter in (",", None) else set()) and (not alike or any(c.numeric for _, c in proofs)):
         return max(proven), ""
     return None, ".," if delimiter == ";" or any(notation.decimal == "," for notation in trained) else ","
 
 
-def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> list[str]:
-    """Returns notices."""
+def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> None:
     sign, thousands = (",", ".") if decimal == "," else (".", ",")
-    numeric, strays = cells.kind is not None and cells.kind.is_number, cells.others(sign, *_NUMBERS)
-    doubts = [shape for shape in (*(f"maybe {sign}" for sign in doubted), *doubted[-1:]) if shape in cells.shapes]
-    if not numeric and not strays and ("code" in cells.shapes or not cells.others("phone")):
+    strays, codes = cells.others(sign, *_NUMBERS), cells.having("code")
+    doubts = cells.having(*(f"maybe {sign}" for sign in doubted), *doubted[-1:])
+    if not cells.numeric and not strays and (codes or not cells.others("phone")):
         if cells.mostly("whole", "real", sign, f"maybe {sign}") and not cells.is_label:
-            code = cells.shapes["code"]["example"]
-            return [f'Read "{cells.name}" as categories, because {code} looks like a code and not a number.']
+            cells.notice = f'Read "{cells.name}" as categories, because {codes[0]["example"]} looks like a code.'
     elif doubts and not (strays and cells.others(",", *_NUMBERS)):
-        cells.problem = (
-            f"has {cells.shapes[doubts[0]]['example']}, whose {'point' if '.' in doubts[0] else 'comma'} "
-            "may be a decimal sign or not. Pass --decimal , or --decimal ."
-        )
+        doubt, what = doubts[0]["example"], "comma" if "," in doubts[0]["shape"] else "point"
+        cells.problem = f"has {doubt}, whose {what} may be a decimal sign or not. Pass --decimal , or --decimal ."
     elif not strays:
         plain = sign == "." and all(row["castable"] for row in cells.others())
         digits = "{cell}" if plain else f"TRANSLATE({{cell}}, {literal(f'−{sign}{thousands}{_GAPS}')}, '-.')"
-        cells.value = (
-            f"CAST({digits} AS {'DOUBLE' if cells.others('whole', 'phone') or not cells.others() else 'BIGINT'})"
-        )
-    elif numeric or cells.mostly(".", ",", "figure", *_NUMBERS):
+        whole = cells.others() and not cells.others("whole", "phone")
+        cells.value = f"CAST({digits} AS {'BIGINT' if whole else 'DOUBLE'})"
+    elif cells.numeric or cells.mostly(".", ",", "figure", *_NUMBERS):
         cells.problem = f'holds numbers, but also "{strays[0]["example"]}". {_WAYS_OUT}'
-    return []
 
 
-@dataclass(frozen=True)
-class _Dates:
-    reader: Reader
-    rows: str
-    marks: list[str]
-    columns: list[_Cells]
-    file: File
-    expected: Expected
-
-    def told_of(self, cells: _Cells) -> str | None:
-        """The format that the option gives, or else that of the training file."""
-        trained = {notation.date_formats.get(cells.name.lower()) for notation in self.expected.notations} - {None}
-        told = self.file.date_format or (trained.pop() if len(trained) == 1 else None)
-        return None if cells.kind and cells.kind.is_number else told
-
-    def read(self, cells: _Cells) -> list[str]:
-        """Returns notices."""
-        told, known = self.told_of(cells), cells.others()
-        kind = (
-            "TIMESTAMPTZ"
-            if any(r["zoned"] for r in known)
-            else "TIMESTAMP"
-            if any(r["timed"] for r in known)
-            else "DATE"
-        )
-        if not cells.others("iso") and not (told or "").startswith("%Y-%d"):
-            cells.value = f"CAST({{cell}} AS {kind})"
-            return []
-        texts, fitting, stray = self._tried(cells)
-        if told in fitting and (len(fitting) == 1 or not self._proves_any(fitting.keys() - {told})):
-            fitting = {told: fitting[told]}
-        if not fitting:
-            cells.problem = (
-                f'holds dates, but "{stray}" cannot be read like the others or by --date-format. {_WAYS_OUT}'
-            )
-        elif example := next(
-            (t for t, *days in zip(texts, *fitting.values(), strict=True) if len(set(days)) > 1), None
-        ):
-            cells.problem = (
-                f"has {example}, in which the day or the month may come first. "
-                "Pass --date-format, such as %d/%m/%Y or %m/%d/%Y."
-            )
-        else:
-            day, *equals = fitting  # 01/01/2024 fits both orders, and proves neither
-            cells.value, cells.date_format = f"CAST({_parsed('{cell}', day)} AS {kind})", "" if equals else day
-            return [f'Read the two-digit years in "{cells.name}" as 1969 to 2068.'] if "%y" in day else []
-        return []
-
-    def _tried(self, cells: _Cells) -> tuple[list[str], dict[str, list[str]], str]:
-        """The different cells, their dates by each format that fits them all, and a cell that the best one fails on."""
-        told = self.told_of(cells)
-        days = list(dict.fromkeys([*([told] if told else []), *([] if self.file.date_format else _DAYS)]))
-        # %Y would take 24 for a year.
-        lists = (
-            f"LIST(IF(YEAR({p}) > 999, {p}::VARCHAR, NULL) ORDER BY cell)" for p in (_parsed("cell", d) for d in days)
-        )
-        ((texts, *read),) = self.reader.records(
-            f"SELECT LIST(cell ORDER BY cell), {', '.join(lists)} FROM (SELECT DISTINCT {quoted(cells.name)} AS cell "
-            f"FROM {self.rows}) WHERE cell IS NOT NULL AND NOT LIST_CONTAINS({_list(self.marks)}::VARCHAR[], cell)"
-        )
-        best = min(read, key=lambda dates: dates.count(None))
-        strays = [row["example"] for row in cells.others("iso", "date")] or [
-            texts[best.index(None) if None in best else 0]
-        ]
-        return texts, {day: dates for day, dates in zip(days, read, strict=True) if None not in dates}, strays[0]
-
-    def _proves_any(self, days: Collection[str]) -> bool:
-        """Whether some column fits only these formats, though it was not so written in training."""
-        tried = ((cells, self._tried(cells)[1].keys()) for cells in self.columns if cells.mostly("date"))
-        return any(fits and fits <= set(days) and self.told_of(cells) not in fits for cells, fits in tried)
+def _read_dates(cells: _Cells, columns: list[_Cells]) -> None:
+    known, fitting = cells.others(), cells.formats
+    kind = max(row["date_type"] for row in known)  # the widest comes last in the alphabet
+    # Another column may prove that this file has another order than the training file.
+    rivals = fitting - {cells.told}
+    if cells.told in fitting and not any(c.formats and c.formats <= rivals - {c.told} for c in columns):
+        fitting = {cells.told}
+    doubt = min(filter(None, (row["ambiguous"] for row in known)), default=None) if len(fitting) > 1 else None
+    if doubt:
+        cells.problem = f"has {doubt}, in which the day or the month may come first. {_ORDERS}"
+    elif fitting:
+        day, *equals = sorted(fitting)  # 01/01/2024 fits both orders, and proves neither
+        kind = max(kind, "TIMESTAMP") if "%H" in day or "%I" in day else kind
+        cells.value, cells.date_format = f"CAST({_parsed('{cell}', day)} AS {kind})", "" if equals else day
+        cells.notice = f'Read the two-digit years in "{cells.name}" as 1969 to 2068.' if "%y" in day else ""
+    elif not cells.others("iso"):
+        cells.value = f"CAST({{cell}} AS {kind})"
+    else:
+        stray = min(known, key=lambda row: row["shape"] == "iso" or bool(row["formats"]))["example"]
+        cells.problem = f'holds dates, but "{stray}" cannot be read like the others or by --date-format. {_WAYS_OUT}'
 
 
 def _parsed(cell: str, day: str) -> str:

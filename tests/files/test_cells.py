@@ -119,6 +119,7 @@ MONTH_FIRST = Notation(",", date_formats={"x": "%m/%d/%Y"})
         ([MONTH_FIRST], "x,y\n01/02/2024,a", {"date_format": "%d/%m/%Y"}, [date(2024, 2, 1)]),
         ([MONTH_FIRST], "x,y\n01/02/2024,a\n13/02/2024,a", {}, [date(2024, 2, 1), date(2024, 2, 13)]),
         ([MONTH_FIRST], "x,y\n01/02/2024,13/02/2024", {}, "the day or the month"),
+        ([MONTH_FIRST], "x,y\n20240201,a", {"date_format": "%Y%m%d"}, [date(2024, 2, 1)]),
         ([MONTH_FIRST], "x,y\n2024-02-01,a", {}, [date(2024, 2, 1)]),
     ],
 )
@@ -145,7 +146,7 @@ def test_a_label_that_is_read_as_missing_and_a_lone_code_get_notices(duck, tmp_p
     path = write(tmp_path, "x,y\n1,None\n2,1\n3,2\n4,1\n05,2\n")
     notices = duck.db.train("m", path, target="y", algorithm="id3", features=["x"]).notices
     assert 'Read None in "y" as missing. If it is a class, --null "" keeps it.' in notices
-    assert 'Read "x" as categories, because 05 looks like a code and not a number.' in notices
+    assert 'Read "x" as categories, because 05 looks like a code.' in notices
     assert duck.db.train("m", File(path, null=""), target="y", algorithm="id3", features=["x"]).classes == [
         "1",
         "2",
