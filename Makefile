@@ -6,7 +6,7 @@ DBT := .cache/dbt
 TRINO := .cache/trino
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo course test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-spark-connect test-spark-connect-quick test-trino test-dbt test-soak test-package test-duckdb-1.5 lint benchmark benchmark-defaults
+.PHONY: demo course test test-manual test-accuracy test-accuracy-full test-engines test-spark-full test-spark-connect test-spark-connect-quick test-trino test-dbt test-soak test-package test-lowest test-duckdb-1.5 lint benchmark benchmark-defaults
 
 demo: .venv/.installed
 	@$(BIN)/python examples/penguins.py
@@ -54,6 +54,9 @@ test-duckdb-1.5: $(READY) $(OLD_DUCKDB)
 
 test-package:
 	PYTHON=$(PYTHON) tests/package.sh
+
+test-lowest:
+	PYTHON=$(PYTHON) tests/package.sh lowest
 
 lint: $(READY)
 	$(BIN)/ruff check .
