@@ -7,7 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
+from pyarrow import parquet
 
+import sqlmine
 from sqlmine.algorithms import REGISTRY, classifier_named
 
 PENGUINS = Path(__file__).parents[1] / "examples/data/penguins.csv"
@@ -46,6 +48,9 @@ with duckdb.connect("sqlmine.duckdb") as connection:
         ):
             assert connection.execute(query).fetchall() == [(True,)], query
 
+frame = parquet.read_table("penguins.parquet")
+assert sqlmine.connect().train("m", frame, target="species", algorithm="knn").evaluate(frame).accuracy > 0.95
+
 run("lesson", "cart", "-o", "lesson.html")
 page = Path("lesson.html").read_text(encoding="utf-8")
 assert "SELECT" in page
@@ -60,4 +65,4 @@ if find_spec("sklearn"):
     assert list(SqlmineClassifier().fit([[x] for x in range(40)], ["a"] * 20 + ["b"] * 20).predict([[39]])) == ["b"]
 
 if find_spec("psycopg"):
-    import sqlmine.backends.postgres.catalog  # noqa: F401
+    import sqlmine.backends.postgres.catalog
