@@ -37,6 +37,7 @@ SELECT place, shape, [day IS NOT NULL FOR day IN dates] AS fits, SUM(n)::BIGINT 
   BOOL_AND(TRY_CAST(cell AS DOUBLE) IS NOT NULL) AS castable,
   MAX(CASE WHEN NOT CONTAINS(cell, ':') THEN 'DATE'
     WHEN REGEXP_MATCHES(cell, ':[0-9.]+ ?(Z|[+-][0-9:]+)$$') THEN 'TIMESTAMPTZ' ELSE 'TIMESTAMP' END) AS date_type,
+  LIST(DISTINCT cell) FILTER (place = $label AND shape IN ('.', 'maybe .')) AS labels,
   -- What tidying changed: spaces around a cell, or anything else.
   COUNT(*) FILTER (typed <> TRIM(typed, ' ')) > 0 AS padded,
   MIN([typed, cell], $most_respelled) FILTER (cell <> TRIM(typed, ' ')) AS respelled

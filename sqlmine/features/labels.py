@@ -126,9 +126,9 @@ def _check_labels(source: Source, column: Column, groups: list[Record]) -> None:
     if not groups:
         raise SqlmineError(f'{source.title} has no rows with a value in "{column.name}".')
     if len(groups) == 1:
-        raise SqlmineError(
-            f'The target "{column.name}" has only one class ({groups[0]["label"]}), so there is nothing to learn.'
-        )
+        problem = f'The target "{column.name}" has only one class ({groups[0]["label"]}), so there is nothing to learn.'
+        causes = (notice for notice in source.notices if f'"{column.name}" as missing' in notice)
+        raise SqlmineError(" ".join([problem, *causes]))
     if column.kind.is_number:
         fractional = any(not float(group["label"]).is_integer() for group in groups)
         mostly_distinct = 2 * len(groups) > rows

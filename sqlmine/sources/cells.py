@@ -168,6 +168,7 @@ def _shaped(reader: Reader, source: Source, file: File, expected: Expected, mark
         tidied=_tidied("typed"),
         most_respelled=_MOST_RESPELLED,
         width=len(names),
+        label=next((at for at, column in enumerate(source.columns) if column.name.lower() == expected.target), -1),
         marks=_list(marks),
         every_date=f"[{', '.join(_parsed('cell', day) for day in days)}]",
         unusual_dates=f"[{', '.join(_parsed('cell', day) for day in days if day not in _DAYS)}]",
@@ -206,6 +207,9 @@ def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> None:
     sign, thousands = (",", ".") if decimal == "," else (".", ",")
     strays, codes = cells.others(sign, *_NUMBERS), cells.having("code")
     doubts = cells.having(*(f"maybe {sign}" for sign in doubted), *doubted[-1:])
+    labels = [label for row in cells.rows for label in row["labels"] or ()]
+    if len({label.rstrip("0") for label in labels}) < len(labels):
+        return  # as numbers, the classes 1.1 and 1.10 would be one
     if not cells.numeric and not strays and (codes or not cells.others("phone")):
         if cells.mostly("whole", "real", sign, f"maybe {sign}") and not cells.is_label:
             cells.notice = f'Read "{cells.name}" as categories, because {codes[0]["example"]} looks like a code.'

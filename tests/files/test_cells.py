@@ -20,7 +20,7 @@ def test_a_stray_cell_matters_only_in_a_column_that_is_used_as_numbers(duck, tmp
 
 
 def test_labels_stay_as_typed(duck, tmp_path):
-    for labels in (["007", "7"], ["no", "yes"], ["1", "2", "3", "4", "none"], ["EU", "NA"]):
+    for labels in (["007", "7"], ["1.1", "1.10"], ["no", "yes"], ["1", "2", "3", "4", "none"], ["EU", "NA"]):
         path = write(tmp_path, "x,y\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels)))
         assert duck.db.train("m", path, target="y", algorithm="id3").classes == labels
 
@@ -143,6 +143,8 @@ def test_a_model_remembers_how_its_file_was_read(lab, tmp_path):
 
 
 def test_a_label_that_is_read_as_missing_and_a_lone_code_get_notices(duck, tmp_path):
+    with pytest.raises(SqlmineError, match=r'only one class.*Read None in "y" as missing.*--null'):
+        duck.db.train("m", write(tmp_path, "x,y\n1,None\n2,1\n"), target="y")
     path = write(tmp_path, "x,y\n1,None\n2,1\n3,2\n4,1\n05,2\n")
     notices = duck.db.train("m", path, target="y", algorithm="id3", features=["x"]).notices
     assert 'Read None in "y" as missing. If it is a class, --null "" keeps it.' in notices
