@@ -27,7 +27,8 @@ def local_files(path: str) -> list[str]:
     """The file of just this name, or a folder's files of rows. Only if there is neither is the path a glob."""
     path = os.path.expanduser(path)  # noqa: PTH111 (Path would rewrite URLs)
     if os.path.isdir(path):  # noqa: PTH112 (Path fails on a name that is too long)
-        inside = (file.relative_to(path) for file in Path(path).rglob("*") if format_of(file.name) and file.is_file())
+        files = (file for file in Path(path).rglob("*") if format_of(file.name) and file.is_file())
+        inside = (file.relative_to(path) for file in files if file.stat().st_size)
         # Spark and Hive keep their own notes, and unfinished files, under such names.
         return sorted(str(path / file) for file in inside if not any(part[0] in "._" for part in file.parts))
     return [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH110, PTH207

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import length_hint
 
 from sqlmine.errors import SqlmineError
 from sqlmine.query.engine import Expected
@@ -62,14 +63,18 @@ class Layout:
 
 def find_layout(lines: Sequence[str], file: File, expected: Expected, title: str) -> Layout:
     dialect = _find_dialect(lines, file, expected)
-    rows = [[fold(cell) for cell in row] for row in dialect.split(lines)]
+    try:
+        typed = list(dialect.split(lines))
+    except csv.Error as error:
+        raise SqlmineError(f"{title} cannot be read as CSV: {error}.") from error
+    rows = [list(map(fold, row)) for row in typed]
     if not any(map(any, rows)):
         raise SqlmineError(f"{title} is empty.")
     if file.header is False:
         return Layout(dialect, len(next(filter(any, rows))))
     start = find_header(rows, expected)
     header, below = rows[start], list(filter(any, rows[start + 1 :]))
-    layout = Layout(dialect, len(header), start, tuple(list(dialect.split(lines))[start]))
+    layout = Layout(dialect, len(header), start, tuple(typed[start]))
     # R quotes its header. Without that sign, a comma in each row's text would pass for row names.
     if _has_row_names(header, below) and (dialect.delimiter != "," or '"' in lines[start]):
         notice = "Read the first cell of each row as the row's name, since the header has one cell less."
@@ -97,7 +102,7 @@ def _find_dialect(lines: Sequence[str], file: File, expected: Expected) -> Diale
         plain = Dialect(delimiter, padded=f'{delimiter} "' in text)
         if '\\"' not in text:
             return plain
-        return max(plain, replace(plain, escape="\\"), key=lambda one: len(_widths(one, lines, strict=True)))
+        return max(plain, replace(plain, escape="\\"), key=lambda one: _lines_understood(one, lines))
 
     def regularity(dialect: Dialect, start: int = 0) -> float:
         """The share of rows that have the usual number of cells, if that is more than one."""
@@ -106,10 +111,10 @@ def _find_dialect(lines: Sequence[str], file: File, expected: Expected) -> Diale
 
     if file.delimiter:
         return dialect(_SPELLED.get(file.delimiter, file.delimiter))
-    candidates, first = list(map(dialect, _DELIMITERS)), fold(text.lstrip().partition("\n")[0]).strip('"')
-    if first not in _names(expected):
+    candidates, first = list(map(dialect, _DELIMITERS)), next(filter(None, map(fold, lines)), "")
+    if first.strip('\ufeff"') not in _names(expected):
         best, spaces = max(candidates, key=regularity), dialect(SPACES)
-        splits_first = len(next(best.split([first]), ())) > 1
+        splits_first = max(_widths(best, [first]), default=0) > 1
         one_text = any(1 in notation.widths and notation.delimiter != SPACES for notation in expected.notations)
         lined_up = max(regularity(spaces), regularity(spaces, 1) * ('" "' in first))  # R's header is one cell short
         if regularity(best) < _MOSTLY <= lined_up and not (splits_first or one_text):
@@ -119,10 +124,18 @@ def _find_dialect(lines: Sequence[str], file: File, expected: Expected) -> Diale
     return min(reversed(candidates), key=regularity)  # there is one column
 
 
-def _widths(dialect: Dialect, lines: Sequence[str], *, strict: bool = False) -> list[int]:
+def _lines_understood(dialect: Dialect, lines: Sequence[str]) -> int:
+    unread, understood = iter(lines), 0
+    with suppress(csv.Error):
+        for _ in dialect.split(unread, strict=True):
+            understood = len(lines) - length_hint(unread)
+    return understood
+
+
+def _widths(dialect: Dialect, lines: Sequence[str]) -> list[int]:
     widths: list[int] = []
     with suppress(csv.Error):
-        widths.extend(len(row) for row in dialect.split(lines, strict=strict) if any(map(str.strip, row)))
+        widths.extend(len(row) for row in dialect.split(lines) if any(map(str.strip, row)))
     return widths
 
 

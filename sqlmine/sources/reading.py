@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,8 @@ from sqlmine.sources.files import File
 from sqlmine.sources.frames import open_workbook
 from sqlmine.sources.reader import Reader
 from sqlmine.sources.scans import scan
+
+log = logging.getLogger("sqlmine")
 
 _TEXTBOOK_BYTES = 2_000
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
@@ -66,7 +69,7 @@ def _opened(reader: Reader, file: File, expected: Expected) -> Iterator[Source]:
 
 
 def _files(reader: Reader, path: str) -> list[str]:
-    if any(glob.glob(f"{glob.escape(path)}/{log}") for log in _TABLE_LOGS):  # noqa: PTH207
+    if any(glob.glob(f"{glob.escape(path)}/{name}") for name in _TABLE_LOGS):  # noqa: PTH207
         raise SqlmineError(
             f'"{path}" is a Delta, Hudi or Iceberg table, whose files may hold deleted rows. Pass a SELECT.'
         )
@@ -86,7 +89,11 @@ def _typed(reader: Reader, text: Source, file: File, expected: Expected, delimit
         names = [column.name for column in text.columns if re.fullmatch(r"column\d+", column.name)]
         widths = (len(names), len(names) - 1) if names[-1] == expected.target else (len(names),)
         source = replace(source, notation=replace(source.notation, widths=widths))
-    return replace(source, uploaded=text.uploaded, notices=(*text.notices, *source.notices))
+    if expected.target:  # training reports its notices itself
+        return replace(source, uploaded=text.uploaded, notices=(*text.notices, *source.notices))
+    for notice in text.notices:
+        log.warning(notice)
+    return replace(source, uploaded=text.uploaded)
 
 
 def _plainest(reader: Reader, source: Source, paths: Sequence[str]) -> Source:

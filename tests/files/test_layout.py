@@ -39,6 +39,7 @@ def read(duck, source, target="y"):
 
 SAME = {
     "mixed line endings": CLEAN.replace("\n", "\r\n", 2),
+    "old Mac line endings": CLEAN.replace("\n", "\r"),
     "a line of spaces": CLEAN.replace("\n2", "\n   \n2"),
     "lined up with spaces": ' x  note        y\n 1  "a, \\"b\\""  p\n 2  c           q \n 3  d\tp\n',
     "backslashes before quotes": CLEAN.replace('""b""', '\\"b\\"'),
@@ -103,9 +104,14 @@ def test_row_names_as_r_writes_them(duck, write):
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff"])
-def test_the_header_of_a_joined_file_is_dropped(duck, write, start):
+def test_the_header_of_a_joined_file_is_dropped(duck, write, start, caplog):
     columns, notice = read(duck, write(f'{start}"x",y\na,p\n' * 2))
     assert columns == {"x": ["a", "a"], "y": ["p", "p"]} and "repeats the header" in notice
+    assert read(duck, "rows.csv", target=None)[0] == columns and "repeats the header" in caplog.text  # as in scoring
+
+
+def test_a_backslash_may_end_a_quoted_cell(duck, write):
+    assert read(duck, write('x,y\n"C:\\",p\n"a\nb",q\n'))[0] == {"x": ["C:\\", "a\nb"], "y": ["p", "q"]}
 
 
 def test_latin_1_is_read_as_its_windows_superset(duck, write):
