@@ -137,14 +137,20 @@ def _regular_dialect(paths: Sequence[str], layouts: Sequence[Layout], encoding: 
 
 def _is_regular(trial: duckdb.DuckDBPyConnection, path: str, layout: Layout, options: str) -> bool:
     """Whether the header comes just once. DuckDB raises an error at a row that it cannot split."""
-    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(layout.width))
     names = ", ".join(f"LOWER({literal(name.strip())})" for name in layout.header)
     cells = (f"LOWER(TRIM(c{place}, ' \"\t\ufeff'))" for place, _ in enumerate(layout.header[:_CELLS_COMPARED]))
-    is_header = " AND ".join(f"{cell} IN ({names})" for cell in cells)
-    call = f"read_csv({literal(glob.escape(path))}, auto_detect = false, columns = {{{columns}}}, {options}, "
-    call += "header = false, nullstr = CHR(1), hive_partitioning = false)"
-    query = f"SELECT COUNT(*) FILTER ({is_header or 'FALSE'}), COUNT(COLUMNS(*)) FROM {call}"
-    return trial.sql(query).fetchall()[0][0] == bool(names) or layout.width == 1
+    is_header = " AND ".join(f"{cell} IN ({names})" for cell in cells) if names and layout.width > 1 else "FALSE"
+    width, is_ragged = layout.width, "FALSE"
+    if duckdb.__version__.startswith("1.") and width > 1:  # it ignores an extra cell that is empty
+        is_ragged = f"c{width - 1} IS NULL OR c{width} IS NOT NULL"
+        width, options = width + 1, f"{options}, null_padding = true, parallel = false"
+    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
+    options += f", auto_detect = false, header = false, columns = {{{columns}}}, nullstr = CHR(1)"
+    ((headers, ragged, *_),) = trial.sql(
+        f"SELECT COUNT(*) FILTER ({is_header}), COUNT(*) FILTER ({is_ragged}), COUNT(COLUMNS(*)) "
+        f"FROM read_csv({literal(glob.escape(path))}, {options}, hive_partitioning = false)"
+    ).fetchall()
+    return bool(headers == (is_header != "FALSE") and not ragged)
 
 
 def _regular_rows(lines: Iterable[str], layout: Layout, title: str, notices: list[str]) -> Iterator[Sequence[str]]:

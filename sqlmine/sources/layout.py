@@ -26,6 +26,7 @@ _SPELLED = {"tab": "\t", "\\t": "\t"}
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?")  # or a date
 _NO_VALUE = ("", "?", "-", "na", "n/a", "nan", "null")
 _MOSTLY = 0.8
+_MOST_TITLE_ROWS = 12
 _LONGEST_CELL = 2_000_000  # as in DuckDB
 
 Rows = Sequence[Sequence[str]]
@@ -114,12 +115,17 @@ def _find_dialect(lines: Sequence[str], file: File, expected: Expected) -> Diale
     candidates, first = list(map(dialect, _DELIMITERS)), next(filter(None, map(fold, lines)), "")
     if first.strip('\ufeff"') not in _names(expected):
         best, spaces = max(candidates, key=regularity), dialect(SPACES)
-        splits_first = max(_widths(best, [first]), default=0) > 1
+        with suppress(csv.Error):
+            top = list(best.split(lines))[:_MOST_TITLE_ROWS]
+            if len(next(best.split([first]), ())) > 1 or any(
+                len(row) > 1 and _names(expected).intersection(map(fold, row)) for row in top
+            ):
+                return best
         one_text = any(1 in notation.widths and notation.delimiter != SPACES for notation in expected.notations)
         lined_up = max(regularity(spaces), regularity(spaces, 1) * ('" "' in first))  # R's header is one cell short
-        if regularity(best) < _MOSTLY <= lined_up and not (splits_first or one_text):
+        if regularity(best) < _MOSTLY <= lined_up and not one_text:
             return spaces
-        if regularity(best) > 0.5 or splits_first:
+        if regularity(best) > 0.5:
             return best
     return min(reversed(candidates), key=regularity)  # there is one column
 
@@ -152,7 +158,8 @@ def find_header(rows: Rows, expected: Expected) -> int:
 
     start = next((at for at, row in full.items() if is_header(row)), min(full))
     # A header with gaps, or one below a title as wide as the table, is known by the names that it must hold.
-    others, names = [at for at in filled if at < start or at - 1 not in filled], _names(expected)
+    others = [at for at, row in filled.items() if at < start or at - 1 not in filled or len(row) > width]
+    names = _names(expected)
     return max([start, *others], key=lambda at: len(names.intersection(rows[at])))
 
 

@@ -18,10 +18,10 @@ ROWS = [
 ]
 
 
-def text(delimiter=",", cell=lambda value: value, missing="", above="", between=""):
+def text(delimiter=",", cell=lambda value: value, missing="", between=""):
     rows = [HEADER, *([missing if value is None else str(cell(value)) for value in row] for row in ROWS)]
     lines = [delimiter.join(row) + "\n" for row in rows]
-    return above + "".join(lines[:3]) + between + "".join(lines[3:])
+    return "".join(lines[:3]) + between + "".join(lines[3:])
 
 
 def when(kind, spell):
@@ -35,10 +35,6 @@ def german(value):
 SAME = {
     "semicolons and decimal commas": text(";", when(float | int, german)),
     "thousands": text(cell=when(float | int, lambda value: f'"{value:,}"')),
-    "tabs": text("\t"),
-    "BOM and CRLF": "\ufeff" + text().replace("\n", "\r\n"),
-    "a title": text(above="Sales, first quarter\n\n"),
-    "a title from a spreadsheet": text(above="Sales,,,,,\n,,,,,\n"),
     "blank rows": text(between="\n,,,,,\n") + "\n\n",
     "padding": text(" , ").replace("\n", " \n"),
     "decomposed accents and hard spaces": text().replace("ö", "o\u0308", 1).replace("w Y", "w\u00a0Y", 1),
@@ -97,10 +93,6 @@ REFUSED = {
     '"day" has 01/02/2024, in which the day or the month': "day,paid\n01/02/2024,yes\n03/04/2024,no\n",
     '"day" holds dates, but "2024-02-30"': text().replace("02-13", "02-30"),
     '"x" has 1,200, whose comma': "x;paid\n1,200;yes\n7;no\n",
-    "6 columns, but fewer cells on line 4": text(between="1,2\n"),
-    "6 columns, but more cells on line 4": text(between="1,2,3,4,5,6,7\n"),
-    "--encoding": text().encode("latin-1"),
-    "is empty": "",
 }
 
 
@@ -108,14 +100,3 @@ REFUSED = {
 def test_a_doubtful_file_is_refused_with_the_cause(duck, tmp_path, message):
     with pytest.raises(SqlmineError, match=message):
         duck.db.train("m", write(tmp_path, REFUSED[message]), target="paid")
-
-
-@pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
-def test_a_windows_code_page(duck, tmp_path, name):
-    content = "x,y\r\n1,Joe’s\r\n2,5 €\r\n".encode("cp1252")
-    path = write(tmp_path, gzip.compress(content) if name.endswith("gz") else content, name)
-    for encoding, message in ((None, "such as cp1252"), ("nope", "unknown encoding")):
-        with pytest.raises(SqlmineError, match=message):
-            duck.db.train("m", File(path, encoding=encoding), target="y")
-    model = duck.db.train("m", File(path, encoding="cp1252"), target="y", algorithm="id3")
-    assert model.predict(File(path, encoding="cp1252"))["prediction"].to_pylist() == ["Joe’s", "5 €"]

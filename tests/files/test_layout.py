@@ -38,6 +38,11 @@ def read(duck, source, target="y"):
 
 
 SAME = {
+    "tabs": CLEAN.replace(",", "\t").replace("\t ", ", "),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "more notes than rows": "# a note\n" * 5 + CLEAN,
+    "a title": "Sales, first quarter\n" + CLEAN,
+    "a title from a spreadsheet": "Sales,,\n,,\n" + CLEAN,
     "mixed line endings": CLEAN.replace("\n", "\r\n", 2),
     "old Mac line endings": CLEAN.replace("\n", "\r"),
     "a line of spaces": CLEAN.replace("\n2", "\n   \n2"),
@@ -114,8 +119,13 @@ def test_a_backslash_may_end_a_quoted_cell(duck, write):
     assert read(duck, write('x,y\n"C:\\",p\n"a\nb",q\n'))[0] == {"x": ["C:\\", "a\nb"], "y": ["p", "q"]}
 
 
-def test_latin_1_is_read_as_its_windows_superset(duck, write):
-    assert read(duck, File(write("x,y\né’,5 €\n".encode("cp1252")), encoding="latin-1"))[0]["x"] == ["é’"]
+def test_a_windows_code_page(duck, write):
+    content = "x,y\r\né’,5 €\r\n".encode("cp1252")
+    for path, encoding in ((write(content), "latin-1"), (write(gzip.compress(content), "rows.csv.gz"), "cp1252")):
+        assert read(duck, File(path, encoding=encoding))[0] == {"x": ["é’"], "y": ["5 €"]}
+    for encoding, message in ((None, "--encoding, such as cp1252"), ("nope", "unknown encoding")):
+        with pytest.raises(SqlmineError, match=message):
+            read(duck, File(path, encoding=encoding))
 
 
 def test_the_ending_picks_the_reader(duck, write):
