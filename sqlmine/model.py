@@ -302,7 +302,7 @@ class Model:
 
         An `exercise` hides each answer behind a click, and prints as a worksheet.
         """
-        from sqlmine.display.page import page_file
+        from sqlmine.display.saving import page_file
         from sqlmine.teaching.lesson import lesson
 
         with self._engine.lock, page_file(path) as draft:

@@ -1,164 +1,42 @@
-"""The parts of a lesson, and the self-contained HTML page that they make."""
+"""A lesson's parts as one self-contained HTML page."""
 
 from __future__ import annotations
 
 import base64
-import os
 import re
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
-from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
 
-import pyarrow as pa
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.sql import PostgresLexer
 
 from sqlmine.display import tables
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import (
+    Answer,
+    Beside,
+    Card,
+    Equation,
+    Folded,
+    Grid,
+    Heading,
+    LeftOut,
+    Part,
+    Sql,
+    Table,
+    Tile,
+    Verbatim,
+)
 from sqlmine.display.picture import Picture
-from sqlmine.errors import SqlmineError
-from sqlmine.sources.output import check_output, whole_file
-from sqlmine.sources.values import rows_of
 
-_MOST_SQL_LINES = 240
-MOST_LINES_TO_RUN = 700  # a query that is meant to be copied is of no use once it is cut
 _LONGEST_SQL_LINE = 800
 _MOST_COLUMNS = 24
-_MOST_ITEMS = 6
 _LONGEST_CELL = 300
+_PHONE_LETTERS = 48
 # Figures as a lesson writes them: 0.247, 5/14, 2/9 = 0.222, −1.5e-07, 80 %.
 _FIGURE = re.compile(r"[-−+]?[\d.]([\d.,/=×%+−e -])*|")
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-    level: int = 2
-
-
-@dataclass(frozen=True)
-class Verbatim:
-    text: str
-    style: str = "listing"  # or "formula", or "note"
-
-
-@dataclass(frozen=True)
-class Sql:
-    text: str
-    caption: str = "SQL"
-    opened: bool = True  # an exercise folds it, since it can give the answer away
-    most: int = _MOST_SQL_LINES
-
-
-@dataclass(frozen=True)
-class Shown:
-    table: pa.Table
-    marked: Collection[int] = ()  # an exercise with `answers` marks nothing
-    rows: int | None = None  # how many there were, if `table` holds only the first
-    most: int = 24
-    answers: Collection[int] = ()  # the positions of the columns that an exercise hides, cell by cell
-    caption: str = ""
-
-
-class Tile(NamedTuple):
-    shade: Literal["light", "dark", "empty"]
-    text: str = ""
-    width: int = 1
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Each row is some labels and a strip of tiles, which shrinks to fit the page. The first row is the head."""
-
-    rows: Sequence[tuple[Sequence[str], Sequence[Tile]]]
-    legend: Sequence[tuple[Tile, str]]
-
-
-@dataclass(frozen=True)
-class Equation:
-    """`name = working = result`, with the numbers put in. An exercise shows only the name."""
-
-    name: str
-    working: str
-    result: str
-    marked: bool = False
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A lesson shows the parts. An exercise asks the question instead, and in print leaves `lines` to write on."""
-
-    question: str
-    parts: Sequence[Part]
-    lines: int = 2
-    stepwise: bool = False  # once it is opened, its parts still hide their own answers
-
-
-@dataclass(frozen=True)
-class Card:
-    """One decision, in a frame."""
-
-    title: str
-    parts: Sequence[Part]
-
-
-@dataclass(frozen=True)
-class Beside:
-    """Columns that stand side by side as far as the page is wide."""
-
-    columns: Sequence[Sequence[Part]]
-
-
-@dataclass(frozen=True)
-class Folded:
-    caption: str
-    parts: Sequence[Part]
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    what: str  # completes "Left out: ..."
-
-
-# Plain text is a paragraph. A list of pictures stands side by side.
-Part: TypeAlias = (
-    "str | Heading | Verbatim | Sql | Shown | Grid | Equation | Answer | Card | Beside | Folded | LeftOut"
-    " | list[Picture]"
-)
-
-
-def number(value: float, decimals: int = 3) -> str:
-    """As on a board: 0, 4, 0.940, −1.250. A value that so many decimals would lose keeps three digits."""
-    if abs(value) < 1e12 and (value == 0 or (round(value) and abs(value - round(value)) < 1e-12)):
-        written = str(round(value))
-    else:
-        written = f"{value:.{decimals}f}" if 5 * 10**-decimals <= abs(value) < 1e7 else f"{value:.3g}"
-    return re.sub("^-", "−", written)
-
-
-def plain(value: float, digits: int = 6, *, bracketed: bool = False) -> str:
-    """To so many digits, without trailing zeros: 39.1, −0.0004. After an operator, a negative one is `bracketed`."""
-    written = tables.cell(float(value) + 0.0, digits).replace("-", "−")
-    return f"({written})" if bracketed and value < 0 else written
-
-
-def page_file(path: str | os.PathLike[str]) -> AbstractContextManager[Path]:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise SqlmineError(f'The name "{path}" must end in .html.')
-    return whole_file(path)
-
-
-def check_page_path(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
-    """Refuses now what `page_file` would refuse after the work, and a path that is one of the `inputs`."""
-    page_file(path)
-    check_output(path, inputs)
-    target = Path(path).expanduser().resolve()
-    if os.path.isdir(target) or not os.access(f"{target.parent}/.", os.W_OK):  # noqa: PTH112
-        raise SqlmineError(f'Cannot write "{path}": it must be a file in a folder that exists and may be written to.')
 
 
 def page(title: str, parts: Sequence[Part], *, exercise: bool = False) -> str:
@@ -203,7 +81,7 @@ def _html(part: Part, exercise: bool) -> str:
             return f'<pre class="{style}">{escape(text)}</pre>'
         case Sql():
             return _sql(part, opened=part.opened and not exercise)
-        case Shown():
+        case Table():
             return _table(part, part.answers if exercise else ())
         case Grid():
             return _grid(part)
@@ -270,10 +148,10 @@ def _sql(part: Sql, opened: bool) -> str:
     return f"<details{' open' * opened}><summary>{escape(part.caption)}</summary>{code}{cut}</details>"
 
 
-def _table(part: Shown, hidden: Collection[int]) -> str:
-    table = part.table.slice(0, part.most).select(range(min(part.table.num_columns, _MOST_COLUMNS)))
-    rows = [[cell(value) for value in row] for row in rows_of(table)]
-    figures = [all(_FIGURE.fullmatch(row[at]) or row[at] == "NULL" for row in rows) for at in range(table.num_columns)]
+def _table(part: Table, hidden: Collection[int]) -> str:
+    names = [name and tables.cell(name) for name in part.names[:_MOST_COLUMNS]]
+    rows = [list(map(_cell, row[: len(names)])) for row in part.rows[: part.most]]
+    figures = [all(_FIGURE.fullmatch(row[at]) or row[at] == "NULL" for row in rows) for at in range(len(names))]
 
     def line(tag: str, cells: Sequence[str], marked: bool = False) -> str:
         written = [
@@ -284,23 +162,25 @@ def _table(part: Shown, hidden: Collection[int]) -> str:
         inside = "".join(f"<{tag}{side}>{one}</{tag}>" for side, one in zip(sides, written, strict=True))
         return f'<tr class="winner">{inside}</tr>' if marked and not hidden else f"<tr>{inside}</tr>"
 
-    head = line("th", [name and tables.cell(name) for name in table.column_names])
+    head = line("th", names)
     body = "\n".join(line("td", row, at in part.marked) for at, row in enumerate(rows))
     caption = f"<caption>{escape(part.caption)}</caption>" * bool(part.caption)
-    sizes = (
-        (table.num_rows, part.rows or part.table.num_rows, "rows"),
-        (table.num_columns, part.table.num_columns, "columns"),
-    )
+    sizes = (len(rows), part.count or len(part.rows), "rows"), (len(names), len(part.names), "columns")
     cuts = " and ".join(f"{whole - shown:,} of the {whole:,} {noun}" for shown, whole, noun in sizes if shown < whole)
     note = _html(LeftOut(f"the last {cuts}"), False) * bool(cuts)
-    return f'<div class="table"><table>{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table></div>{note}'
+    table = f"<table>{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table>"
+    return f'<div class="table{" crowded" * _is_crowded(names, rows)}">{table}</div>{note}'
 
 
-def cell(value: object) -> str:
-    """An embedding or a long text would fill the page."""
-    if isinstance(value, list) and len(value) > _MOST_ITEMS:
-        value = [*value[:_MOST_ITEMS], f"... {len(value):,} in all"]
-    written = tables.cell(value, 4)
-    return (
-        written if len(written) <= _LONGEST_CELL else f"{written[:_LONGEST_CELL]}... {len(written):,} characters in all"
-    )
+def _cell(value: str | float) -> str:
+    text = tables.cell(value) if isinstance(value, str) else number(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}... {len(text):,} characters in all"
+
+
+def _is_crowded(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether its headings make a table too wide for a phone. A column is as wide as its longest word."""
+
+    def width(*lines: Sequence[str]) -> float:
+        return sum(max(map(len, " ".join(column).split()), default=0) + 1.3 for column in zip(*lines, strict=False))
+
+    return len(names) > 4 and width(names, *rows) > max(_PHONE_LETTERS, width(*rows) + len(names))

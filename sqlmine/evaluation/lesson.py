@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sqlmine.display.page import Answer, Heading, Part, Verbatim, page
+from sqlmine.display.page import page
+from sqlmine.display.parts import Answer, Heading, Part, Verbatim
 from sqlmine.evaluation import lesson_metrics as metrics
 from sqlmine.evaluation import lesson_split as splits
 from sqlmine.evaluation.printing import headline

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from sqlmine.display.page import Answer, Equation, Folded, Heading, LeftOut, Part, Shown, Sql, Verbatim, number
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import Answer, Equation, Folded, Heading, LeftOut, Part, Sql, Table, Verbatim
 from sqlmine.display.picture import can_plot
 from sqlmine.display.tables import cell
 from sqlmine.evaluation.printing import MOST_CLASSES
@@ -43,10 +42,6 @@ _RATIOS = {
     ),
 }
 _CELLS = ("tp", "fn", "fp", "tn")
-
-
-def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> pa.Table:
-    return pa.table([list(column) for column in zip(*rows, strict=True)], names=list(head))
 
 
 def total(terms: Sequence[float]) -> str:
@@ -129,7 +124,7 @@ def matrix(report: Report, *, asked: bool) -> Iterator[Part]:
         rows.append([names[at], *found, f"{actual['support']:,}"])
     rows.append(["Total", *(f"{row['tp'] + row['fp']:,}" for row in classes), f"{report.rows:,}"])
     head = ["Actual ↓ Predicted →", *columns, "Total"]
-    yield Shown(table(head, rows), answers=range(1, len(head)) if asked else ())
+    yield Table(head, rows, answers=range(1, len(head)) if asked else ())
 
 
 def accuracy(report: Report) -> Iterator[Part]:
@@ -183,13 +178,11 @@ def by_class(report: Report) -> Iterator[Part]:
         )
         counts = [[row["name"], *(f"{row[name]:,}" for name in _CELLS)] for row in classes]
         given = len(classes) > MOST_CLASSES
-        yield Shown(
-            table(["Class", *letters.values()], counts), answers=() if given else range(1, 5), most=MOST_CLASSES
-        )
+        yield Table(["Class", *letters.values()], counts, answers=() if given else range(1, 5), most=MOST_CLASSES)
         yield _formulas(*(f"{name} = {formula.format(**letters)}" for name, formula, _, _ in _RATIOS.values()))
         rows = [[row["name"], *(_fraction(metric, row) for metric in _RATIOS)] for row in classes]
         head = ["Class", *(name for name, *_ in _RATIOS.values())]
-        yield Shown(table(head, rows), answers=range(1, 5), most=MOST_CLASSES)
+        yield Table(head, rows, answers=range(1, 5), most=MOST_CLASSES)
         yield "A macro mean gives each class the same say, whatever its size. It skips what is undefined."
         for metric, (name, _, _, why) in _RATIOS.items():
             yield _mean(
@@ -274,7 +267,7 @@ def cost(report: Report) -> Iterator[Part]:
             [cell(row["actual"]), cell(row["predicted"]), price, f"{row['n']:,}"]
             for row, price in zip(cells, prices, strict=True)
         ]
-        yield Shown(table(["Actual", "Predicted", "Cost", "Rows"], rows), answers=[3])
+        yield Table(["Actual", "Predicted", "Cost", "Rows"], rows, answers=[3])
     terms = " + ".join(f"{row['n']:,} × {price}" for row, price in zip(cells, prices, strict=True))
     summed = f"({terms})" if 0 < len(cells) <= _MOST_TERMS else number(report.cost * report.rows)
     yield _line("Cost per row", f"{summed} / {report.rows:,}", report.cost)
@@ -297,7 +290,7 @@ def ranking(report: Report, *, counted: bool, exercise: bool) -> Iterator[Part]:
             [number(point["threshold"]), *(f"{round(point[rate] * n):,}/{n:,}" for rate, n in rates.items())]
             for point in points
         ]
-        curve = [Shown(table(["Threshold", "False positive rate", "True positive rate"], rows)), *curve]
+        curve = [Table(["Threshold", "False positive rate", "True positive rate"], rows), *curve]
     if counted and two and curve:
         yield Answer("Find the curve's points, and draw it.", curve, lines=10)
     else:
@@ -312,7 +305,7 @@ def ranking(report: Report, *, counted: bool, exercise: bool) -> Iterator[Part]:
     wins = [round(2 * (row["roc_auc"] or 0) * row["support"] * (report.rows - row["support"])) / 2 for row in shown]
     won = [f"{count:,.1f}".removesuffix(".0") for count in wins]
     if exercise and not (counted and two):
-        yield Shown(table(["Class", "Pairs won"], [[row["name"], n] for row, n in zip(shown, won, strict=True)]))
+        yield Table(["Class", "Pairs won"], [[row["name"], n] for row, n in zip(shown, won, strict=True)])
     for row, count in zip(shown, won, strict=True):
         working = f"{count} / ({row['support']:,} × {report.rows - row['support']:,})"
         yield _line("ROC AUC" if two else f"AUC of {row['name']}", working, row["roc_auc"], why)
@@ -337,7 +330,7 @@ def losses(report: Report, predictions: Sequence[Record], *, exercise: bool) -> 
     rows = predictions if len(predictions) <= _MOST_TERMS else []
     if rows:
         lines = [[row["name"], *(number(row[name]) for name in ("own", "loss", "brier"))] for row in rows]
-        yield Shown(table(["Row", "p", "Log loss", "Brier score"], lines), answers=[1, 2, 3] if two else [2])
+        yield Table(["Row", "p", "Log loss", "Brier score"], lines, answers=[1, 2, 3] if two else [2])
     sums = [
         [row[name] for row in rows] or [mean * n]
         for name, mean in (("loss", report.log_loss), ("brier", report.brier_score))

@@ -9,23 +9,11 @@ from statistics import stdev
 from typing import TYPE_CHECKING
 
 from sqlmine.algorithms.text import counted
-from sqlmine.display.page import (
-    Answer,
-    Equation,
-    Folded,
-    Grid,
-    Heading,
-    LeftOut,
-    Part,
-    Shown,
-    Sql,
-    Tile,
-    Verbatim,
-    number,
-)
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import Answer, Equation, Folded, Grid, Heading, LeftOut, Part, Sql, Table, Tile, Verbatim
 from sqlmine.display.tables import cell
 from sqlmine.evaluation.charts import clipped
-from sqlmine.evaluation.lesson_metrics import right_answers, table, total
+from sqlmine.evaluation.lesson_metrics import right_answers, total
 from sqlmine.evaluation.validation import IN_BAG, MOST_PLACED_FOLDS
 from sqlmine.evaluation.working import Split
 from sqlmine.features.folds import Fold
@@ -212,7 +200,7 @@ def results(report: Report, split: Split, predicted: Sequence[Record], *, asked:
             + f" Those are added up by class: {', then '.join(labels.values())}." * by_class
         )
         head = [noun.capitalize(), "Held out", "Right", "Accuracy"]
-        yield Shown(table(head, rows), most=_MOST_LISTED, answers=[2, 3] if asked else [3])
+        yield Table(head, rows, most=_MOST_LISTED, answers=[2, 3] if asked else [3])
     if len(folds) > 1:
         yield f"The {noun}s are pooled: all the right predictions, over all the predictions."
         working = f"{total(rights)} / {total(sizes)}" if max(sizes) > 1 else f"{sum(rights):,} / {sum(sizes):,}"
@@ -242,7 +230,7 @@ def _predictions(report: Report, split: Split, predicted: Sequence[Record]) -> I
         for row in predicted
     ]
     head = [_noun(split).capitalize(), "Row", "Actual", "Predicted", "", chance]
-    shown = Shown(table(head, rows), rows=report.rows, most=_MOST_PREDICTIONS)
+    shown = Table(head, rows, count=report.rows, most=_MOST_PREDICTIONS)
     said = (
         "Each held-out row gets a prediction from the model that did not see it, right (✓) or wrong (✗). "
         f"{chance} is the probability that this model gave to {'that class' if two else 'the actual class'}."

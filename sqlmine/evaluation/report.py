@@ -84,7 +84,7 @@ class Report:
 
         An `exercise` hides each answer behind a click, and prints as a worksheet.
         """
-        from sqlmine.display.page import page_file
+        from sqlmine.display.saving import page_file
         from sqlmine.evaluation.lesson import lesson
 
         with page_file(path) as draft:

@@ -10,7 +10,8 @@ from sqlmine.algorithms import classifier_named, text
 from sqlmine.algorithms.lessons import charts
 from sqlmine.algorithms.lessons.statements import statements
 from sqlmine.algorithms.lessons.subject import RowChoice
-from sqlmine.display.page import Answer, Folded, Heading, LeftOut, Part, Shown, Verbatim, page
+from sqlmine.display.page import page
+from sqlmine.display.parts import Answer, Folded, Heading, LeftOut, Part, Table, Verbatim
 from sqlmine.display.picture import can_plot
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.lesson import short_lesson
@@ -30,7 +31,7 @@ def lesson(subject: StoredSubject, row: RowChoice, *, exercise: bool) -> str:
     subject, lacking = _with_all_results(subject)
     own = subject.lesson
     parts = [
-        *_method(subject),
+        *_method(subject, formulas=not own.has_formulas),
         *_data(subject),
         Heading("Learning"),
         *lacking,
@@ -58,11 +59,14 @@ def _with_all_results(subject: StoredSubject) -> tuple[StoredSubject, list[Part]
         return subject, [f"{ONLY_STORED} {error}"]
 
 
-def _method(subject: StoredSubject) -> Iterator[Part]:
+def _method(subject: StoredSubject, *, formulas: bool) -> Iterator[Part]:
     """An algorithm's module opens with its idea and its formulas."""
     for name in dict.fromkeys([subject.record.algorithm, subject.scoring.classifier.name]):
         for paragraph in (inspect.getdoc(inspect.getmodule(type(classifier_named(name)))) or "").split("\n\n"):
-            yield " ".join(paragraph.split()) if paragraph.endswith(".") else Verbatim(paragraph, "formula")
+            if paragraph.endswith("."):
+                yield " ".join(paragraph.split())
+            elif formulas:
+                yield Verbatim(paragraph, "formula")
 
 
 def _data(subject: StoredSubject) -> Iterator[Part]:
@@ -82,8 +86,8 @@ def _data(subject: StoredSubject) -> Iterator[Part]:
                 "The rows below, the pictures and the evaluation use it as it is now; the steps are those of training."
             )
         rows = subject.first_rows(_DATA_ROWS + 1)
-        yield Shown(
-            rows, rows=max(rows.num_rows, subject.record.rows) if rows.num_rows > _DATA_ROWS else None, most=_DATA_ROWS
+        yield Table.of(
+            rows, count=max(rows.num_rows, subject.record.rows) if rows.num_rows > _DATA_ROWS else None, most=_DATA_ROWS
         )
     if subject.notices:
         yield Folded("What training noticed in the data", text.cut(list(subject.notices), _MOST_LINES))

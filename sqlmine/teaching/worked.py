@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Lesson
 from sqlmine.algorithms.lessons.subject import STORED_ROWS, Row
-from sqlmine.display.page import MOST_LINES_TO_RUN, Answer, Beside, Equation, LeftOut, Part, Shown, Sql, cell, number
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import MOST_LINES_TO_RUN, Answer, Beside, Equation, LeftOut, Part, Sql, Table, cell
 from sqlmine.features.schema import Schema
 from sqlmine.query.templates import render
 from sqlmine.scoring.explanation import CHOICE
@@ -31,17 +30,15 @@ def worked_prediction(lesson: Lesson, row: Row) -> list[Part]:
     }
     winner, probabilities = found["class"] - 1, [found[name] for name in shares]
     ranked = sorted(range(len(shares)), key=lambda at: (at != winner, -probabilities[at]))
-    answer = pa.table(
-        [[schema.classes[at] for at in ranked], [probabilities[at] for at in ranked]],
-        names=[schema.target.column, "probability"],
-    )
+    lines = [[schema.classes[at], cell(probabilities[at])] for at in ranked]
+    answer = Table([schema.target.column, "probability"], lines, {0})
     so = f"So the prediction is {text.shown(schema.classes[winner])}, with probability {probabilities[winner]:.4g}."
     return [
         "The row:",
         *_sideways(values),
         *lesson.prediction(row),
         *_decision(schema, probabilities),
-        Answer("What is the prediction?", [so, Shown(answer, marked={0})]),
+        Answer("What is the prediction?", [so, answer]),
         _scoring_sql(lesson, row),
     ]
 
@@ -49,11 +46,11 @@ def worked_prediction(lesson: Lesson, row: Row) -> list[Part]:
 def _sideways(values: Mapping[str, object]) -> Iterator[Part]:
     """A few values make a row. Many would be too wide, and go in columns."""
     if len(values) <= _MOST_ACROSS:
-        yield Shown(pa.table({name: [value] for name, value in values.items()}))
+        yield Table(list(values), [list(map(cell, values.values()))])
         return
-    pairs = [{"feature": name, "value": cell(value)} for name, value in values.items()][:_MOST_VALUES]
+    pairs = [(name, cell(value)) for name, value in values.items()][:_MOST_VALUES]
     half = math.ceil(len(pairs) / 2)
-    yield Beside([[Shown(pa.Table.from_pylist(part), most=half)] for part in (pairs[:half], pairs[half:])])
+    yield Beside([[Table(["feature", "value"], part, most=half)] for part in (pairs[:half], pairs[half:])])
     if len(values) > len(pairs):
         yield LeftOut(f"the row's last {text.counted(len(values) - len(pairs), 'value')}")
 

@@ -9,7 +9,8 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.algorithms.ensembles import boosting, ensemble
-from sqlmine.display.page import Answer, Card, Equation, Shown, page
+from sqlmine.display.page import page
+from sqlmine.display.parts import Answer, Card, Equation, Table
 from sqlmine.teaching.lesson import _with_all_results
 from tests.support.data import EXAMPLES, mixed
 from tests.support.pages import assert_in_order, visible_text
@@ -107,7 +108,7 @@ def test_boosting_derives_its_first_rounds_and_an_exercise_hides_them(duck, with
     assert_in_order(visible_text(page("", parts)), *steps)
     asked = visible_text(page("", parts, exercise=True))
     assert "Hava = Bulutlu" in asked and not re.search(r"0\.588|0\.357|1\.429|0\.149", asked)
-    rows, leaves = (shown.table.to_pylist() for shown in list(every(Shown, parts))[2:4])
+    rows, leaves = (shown.table.to_pylist() for shown in list(every(Table, parts))[2:4])
     for leaf in leaves:
         residuals = [value(row["residual"]) for row in rows if row["leaf"] == leaf["leaf"]]
         assert sum(residuals) == pytest.approx(value(leaf["G"]), abs=3e-3)
@@ -116,7 +117,7 @@ def test_boosting_derives_its_first_rounds_and_an_exercise_hides_them(duck, with
 @pytest.mark.manual
 def test_the_rows_that_a_tree_drew_give_the_counts_at_its_root(duck, without_pictures):
     parts = tennis(duck, "random_forest", trees=2, max_depth=1, max_features=4)
-    draws, tests = (shown.table.to_pylist() for shown in list(every(Shown, parts))[:2])
+    draws, tests = (shown.table.to_pylist() for shown in list(every(Table, parts))[:2])
     humid = [row for row in draws if row["row"] in ("R1", "R2", "R3", "R4", "R8", "R12", "R14")]
     yes, no = (sum(int(row["tree 1"]) for row in humid if row["Tenis"] == label) for label in ("Evet", "Hayır"))
     assert f"Evet: {yes}, Hayır: {no}" in next(test for test in tests if "Nem" in test["best test"]).values()

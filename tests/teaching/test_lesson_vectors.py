@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from sqlmine import SqlmineError
-from sqlmine.display.page import Card, Equation, Shown, page
+from sqlmine.display.page import page
+from sqlmine.display.parts import Card, Equation, Table
 from tests.support.data import EXAMPLES, mixed
 from tests.support.pages import assert_in_order, visible_text
 
@@ -48,7 +49,7 @@ def assert_adds_up(parts):
         if isinstance(part, Equation) and part.working:
             for side in part.working.split(" = "):
                 assert value_of(side) == pytest.approx(value_of(part.result), abs=0.006, rel=0.002), part
-        elif isinstance(part, Shown) and part.table.column_names[-1] == "product":
+        elif isinstance(part, Table) and part.table.column_names[-1] == "product":
             for _, weight, value, product in map(dict.values, part.table.to_pylist()):
                 assert not weight or value_of(f"{weight} * {value}") == pytest.approx(value_of(product), abs=0.003)
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from sqlmine.algorithms.bayes.params import Share
-from sqlmine.display.page import Shown, number, plain
+from sqlmine.display.numerals import number, plain
+from sqlmine.display.parts import Table
 
-MOST_CLASSES = 10
 _LARGEST_DENOMINATOR = 1_000
 _MOST_ACROSS = 3
 
@@ -39,11 +37,10 @@ def count_of(share: Share, smoothing: float) -> float:
     return max(0.0, round(share.value * share.denominator - smoothing, 6))
 
 
-def by_class(corner: str, classes: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> Shown:
+def by_class(corner: str, classes: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> Table:
     """A line has its name and then a cell per class. Many classes go down the page, if that is narrower."""
     grid = [[corner, *classes], *map(list, lines)]
     if len(classes) > max(_MOST_ACROSS, len(lines)):
         grid = [list(column) for column in zip(*grid, strict=True)]
         grid[0][0] = ""
-    table = pa.table(list(map(list, zip(*grid[1:], strict=True))), names=grid[0])
-    return Shown(table, most=table.num_rows, answers=range(1, table.num_columns), caption=caption)
+    return Table(grid[0], grid[1:], most=len(grid), answers=range(1, len(grid[0])), caption=caption)

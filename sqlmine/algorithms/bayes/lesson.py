@@ -8,14 +8,16 @@ from itertools import chain
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes import params as bayes
-from sqlmine.algorithms.bayes.figures import MOST_CLASSES, by_class, count_of, counted, fraction
+from sqlmine.algorithms.bayes.figures import by_class, count_of, counted, fraction
 from sqlmine.algorithms.bayes.multinomial import most_telling
 from sqlmine.algorithms.bayes.pictures import likelihoods
 from sqlmine.algorithms.bayes.posterior import composites
 from sqlmine.algorithms.bayes.worked import worked
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
+from sqlmine.algorithms.lessons.board import MOST_CLASSES
 from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
-from sqlmine.display.page import Answer, Beside, Card, Equation, LeftOut, Part, number, plain
+from sqlmine.display.numerals import added, bracketed, number, plain
+from sqlmine.display.parts import Answer, Beside, Card, Equation, LeftOut, Part
 from sqlmine.features.schema import OTHER, Feature, Shape
 
 _MOST_TABLES = 8
@@ -34,7 +36,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
 
     def learning(self) -> Iterator[Part]:
         yield "Learning is counting: how common each class is, and how common each value is within each class."
-        if self._is_weighted:
+        if self.subject.is_weighted:
             yield "The rows have weights, so each count below is a sum of weights."
         if rest := len(self.schema.classes) - len(self.classes):
             yield LeftOut(f"the {rest:,} rarest of the {len(self.schema.classes):,} classes")
@@ -65,10 +67,6 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             **super().pictures(row, features),
         }
 
-    @property
-    def _is_weighted(self) -> bool:
-        return any(map(self.subject.options.get, ("sample_weight", "class_weight")))
-
     def _most_important(self, *, numeric: bool, most: int) -> tuple[list[int], list[Part]]:
         """The places of such features, and a notice if those are not all."""
         found = [at for at, feature in enumerate(self.schema.features) if feature.numeric == numeric]
@@ -83,7 +81,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         priors = bayes.priors(self.params)
         for c, label in zip(self.places, self.classes, strict=True):
             yield Equation(f"P({label})", fraction(priors[c]), number(priors[c].value))
-        yield from self.sql_titled("The prior of each class", _COUNTED, opened=True)
+        yield from self.sql("The prior of each class", _COUNTED, opened=True)
 
     def _categories(self) -> Iterator[Part]:
         yield "Take the rows of one class. The share of them that have a value is its likelihood, P(value | class)."
@@ -100,7 +98,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         yield from [Beside(tables)] if is_narrow else chain(*tables)
         yield from notice
         yield from self._zeros(chosen)
-        yield from self.sql_titled("The likelihood of each category", _COUNTED)
+        yield from self.sql("The likelihood of each category", _COUNTED)
 
     def _category(self, at: int) -> Iterator[Part]:
         feature, table = self.schema.features[at], bayes.likelihoods(self.params, at)
@@ -164,21 +162,20 @@ class BayesLesson(Lesson[bayes.BayesParams]):
             )
         if shared:
             yield f"In {', '.join(shared)}, a long tail widens one class, so all the classes share one deviation."
-        yield from self.sql_titled("The mean and variance", "The SQL that measured them")
+        yield from self.sql("The mean and variance", "The SQL that measured them")
 
     def _one_curve(self, at: int) -> Iterator[Part]:
         """The arithmetic, if the class has few rows."""
         feature, c = self.schema.features[at], self.places[0]
         own = [row.get(feature.input_name) for row in self.subject.named_rows if row["label"] == self.schema.classes[c]]
         values, summary = [x for x in own if x is not None], self.params["features"][at].get("summary")
-        if not summary or self._is_weighted or not 0 < len(values) <= _MOST_LINES:
+        if not summary or self.subject.is_weighted or not 0 < len(values) <= _MOST_LINES:
             return
         n, mean, variance = summary["moments"][c]
         if n == len(values) and math.isclose(sum(values) / n, mean):
             of = f"{feature.name} in {self.classes[0]}"
-            squares = " + ".join(f"({plain(x)} − {plain(mean, bracketed=True)})²" for x in values)
-            total = " + ".join(map(plain, values)).replace("+ −", "− ")
-            yield Equation(f"mean of {of}", f"({total}) / {len(values)}", plain(mean, 5))
+            squares = " + ".join(f"({plain(x)} − {bracketed(plain(mean))})²" for x in values)
+            yield Equation(f"mean of {of}", f"({added(map(plain, values))}) / {len(values)}", plain(mean, 5))
             yield Equation(f"deviation of {of}", f"√(({squares}) / {len(values)})", plain(math.sqrt(variance), 4))
 
     def _terms(self, feature: Feature, fit: bayes.TermCounts) -> Iterator[Part]:
@@ -199,7 +196,7 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         yield by_class(noun, self.classes, lines, f"P({noun} | class)")
         if size > _MOST_LINES:
             yield LeftOut(text.counted(size - _MOST_LINES, f"less telling {noun}"))
-        yield from self.sql_titled(f"The likelihood of each term of {feature.name} in", _COUNTED)
+        yield from self.sql(f"The likelihood of each term of {feature.name} in", _COUNTED)
 
     def _calibration(self, calibration: bayes.Calibration) -> Iterator[Part]:
         yield (
@@ -211,4 +208,4 @@ class BayesLesson(Lesson[bayes.BayesParams]):
         if any(shifts := calibration["shifts"]):
             each = (f"{plain(shifts[c], 4)} for {label}" for c, label in zip(self.places, self.classes, strict=True))
             yield f"The labels were worse than guessing, so each score also gets a shift: {', '.join(each)}."
-        yield from self.sql_titled("Count the rows by their margins", "The SQL that scored the training rows for it")
+        yield from self.sql("Count the rows by their margins", "The SQL that scored the training rows for it")

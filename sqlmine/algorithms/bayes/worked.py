@@ -12,7 +12,8 @@ from sqlmine.algorithms.bayes import params as bayes
 from sqlmine.algorithms.bayes.figures import by_class, factor
 from sqlmine.algorithms.bayes.posterior import composites
 from sqlmine.algorithms.lessons.subject import Row, Subject
-from sqlmine.display.page import Answer, Card, Equation, LeftOut, Part, Verbatim, number, plain
+from sqlmine.display.numerals import added, bracketed, number, plain
+from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Verbatim
 from sqlmine.features.terms import terms_of
 
 _MOST_FACTORS = 24
@@ -88,7 +89,7 @@ class _Board:
                 Verbatim("density = exp(−(x − mean)² / (2 × deviation²)) / (deviation × √(2π))", "formula"),
             ]
             for c, label in self.classes[:_MOST_DENSITIES]:
-                mean, deviation = plain(curves[c].mean, bracketed=True), plain(math.sqrt(curves[c].variance))
+                mean, deviation = bracketed(plain(curves[c].mean)), plain(math.sqrt(curves[c].variance))
                 working = f"exp(−({plain(x)} − {mean})² / (2 × {deviation}²)) / ({deviation} × √(2π))"
                 self.densities.append(Equation(f"density({name} | {label})", working, found.written[c]))
 
@@ -138,14 +139,14 @@ class _Board:
         yield "A class's score is the sum of its logarithms and that of its prior."
         for c, label in self.classes:
             terms = [*(_log(own.logs[c]) for own in self.factors), f"ln({factor(priors[c])})"]
-            yield Equation(f"score of {label}", " + ".join(terms).replace("+ −", "− "), _log(scores[c]))
+            yield Equation(f"score of {label}", added(terms), _log(scores[c]))
         if calibration:
             times, shifts = calibration["factor"], calibration["shifts"]
             tempered = [times * score + shift for score, shift in zip(scores, shifts, strict=True)]
             yield f"Calibration multiplies each score by its factor{', and adds its shift' * any(shifts)}."
             for c, label in self.classes:
-                working = f"{plain(times)} × ({_log(scores[c])})" + f" + {_log(shifts[c])}" * any(shifts)
-                yield Equation(f"calibrated score of {label}", working.replace("+ −", "− "), _log(tempered[c]))
+                working = added([f"{plain(times)} × ({_log(scores[c])})", *[_log(shifts[c])] * any(shifts)])
+                yield Equation(f"calibrated score of {label}", working, _log(tempered[c]))
             scores = tempered
         yield "Undo the logarithm. Taking the best score from each first keeps their ratios, and the numbers in range."
         weights = [math.exp(score - max(scores)) for score in scores]

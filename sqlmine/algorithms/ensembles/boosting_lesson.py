@@ -15,9 +15,10 @@ from sqlmine.algorithms.ensembles.gradients import LARGEST_STEP, Round
 from sqlmine.algorithms.ensembles.reading import OrdinaryTrees, SymmetricTrees, gaps_in, in_words
 from sqlmine.algorithms.lessons import board, charts
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
-from sqlmine.algorithms.lessons.board import added, by_class, countable_rows, factor, first_sql, grid
+from sqlmine.algorithms.lessons.board import by_class, countable_rows
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.display.page import Answer, Card, Equation, Heading, LeftOut, Part, Shown, Sql, number
+from sqlmine.display.numerals import added, bracketed, number
+from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Sql, Table
 from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
@@ -30,10 +31,6 @@ def _probabilities(scores: Vector) -> Vector:
     """For each output, by the sigmoid or the softmax."""
     rivals = scores if scores.shape[-1] > 1 else np.concatenate([scores, 0 * scores], axis=-1)
     return np.asarray(np.exp(scores - np.logaddexp.reduce(rivals, axis=-1, keepdims=True)))
-
-
-def _exp(score: float) -> str:
-    return f"exp({number(score)})"
 
 
 class BoostingLesson(Lesson[BoostingParams]):
@@ -83,10 +80,12 @@ class BoostingLesson(Lesson[BoostingParams]):
         if not is_of_weights:
             yield "The start was set by the rows of the first training, and an update leaves it as it is."
         p = _probabilities(start)[0]
-        yield Equation("p", f"1 / (1 + {_exp(-start[0])})" if len(start) == 1 else _exp(start[0]), number(p))
+        yield Equation(
+            "p", f"1 / (1 + exp({number(-start[0])}))" if len(start) == 1 else f"exp({number(start[0])})", number(p)
+        )
         yield Equation(f"residual of a row that is {labels[0]}", f"1 − {number(p)}", number(1 - p))
         yield Equation("residual of any other row", f"0 − {number(p)}", number(-p))
-        yield from first_sql(self.steps, "Start every row", "The SQL that starts the rows")
+        yield from self.sql("Start every row", "The SQL that starts the rows", first=True)
 
     def _round(self, tree: int, found: Round | None) -> Iterator[Part]:
         trees, numbers = self._trees, self._trees.leaves(tree)
@@ -105,7 +104,7 @@ class BoostingLesson(Lesson[BoostingParams]):
         ]
         names = ["leaf", "its tests", *(["rows", "G", "H"] if found else []), "value"]
         yield from self._residuals(tree, shown) if found else ()
-        yield Shown(grid(names, lines), answers={3, 4, 5} if found else (), caption="The leaves")
+        yield Table(names, lines, answers={3, 4, 5} if found else (), caption="The leaves")
         if len(shown) < len(numbers):
             yield LeftOut(
                 f"the {'smallest' if found else 'last'} {len(numbers) - len(shown):,} of the {len(numbers):,} leaves"
@@ -121,22 +120,20 @@ class BoostingLesson(Lesson[BoostingParams]):
                 yield Equation(f"value of leaf {at}", self._step(tree, leaf, sums[leaf], found), value)
         yield "Each row adds its leaf's value to its score, which gives it a new p and a new residual."
         if not tree:
-            yield from first_sql(self.steps, "sum the residuals in each bin", "The SQL whose sums choose the tests")
-            yield from first_sql(
-                self.steps, "Sum the residuals in each leaf", "The SQL that gives G and H", opened=True
-            )
-            yield from first_sql(self.steps, "leaf's value", "The SQL that moves the scores")
+            yield from self.sql("sum the residuals in each bin", "The SQL whose sums choose the tests", first=True)
+            yield from self.sql("Sum the residuals in each leaf", "The SQL that gives G and H", opened=True, first=True)
+            yield from self.sql("leaf's value", "The SQL that moves the scores", first=True)
 
     def _step(self, tree: int, leaf: int, sums: Sequence[float], found: Round) -> str:
         (rows, g, h), rate, l2 = sums, f"{found.rate:.3g}", f"{found.l2:.4g}"
         if abs(value := self._trees.values(tree, leaf)[0]) > found.rate * LARGEST_STEP * (1 - 1e-4):
             return f"{rate} × {number(math.copysign(LARGEST_STEP, value))} (the largest step allowed)"
         if isinstance(self._trees, OrdinaryTrees):
-            return f"{rate} × {factor(g)} / ({number(h)} + {l2})"
-        v = factor(self._trees.parent_values(tree, leaf)[0])
+            return f"{rate} × {bracketed(g)} / ({number(h)} + {l2})"
+        v = bracketed(self._trees.parent_values(tree, leaf)[0])
         if rows < (self.subject.options.get("min_samples_leaf") or 0):
             return f"{v} (its parent's, as it has too few rows)"
-        return f"{v} + ({rate} × {factor(g)} − {number(h)} × {v}) / ({number(h)} + {l2})"
+        return f"{v} + ({rate} × {bracketed(g)} − {number(h)} × {v}) / ({number(h)} + {l2})"
 
     def _residuals(self, tree: int, shown: Sequence[int]) -> Iterator[Part]:
         lines, start = [], self.fitted.params["start"]
@@ -146,7 +143,7 @@ class BoostingLesson(Lesson[BoostingParams]):
             lines.append([name, label, scores[0], p, (label == self.schema.classes[-len(start)]) - p, place])
         if lines:
             names = ["row", self.schema.target.column, "score", "p", "residual", "leaf"]
-            yield Shown(grid(names, lines), answers={2, 3, 4, 5}, caption="The rows before this round")
+            yield Table(names, lines, answers={2, 3, 4, 5}, caption="The rows before this round")
 
     @cached_property
     def _placed_rows(self) -> list[tuple[str, str, list[int]]]:
@@ -205,7 +202,7 @@ class BoostingLesson(Lesson[BoostingParams]):
             which = [str(last), path] if last == first + 1 else [f"{first + 1}–{last}", "the other trees together"]
             lines.append([*which, scores[last, best] - scores[first, best], scores[last, best], shares[last, best]])
         names = ["round", "the tests that the row passes", "adds", "score", "p"]
-        shown: list[Part] = [Shown(grid(names, lines), caption=f"The score of {labels[best]}")]
+        shown: list[Part] = [Table(names, lines, caption=f"The score of {labels[best]}")]
         shown += [[pictures.rounds(scores, shares, self.schema)]] if can_plot() else []
         yield "The row begins with the starting score, and each tree adds the value of the leaf that the row reaches."
         yield Answer("How does its score move in the first two rounds?", shown, lines=3)
@@ -215,17 +212,11 @@ class BoostingLesson(Lesson[BoostingParams]):
         yield f"In all, the trees add {sums}."
         for at in likeliest:
             yield Equation(f"score of {labels[at]}", added([start[at], end[at] - start[at]]), number(end[at]))
-        if len(labels) == 1:
-            p, other = number(shares[-1, 0]), text.shown(self.schema.classes[0])
-            yield Equation(f"P({labels[0]})", f"1 / (1 + {_exp(-end[0])})", p)
-            yield Equation(f"P({other})", f"1 / (1 + {_exp(end[0])})", number(_probabilities(-end)[0]))
-            return
-        yield "The softmax gives each class its part of the total of exp(score)."
-        powers = np.exp(end.clip(max=700))
-        yield Equation("total", " + ".join(map(_exp, end)), number(powers.sum()))
-        for at in likeliest:
-            yield Equation(f"P({labels[at]})", f"{_exp(end[at])} / {number(powers.sum())}", number(shares[-1, at]))
         yield from board.other_classes(self.schema.classes)
+        if len(labels) == 1:
+            yield from board.sigmoid(self.schema.classes, end[0], [1 - shares[-1, 0], shares[-1, 0]])
+        else:
+            yield from board.softmax(self.schema.classes, end.tolist(), shares[-1].tolist())
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:
         def rounds() -> Picture:
@@ -234,5 +225,5 @@ class BoostingLesson(Lesson[BoostingParams]):
 
         found, params = super().pictures(row, features) | {"rounds": rounds}, self.fitted.params
         if "history" in found:
-            found["history"] = lambda: charts.history(params["history"], "round", kept=params["trees"])
+            found["history"] = lambda: charts.history(params["history"], self.iteration, kept=params["trees"])
         return found

@@ -16,9 +16,10 @@ from sqlmine.algorithms.ensembles.forest import Root
 from sqlmine.algorithms.ensembles.reading import OrdinaryTrees, gaps_in, in_words, side
 from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
-from sqlmine.algorithms.lessons.board import by_class, countable_rows, first_sql, grid, squared_shares
+from sqlmine.algorithms.lessons.board import by_class, countable_rows, squared_shares
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.display.page import Answer, Card, Equation, Heading, Part, Shown, Sql, number
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import Answer, Card, Equation, Heading, Part, Sql, Table
 from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
@@ -56,7 +57,7 @@ class ForestLesson(Lesson[EnsembleParams]):
                 "at all. So a sample has about as many rows as the table, and yet misses about a third of them."
             )
         yield from self._draws()
-        yield from first_sql(self.steps, "bootstrap", "The SQL that draws the samples", opened=True)
+        yield from self.sql("bootstrap", "The SQL that draws the samples", opened=True, first=True)
         yield Heading("Each node draws its own features", 3)
         yield (
             "A node may test only the features that it has drawn at random. It finds the best test of each, and takes "
@@ -66,7 +67,7 @@ class ForestLesson(Lesson[EnsembleParams]):
             yield from map(self._root, roots)
         if not self.details("roots"):
             yield "The model keeps the tests that won, and not the draws or the counts behind them."
-        yield from first_sql(self.steps, "Depth 0", "The SQL that draws the features and counts the classes")
+        yield from self.sql("Depth 0", "The SQL that draws the features and counts the classes", first=True)
         yield Heading("So the trees differ", 3)
         yield Answer("Compare your roots with those of the other trees.", list(self._differences()), lines=0)
 
@@ -84,7 +85,7 @@ class ForestLesson(Lesson[EnsembleParams]):
                 lines.append([row["name"], row["label"], *drawn[tuple(key)].pop()])
             if lines:
                 names = ["row", self.schema.target.column, *(f"tree {at}" for at in range(1, len(lines[0]) - 1))]
-                yield Shown(grid(names, lines), caption="How often each row was drawn")
+                yield Table(names, lines, caption="How often each row was drawn")
 
     def _root(self, root: Root) -> Card:
         features, classes, counts = self.schema.features, self.schema.classes, root.counts
@@ -119,7 +120,7 @@ class ForestLesson(Lesson[EnsembleParams]):
         ]
         if _gini_after(sides) > min(_gini_after(own) for _, own in found.values()) + 1e-9:
             decision.append("A feature with many categories can do well by luck, and competes with that taken off.")
-        table = Shown(grid(names, lines), {list(found).index(best)}, answers={1, 2, 3})
+        table = Table(names, lines, {list(found).index(best)}, answers={1, 2, 3})
         return Card(f"The root of tree {root.tree + 1}", [*parts, table, Answer("Which test wins?", decision)])
 
     def _differences(self) -> Iterator[Part]:
@@ -133,7 +134,7 @@ class ForestLesson(Lesson[EnsembleParams]):
             for tree in range(min(count, _COMPARED_TREES))
         ]
         names = ["tree", "root", "then, if it holds", "then, if not", "leaves"]
-        yield Shown(grid(names, lines), caption="How the first trees begin")
+        yield Table(names, lines, caption="How the first trees begin")
         roots = Counter(found.feature.name for found in map(trees.test_at, range(count)) if found)
         if roots:
             tally = text.listed([f"{text.shown(name)} in {n:,}" for name, n in roots.most_common()])[1:-1]
@@ -164,9 +165,7 @@ class ForestLesson(Lesson[EnsembleParams]):
             for tree, leaf in enumerate(leaves[:_FOLLOWED_TREES])
         ]
         yield "The row goes down every tree to a leaf. The tree's vote is shared out by the class shares of that leaf."
-        shown: list[Part] = [
-            Shown(grid(["tree", "the tests that the row passes", "vote"], lines), caption="The first trees")
-        ]
+        shown: list[Part] = [Table(["tree", "the tests that the row passes", "vote"], lines, caption="The first trees")]
         shown += [[pictures.votes(shares, probabilities, self.schema)]] if can_plot() else []
         yield Answer("See how each tree votes.", shown, lines=0)
         yield Sql(render(query, self.subject.engine.dialect), "The SQL that finds the row's leaves", opened=False)

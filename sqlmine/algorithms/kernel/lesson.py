@@ -14,20 +14,12 @@ from sqlmine.algorithms.kernel.kernel_training import SAMPLE_ROWS
 from sqlmine.algorithms.lessons import maps
 from sqlmine.algorithms.lessons.base import Pictures
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.algorithms.linear.arithmetic import (
-    MOST_TERMS,
-    Term,
-    added,
-    bracketed,
-    largest,
-    table,
-    weighted_sum,
-    written,
-)
+from sqlmine.algorithms.linear.arithmetic import MOST_TERMS, Term, largest, weighted_sum
 from sqlmine.algorithms.linear.lesson import GRADIENT, LinearLesson
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.algorithms.linear.vector_lesson import MOST_ROWS
-from sqlmine.display.page import Answer, Card, Equation, Part, Shown, Sql, Verbatim
+from sqlmine.display.numerals import added, bracketed, written
+from sqlmine.display.parts import Answer, Card, Equation, Part, Sql, Table, Verbatim
 from sqlmine.display.picture import Picture
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
@@ -55,11 +47,10 @@ class MachineLesson(LinearLesson):
         values = self.decision_values(np.array([row["margins"] for row in self.rows]))
         classes = self.schema.classes[-len(self.outputs) :]
         sides = np.array([[1 if row["label"] == label else -1 for label in classes] for row in self.rows])
-        slacks, options = np.maximum(1 - sides * values, 0), self.subject.options
+        slacks = np.maximum(1 - sides * values, 0)
         # At the minimum the two sides pull on the intercept equally. Changed rows would not.
         is_uneven = (abs((sides * slacks).sum(axis=0)) > 0.02 * slacks.sum(axis=0) + 1e-3).any()
-        is_weighted = options.get("sample_weight") or options.get("class_weight")
-        if is_uneven and len(self.rows) == self.subject.rows and not is_weighted:
+        if is_uneven and len(self.rows) == self.subject.rows and not self.subject.is_weighted:
             return None
         return pictures.Support(self.rows, values, sides, slacks > _LEAST_SLACK)
 
@@ -127,7 +118,7 @@ class MachineLesson(LinearLesson):
                 for row, (value,), (y,) in zip(support.rows, support.values, support.sides, strict=True)
             ]
             heads = ["row", self.schema.target.column, "y", "decision value", "slack"]
-            yield Shown(table(heads, rows), np.flatnonzero(support.inside).tolist(), answers=(4,))
+            yield Table(heads, rows, np.flatnonzero(support.inside).tolist(), answers=(4,))
         counts = [
             f"{count:,} for {label}" for count, label in zip(support.inside.sum(axis=0), self.outputs, strict=True)
         ]

@@ -70,7 +70,7 @@ def margin(
     for feature in features:
         if not feature.numeric:
             raise SqlmineError(f'A margin is drawn over two numbers, and "{feature.name}" is categorical.')
-    rows = support.rows if support else maps.rows_to_draw(subject)
+    rows = support.rows if support else subject.rows_to_draw
     across, up = (maps.Axis(feature, [row[feature.input_name] for row in rows]) for feature in features)
     results, middle = {f"value_{at}": one for at, one in enumerate(margins)}, subject.middling(rows)
     found, size = np.zeros((len(up.grid), len(across.grid), len(margins))), 14 if len(rows) > 50 else 50

@@ -16,19 +16,8 @@ from sqlmine.algorithms.knn.space import KnnParams, Space
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, STORED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.page import (
-    MOST_LINES_TO_RUN,
-    Answer,
-    Card,
-    Equation,
-    LeftOut,
-    Part,
-    Shown,
-    Sql,
-    Verbatim,
-    number,
-    plain,
-)
+from sqlmine.display.numerals import bracketed, number, plain
+from sqlmine.display.parts import MOST_LINES_TO_RUN, Answer, Card, Equation, LeftOut, Part, Sql, Table, Verbatim
 from sqlmine.display.picture import can_plot
 from sqlmine.query import nodes as q
 
@@ -103,10 +92,8 @@ class NeighboursLesson(Lesson[KnnParams]):
                 "nearly always has one value."
             )
             lines = [(name, plain(mean), plain(scale)) for name, mean, scale in self._scaled]
-            yield Shown(
-                _table(["column", "mean", "deviation"], lines), answers=(1, 2) * (self.params["rows"] <= FEW_ROWS)
-            )
-            yield from self.sql_titled("The mean and variance", "The SQL that measured them, class by class")
+            yield Table(["column", "mean", "deviation"], lines, answers=(1, 2) * (self.params["rows"] <= FEW_ROWS))
+            yield from self.sql("The mean and variance", "The SQL that measured them, class by class")
         elif any(feature.numeric for feature in features):
             yield "The numbers are used as they are (scale=False), so a column with a wider range counts for more."
         if any(feature.numeric and feature.has_missing for feature in features):
@@ -126,18 +113,18 @@ class NeighboursLesson(Lesson[KnnParams]):
         yield f"All {rows:,} rows are kept as points, with their classes.{merged * (points < rows)}"
         if self.params["full_cells"]:
             yield "The points are also sorted into cells, so that a search can skip the far ones. That changes no vote."
-        yield from self.sql_titled("Store each distinct point", "The SQL that stored them")
+        yield from self.sql("Store each distinct point", "The SQL that stored them")
 
     def _choice(self) -> Iterator[Part]:
         k = self.params["k"]
-        step = next((step for step in self.steps if step.title.startswith("Try each k")), None)
+        step = self.step("Try each k", first=True)
         if step and step.result is not None:
             yield (
                 "Each k is tried on a sample of the rows, each of them judged by the others. The Brier score is the "
                 "mean squared error of the probabilities. The smallest k within 2 % of the lowest score wins."
             )
             tried = [(own["k"], number(own["brier_score"], 4)) for own in step.result.to_pylist()]
-            yield Shown(_table(["k", "Brier score"], tried), [at for at, (own, _) in enumerate(tried) if own == k])
+            yield Table(["k", "Brier score"], tried, [at for at, (own, _) in enumerate(tried) if own == k])
             yield f"So k = {k}."
             yield sql_of(step, "The SQL that tried them")
         elif "prior_votes" in self.params:
@@ -157,7 +144,7 @@ class NeighboursLesson(Lesson[KnnParams]):
             for feature, at in ((feature, at) for at, feature in enumerate(self.schema.features) if feature.numeric):
                 mean, scale, x = self.space.means[at], (self.space.scales or ())[at], values[feature.name]
                 x = mean if x is None else min(max(x, feature.low), feature.high) if feature.clamped else x
-                working = f"({plain(x)} − {plain(mean, bracketed=True)}) / {plain(scale)}"
+                working = f"({plain(x)} − {bracketed(plain(mean))}) / {plain(scale)}"
                 yield Equation(f"z of {feature.name}", working, number((x - mean) / scale))
         yield "Measure how far each stored row is from this one."
         yield Verbatim(_FORMULAS[self.space.metric], "formula")
@@ -175,10 +162,12 @@ class NeighboursLesson(Lesson[KnnParams]):
             + [self._labels(near), distance(near)]
             for near in listed
         ]
-        table = _table([*names, self.schema.target.column, "distance"], lines)
+        heads = [*names, self.schema.target.column, "distance"]
         marked = [at for at, near in enumerate(listed) if near.votes]
         caption = "Every stored row" if nearest.is_named else "The nearest stored rows"
-        parts: list[Part] = [Shown(table, marked, most=MOST_NAMED_ROWS, answers=[len(names) + 1], caption=caption)]
+        parts: list[Part] = [
+            Table(heads, lines, marked, most=MOST_NAMED_ROWS, answers=[len(names) + 1], caption=caption)
+        ]
         if len(listed) < self.params.get("points", self.params["rows"]):
             further = self.params["rows"] - sum(near.stored["n"] for near in listed)
             parts += [LeftOut(text.counted(further, "stored row") + ", none of them nearer")] * bool(further)
@@ -205,7 +194,7 @@ class NeighboursLesson(Lesson[KnnParams]):
         ]
         scaled = ", with each number scaled to its z" * bool(self._scaled)
         yield f"For the nearest row that differs, column by column{scaled}:"
-        yield Shown(_table(["column", near.name or "the nearest", "the row", "adds"], lines), most=_MOST_LINES)
+        yield Table(["column", near.name or "the nearest", "the row", "adds"], lines, most=_MOST_LINES)
         yield Equation("distance", nearest.working(near), number(near.distance))
 
     def _labels(self, near: Neighbour) -> str:
@@ -262,7 +251,3 @@ class NeighboursLesson(Lesson[KnnParams]):
 
 def _value(value: object) -> str:
     return "missing" if value is None else plain(value) if isinstance(value, float | int) else text.shown(str(value))
-
-
-def _table(names: Sequence[str], lines: Sequence[Sequence[object]]) -> pa.Table:
-    return pa.table(list(map(list, zip(*lines, strict=True))), names=list(names))

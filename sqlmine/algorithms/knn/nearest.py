@@ -13,7 +13,7 @@ import pyarrow as pa
 from sqlmine.algorithms.knn.search import SORTED, is_neighbour, sorted_queries
 from sqlmine.algorithms.knn.space import Space, value_names
 from sqlmine.algorithms.lessons.subject import Row, Subject
-from sqlmine.display.page import number, plain
+from sqlmine.display.numerals import bracketed, number, plain
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind, select, subquery
@@ -139,4 +139,4 @@ class Nearest:
             there[axis] * here[axis] / units if feature.numeric else there[axis] == here[axis]
             for axis, feature in zip(self.space.axes, self.space.features, strict=True)
         ) + sum(float(np.dot(there[vector.axis], here[vector.axis])) / units for vector in self.space.vectors)
-        return f"1 − {plain(dot, bracketed=True)} / ({plain(1 / there['unit'])} × {plain(1 / here['unit'])})"
+        return f"1 − {bracketed(plain(dot))} / ({plain(1 / there['unit'])} × {plain(1 / here['unit'])})"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from sqlmine.algorithms.knn.nearest import Nearest
 from sqlmine.algorithms.lessons.charts import class_legend
-from sqlmine.algorithms.lessons.maps import Axis, scatter, two_features
-from sqlmine.display.page import number
+from sqlmine.algorithms.lessons.maps import Axis, scatter, two_features, write_beside
+from sqlmine.display.numerals import number
 from sqlmine.display.picture import Picture, new_figure, short
 
 _MOST_LABELS = 20
@@ -44,37 +43,12 @@ def neighbours(nearest: Nearest, names: Sequence[str] | None) -> Picture:
             ": ".join([short(near.name, 16)] * nearest.is_named + [number(near.distance)] * is_sparse)
             for near in found[:_MOST_LABELS]
         ]
-        if any(labels):
-            figure.draw_without_rendering()
-            _label(axes, labels, x, y)
+        spots = np.column_stack([x, y])
+        # The first corner that is tried lies away from the star, and so from the lines.
+        corners = np.where(spots < spots[-1], -1, 1)[:, None] * [(5, 4), (5, -4), (-5, 4), (-5, -4)]
+        write_beside(axes, [note for note in zip(labels, spots, corners, strict=False) if note[0]], spots, 9)
     others = len(schema.features) + len(schema.unsummarised) > 2
     title = "The row (a star), joined to the neighbours that vote"
     if sum(near.stored["n"] for near in found) < subject.rows:
         title += f", among the {len(found)} nearest points"
     return Picture.of_figure(title + ". The distance also counts the columns that are not drawn" * others, figure)
-
-
-def _label(axes: Any, labels: Sequence[str], x: Any, y: Any) -> None:
-    """Each label takes the first free corner of its point, if there is one."""
-    from matplotlib.transforms import Bbox
-
-    spots = axes.transData.transform(np.column_stack([x, y]))
-    taken = [Bbox([spot - 4, spot + 4]) for spot in spots if np.isfinite(spot).all()]
-    for at, label in enumerate(labels):
-        a, b = np.where(spots[at] < spots[-1], -1, 1)  # away from the star, and so from the lines
-        for across, up in ((a, b), (a, -b), (-a, b), (-a, -b)) if np.isfinite(spots[at]).all() else ():
-            sides = {"ha": "left" if across > 0 else "right", "va": "bottom" if up > 0 else "top"}
-            note = axes.annotate(
-                label,
-                (x[at], y[at]),
-                (5 * across, 4 * up),
-                textcoords="offset points",
-                fontsize=9,
-                in_layout=False,
-                **sides,
-            )
-            box = note.get_window_extent()
-            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
-                taken.append(box)
-                break
-            note.remove()

@@ -12,18 +12,23 @@ from sqlmine.algorithms.base import FittedModel, P
 from sqlmine.algorithms.lessons import charts, maps
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.page import Part
+from sqlmine.display.parts import Part
 from sqlmine.display.picture import Diagram, Picture, can_plot
 from sqlmine.query import nodes as q
+from sqlmine.query.steps import Step
 from sqlmine.query.templates import bind
 
 Pictures = dict[str, Callable[[], Picture | Diagram]]
+
+_SHORT_SQL = 1_400
 
 
 class Lesson(ABC, Generic[P]):
     """The page shows `learning`, `model` and `prediction` in this order, between the data and the evaluation."""
 
     replayed_pictures: Sequence[str] = ()  # the kinds that are drawn from `details`
+    iteration = "round"  # the method's own word for one
+    has_formulas = False  # if `learning` states them, the top of the page does not
     # What an exercise shows in place of the model, and the lines that a worksheet leaves for it.
     model_question, model_lines = "The finished model is shown after a click, and on the lesson's page.", 0
 
@@ -58,16 +63,21 @@ class Lesson(ABC, Generic[P]):
         if len(self.subject.plain_features) > 1:
             found["regions"] = lambda: maps.regions(self.subject, features)
         if curves := self.subject.scoring.classifier.history(self.fitted):
-            found["history"] = lambda: charts.history(curves)
+            found["history"] = lambda: charts.history(curves, self.iteration)
         return found
 
     def details(self, name: str) -> list[Any]:
         """What `Workspace.detail` recorded. There is nothing unless training was repeated."""
         return [found for step in self.steps for found in step.details.get(name, ())]
 
-    def sql_titled(self, start: str, caption: str, *, opened: bool = False) -> Sequence[Part]:
-        """The SQL of the last step whose title starts so, if there is one."""
-        return [sql_of(step, caption, opened=opened) for step in self.steps if step.title.startswith(start)][-1:]
+    def step(self, title: str, *, first: bool = False) -> Step | None:
+        """The last step whose title has these words, or the `first`."""
+        return next((step for step in self.steps[:: 1 if first else -1] if title in step.title), None)
+
+    def sql(self, title: str, caption: str, *, opened: bool = False, first: bool = False) -> list[Part]:
+        """That step's SQL, if there is one. Long SQL stays folded."""
+        step = self.step(title, first=first)
+        return [sql_of(step, caption, opened=opened and len(step.sql) < _SHORT_SQL)] if step else []
 
     def drawn(self, *kinds: str) -> Iterator[Part]:
         """Those of the pictures that the model has and that can be drawn here."""

@@ -2,35 +2,26 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import Subject
 from sqlmine.algorithms.rule import Condition
-from sqlmine.display.page import LeftOut, Part, number
+from sqlmine.display.numerals import number, written
+from sqlmine.display.parts import Equation, LeftOut, Part, Table
 from sqlmine.query.functions import Vector
-from sqlmine.query.steps import Step
 from sqlmine.query.workspace import Record
 
+Counts = Sequence[float]
+
 MOST_CLASSES = 10
-_MOST_LISTED_ROWS, _SHORT_SQL = 16, 1_400
-
-
-def grid(names: Sequence[str], rows: Iterable[Sequence[str | float]]) -> pa.Table:
-    cells = [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
-    return pa.table([pa.array([row[at] for row in cells], pa.string()) for at in range(len(names))], names=list(names))
-
-
-def added(terms: Iterable[float]) -> str:
-    return " + ".join(map(number, terms)).replace("+ −", "− ")
-
-
-def factor(value: float) -> str:
-    return f"({number(value)})" if value < 0 else number(value)
+_MOST_CLASS_COLUMNS = 5
+_MOST_LISTED_ROWS = 16
 
 
 def all_of(tests: Sequence[Condition], most_levels: int = 8) -> str:
@@ -59,16 +50,71 @@ def other_classes(classes: Sequence[str]) -> Iterator[Part]:
 
 
 def squared_shares(counts: Sequence[float]) -> list[str]:
-    return [f"({number(n)}/{number(sum(counts))})²" for n in counts if n]
-
-
-def first_sql(steps: Sequence[Step], title: str, caption: str, *, opened: bool = False) -> Iterator[Part]:
-    """The SQL of the first step whose title has these words, if one has. Long SQL stays folded."""
-    for step in [step for step in steps if title in step.title][:1]:
-        yield sql_of(step, caption, opened=opened and len(step.sql) < _SHORT_SQL)
+    return [f"({share(n, sum(counts))})²" for n in counts if n > 0]
 
 
 def countable_rows(subject: Subject) -> list[Record]:
     """The named rows, if they are few enough to go through by hand and each counts once."""
-    weighted = subject.options.get("sample_weight") or subject.options.get("class_weight")
-    return [] if weighted or subject.schema.composites or subject.rows > _MOST_LISTED_ROWS else subject.named_rows
+    is_countable = subject.rows <= _MOST_LISTED_ROWS and not (subject.is_weighted or subject.schema.composites)
+    return subject.named_rows if is_countable else []
+
+
+def amount(weight: float) -> str:
+    return text.amount(weight) if weight >= 0.5 or weight < 1e-9 else f"{weight:.3g}"
+
+
+def share(part: float, whole: float) -> str:
+    return f"{amount(part)}/{amount(whole)}"
+
+
+def joined(words: Sequence[str], most: int = 8) -> str:
+    if len(words) > most:
+        return f"{', '.join(words[:most])} and {len(words) - most:,} more"
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def grouped(records: Iterable[Record], key: str) -> dict[Any, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record[key]].append(record)
+    return dict(groups)
+
+
+class ClassColumns:
+    """The classes that a node has: a column each or, if they are many, one for all."""
+
+    def __init__(self, classes: Sequence[str], counts: Counts) -> None:
+        self._present = {at: text.shown(label) for at, label in enumerate(classes) if counts[at] > 0}
+        self._are_few = len(self._present) <= _MOST_CLASS_COLUMNS
+        self.names = list(self._present.values()) if self._are_few else ["classes"]
+
+    def cells(self, counts: Counts) -> list[str]:
+        return [amount(counts[at]) for at in self._present] if self._are_few else [self.words(counts)]
+
+    def words(self, counts: Counts) -> str:
+        of = "of class " * any(not label[0].isalpha() for label in self._present.values())
+        return joined(
+            [f"{amount(counts[at])} {of}{label}" for at, label in self._present.items() if counts[at] > 0], 12
+        )
+
+
+def sigmoid(classes: Sequence[str], log_odds: float, shares: Sequence[float]) -> Iterator[Part]:
+    first, second = (f"P({text.shown(label)})" for label in classes)
+    yield "The sigmoid, 1 / (1 + exp(−log-odds)), turns the log-odds into a probability."
+    yield Equation(second, f"1 / (1 + exp({written(-log_odds)}))", number(shares[1]))
+    yield Equation(first, f"1 − {number(shares[1])}", written(shares[0]))
+
+
+def softmax(classes: Sequence[str], scores: Sequence[float], shares: Sequence[float]) -> Iterator[Part]:
+    powers = [math.exp(score - max(scores)) for score in scores]
+    total = number(sum(powers))
+    yield (
+        "The softmax turns the scores into probabilities: each class gets its share of the sum of exp(score). "
+        "Subtracting the largest score first keeps the numbers small, and changes no share."
+    )
+    rows = [
+        [label, written(score), number(power), f"{number(power)} / {total} = {number(p)}"]
+        for label, score, power, p in zip(classes, scores, powers, shares, strict=True)
+    ]
+    heads = ["class", "score", "exp(score − largest)", "probability"]
+    yield Table(heads, [*rows, ["sum", "", total, ""]], answers=(1, 2, 3), most=len(rows) + 1)

@@ -48,7 +48,7 @@ def importance(table: pa.Table) -> Picture:
     return Picture.of_figure(f"What the model relies on{cut}", figure)
 
 
-def history(curves: Mapping[str, Sequence[float]], step: str = "iteration", kept: int | None = None) -> Picture:
+def history(curves: Mapping[str, Sequence[float]], step: str, kept: int | None = None) -> Picture:
     """If the model is that of an earlier step than the last, a line marks the one that was `kept`."""
     from matplotlib.ticker import MaxNLocator
 
@@ -65,7 +65,7 @@ def history(curves: Mapping[str, Sequence[float]], step: str = "iteration", kept
             )
         if kept is not None and kept < max(map(len, curves.values())):
             axes.axvline(kept, color=colour(7), linestyle="dashed", label=f"the last {step} that is kept")
-        axes.set(xlabel="generation" if measure == "fitness" else step, ylabel=measure)
+        axes.set(xlabel=step, ylabel=measure)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if len(curves) > 1:
             axes.legend()

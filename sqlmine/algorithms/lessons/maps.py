@@ -54,12 +54,12 @@ class Axis:
 
 
 def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature, Feature]:
-    """Those named, or the two that matter most, numbers first."""
+    """Those named, or the two that matter most, numbers first. Of those, one with only two values comes last."""
     features = subject.plain_features
     if names is None:
         importance = subject.scoring.classifier.importance(subject.fitted)
         pairs = [pair for pair in zip(subject.schema.features, importance, strict=False) if pair[0] in features]
-        ranked = sorted(pairs, key=lambda pair: (not (pair[0].numeric and pair[1]), -pair[1]))
+        ranked = sorted(pairs, key=lambda p: (_is_flag(subject, p[0]) if p[0].numeric and p[1] else 2, -p[1]))
         names = [feature.name for feature, _ in ranked[:2]]
     by_name = {feature.name.lower(): feature for feature in features}
     others = {feature.name.lower() for feature in (*subject.schema.features, *subject.schema.composites)}
@@ -75,6 +75,11 @@ def two_features(subject: Subject, names: Sequence[str] | None) -> tuple[Feature
     if len({name.lower() for name in names}) != 2:
         raise SqlmineError("This picture needs two different features.")
     return by_name[names[0].lower()], by_name[names[1].lower()]
+
+
+def _is_flag(subject: Subject, feature: Feature) -> bool:
+    values = {row[feature.input_name] for row in subject.rows_to_draw} - {None}
+    return len(values) <= 2 if values else (feature.low, feature.high) == (0, 1)
 
 
 def scatter(axes: Any, subject: Subject, sides: Sequence[Axis], rows: Sequence[Record], **style: Any) -> Any:
@@ -112,30 +117,31 @@ def _side_by_side(cells: Any) -> Any:
 
 def name_rows(axes: Any, places: Any, rows: Sequence[Record]) -> None:
     """Writes a small table's names beside its rows, wherever there is room. The rest must have been drawn."""
-    from matplotlib.transforms import Bbox
-
     names: dict[tuple[float, ...], list[str]] = defaultdict(list)
     for place, row in zip(places, rows if len(rows) <= MOST_NAMED else (), strict=False):
         if "name" in row and np.isfinite(place).all():
             names[tuple(place)].append(short(row["name"], 14))
-    if not names:
+    notes = [(short(", ".join(own), 24), place, [(0, 7), (8, 0), (-8, 0), (0, -8)]) for place, own in names.items()]
+    write_beside(axes, notes, list(names), 8)
+
+
+def write_beside(axes: Any, notes: Sequence[tuple[str, Any, Sequence[Any]]], spots: Any, size: int) -> None:
+    """A note has its text, its place and some offsets. It takes the first that covers no spot and no other note."""
+    from matplotlib.transforms import Bbox
+
+    if not notes:
         return
     axes.figure.draw_without_rendering()
-    taken, frame = [Bbox([dot - 5, dot + 5]) for dot in axes.transData.transform(list(names))], axes.bbox.padded(4)
-    spots = ((0, 7, "center", "bottom"), (8, 0, "left", "center"), (-8, 0, "right", "center"), (0, -8, "center", "top"))
-    for place, own in names.items():
-        for x, y, ha, va in spots:
-            style = {"textcoords": "offset points", "ha": ha, "va": va, "fontsize": 8, "in_layout": False}
-            written = axes.annotate(short(", ".join(own), 24), place, (x, y), **style)
-            box = written.get_window_extent()
-            if not box.count_overlaps(taken) and frame.count_contains(box.corners()) == 4:
+    taken = [Bbox([spot - 5, spot + 5]) for spot in axes.transData.transform(spots) if np.isfinite(spot).all()]
+    for words, place, offsets in notes:
+        for x, y in offsets if np.isfinite(place).all() else ():
+            sides = {"ha": ("center", "left", "right")[np.sign(x)], "va": ("center", "bottom", "top")[np.sign(y)]}
+            note = axes.annotate(words, place, (x, y), textcoords="offset points", size=size, in_layout=False, **sides)
+            box = note.get_window_extent()
+            if not box.count_overlaps(taken) and axes.bbox.padded(4).count_contains(box.corners()) == 4:
                 taken.append(box)
                 break
-            written.remove()
-
-
-def rows_to_draw(subject: Subject) -> list[Record]:
-    return subject.named_rows or subject.sample()
+            note.remove()
 
 
 def is_telling(subject: Subject) -> bool:
@@ -155,7 +161,7 @@ def held(subject: Subject, sides: Sequence[Feature], row: Row) -> str:
 def regions(subject: Subject, names: Sequence[str] | None) -> Picture:
     from matplotlib.colors import ListedColormap
 
-    features, rows, classes = two_features(subject, names), rows_to_draw(subject), subject.schema.classes
+    features, rows, classes = two_features(subject, names), subject.rows_to_draw, subject.schema.classes
     across, up = (Axis(feature, [row[feature.input_name] for row in rows]) for feature in features)
     found, middle = np.zeros((len(up.grid), len(across.grid))), subject.middling(rows)
     for point in subject.on_grid(middle, (across.feature, across.grid), (up.feature, up.grid)):

@@ -11,7 +11,7 @@ from itertools import accumulate
 import pyarrow as pa
 
 from sqlmine.algorithms import text
-from sqlmine.display.page import Heading, LeftOut, Part, Shown, Sql, Verbatim
+from sqlmine.display.parts import Heading, LeftOut, Part, Sql, Table, Verbatim
 from sqlmine.query.steps import Step
 
 _MOST_STEPS, _MOST_CHARACTERS = 48, 100_000
@@ -29,7 +29,7 @@ def statements(steps: Sequence[Step]) -> Iterator[Part]:
             yield from opening_comment(step)
         yield sql_of(step)
         if step.result is not None:
-            yield Shown(readable(step.result), winners(step.result), step.rows, 12 if (step.rows or 0) > 60 else 60)
+            yield Table.of(readable(step.result), winners(step.result), step.rows, 12 if (step.rows or 0) > 60 else 60)
         elif step.rows is not None:
             purpose = ", for the next steps to read" * step.sql.startswith("CREATE")
             yield f"It gives {text.counted(step.rows, 'row')}{purpose}."

@@ -64,6 +64,10 @@ class Subject:
         """The numbers and categories that a row gives, which a picture can take as its sides."""
         return [feature for feature in self.schema.features if not feature.summary_of]
 
+    @property
+    def is_weighted(self) -> bool:
+        return any(map(self.options.get, ("sample_weight", "class_weight")))
+
     def fetch(self, query: Fragment) -> pa.Table:
         return self.engine.fetch(render(query, self.engine.dialect))
 
@@ -91,10 +95,11 @@ class Subject:
             return q.all_of(usable, q.gt(read(Feature(weight.name, weight.kind, True), weight), q.integer(0)))
         return usable
 
-    def sample(self) -> list[Record]:
-        """Some labelled rows, as their inputs and `label`. There are none if the source is gone."""
-        if self.source is None:
-            return []
+    @cached_property
+    def rows_to_draw(self) -> list[Record]:
+        """The named rows or else a sample, as their inputs and `label`. There are none if the source is gone."""
+        if self.source is None or self.named_rows:
+            return self.named_rows
         with self.open(self.source) as opened:
             rows = subquery(select(self._labelled(opened), opened.relation, self._is_usable(opened)), "labelled")
             order = hashed(0, *(feature.input for feature in self.schema.inputs))
@@ -190,6 +195,16 @@ class Subject:
     def values(self, row: Row, results: Mapping[str, Expr]) -> Record:
         found: Record = self.fetch(self.query(row, results)).to_pylist()[0]
         return found
+
+    def scored(self, rows: Sequence[Row], results: Sequence[Expr]) -> list[list[Any]]:
+        """`results` for each of these rows, which have no composites."""
+        features = {f"given_{at}": feature for at, feature in enumerate(self.plain_features)}
+        types = {"place": "INTEGER"} | {name: feature.value_type for name, feature in features.items()}
+        listed = q.rows(types, [[at, *(row[f.input_name] for f in features.values())] for at, row in enumerate(rows)])
+        inputs = {feature.input_name: q.internal(name) for name, feature in features.items()}
+        named = {f"value_{at}": value for at, value in enumerate(results)}
+        found = self.fetch(self.scoring.query(subquery(listed, "listed"), inputs, ["place"], named))
+        return list(map(list, rows_of(found.sort_by("place").select(list(named)))))
 
     def summaries(self, row: Row) -> Row:
         """The inputs of the features that are computed from the row's composites."""

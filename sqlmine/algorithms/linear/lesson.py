@@ -12,10 +12,11 @@ from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Pictures
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
 from sqlmine.algorithms.linear import pictures
-from sqlmine.algorithms.linear.arithmetic import Term, added, largest, table, weighted_sum, written
+from sqlmine.algorithms.linear.arithmetic import Term, largest, weighted_sum
 from sqlmine.algorithms.linear.linear import LinearModel
 from sqlmine.algorithms.linear.vector_lesson import VectorLesson
-from sqlmine.display.page import Answer, Card, Equation, LeftOut, Part, Shown, Verbatim
+from sqlmine.display.numerals import added, written
+from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
 from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -62,9 +63,7 @@ class LinearLesson(VectorLesson):
             parts += self._one_gradient(result[1][1].as_py(), errors) if len(rows) > 1 else []
             heads = ["weight of", *(f"gradient for {one}" for one in self.outputs)]
             count = step.rows and step.rows // len(self.outputs)
-            parts.append(
-                Shown(table(heads[: _MOST_CLASSES + 1], rows), answers=range(1, len(heads)), rows=count, most=14)
-            )
+            parts.append(Table(heads[: _MOST_CLASSES + 1], rows, answers=range(1, len(heads)), count=count, most=14))
             parts += [LeftOut("the gradients for the other classes")] * (len(self.outputs) > _MOST_CLASSES)
         parts += self.sql("Each row's margin", "The SQL for each row's loss and error")
         parts += self.sql(GRADIENT, "The SQL for the gradient", opened=True)
@@ -91,7 +90,7 @@ class LinearLesson(VectorLesson):
     def newton_rounds(self, start: float | None) -> Card:
         measure = "Each round improves the weights. The loss here is what is minimised, divided by C and by the rows."
         settled = "a further step promised next to nothing. The loss has one lowest point, and the weights are near it."
-        return self.rounds("round", measure, settled, start)
+        return self.rounds(measure, settled, start)
 
     def weights(self) -> Iterator[Part]:
         slope, model = self.platt[0], self.linear
@@ -106,7 +105,7 @@ class LinearLesson(VectorLesson):
         if len(rows) > _MOST_WEIGHTS:
             order = np.argsort(-abs(found[1:]).max(axis=1), kind="stable")
             rows, caption = [rows[0], *(rows[at + 1] for at in order)], "The largest weights first"
-        yield Shown(table(heads, rows), most=_MOST_WEIGHTS, caption=caption)
+        yield Table(heads, rows, most=_MOST_WEIGHTS, caption=caption)
         if len(self.outputs) > _MOST_CLASSES:
             yield LeftOut(f"the weights for the other {len(self.outputs) - _MOST_CLASSES} classes")
         yield from self.drawn("weights")

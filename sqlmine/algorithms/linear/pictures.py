@@ -8,9 +8,8 @@ import numpy as np
 
 from sqlmine.algorithms.lessons import maps
 from sqlmine.algorithms.lessons.charts import class_legend
-from sqlmine.algorithms.linear.arithmetic import written
 from sqlmine.algorithms.linear.linear import LinearModel
-from sqlmine.display.page import number
+from sqlmine.display.numerals import number, written
 from sqlmine.display.picture import Picture, new_figure, short
 from sqlmine.features.schema import Schema
 from sqlmine.query.functions import Vector

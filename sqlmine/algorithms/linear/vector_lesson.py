@@ -8,20 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.algorithms import text
-from sqlmine.algorithms.lessons import maps
 from sqlmine.algorithms.lessons.base import Lesson
-from sqlmine.algorithms.lessons.statements import sql_of
+from sqlmine.algorithms.lessons.board import sigmoid, softmax
 from sqlmine.algorithms.lessons.subject import Row
-from sqlmine.algorithms.linear.arithmetic import MOST_TERMS, added, sigmoid, softmax, table, written
+from sqlmine.algorithms.linear.arithmetic import MOST_TERMS
 from sqlmine.algorithms.linear.design import Design, slots_of
 from sqlmine.algorithms.linear.linear import outputs_of
-from sqlmine.display.page import Beside, Card, Equation, LeftOut, Part, Shown, number
+from sqlmine.display.numerals import added, number, plain, written
+from sqlmine.display.parts import Beside, Card, Equation, LeftOut, Part, Table
 from sqlmine.features.schema import Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
-from sqlmine.query.steps import Step
-from sqlmine.query.templates import subquery
 from sqlmine.query.workspace import Record
 
 MOST_ROWS = 16
@@ -35,6 +33,8 @@ _COMPOSITES = {
 
 
 class VectorLesson(Lesson):
+    has_formulas = True
+
     @cached_property
     def design(self) -> Design:
         return Design(self.schema.features, **self.fitted.params["design"])
@@ -48,13 +48,6 @@ class VectorLesson(Lesson):
     def margins(self) -> list[Expr]:
         return list(map(q.col, outputs_of(self.schema, "margin")))
 
-    def step(self, title: str) -> Step | None:
-        return next((step for step in reversed(self.steps) if step.title.startswith(title)), None)
-
-    def sql(self, title: str, caption: str, *, opened: bool = False) -> list[Part]:
-        step = self.step(title)
-        return [sql_of(step, caption, opened=opened and step.sql.count("\n") < 16)] if step else []
-
     def computed(self, row: Row, *groups: Sequence[Expr]) -> list[Vector]:
         """What the scoring query gives for each group of expressions."""
         results = {f"value_{g}_{at}": value for g, group in enumerate(groups) for at, value in enumerate(group)}
@@ -64,19 +57,13 @@ class VectorLesson(Lesson):
     @cached_property
     def rows(self) -> list[Record]:
         """A small table or a sample, each row with the `axes` and `margins` that the scoring query gives it."""
-        subject, features = self.subject, self.subject.plain_features
-        if self.schema.composites or not (rows := maps.rows_to_draw(subject)):
+        if self.schema.composites or not (rows := self.subject.rows_to_draw):
             return []
-        types = {"place": "INTEGER"} | {f"given_{at}": feature.value_type for at, feature in enumerate(features)}
-        listed = q.rows(types, [[at, *(row[f.input_name] for f in features)] for at, row in enumerate(rows)])
-        inputs = {feature.input_name: q.internal(f"given_{at}") for at, feature in enumerate(features)}
-        results = {f"value_{at}": value for at, value in enumerate([*self.design.axes, *self.margins])}
-        scored = subject.fetch(subject.scoring.query(subquery(listed, "listed"), inputs, ["place"], results))
-        found = np.column_stack([column.to_numpy() for column in scored.sort_by("place").select(list(results))])
-        return [
-            row | {"axes": own[: len(features)], "margins": own[len(features) :]}
-            for row, own in zip(rows, found.astype(float), strict=True)
-        ]
+        found, width = (
+            np.array(self.subject.scored(rows, [*self.design.axes, *self.margins]), float),
+            len(self.design.axes),
+        )
+        return [row | {"axes": own[:width], "margins": own[width:]} for row, own in zip(rows, found, strict=True)]
 
     @property
     def few_rows(self) -> list[Record]:
@@ -93,7 +80,7 @@ class VectorLesson(Lesson):
     def encoding(self) -> Card:
         design, parts = self.design, list[Part]()
         moments = zip(design.features, design.means, design.scales or [1.0] * len(design.means), strict=True)
-        numbers = [[f.name, _exact(mean), _exact(scale)] for f, mean, scale in moments if f.numeric]
+        numbers = [[f.name, plain(mean, 12), plain(scale, 12)] for f, mean, scale in moments if f.numeric]
         if numbers:
             parts += [
                 "A number is standardised, so that its unit does not matter: input = (value − mean) / deviation. "
@@ -101,14 +88,14 @@ class VectorLesson(Lesson):
                 if design.scales
                 else "With scale=False a number is its own input, and a missing one takes the mean. Training still "
                 "works in standard deviations from the mean, and converts its weights at the end.",
-                Shown(table(["column", "mean", "deviation"][: 3 if design.scales else 2], numbers)),
+                Table(["column", "mean", "deviation"][: 3 if design.scales else 2], numbers),
             ]
         if categories := [feature for feature in design.features if not feature.numeric]:
             slots = [["missing" if level is None else level for level in slots_of(f)] for f in categories]
             rows = [[f.name, text.listed(own)[1:-1]] for f, own in zip(categories, slots, strict=True)]
             parts += [
                 "A categorical column gets an input per value: 1 for the row's own, and 0 for the others (one-hot).",
-                Shown(table(["column", "an input for each of"], rows)),
+                Table(["column", "an input for each of"], rows),
             ]
         parts += [f"{one.name} gets {_COMPOSITES[one.shape]}." for one in self.schema.unsummarised]
         if (few := self.few_rows) and design.width <= MOST_TERMS:
@@ -118,19 +105,19 @@ class VectorLesson(Lesson):
                 for own in [dict(self.active(row["axes"]))]
             ]
             heads = ["row", *design.names(), self.schema.target.column]
-            parts.append(Shown(table(heads, cells), answers=range(1, design.width + 1), caption="The rows as inputs"))
+            parts.append(Table(heads, cells, answers=range(1, design.width + 1), caption="The rows as inputs"))
         return Card("Columns become numbers", [*parts, *self.sql("Turn each row", "The SQL that makes the inputs")])
 
-    def rounds(self, noun: str, measure: str, settled: str, start: float | None = None) -> Card:
+    def rounds(self, measure: str, settled: str, start: float | None = None) -> Card:
         """`start` is the loss before the first round."""
         curves = self.subject.scoring.classifier.history(self.fitted)
-        count = len(curves["loss"])
+        count, noun = len(curves["loss"]), self.iteration
         picked = sorted({*range(min(count, 3)), *np.linspace(0, count - 1, min(count, _MOST_ROUNDS - 2)).astype(int)})
         picked = list(range(count)) if count <= _MOST_ROUNDS else picked
         rows = [["0", number(start, 5)]] if start else []
         rows += [[str(at + 1), *(number(curve[at], 5) for curve in curves.values())] for at in picked]
         heads = [noun, *(name.replace("held_out_", "held-out ") for name in curves)]
-        left = Shown(table(heads, rows))
+        left = Table(heads, rows)
         measure += f" The table has {len(picked)} of the {count:,} {noun}s." * (len(picked) < count)
         why = "that is the limit, max_iter. The loss had not settled yet." if self.is_cut_short else settled
         drawn = list(self.drawn("history")) if count > _MOST_ROUNDS else []
@@ -154,8 +141,8 @@ class VectorLesson(Lesson):
             name = feature.name + " (missing, so the mean)" * (value is None)
             if feature.clamped and value is not None and not feature.low <= value <= feature.high:
                 name, value = f"{name} (kept within the range of training)", np.clip(value, feature.low, feature.high)
-            difference = added([_exact(design.means[at] if value is None else value), _exact(-design.means[at])])
-            working = f"({difference}) / {_exact(design.scales[at])}" if design.scales else ""
+            difference = added([plain(design.means[at] if value is None else value, 12), plain(-design.means[at], 12)])
+            working = f"({difference}) / {plain(design.scales[at], 12)}" if design.scales else ""
             yield Equation(name, working, written(axis))
         if len(design.features) > 2 * MOST_TERMS:
             yield LeftOut(f"the other {text.counted(len(design.features) - 2 * MOST_TERMS, 'column')}")
@@ -179,7 +166,3 @@ class VectorLesson(Lesson):
     @property
     def is_cut_short(self) -> bool:
         return any("max_iter" in notice for notice in self.subject.notices)
-
-
-def _exact(value: float) -> str:
-    return f"{value + 0.0:.12g}".replace("-", "−")

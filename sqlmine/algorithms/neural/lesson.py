@@ -9,20 +9,12 @@ import numpy as np
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Pictures
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.algorithms.linear.arithmetic import (
-    MOST_TERMS,
-    Term,
-    added,
-    largest,
-    table,
-    together,
-    weighted_sum,
-    written,
-)
+from sqlmine.algorithms.linear.arithmetic import MOST_TERMS, Term, largest, together, weighted_sum
 from sqlmine.algorithms.linear.vector_lesson import VectorLesson
 from sqlmine.algorithms.neural.neural_net import layers_of, units_of
 from sqlmine.algorithms.neural.pictures import network, unit_name
-from sqlmine.display.page import Card, Equation, Folded, Part, Shown, Verbatim
+from sqlmine.display.numerals import added, written
+from sqlmine.display.parts import Card, Equation, Folded, Part, Table, Verbatim
 from sqlmine.display.picture import short
 from sqlmine.query.functions import Vector
 
@@ -34,6 +26,8 @@ Values = list[tuple[int, str, float]]
 
 
 class NetworkLesson(VectorLesson):
+    iteration = "epoch"
+
     def learning(self) -> Iterator[Part]:
         layers, one = layers_of(self.fitted), len(self.outputs) == 1
         hidden = " and then ".join(text.counted(len(biases), "hidden unit") for _, biases in layers[:-1])
@@ -70,7 +64,7 @@ class NetworkLesson(VectorLesson):
             f"the {'held-out ' * holds_out}loss had stopped falling, even with smaller steps. "
             "The weights of the best epoch are kept."
         )
-        yield self.rounds("epoch", measure, settled)
+        yield self.rounds(measure, settled)
 
     def model(self) -> Iterator[Part]:
         yield "The model is its weights and biases."
@@ -118,12 +112,12 @@ def _layer(below: Values, above: Values, weights: Vector, biases: Vector, chosen
     if len(chosen) < len(above):
         yield f"These are the {len(chosen)} of the {len(above)} units that pass on most for this row."
     heads = ["", *(above[unit][1] for unit in chosen)]
-    yield Shown(table(heads, rows), caption="The weights", most=2 * MOST_TERMS + 1)
+    yield Table(heads, rows, caption="The weights", most=2 * MOST_TERMS + 1)
     for unit in chosen:
         working = added([written(biases[unit]), *(term.working for term in largest(terms[unit]))])
         yield Equation(above[unit][1], f"max(0, {working}) = max(0, {written(sums[unit])})", written(above[unit][2]))
     if len(below) > MOST_TERMS:
         yield "In each sum the largest products are written out, and the last number stands for all the others."
     if others := [[name, written(sums[at]), written(value)] for at, name, value in above if at not in chosen]:
-        listed = Shown(table(["", "sum", "activation"], others), most=_MOST_LISTED)
+        listed = Table(["", "sum", "activation"], others, most=_MOST_LISTED)
         yield Folded(f"The other {len(others)} units", [listed])

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from sqlmine.algorithms.linear.arithmetic import written
 from sqlmine.algorithms.linear.pictures import NEGATIVE, POSITIVE
+from sqlmine.display.numerals import written
 from sqlmine.display.picture import Picture, new_figure, short
 from sqlmine.query.functions import Vector
 

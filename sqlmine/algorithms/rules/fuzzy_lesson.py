@@ -12,13 +12,14 @@ import numpy as np
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
-from sqlmine.algorithms.lessons.board import added, by_class, countable_rows, first_sql, grid
+from sqlmine.algorithms.lessons.board import by_class, countable_rows
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
 from sqlmine.algorithms.rules import fuzzy, pictures
 from sqlmine.algorithms.rules.fuzzy import FuzzyParams, shares_of, words_of
 from sqlmine.algorithms.rules.rows import seen
 from sqlmine.algorithms.rules.terms import Terms
-from sqlmine.display.page import Answer, Card, Equation, Heading, LeftOut, Part, Shown, number, plain
+from sqlmine.display.numerals import added, bracketed, number, plain
+from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
 from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
@@ -28,7 +29,7 @@ _MOST_RULES = 8
 
 
 def _difference(one: float, other: float) -> str:
-    return f"({plain(one, 10)} − {plain(other, 10, bracketed=True)})"
+    return f"({plain(one, 10)} − {bracketed(plain(other, 10))})"
 
 
 def _membership(terms: Terms, term: int, value: float) -> str:
@@ -60,11 +61,11 @@ class FuzzyLesson(Lesson[FuzzyParams]):
                 "percentiles from the 10th to the 90th."
             )
             lines = [[own.feature.name, own.meaning()] for own in numeric]
-            yield Shown(grid(["feature", "where its terms hold fully"], lines))
+            yield Table(["feature", "where its terms hold fully"], lines)
             yield from self.drawn("memberships")
         if any(not own.feature.numeric for own in self._terms):
             yield "A category is a term that holds fully or not at all."
-        yield from first_sql(self.steps, "Each row's membership", "The SQL that gives each row's memberships")
+        yield from self.sql("Each row's membership", "The SQL that gives each row's memberships", first=True)
         if parts := list(self._first_condition()):
             yield Card("The first condition", parts)
         yield Card("A rule's class and weight", list(self._weight()))
@@ -83,7 +84,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         ranked = sorted(gains, key=lambda at: -round(gains[at], 7))
         lines: list[list[str | float]] = [[self._terms[at].feature.name, gains[at]] for at in ranked]
         premise = self.fitted.params["rules"][0]["premise"]
-        table = Shown(grid(["feature", "gain"], lines), {0} if premise else (), most=12)
+        table = Table(["feature", "gain"], lines, {0} if premise else (), most=12)
         parts: list[Part] = [table]
         if len(gains) < len(self._terms) and found.num_rows == KEPT_ROWS:
             parts = [
@@ -108,10 +109,8 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         else:
             parts.append("No feature is worth its added rules, so the empty rule stays.")
         yield Answer("What does each feature gain?", parts, lines=6)
-        yield from first_sql(
-            self.steps, "Sum each class's membership", "The SQL that sums the memberships", opened=True
-        )
-        yield from first_sql(self.steps, "The gain of each", "The SQL that gives the gains")
+        yield from self.sql("Sum each class's membership", "The SQL that sums the memberships", opened=True, first=True)
+        yield from self.sql("The gain of each", "The SQL that gives the gains", first=True)
 
     def _gain(self, terms: Terms, counts: Vector, gain: float) -> Iterator[Part]:
         groups = [(terms.text(at), own) for at, own in enumerate(counts) if own.any()]
@@ -120,7 +119,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         lines: list[list[str | float]] = [
             [n, by_class(own, self.schema.classes), _information(own)] for n, own in groups
         ]
-        yield Shown(grid(["rows", "sum of memberships", "information"], lines))
+        yield Table(["rows", "sum of memberships", "information"], lines)
         price = number((whole - sum(parts) - gain) / (len(parts) - 1))
         working = f"{number(whole)} − ({added(parts)}) − {len(parts) - 1} × {price}"
         yield Equation(f"gain of {text.shown(terms.feature.name)}", working, number(gain))
@@ -141,9 +140,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         sums = [sum(line[2] for line in lines if line[1] == label) for label in classes]
         parts: list[Part] = []
         if np.allclose(sums, counts):  # the source may have changed
-            parts.append(
-                Shown(grid(["row", self.schema.target.column, "strength"], lines), caption="The rows that fire it")
-            )
+            parts.append(Table(["row", self.schema.target.column, "strength"], lines, caption="The rows that fire it"))
         best = fuzzy.label_of(self.fitted, rules[at])
         parts.append(f"The sums are {by_class(counts, classes, board.MOST_CLASSES)}, or {number(counts.sum())} in all.")
         working = f"{number(counts[best])} / {number(counts.sum())}"
@@ -155,14 +152,14 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         parts.append(Equation(f"share of {text.shown(classes[best])}", working, number(shares[best])))
         yield f"Take rule {at + 1}: IF {self._premise(at)}."
         yield Answer("What are its class and its weight?", parts, lines=4)
-        yield from first_sql(self.steps, "Weigh each rule", "The SQL that sums the strengths")
+        yield from self.sql("Weigh each rule", "The SQL that sums the strengths", first=True)
 
     def model(self) -> Iterator[Part]:
         lines: list[list[str | float]] = []
         for at, rule in enumerate(self.fitted.params["rules"]):
             label, shares = fuzzy.label_of(self.fitted, rule), shares_of(rule)
             lines.append([at + 1, self._premise(at), self.schema.classes[label], shares[label]])
-        yield Shown(grid(["rule", "IF", "THEN", "weight"], lines), most=48)
+        yield Table(["rule", "IF", "THEN", "weight"], lines, most=48)
         yield from self.drawn("regions")
 
     def _fired(self, row: Row) -> tuple[list[int], Vector, Vector]:
@@ -202,9 +199,7 @@ class FuzzyLesson(Lesson[FuzzyParams]):
         lines = [
             [str(at + 1), self._premise(at), by_class(own, classes)] for at, own in zip(fired, shares, strict=True)
         ]
-        yield Shown(
-            grid(["rule", "IF", "class shares"], lines), most=_MOST_RULES, caption="The rules that the row fires"
-        )
+        yield Table(["rule", "IF", "class shares"], lines, most=_MOST_RULES, caption="The rules that the row fires")
         yield "First, the degree to which each term holds for the row."
         yield Answer("Find the row's degree in each term.", parts, lines=4)
         yield "A rule fires as strongly as the product of its terms' degrees."

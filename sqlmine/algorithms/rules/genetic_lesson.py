@@ -10,13 +10,14 @@ import numpy as np
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
-from sqlmine.algorithms.lessons.board import all_of, by_class, first_sql, grid, squared_shares
+from sqlmine.algorithms.lessons.board import all_of, by_class, squared_shares
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
 from sqlmine.algorithms.rules import pictures
 from sqlmine.algorithms.rules.evolution import ELITE, LEAST_RISE, PATIENCE, Birth, Generation, Genome, Individual
 from sqlmine.algorithms.rules.genetic import RULE, GeneticParams, conditions_of, counts_of, shares_of
 from sqlmine.algorithms.rules.rows import seen
-from sqlmine.display.page import Answer, Card, Equation, Heading, LeftOut, Part, Shown, number
+from sqlmine.display.numerals import number
+from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
 from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
@@ -33,6 +34,7 @@ def _examples(bred: Generation) -> list[Birth]:
 
 class GeneticLesson(Lesson[GeneticParams]):
     replayed_pictures = ("generation",)
+    iteration = "generation"
 
     def learning(self) -> Iterator[Part]:
         if not (best := self.fitted.params["history"].get("best_fitness")):
@@ -52,8 +54,8 @@ class GeneticLesson(Lesson[GeneticParams]):
                 if best[1:]
                 else "There was only one generation, so nothing was bred."
             )
-        yield from first_sql(self.steps, "Apply each rule list", "The SQL that applies a whole generation to the rows")
-        yield from first_sql(self.steps, "Score a whole generation", "The SQL that gives their fitness", opened=True)
+        yield from self.sql("Apply each rule list", "The SQL that applies a whole generation to the rows", first=True)
+        yield from self.sql("Score a whole generation", "The SQL that gives their fitness", opened=True, first=True)
         yield Heading("When to stop", 3)
         why = (
             f"The last {PATIENCE} added less than {LEAST_RISE}, so the search stopped."
@@ -81,7 +83,7 @@ class GeneticLesson(Lesson[GeneticParams]):
             f"A gene costs {bred.penalty:g}/{bred.rows}, so that of two equally pure lists the shorter wins."
         )
         lines = [[rule, by_class(n, self.schema.classes) or "none"] for rule, n in zip(rules, one.counts, strict=True)]
-        yield Shown(grid(["rule", "rows that it decides"], lines), answers={1})
+        yield Table(["rule", "rows that it decides"], lines, answers={1})
         terms = []
         for rule, counts in zip(rules, one.counts, strict=True):
             if size := counts.sum():
@@ -148,8 +150,8 @@ class GeneticLesson(Lesson[GeneticParams]):
             for at, (words, counts, shares) in enumerate(rules, 1)
         ]
         yield "The fittest list is the model. Its rules are counted once more, on all the rows."
-        yield Shown(grid(["rule", "IF", "THEN", "rows that it decides"], lines))
-        yield from first_sql(self.steps, "of the fittest list", "The SQL that counts them")
+        yield Table(["rule", "IF", "THEN", "rows that it decides"], lines)
+        yield from self.sql("of the fittest list", "The SQL that counts them", first=True)
         yield from self.drawn("regions")
 
     def prediction(self, row: Row) -> Iterator[Part]:
@@ -166,7 +168,7 @@ class GeneticLesson(Lesson[GeneticParams]):
         counts = counts_of(self.fitted)
         priors, own = counts.sum(axis=0) / counts.sum(), counts[fired]
         yield "The row tries the rules in order, until it passes one."
-        yield Shown(grid(["rule", "IF", "does the row pass?"], lines), {tried.index(fired)}, answers={2})
+        yield Table(["rule", "IF", "does the row pass?"], lines, {tried.index(fired)}, answers={2})
         if len(tried) < len(rules):
             yield LeftOut(f"{len(rules) - len(tried):,} of the {len(rules):,} rules")
         decided = by_class(own, classes, board.MOST_CLASSES) or "no row"

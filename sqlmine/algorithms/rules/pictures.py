@@ -9,7 +9,7 @@ from typing import Any
 from sqlmine.algorithms.lessons.charts import MOST_PANELS, class_legend, panels
 from sqlmine.algorithms.rules.evolution import ELITE, Birth, Generation, Genome, Individual
 from sqlmine.algorithms.rules.terms import Terms
-from sqlmine.display.page import number
+from sqlmine.display.numerals import number
 from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.features.schema import Schema
 from sqlmine.query.functions import Vector

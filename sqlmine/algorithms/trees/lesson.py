@@ -11,21 +11,21 @@ from typing import cast
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
+from sqlmine.algorithms.lessons.board import ClassColumns, Counts, amount, joined, share
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
 from sqlmine.algorithms.rule import Condition, merged
 from sqlmine.algorithms.trees import pictures, printing
-from sqlmine.algorithms.trees.board import ClassColumns, Counts, amount, figure, joined, share, table
 from sqlmine.algorithms.trees.classifier import TreeClassifier, TreeParams
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.descent import Descent
 from sqlmine.algorithms.trees.grower import SMALL_TABLE, most_cards
 from sqlmine.algorithms.trees.tree import Missing, Node
-from sqlmine.display.page import Answer, Card, Equation, Folded, Heading, LeftOut, Part, Verbatim
+from sqlmine.display.numerals import figure
+from sqlmine.display.parts import Answer, Card, Equation, Folded, Heading, LeftOut, Part, Table, Verbatim
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
-from sqlmine.query.templates import subquery
 from sqlmine.query.workspace import Record
 
 _MOST_RULES = 40
@@ -132,7 +132,7 @@ class TreeLesson(Lesson[TreeParams]):
             [row["name"], *(_value(row[feature.input_name]) for feature in self.features.values()), row["label"]]
             for row in rows
         ]
-        return Answer("Which rows are they?", [table(["row", *self.features, self.schema.target.column], cells)], 1)
+        return Answer("Which rows are they?", [Table(["row", *self.features, self.schema.target.column], cells)], 1)
 
     def _branches(self, node: Node, classes: ClassColumns) -> Iterator[Part]:
         names = {child: [row["name"] for row in self._grown_rows.get(child, [])] for child in node.children}
@@ -142,7 +142,7 @@ class TreeLesson(Lesson[TreeParams]):
             goal = f"node {child.number}" if child.number else "no rows"
             goal += "" if child.split else f", a leaf: {self._label(child if child.weight else node)}"
             rows.append([test.text(6), *classes.cells(child.counts), *[", ".join(names[child])] * fit, goal])
-        yield table(["branch", *classes.names, *["rows"] * fit, "leads to"], rows)
+        yield Table(["branch", *classes.names, *["rows"] * fit, "leads to"], rows)
         for child in node.children[:16] if longest > _LONGEST_LIST else ():
             if names[child]:
                 yield f"Node {child.number} gets {joined(names[child], _MOST_NAMES)}."
@@ -168,6 +168,9 @@ class TreeLesson(Lesson[TreeParams]):
             path.append((parent, self._tests(parent)[parent.children.index(node)]))
             node = parent
         return path[::-1]
+
+    def tested_above(self, node: Node) -> set[str | None]:
+        return {self.tested(above) for above, _ in self._path(self.grown, node)}
 
     def classes(self, node: Node) -> ClassColumns:
         return ClassColumns(self.schema.classes, node.counts)
@@ -242,18 +245,12 @@ class TreeLesson(Lesson[TreeParams]):
             rows = [] if self.schema.composites else self.subject.named_rows
         if not rows:
             return {}
-        features, (reached, nodes) = self.schema.features, self._reached(root)
-        types = {"place": "INTEGER"} | {f"value_{at}": feature.value_type for at, feature in enumerate(features)}
-        given = q.rows(types, [(at, *(row[f.input_name] for f in features)) for at, row in enumerate(rows)])
-        inputs: dict[str, Expr] = {f.input_name: q.internal(f"value_{at}") for at, f in enumerate(features)}
-        query = self.subject.scoring.query(subquery(given, "given"), inputs, ["place"], {"reached": reached})
+        reached, nodes = self._reached(root)
         found = defaultdict(list)
-        for place, at in sorted(zip(*self.subject.fetch(query).to_pydict().values(), strict=True)):
+        for row, (at,) in zip(rows, self.subject.scored(rows, [reached]), strict=True):
             for node in [*(above for above, _ in self._path(root, nodes[at])), nodes[at]]:
-                found[node].append(rows[place])
-        is_whole = not any(key in self.subject.options for key in ("sample_weight", "class_weight")) and all(
-            leaf.weight == round(leaf.weight) for leaf in root.leaves()
-        )
+                found[node].append(row)
+        is_whole = not self.subject.is_weighted and all(leaf.weight == round(leaf.weight) for leaf in root.leaves())
         for node, own in found.items():
             counts: Counts = [sum(row["label"] == label for row in own) for label in self.schema.classes]
             if any(
@@ -288,7 +285,7 @@ class TreeLesson(Lesson[TreeParams]):
             branch = test.text(4) + ", which also takes unseen values" * (is_odd and value is not None)
             goal = f"node {child.number}" if child.number else "an empty leaf"
             rows.append([f"node {node.number}", f"{feature.name} is {_value(value)}", branch, goal])
-        parts: list[Part] = [table(["at", "the row's value", "branch", "leads to"], rows, most=40)] * bool(rows)
+        parts: list[Part] = [Table(["at", "the row's value", "branch", "leads to"], rows, most=40)] * bool(rows)
         parts += self._arrival(end, [*path, end], [found[name] for name in shares])
         yield Answer("Which nodes does the row pass, and where does it end?", parts, lines=4)
 
@@ -307,10 +304,10 @@ class TreeLesson(Lesson[TreeParams]):
         yield f"Node {end.number} gives the answer. {self._contents(end)}"
         own = share(end.counts[at], end.weight)
         if len(path) > 1 and abs(apart := path[-2].probabilities[at] - end.probabilities[at]) > 1e-9 and end.smoothed:
-            added = (end.probabilities[at] * end.weight - end.counts[at]) / apart
+            extra = (end.probabilities[at] * end.weight - end.counts[at]) / apart
             above = figure(path[-2].probabilities[at], 4)
-            yield f"It is smoothed by {text.counted(added, 'row')} with the shares of node {path[-2].number}."
-            own = f"({amount(end.counts[at])} + {amount(added)} × {above}) / ({amount(end.weight)} + {amount(added)})"
+            yield f"It is smoothed by {text.counted(extra, 'row')} with the shares of node {path[-2].number}."
+            own = f"({amount(end.counts[at])} + {amount(extra)} × {above}) / ({amount(end.weight)} + {amount(extra)})"
         yield Equation(name, own, result)
 
     def pictures(self, row: RowChoice = None, features: Sequence[str] | None = None) -> Pictures:

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.lessons.board import Counts, amount, grouped, joined, share, squared_shares
 from sqlmine.algorithms.trees import lesson_pruning
-from sqlmine.algorithms.trees.board import Counts, amount, figure, fine, grouped, joined, share, table
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.printing import outcome
 from sqlmine.algorithms.trees.tree import Node, Split, midpoint
-from sqlmine.display.page import Answer, Beside, Equation, Heading, Part
+from sqlmine.display.numerals import figure, fine
+from sqlmine.display.parts import Answer, Beside, Equation, Heading, Part, Table
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
 
@@ -59,7 +60,7 @@ class GainLesson(TreeLesson):
             columns = self.columns(node, scores)
             rows = [[name, *(fine(values[name]) for values in columns.values())] for name in names]
             marked = [at for at, name in enumerate(names) if name == self.tested(node)]
-            summary = table(["attribute", *columns], rows, marked, given=1, most=12)
+            summary = Table(["attribute", *columns], rows, marked, answers=range(1, len(columns) + 1), most=12)
             yield summary if len(shown) >= len(scores) else Answer("What do the other attributes gain?", [summary])
         if idle := [name for name in self.features if scores and name not in scores and name not in shown]:
             yield Answer("Which attributes cannot split these rows?", [f"{joined(idle)} cannot split these rows."], 1)
@@ -169,7 +170,7 @@ class GainLesson(TreeLesson):
         if unknown := candidate.unknown:
             rows.append([_MISSING, amount(sum(unknown)), *classes.cells(unknown), ""])
         names = ["branch", "rows", *classes.names, self.impurity_name]
-        parts = [table(names, rows, given=1, most=_MOST_TERMS), *self.arithmetic(node, candidate)]
+        parts = [Table(names, rows, answers=range(1, len(names)), most=_MOST_TERMS), *self.arithmetic(node, candidate)]
         if len(candidate.cuts) > 1:
             parts = [*self._cuts(node, candidate), *parts]
         if candidate.cuts or not self.replayed:
@@ -194,7 +195,7 @@ class GainLesson(TreeLesson):
         caption = "The candidates" if is_all else f"The best {len(cuts)} of {tried:,} candidates"
         caption += f", as {' : '.join(classes.names)}" if classes.names[1:] else ""
         caption += ", where the value is known" * ("missing_side" not in cuts[0][0] and feature.has_missing)
-        yield table(["test", "passes", "fails", "gain"], rows, [cuts.index(candidate.cuts[0])], caption=caption)
+        yield Table(["test", "passes", "fails", "gain"], rows, [cuts.index(candidate.cuts[0])], caption=caption)
 
     def gain(self, branches: Sequence[tuple[str, Counts]]) -> tuple[str, float]:
         """The textbook's line, and what it comes to."""
@@ -308,7 +309,7 @@ class CARTLesson(GainLesson):
     impurity_name = "Gini"
 
     def written_impurity(self, counts: Counts) -> str:
-        shares = [f"({share(n, sum(counts))})²" for n in counts if n > 0]
+        shares = squared_shares(counts)
         return " − ".join(["1", *shares]) if len(shares) <= _MOST_TERMS else ""
 
     def weighing(self, node: Node) -> Iterator[Part]:

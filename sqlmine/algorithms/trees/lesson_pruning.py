@@ -7,12 +7,13 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.lessons.board import amount, joined
 from sqlmine.algorithms.lessons.statements import sql_of
-from sqlmine.algorithms.trees.board import amount, figure, fine, joined, table
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.pessimistic import Judgement
 from sqlmine.algorithms.trees.tree import Node
-from sqlmine.display.page import Answer, Card, Equation, LeftOut, Part, Verbatim
+from sqlmine.display.numerals import figure, fine
+from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
 
 _MOST_ROWS = 10
 
@@ -45,7 +46,7 @@ def pessimistic(lesson: TreeLesson) -> Iterator[Part]:
                 for one in top
             ]
             parts.append(
-                table(["node", "as a leaf", "subtree", "branch", "decision"], rows, caption="Estimated errors")
+                Table(["node", "as a leaf", "subtree", "branch", "decision"], rows, caption="Estimated errors")
             )
             if len(judged) > len(top):
                 parts.append(LeftOut(f"{text.counted(len(judged) - len(top), 'such comparison')} lower in the tree"))
@@ -65,7 +66,7 @@ def pessimistic(lesson: TreeLesson) -> Iterator[Part]:
                 "formula",
             ),
         ]
-    sql = [sql_of(step, step.title) for step in lesson.steps if "heaviest branch" in step.title][:1]
+    sql = [sql_of(step, step.title)] if (step := lesson.step("heaviest branch", first=True)) else []
     yield Card("Pruning", [*rule, Answer("Which subtrees are pruned?", parts, lines=8), *sql])
 
 
@@ -156,7 +157,7 @@ def _links(links: list[_Link], alpha: float) -> Iterator[Part]:
         for link in (links[at] for at in shown)
     ]
     if rows:
-        yield table(["node cut back", "alpha", "leaves left"], rows, caption="The weakest links")
+        yield Table(["node cut back", "alpha", "leaves left"], rows, caption="The weakest links")
     if len(shown) < len(links):
         yield LeftOut(f"{text.counted(len(links) - len(shown), 'link')} far from the alpha that is chosen")
 
@@ -187,6 +188,6 @@ def _choice(
         for leaves, place in shown
     ]
     marked = [row for row, (_, place) in enumerate(shown) if place == at]
-    yield table(["alpha", "leaves", "error", "charge", "loss"], rows, marked, caption="The best alpha for each size")
+    yield Table(["alpha", "leaves", "error", "charge", "loss"], rows, marked, caption="The best alpha for each size")
     if len(shown) < len(sizes):
         yield LeftOut(f"{text.counted(len(sizes) - len(shown), 'size')} far from the best")

@@ -6,12 +6,13 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sqlmine.algorithms import text
+from sqlmine.algorithms.lessons.board import Counts, amount, grouped, joined
 from sqlmine.algorithms.trees import lesson_pruning
-from sqlmine.algorithms.trees.board import Counts, amount, figure, from_log, grouped, joined, precise, table
 from sqlmine.algorithms.trees.discriminant import category_scores, superclasses
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.tree import Node
-from sqlmine.display.page import Answer, Beside, Equation, Heading, Part
+from sqlmine.display.numerals import bracketed, figure, from_log, plain, precise
+from sqlmine.display.parts import Answer, Beside, Equation, Heading, Part, Table
 from sqlmine.features.moments import Moments
 from sqlmine.query.workspace import Record
 
@@ -26,7 +27,8 @@ class SignificanceLesson(TreeLesson):
 
     def counted(self, node: Node, heading: str, groups: Sequence[tuple[str, Counts]]) -> Part:
         classes = self.classes(node)
-        return table([heading, *classes.names], [[name, *classes.cells(own)] for name, own in groups], given=1, most=12)
+        names, rows = [heading, *classes.names], [[name, *classes.cells(own)] for name, own in groups]
+        return Table(names, rows, answers=range(1, len(names)), most=12)
 
     def chi_square(self, groups: Sequence[Counts], test: Record) -> Iterator[Part]:
         totals = [sum(column) for column in zip(*groups, strict=True)]
@@ -81,7 +83,7 @@ class CHAIDLesson(SignificanceLesson):
                 for one, other, log_p, is_alike in merges
             ]
             parts.append(
-                table(["merge", "with", "p", "because"], rows, caption="The most alike pair merges first", most=12)
+                Table(["merge", "with", "p", "because"], rows, caption="The most alike pair merges first", most=12)
             )
         if len(groups) < len(start):
             parts.append(self.counted(node, "group", groups))
@@ -109,7 +111,7 @@ class CHAIDLesson(SignificanceLesson):
             ]
             for row in tests
         ]
-        return table(["attribute", "χ²", "df", "p", "ways", "adjusted p"], rows, marked, given=1)
+        return Table(["attribute", "χ²", "df", "p", "ways", "adjusted p"], rows, marked, answers=range(1, 6))
 
     def verdict(self, node: Node) -> Iterator[Part]:
         if not self.replayed and (winner := self.winner(node, self.tests(node))):
@@ -153,10 +155,10 @@ class QUESTLesson(SignificanceLesson):
             yield from self.chi_square([counts for _, counts in groups], test)
             return
         cells = [[row["label"], amount(row["n"]), precise(row["mean"]), precise(row["squares"])] for row in rows]
-        yield table(["class", "rows", "mean", "Σ(x − mean)²"], cells, given=1, most=12)
+        yield Table(["class", "rows", "mean", "Σ(x − mean)²"], cells, answers=range(1, 4), most=12)
         mean = sum(row["n"] * row["mean"] for row in rows) / sum(row["n"] for row in rows)
         between, within = sum(row["n"] * (row["mean"] - mean) ** 2 for row in rows), sum(row["squares"] for row in rows)
-        terms = [f"{amount(row['n'])} × {_factor(abs(row['mean'] - mean))}²" for row in rows]
+        terms = [f"{amount(row['n'])} × {plain(abs(row['mean'] - mean))}²" for row in rows]
         yield Equation("mean of all", "", precise(mean))
         yield Equation("Σ rows × (mean − mean of all)²", " + ".join(terms) * (len(terms) <= 12), precise(between))
         df, df_within, statistic = amount(test["df"]), amount(test["df_within"]), figure(test["statistic"])
@@ -166,7 +168,7 @@ class QUESTLesson(SignificanceLesson):
 
     def summary(self, tests: Sequence[Record], marked: Sequence[int]) -> Part:
         rows = [[row["attribute"], row["test"], figure(row["statistic"], 2), from_log(row["log_p"])] for row in tests]
-        return table(["attribute", "test", "F or χ²", "p"], rows, marked, given=2)
+        return Table(["attribute", "test", "F or χ²", "p"], rows, marked, answers=(2, 3))
 
     def verdict(self, node: Node) -> Iterator[Part]:
         tests, alpha, count = self.tests(node), self.subject.options["alpha"], len(self.features)
@@ -208,7 +210,7 @@ class QUESTLesson(SignificanceLesson):
                     [text.shown(value), figure(score)] for score, (value, _) in sorted(zip(scores, groups, strict=True))
                 ]
                 yield "Each category gets a number on the axis that best separates the classes (CRIMCOORD)."
-                yield table([name, "number"], cells)
+                yield Table([name, "number"], cells)
                 yield f"The discriminant cuts them at {figure(cut)}, or as near to that as leaves enough rows."
             return
         classes = [Moments(row["n"], row["mean"], row["squares"] / row["n"]) for row in rows]
@@ -228,18 +230,13 @@ class QUESTLesson(SignificanceLesson):
             [f"{letter}: {joined(own, 4)}", amount(n), precise(mean), precise(variance)]
             for letter, own, (n, mean, variance) in zip("AB", members, sides, strict=True)
         ]
-        yield table(["group", "rows n", "mean m", "variance v"], cells)
+        yield Table(["group", "rows n", "mean m", "variance v"], cells)
         yield from _crossing(wanted, span, *sides)
         if node.split.cuts and not math.isclose(node.split.cuts[0], wanted, rel_tol=1e-5, abs_tol=1e-6 * span):
             yield f"That leaves a side too small, so the cut moves to {text.exact(node.split.cuts[0])}."
 
     def pruning(self) -> Iterator[Part]:
         return lesson_pruning.cost_complexity(self)
-
-
-def _factor(value: float) -> str:
-    """Six digits, which a square or a difference of products needs."""
-    return f"({value:.6g})".replace("(-", "(−") if value < 0 else f"{value:.6g}"
 
 
 def _crossing(cut: float, span: float, one: tuple[float, ...], other: tuple[float, ...]) -> Iterator[Part]:
@@ -256,7 +253,7 @@ def _crossing(cut: float, span: float, one: tuple[float, ...], other: tuple[floa
             return
     if math.isclose(cut, (ma + mb) / 2, abs_tol=1e-9 * span):
         yield "The groups' normal curves give no crossing among the values, so the cut lies midway between the means."
-        yield Equation("cut", f"({_factor(ma)} + {_factor(mb)}) / 2", precise(cut), True)
+        yield Equation("cut", f"({plain(ma)} + {bracketed(plain(mb))}) / 2", precise(cut), True)
     else:
         yield "One group has no spread, so the cut lies just beside its value."
         yield Equation("cut", "", precise(cut), True)
