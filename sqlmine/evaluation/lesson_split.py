@@ -82,6 +82,19 @@ def _size(split: Split, *parts: int) -> int:
     return sum(sum(split.parts.get(part, {}).values()) for part in parts)
 
 
+def _order(split: Split) -> list[int]:
+    """The folds' places. Leave-one-out takes its rows in any order, and is easiest to read in the table's."""
+    places = list(range(len(split.folds)))
+    if split.splitting.method != "loo" or split.placed is None or len(places) > MOST_PLACED_FOLDS:
+        return places
+    first = {row["part"]: row["row_place"] for row in reversed(split.placed.to_pylist())}
+    return sorted(places, key=lambda at: first[split.folds[at].tested])
+
+
+def _folds(split: Split) -> list[Fold]:
+    return [split.folds[at] for at in _order(split)]
+
+
 def layout(report: Report, split: Split) -> Iterator[Part]:
     if split.placed is None:
         yield "The table is too large to show row by row. Each band is all its rows, sorted into their parts."
@@ -103,7 +116,7 @@ def layout(report: Report, split: Split) -> Iterator[Part]:
 
 def _grid(report: Report, split: Split, placed: Sequence[Record]) -> Iterator[Part]:
     drawn, noun = split.splitting.method == "bootstrap", _noun(split)
-    folds = split.folds[: _MOST_MARKED if drawn else MOST_PLACED_FOLDS]
+    folds = _folds(split)[: _MOST_MARKED if drawn else MOST_PLACED_FOLDS]
     marked = len(folds) <= _MOST_MARKED
 
     def tile(fold: Fold, parts: dict[int, Record]) -> Tile:
@@ -154,7 +167,7 @@ def _later(split: Split, shown: int) -> Iterator[Part]:
 def bands(split: Split) -> Iterator[Part]:
     """A band for each fold, to scale."""
     drawn, rows = split.splitting.method == "bootstrap", []
-    for at, fold in enumerate(split.folds[:_MOST_LISTED], 1):
+    for at, fold in enumerate(_folds(split)[:_MOST_LISTED], 1):
         held = _size(split, fold.tested)
         before = split.rows - held if drawn else _size(split, *range(fold.first, fold.tested))
         after = _size(split, *range(fold.tested + 1, fold.last + 1))
@@ -179,7 +192,7 @@ def predictions(report: Report) -> list[Record]:
     for name, own in _by_row(split.placed.to_pylist()):
         for row in own:
             tested[row["part"]].append(row | {"name": name})
-    folds = enumerate(split.folds[:MOST_PLACED_FOLDS], 1)
+    folds = enumerate(_folds(split)[:MOST_PLACED_FOLDS], 1)
     return [row | {"fold": at} for at, fold in folds for row in tested[fold.tested]]
 
 
@@ -187,12 +200,12 @@ def results(report: Report, split: Split, predicted: Sequence[Record], *, asked:
     if predicted:
         yield from _predictions(report, split, predicted)
     assert report.folds is not None
-    folds, noun = report.folds.to_pylist(), _noun(split)
+    folds, noun = report.folds.take(_order(split)).to_pylist(), _noun(split)
     rights, sizes = [round(fold["accuracy"] * fold["test_rows"]) for fold in folds], [f["test_rows"] for f in folds]
     if max(sizes) > 1:
         labels, rows = report.working.labels, []
         by_class = _is_stratified(split) and len(labels) <= _MOST_CLASSES
-        for at, (fold, right, n) in enumerate(zip(split.folds, rights, sizes, strict=True), 1):
+        for at, (fold, right, n) in enumerate(zip(_folds(split), rights, sizes, strict=True), 1):
             mix = " + ".join(f"{split.parts[fold.tested].get(label, 0):,}" for label in labels)
             rows.append([str(at), f"{mix} = " * by_class + f"{n:,}", f"{right:,}", number(right / n)])
         yield (

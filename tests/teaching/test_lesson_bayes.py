@@ -1,7 +1,6 @@
 """The lessons on naive Bayes and k-NN."""
 
 import html
-import math
 import re
 
 import duckdb
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.support.data import EXAMPLES
-from tests.support.pages import assert_in_order, lesson_of, table_rows, visible_text
+from tests.support.pages import assert_in_order, checked_results, lesson_of, table_rows, visible_text
 
 CUSTOMER = {"age": "<=30", "income": "medium", "student": "yes", "credit_rating": "fair"}
 BAYES = ("buys_computer", "buys_computer", "naive_bayes", CUSTOMER)
@@ -18,37 +17,19 @@ STUDENT = ("students", "result", "knn", {"internal": "3", "external": 7})
 
 
 @pytest.fixture(autouse=True)
-def only_the_method(monkeypatch):
+def only_the_method(monkeypatch, no_pictures):
     """Drawing and the evaluation take most of a lesson's time."""
-    monkeypatch.setattr("sqlmine.display.picture.find_spec", lambda _: None)
     monkeypatch.setattr("sqlmine.teaching.lesson._evaluation", lambda *_, **__: [])
+
+
+def assert_adds_up(page):
+    assert len(checked_results(page, units=2, whole=5e-6, in_words=True)) >= 3
 
 
 def run_as_shown(page, caption):
     """In a connection that has never seen sqlmine."""
     shown = re.search(f"<summary>{caption}[^<]*</summary>(.*?)</details>", page, re.DOTALL)[1]
     return duckdb.connect().sql(html.unescape(re.sub("<[^>]+>", "", shown))).fetchall()
-
-
-def worked_out(arithmetic):
-    code = re.sub(r"\|([^|]+)\|", r"abs(\1)", arithmetic).replace("2π", "2*pi")
-    for sign, python in {"×": "*", "−": "-", "²": "**2", "³": "**3", "√": "sqrt", "ln": "log", "∞": "inf"}.items():
-        code = code.replace(sign, python)
-    return eval(code, vars(math).copy())
-
-
-def assert_adds_up(page):
-    """Every `arithmetic = result`, as it is printed."""
-    page = page[: page.index('id="the-evaluation"')]
-    lines = re.findall('<div class="equation.*?>(.*?)</div>', page) + re.findall("<td[^>]*>([^<]*)</td>", page)
-    sides = [html.unescape(re.sub("<[^>]+>", "", line)).split(" = ")[-2:] for line in lines if " = " in line]
-    sums = [pair for pair in sides if re.fullmatch(r"([-−+×/|()√²³π∞ .\d]|exp|ln|e)+", pair[0])]
-    assert len(sums) >= 3
-    for working, result in sums:
-        last_digit = (
-            10.0 ** -len(result.partition(".")[2]) if "." in result and "e" not in result else 5e-6 * (result == "0")
-        )
-        assert worked_out(working) == pytest.approx(worked_out(result), rel=2e-3, abs=2 * last_digit), working
 
 
 def test_the_bayes_example_is_read_off_the_page(duck, tmp_path):

@@ -1,6 +1,5 @@
 """The lessons on forests, boosting and the rule learners. Every line of arithmetic is worked out again as printed."""
 
-import math
 import re
 
 import numpy as np
@@ -10,23 +9,11 @@ import pytest
 from sqlmine import SqlmineError
 from sqlmine.algorithms.ensembles import boosting, ensemble
 from sqlmine.display.page import page
-from sqlmine.display.parts import Answer, Card, Equation, Table
-from sqlmine.teaching.lesson import _with_all_results
+from sqlmine.display.parts import Answer, Card, Table
 from tests.support.data import EXAMPLES, mixed
-from tests.support.pages import assert_in_order, visible_text
+from tests.support.pages import assert_in_order, cards, checked_results, parts_of, probabilities, visible_text
 
 ROW = {"x": 0.1, "z": 41.5, "colour": "green", "size": None}
-
-
-@pytest.fixture
-def without_pictures(monkeypatch):
-    """Drawing is slow."""
-    monkeypatch.setattr("sqlmine.display.picture.find_spec", lambda _: None)
-
-
-def parts_of(model, row=None):
-    lesson = _with_all_results(model._subject(None))[0].lesson
-    return [*lesson.learning(), *lesson.prediction(lesson.subject.row(row))]
 
 
 def every(kind, parts):
@@ -37,17 +24,8 @@ def every(kind, parts):
             yield from every(kind, part.parts)
 
 
-def value(written):
-    plain = re.sub(r"\([a-z][^)]*\)|from its prior", "", written)
-    plain = plain.replace("−", "-").replace("×", "*").replace("²", "**2")
-    return eval(plain, {"ln": math.log, "exp": math.exp})
-
-
-def checked_results(parts):
-    equations = list(every(Equation, parts))
-    for line in equations:
-        assert value(line.working or line.result) == pytest.approx(value(line.result), rel=2e-3, abs=1.6e-3), line
-    return {line.name: value(line.result) for line in equations}
+def records(table):
+    return [dict(zip(table.names, row, strict=True)) for row in table.rows]
 
 
 def labelled(classes):
@@ -80,7 +58,7 @@ def slow(*values):
     ],
 )
 def test_the_arithmetic_ends_in_the_predicted_probabilities(
-    duck, without_pictures, monkeypatch, algorithm, storage, classes
+    duck, no_pictures, monkeypatch, algorithm, storage, classes
 ):
     monkeypatch.setattr(ensemble, "_MOST_TERMS", 0 if storage == "table" else 7_000)
     monkeypatch.setattr(boosting, "_LARGE_TABLE", 0 if storage == "symmetric" else 10_000)
@@ -89,10 +67,11 @@ def test_the_arithmetic_ends_in_the_predicted_probabilities(
     model = duck.db.train("m", labelled(classes), target="y", algorithm=algorithm, **options)
     fitted = model._scoring.fitted
     assert (fitted.rows is not None, "symmetric" in fitted.params) == (storage == "table", storage == "symmetric")
-    results = checked_results(parts_of(model, ROW))
+    written = cards(model, ROW)
+    results = checked_results(written)
     row = duck.table(pa.Table.from_pylist([ROW], mixed(5).drop_columns("y").schema))
     shares = dict(duck.db.sql(f"SELECT sqlmine_proba('m', t) AS p FROM {row} t")["p"][0].as_py())
-    assert {label: results[f"P({label})"] for label in shares} == pytest.approx(shares, abs=5.1e-4)
+    assert probabilities(written) == pytest.approx(shares, abs=5.1e-4)
     assert {"Gini after", "value of leaf 1", "fitness", "share of no", "share of yes", "share of maybe"} & set(results)
 
 
@@ -100,24 +79,24 @@ def tennis(duck, algorithm, **options):
     return parts_of(duck.db.train("m", EXAMPLES / "tenis.csv", target="Tenis", algorithm=algorithm, **options))
 
 
-def test_boosting_derives_its_first_rounds_and_an_exercise_hides_them(duck, without_pictures):
+def test_boosting_derives_its_first_rounds_and_an_exercise_hides_them(duck, no_pictures):
     parts = tennis(duck, "boosting", trees=2)
-    checked_results(parts)
+    checked_results(page("", parts))
     # The four overcast days are all Evet: G = 4 × −5/14, and H = 4 × 5/14 × 9/14.
     steps = "ln(5/9) = −0.588", "1 − 0.357 = 0.643", "Hava = Bulutlu 4 −1.429 0.918", "(0.918 + 1) = −0.149", "Round 2"
     assert_in_order(visible_text(page("", parts)), *steps)
     asked = visible_text(page("", parts, exercise=True))
     assert "Hava = Bulutlu" in asked and not re.search(r"0\.588|0\.357|1\.429|0\.149", asked)
-    rows, leaves = (shown.table.to_pylist() for shown in list(every(Table, parts))[2:4])
+    rows, leaves = (records(shown) for shown in list(every(Table, parts))[2:4])
     for leaf in leaves:
-        residuals = [value(row["residual"]) for row in rows if row["leaf"] == leaf["leaf"]]
-        assert sum(residuals) == pytest.approx(value(leaf["G"]), abs=3e-3)
+        residuals = [row["residual"] for row in rows if row["leaf"] == str(leaf["leaf"])]
+        assert sum(residuals) == pytest.approx(leaf["G"], abs=3e-3)
 
 
 @pytest.mark.manual
-def test_the_rows_that_a_tree_drew_give_the_counts_at_its_root(duck, without_pictures):
+def test_the_rows_that_a_tree_drew_give_the_counts_at_its_root(duck, no_pictures):
     parts = tennis(duck, "random_forest", trees=2, max_depth=1, max_features=4)
-    draws, tests = (shown.table.to_pylist() for shown in list(every(Table, parts))[:2])
+    draws, tests = (records(shown) for shown in list(every(Table, parts))[:2])
     humid = [row for row in draws if row["row"] in ("R1", "R2", "R3", "R4", "R8", "R12", "R14")]
     yes, no = (sum(int(row["tree 1"]) for row in humid if row["Tenis"] == label) for label in ("Evet", "Hayır"))
     assert f"Evet: {yes}, Hayır: {no}" in next(test for test in tests if "Nem" in test["best test"]).values()
@@ -147,6 +126,6 @@ def test_a_loaded_model_has_its_picture_and_its_prediction(duck, tmp_path, algor
     duck.db.train("m", labelled(3), target="y", algorithm=algorithm, **options).save(tmp_path / "m.json")
     model = duck.db.load(tmp_path / "m.json")
     assert "maybe" in model.plot(kind, row=ROW).svg
-    assert "P(maybe)" in checked_results(parts_of(model, ROW))
+    assert "maybe" in probabilities(cards(model, ROW))
     with pytest.raises(SqlmineError, match="no picture"):
         model.plot("generation")

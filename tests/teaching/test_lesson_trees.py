@@ -1,24 +1,14 @@
 """The trees' lessons. Figures come from the textbooks, Weka's J48, or the counts worked through by hand."""
 
-import html
-import math
 import random
 import re
 from xml.etree import ElementTree
 
 import pytest
+from scipy.stats import levene
 
-from sqlmine.display.page import page
-from sqlmine.teaching.lesson import _with_all_results
 from tests.support.data import EXAMPLES
-from tests.support.pages import assert_in_order, table_rows, visible_text
-
-
-def cards(model, row=None, exercise=False):
-    """The part of the page that the algorithm writes, without the slow pictures and evaluation."""
-    subject = model._subject(None)
-    lesson = _with_all_results(subject)[0].lesson
-    return page("", [*lesson.learning(), *lesson.prediction(subject.row(row))], exercise=exercise)
+from tests.support.pages import assert_in_order, cards, checked_results, table_rows, visible_text
 
 
 def textbook(duck, table, target, algorithm, **options):
@@ -27,15 +17,8 @@ def textbook(duck, table, target, algorithm, **options):
 
 
 def sums_checked(written):
-    """Works out each line of arithmetic as it is printed, and gives their number."""
-    checked = 0
-    for line in re.findall('<div class="equation.*?>(.*?)</div>', written):
-        *_, working, result = html.unescape(re.sub("</?b>", "", line)).replace(",", "").replace("−", "-").split(" = ")
-        working = " ".join(working.split()).replace("×", "*").replace("²", "**2").replace("log₂", "log2")
-        if re.fullmatch(r"([-\d.+*/() e]|log2)+", working) and not re.search(r"e-?\d{3}", line):
-            assert eval(working, {"log2": math.log2}) == pytest.approx(float(result), abs=2e-3, rel=5e-3), line
-            checked += 1
-    return checked
+    checked_results(written, rel=5e-3, units=2, in_words=True)
+    return len(re.findall(r"[\d)²] = <b>", written))
 
 
 def test_tennis_reads_as_a_teacher_derives_it(duck):
@@ -49,7 +32,13 @@ def test_tennis_reads_as_a_teacher_derives_it(duck):
         "gain(Nem) = 0.940 − 7/14 × 0.592 − 7/14 × 0.985 = 0.152",
         "gain(Rüzgar) = 0.940 − 8/14 × 0.811 − 6/14 × 1 = 0.048",
         *("Hava 0.2467 Sıcaklık 0.0292 Nem 0.1518 Rüzgar 0.0481", "R3, R7, R12, R13 node 2, a leaf: Evet", "SELECT"),
-        *("Node 3: Hava = Güneşli", "Nem 0.9710", "R9, R11 node 5, a leaf: Evet", "R1, R2, R8 node 6, a leaf: Hayır"),
+        *(
+            "Node 3: Hava = Güneşli",
+            "Nem 0.9710",
+            "Already used above: Hava.",
+            "R9, R11 node 5, a leaf: Evet",
+            "R1, R2, R8 node 6, a leaf: Hayır",
+        ),
         *("Node 4: Hava = Yağmurlu", "R4, R5, R10 node 7, a leaf: Evet", "R6, R14 node 8, a leaf: Hayır"),
         *("Hava = Yağmurlu node 4", "Rüzgar = Kuvvetli node 8", "P(Hayır) = 2/2 = 1"),
     )
@@ -136,3 +125,18 @@ def test_raised_subtrees_keep_their_numbers(duck):
     assert re.search("raises [1-9]", "".join(step.note for step in model.steps))
     numbers = re.findall(r"\bn(\d+) \[fill", model.plot("dot"))
     assert len(numbers) == len(set(numbers)) and sums_checked(cards(model)) > 10
+
+
+@pytest.mark.manual
+def test_a_column_of_two_values_is_not_charged_and_levenes_test_is_worked(duck):
+    narrow, wide = [at % 5 - 2 for at in range(30)], [(at % 6 - 2.5) * 9 for at in range(30)]
+    rows = {
+        "x": narrow + wide,
+        "flag": [at % 2 for at in range(29)] + [1] * 5 + [0, 1] * 13,
+        "y": ["a"] * 30 + ["b"] * 30,
+    }
+    written = cards(duck.fit("quest", rows, max_depth=1))
+    assert_in_order(visible_text(written), "Levene's test is ANOVA", f"= {levene(narrow, wide, center='mean')[0]:.3f}")
+    assert sums_checked(written) >= 2
+    written = cards(duck.fit("c45", rows, max_depth=1))
+    assert "gain(flag)" in written and written.count("less the charge") == 1

@@ -1,6 +1,5 @@
 """A report's lesson. Expected values come from scikit-learn, SciPy or the page's own rows."""
 
-import html
 import math
 import re
 import subprocess
@@ -13,16 +12,14 @@ from sklearn import metrics
 
 import sqlmine
 from tests.support.data import EXAMPLES
-from tests.support.pages import assert_in_order, table_rows, visible_text
+from tests.support.pages import assert_in_order, checked_results, table_rows, visible_text
 
 TENNIS = {"source": EXAMPLES / "tenis.csv", "target": "Tenis", "algorithm": "naive_bayes"}
 HOSTILE = "<script>x"
 
 
 @pytest.fixture
-def written(tmp_path, monkeypatch):
-    monkeypatch.setattr("sqlmine.evaluation.lesson_metrics.can_plot", lambda: False)  # drawing is slow
-
+def written(tmp_path, no_pictures):
     def write(report, exercise=False):
         report.lesson(tmp_path / "lesson.html", exercise)
         return (tmp_path / "lesson.html").read_text(encoding="utf-8")
@@ -31,15 +28,7 @@ def written(tmp_path, monkeypatch):
 
 
 def results(page):
-    """Each equation's result, once its arithmetic is seen to give it."""
-    found = {}
-    for name, working, result in re.findall(r'class="equation">(.*?) = (?:([^<]*) = )?<b>(.*?)</b>', page):
-        found[name] = result if result.startswith("undefined") else float(result.replace("−", "-"))
-        if working and not result.startswith("undefined"):
-            signs = {"−": "-", "×": "*", "²": "**2", "^": "**", "√": "sqrt", ",": ""}
-            value = eval(working.translate(str.maketrans(signs)), {"sqrt": math.sqrt})
-            assert value == pytest.approx(found[name], abs=0.0016), (name, working)
-    return found
+    return checked_results(page, rel=0)
 
 
 def grid(page):
@@ -66,6 +55,7 @@ def test_leave_one_out_on_tennis_after_the_database_is_closed(written):
     held = predictions(page)
     lines = [line.split(",") for line in TENNIS["source"].read_text(encoding="utf-8").splitlines()[1:]]
     assert [row[:2] for row in grid(page)] == [(line[0], line[-1]) for line in lines]
+    assert [row[:2] for row in held] == [(str(at), line[0]) for at, line in enumerate(lines, 1)]
     assert not any(re.search(rf"\b{value}\b", page) for line in lines for value in line[1:-1])
     for fold, name, actual, predicted, share in held:
         tiles = next(tiles for own, _, tiles in grid(page) if own == name)
@@ -149,7 +139,7 @@ def test_an_evaluation_has_no_folds_and_says_what_is_undefined(duck, written):
     page = written(model.evaluate("SELECT 'a' AS x, '-' AS y"))
     assert "no folds" in page and HOSTILE not in page
     found = results(page)
-    assert html.unescape(found["Precision"]) == f"undefined, because no row was predicted as {HOSTILE}"
+    assert found["Precision"] == f"undefined, because no row was predicted as {HOSTILE}"
     assert all(found[name].startswith("undefined, because") for name in ("Recall", "F1", "Kappa", "MCC", "ROC AUC"))
 
 

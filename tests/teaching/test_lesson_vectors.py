@@ -11,9 +11,8 @@ from sklearn.svm import LinearSVC
 
 from sqlmine import SqlmineError
 from sqlmine.display.page import page
-from sqlmine.display.parts import Card, Equation, Table
 from tests.support.data import EXAMPLES, mixed
-from tests.support.pages import assert_in_order, visible_text
+from tests.support.pages import assert_in_order, checked_results, probabilities, table_rows, value_of, visible_text
 
 MODELS = {
     "logistic": ("logistic", {}),
@@ -25,48 +24,19 @@ MODELS = {
 QUICK = {("logistic", 3), ("rbf", 2), ("network", 2)}
 
 
-@pytest.fixture
-def no_pictures(monkeypatch):
-    monkeypatch.setattr("sqlmine.display.picture.find_spec", lambda _: None)
-
-
 def lesson_for(model):
     return model._subject(None).lesson
 
 
-def flat(parts):
-    for part in parts:
-        yield from flat(part.parts) if isinstance(part, Card) else [part]
-
-
-def value_of(written):
-    python = written.translate({ord("−"): "-", ord("×"): "*", ord("²"): "**2", ord("^"): "**"})
-    return eval(python, {"exp": math.exp, "ln": math.log})
-
-
-def assert_adds_up(parts):
-    for part in flat(parts):
-        if isinstance(part, Equation) and part.working:
-            for side in part.working.split(" = "):
-                assert value_of(side) == pytest.approx(value_of(part.result), abs=0.006, rel=0.002), part
-        elif isinstance(part, Table) and part.table.column_names[-1] == "product":
-            for _, weight, value, product in map(dict.values, part.table.to_pylist()):
-                assert not weight or value_of(f"{weight} * {value}") == pytest.approx(value_of(product), abs=0.003)
-
-
-def printed_probabilities(parts):
-    parts = list(flat(parts))
-    equations = [part for part in parts if isinstance(part, Equation)]
-    totals = [one.result for one in equations if one.name.startswith(("score", "log-odds"))]
-    if found := {one.name[2:-1]: value_of(one.result) for one in equations if one.name.startswith("P(")}:
-        assert 1 / (1 + math.exp(-value_of(totals[-1]))) == pytest.approx(found["yes"], abs=0.001)
-        return found
-    *rows, _ = parts[-1].table.to_pylist()
-    assert [row["score"] for row in rows] == totals
-    powers = np.exp(list(map(value_of, totals)))
-    found = {row["class"]: value_of(row["probability"].split(" = ")[1]) for row in rows}
-    assert list(found.values()) == pytest.approx(powers / powers.sum(), abs=0.002)
-    return found
+def assert_adds_up(written):
+    results = checked_results(written, units=6)
+    for table in re.findall("product</th>(.*?)</table>", written, re.DOTALL):
+        for _, weight, value, product in table_rows(table):
+            assert value_of(f"{weight} × {value}") == pytest.approx(value_of(product), abs=0.003)
+    if (log_odds := results.get("log-odds for yes")) is not None:
+        assert 1 / (1 + math.exp(-log_odds)) == pytest.approx(results["P(yes)"], abs=0.001)
+    if totals := re.findall(r'"equation">score.*<b>(.*)</b>', written):
+        assert [row[1] for row in table_rows(written)[-4:-1]] == totals
 
 
 def rows_with(classes, noted):
@@ -95,11 +65,11 @@ def test_the_worked_prediction_adds_up_to_what_predict_gives(duck, no_pictures, 
         {"x": None, "z": 64.5, "colour": None, "size": "XL"},
     ):
         row |= {"note": "yes please"} if noted else {}
-        parts = list(lesson.prediction(lesson.subject.row(row)))
-        assert_adds_up(parts)
+        written = page("", list(lesson.prediction(lesson.subject.row(row))))
+        assert_adds_up(written)
         types = {key: pa.float64() if key in ("x", "z") else pa.string() for key in row}
         [said] = model.predict(pa.Table.from_pylist([row], pa.schema(types))).to_pylist()
-        assert printed_probabilities(parts)[said["prediction"]] == pytest.approx(said["probability"], abs=6e-4)
+        assert probabilities(written)[said["prediction"]] == pytest.approx(said["probability"], abs=6e-4)
 
 
 @pytest.mark.manual
@@ -118,7 +88,7 @@ def test_the_first_round_on_tennis(duck, no_pictures):
     model = duck.db.train("m", EXAMPLES / "tennis.csv", target="PlayTennis", algorithm="logistic")
     lesson = lesson_for(model)
     parts = [*lesson.learning(), *lesson.prediction(lesson.subject.row(1))]
-    assert_adds_up(parts)
+    assert_adds_up(page("", parts))
     shown, asked = (visible_text(page("", parts, exercise=exercise)) for exercise in (False, True))
     # 9 rows have the error -1/2 and 5 have +1/2. All 4 overcast days are among the 9.
     assert_in_order(shown.lower(), "−ln(1/2) = 0.693", "intercept −2 outlook = overcast −2", "group by term", "0.69315")

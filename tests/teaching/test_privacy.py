@@ -11,6 +11,7 @@ import pytest
 from sqlmine import SqlmineError
 from sqlmine.store.format_1 import redacted
 from tests.support.labs import close_fit, quick
+from tests.support.pages import decoded
 
 # Every value of an excluded or a left-out column has the mark. So has each salary, and no midpoint of two.
 PEOPLE = """
@@ -35,13 +36,7 @@ def results_of(steps):
 
 def lesson_of(model, folder, **arguments):
     model.lesson(folder / "lesson.html", **arguments)
-    return (folder / "lesson.html").read_text(encoding="utf-8")
-
-
-@pytest.fixture
-def no_pictures(monkeypatch):
-    """As if the extra "plot" were not installed, since drawing takes most of a lesson's time."""
-    monkeypatch.setattr("sqlmine.display.picture.find_spec", lambda _: None)
+    return decoded((folder / "lesson.html").read_text(encoding="utf-8"))
 
 
 def test_no_marked_value_is_stored_saved_or_exported(duck, algorithm, tmp_path):
@@ -109,6 +104,22 @@ def test_a_lesson_prints_one_identifier_and_only_for_a_small_table(duck, tmp_pat
     for model in (trained, duck.db.model("m")):
         page = lesson_of(model, tmp_path)
         assert re.findall(r"QZX\d*|7,?654,?0\d\d", page) == [f"QZX{at}" for at in range(16) if rows == 100]
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize(("rows", "excluded"), [(120, ["religion"]), (16, ["religion", "ssn", "id"])])
+def test_no_marked_value_is_on_a_page_or_in_its_pictures(duck, algorithm, tmp_path, rows, excluded):
+    table = duck.table(PEOPLE.format(rows))
+    model = duck.db.train("m", table, target="y", exclude=excluded, **quick(algorithm) | close_fit(algorithm, BRIEF))
+    page = lesson_of(model, tmp_path)
+    assert "share of the importance" in page and not MARK.findall(page)
+
+
+@pytest.mark.parametrize(("rows", "excluded", "named"), [(100, [], 100), (101, [], 0), (20, ["ssn", "id"], 0)])
+def test_a_validations_lesson_names_only_the_rows_of_a_small_table(duck, tmp_path, no_pictures, rows, excluded, named):
+    options = {"target": "y", "algorithm": "naive_bayes", "exclude": ["religion", *excluded], "folds": 2}
+    page = lesson_of(duck.db.validate(duck.table(PEOPLE.format(rows)), **options), tmp_path)
+    assert set(re.findall(r"QZX\d*|7,?654,?\d\d\d", page)) == {f"QZX{at}" for at in range(named)}
 
 
 def test_a_lesson_does_without_the_results_that_it_cannot_get_again(duck, tmp_path, no_pictures):

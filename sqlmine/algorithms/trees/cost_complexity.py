@@ -64,9 +64,10 @@ class CostComplexityTree(TreeClassifier):
             data.work.detail("alphas", partial(_compared, trials, losses, int(at), doubt))
             prune(root, float(_ALPHAS[at]), root.weight, doubt)
             root.smooth(smoothing := best_smoothing(losses[:, at]))
+            best = f"alpha = {_ALPHAS[at]:.3g}" if at < len(_ALPHAS) - 1 else "The smallest tree"
             data.work.note(
-                f"alpha = {_ALPHAS[at]:.3g} gives the held-out rows the lowest Brier score. "
-                f"It prunes the real tree from {leaves:,} leaves to {len(root.leaves()):,}. "
+                f"{best} gives the held-out rows the lowest loss. "
+                f"So the real tree is pruned from {leaves:,} leaves to {len(root.leaves()):,}. "
                 f"Each node's class shares are smoothed by {text.counted(smoothing, 'row')} of its parent's."
             )
 

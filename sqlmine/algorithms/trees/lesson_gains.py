@@ -62,8 +62,17 @@ class GainLesson(TreeLesson):
             marked = [at for at, name in enumerate(names) if name == self.tested(node)]
             summary = Table(["attribute", *columns], rows, marked, answers=range(1, len(columns) + 1), most=12)
             yield summary if len(shown) >= len(scores) else Answer("What do the other attributes gain?", [summary])
-        if idle := [name for name in self.features if scores and name not in scores and name not in shown]:
-            yield Answer("Which attributes cannot split these rows?", [f"{joined(idle)} cannot split these rows."], 1)
+        idle = [name for name in self.features if scores and name not in scores and name not in shown]
+        reasons = grouped([{"name": n, "why": self.why_idle(node, n, candidates.get(n))} for n in idle], "why")
+        if said := [f"{why}: {joined([row['name'] for row in own])}." for why, own in reasons.items()]:
+            yield Answer("Which attributes do not compete, and why?", said, 1)
+
+    def why_idle(self, node: Node, name: str, candidate: _Candidate | None) -> str:
+        if candidate and len(candidate.branches) > 1:
+            return "A branch would be too small"
+        if name in self.tested_above(node):
+            return "Already used above" + ", with no cut left that is allowed" * self.features[name].numeric
+        return "Only one value here, or too few rows for a second branch"
 
     def columns(self, node: Node, scores: dict[str, Record]) -> dict[str, dict[str, float]]:
         """Of the table that compares the attributes. The last one decides."""
@@ -234,6 +243,13 @@ class C45Lesson(GainLesson):
         known = [counts[value] for value in sorted(counts, key=str)]
         return _Candidate(feature, score, list(zip(dict(found.branches), known, strict=False)), (), unknown)
 
+    def why_idle(self, node: Node, name: str, candidate: _Candidate | None) -> str:
+        if candidate and candidate.cuts:
+            return "No gain is left after the charge for the cuts tried"
+        if self.features[name].numeric and not self.replayed:
+            return "No cut leaves enough rows on each side and gains more than its charge"
+        return super().why_idle(node, name, candidate)
+
     def is_as_grown(self, node: Node) -> bool:
         rows = [row for row in self._stored(node, "gain") if row["chosen"]]
         if self.replayed or not rows or not node.split:
@@ -252,7 +268,8 @@ class C45Lesson(GainLesson):
             tried = candidate.cuts[0][0]["tried"] if candidate.cuts else 1
             left = score["gain"] if score else gain - math.log2(tried) / whole
             charge = f"log₂({tried:,})/{amount(whole)}" if candidate.cuts else fine(gain - left)
-            yield Equation("less the charge for the cuts tried", f"{fine(gain)} − {charge}", figure(left))
+            if gain - left > 1e-9:  # a single cut costs nothing
+                yield Equation("less the charge for the cuts tried", f"{fine(gain)} − {charge}", figure(left))
         if score:
             information = score["split_information"]
             yield Equation("split information", self.written_impurity(sizes), figure(information))

@@ -18,9 +18,9 @@ from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Table, 
 _MOST_ROWS = 10
 
 
-def _notes(lesson: TreeLesson, opening: str) -> list[Part]:
+def _notes(lesson: TreeLesson, words: str) -> list[Part]:
     """What training said of the pruning."""
-    return [line for step in lesson.steps for line in step.note.splitlines() if line.startswith(opening)]
+    return [line for step in lesson.steps for line in step.note.splitlines() if words in line]
 
 
 def pessimistic(lesson: TreeLesson) -> Iterator[Part]:
@@ -126,7 +126,7 @@ def _around(count: int, at: int) -> range:
 
 
 def cost_complexity(lesson: TreeLesson) -> Iterator[Part]:
-    parts = _notes(lesson, "alpha =")
+    parts = _notes(lesson, "gives the held-out rows the lowest")
     rule: list[Part] = []
     if (choices := lesson.details("alphas")) and lesson.grown.split:
         rule = [
@@ -183,8 +183,10 @@ def _choice(
         "Trial trees choose among these sizes. Their loss is the squared error (Brier score) on rows that they did not "
         "see, with a small charge for each leaf and, on a table that is not tiny, a head start for the single leaf."
     )
+    # The highest alpha that is tried stands for any that cuts the last link.
+    names = [*(f"{alpha:.3g}" for alpha in alphas[:-1]), f"over {max((link.alpha for link in links), default=0):.3g}"]
     rows = [
-        [f"{alphas[place]:.3g}", f"{leaves:,}", *map(figure, (brier[place], total[place] - brier[place], total[place]))]
+        [names[place], f"{leaves:,}", *map(figure, (brier[place], total[place] - brier[place], total[place]))]
         for leaves, place in shown
     ]
     marked = [row for row, (_, place) in enumerate(shown) if place == at]

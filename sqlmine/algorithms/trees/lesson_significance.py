@@ -19,6 +19,10 @@ from sqlmine.query.workspace import Record
 _MOST_CELLS = 12
 
 
+def _is_levene(test: Record) -> bool:
+    return test.get("test") == "Levene"
+
+
 class SignificanceLesson(TreeLesson):
     def tests(self, node: Node) -> list[Record]:
         """In the order of the columns."""
@@ -45,13 +49,13 @@ class SignificanceLesson(TreeLesson):
         tests = self.tests(node)
         if not node.depth and self.replayed and any(row.get("test") in (None, "chi-square") for row in tests):
             yield "In χ², a cell adds (count − expected)²/expected. It expects its row's total × its class's share."
-        ranked = sorted(tests, key=lambda row: (row["attribute"] != self.tested(node), self.log_p(row)))
+        best, by_spread = self.winner(node, tests), self.is_by_spread(node)
+        ranked = sorted(tests, key=lambda row: (row is not best, _is_levene(row) != by_spread, self.log_p(row)))
         names = self.in_full(list(grouped(ranked, "attribute"))) if self.replayed else []
         own = grouped(tests, "attribute")
         yield Beside([[Heading(name, 4), *self.worked(node, own[name])] for name in names])
         if tests:
             shown = tests if len(tests) <= 16 else ranked
-            best = self.winner(node, tests)
             summary = self.summary(shown, [at for at, row in enumerate(shown) if row is best])
             yield summary if len(names) == len(own) else Answer("What do all the tests give?", [summary])
         elif node.split:
@@ -63,6 +67,9 @@ class SignificanceLesson(TreeLesson):
     def winner(self, node: Node, tests: Sequence[Record]) -> Record | None:
         return next((row for row in tests if row.get("chosen", row["attribute"] == self.tested(node))), None)
 
+    def is_by_spread(self, node: Node) -> bool:
+        return _is_levene(self.winner(node, self.tests(node)) or {})
+
     def worked(self, node: Node, tests: Sequence[Record]) -> Iterator[Part]:
         raise NotImplementedError
 
@@ -71,6 +78,9 @@ class SignificanceLesson(TreeLesson):
 
 
 class CHAIDLesson(SignificanceLesson):
+    def _adjusted(self, test: Record) -> str:
+        return from_log(min(self.log_p(test), 0))
+
     def worked(self, node: Node, tests: Sequence[Record]) -> Iterator[Part]:
         test, alpha = tests[0], self.subject.options["alpha_merge"]
         found = next(row for row in self.recorded("merges", node) if row["attribute"] == test["attribute"])
@@ -98,7 +108,8 @@ class CHAIDLesson(SignificanceLesson):
             formula = f"C({c - 2}, {r - 2}) + {r} × C({c - 2}, {r - 1})" if found["floats"] else formula
             parts.append(Equation(f"ways to merge {c} into {r}", formula, ways))
         working, marked = f"{ways} × {from_log(test['log_p'])}", test["attribute"] == self.tested(node)
-        parts.append(Equation("adjusted p", working, from_log(self.log_p(test)), marked))
+        working = f"min(1, {working})" if self.log_p(test) > 0 else working
+        parts.append(Equation("adjusted p", working, self._adjusted(test), marked))
         yield Answer("Which values merge, and what is the adjusted p-value?", parts, lines=6)
 
     def summary(self, tests: Sequence[Record], marked: Sequence[int]) -> Part:
@@ -107,7 +118,9 @@ class CHAIDLesson(SignificanceLesson):
                 row["attribute"],
                 figure(row["statistic"], 2),
                 amount(row["df"]),
-                *map(from_log, (row["log_p"], row["log_multiplier"], self.log_p(row))),
+                from_log(row["log_p"]),
+                from_log(row["log_multiplier"]),
+                self._adjusted(row),
             ]
             for row in tests
         ]
@@ -123,8 +136,7 @@ class CHAIDLesson(SignificanceLesson):
         elif node.split:
             yield f"{self.tested(node)} has the smallest adjusted p-value. That is at most {alpha:g}, so it wins."
         elif best:
-            least = from_log(self.log_p(best))
-            yield f"The smallest adjusted p-value, {least} for {best['attribute']}, is above {alpha:g}."
+            yield f"The smallest adjusted p-value, {self._adjusted(best)} for {best['attribute']}, is above {alpha:g}."
         else:
             yield "No attribute leaves two groups that are large enough."
 
@@ -136,24 +148,28 @@ class CHAIDLesson(SignificanceLesson):
 
 
 class QUESTLesson(SignificanceLesson):
-    def _summaries(self, node: Node, name: str) -> list[Record]:
+    def _summaries(self, node: Node, name: str, kind: str = "summaries") -> list[Record]:
         """A number's moments in each class, or the counts of the categories."""
-        rows = [
-            row for row in self.recorded("summaries", node) if row["attribute"] == name and row["label"] is not None
-        ]
+        rows = [row for row in self.recorded(kind, node) if row["attribute"] == name and row["label"] is not None]
         return sorted(rows, key=lambda row: self.schema.classes.index(row["label"]))
 
     def _by_value(self, rows: Sequence[Record]) -> list[tuple[str, Counts]]:
         return sorted((str(value), counts) for value, counts in self.counts(rows, "value").items())
 
     def worked(self, node: Node, tests: Sequence[Record]) -> Iterator[Part]:
-        test = next(row for row in tests if row["test"] != "Levene")
+        test = max(tests, key=lambda row: _is_levene(row) == self.is_by_spread(node))
         rows = self._summaries(node, test["attribute"])
-        if test["test"] != "ANOVA":
+        if test["test"] == "chi-square":
             groups = self._by_value(rows)
             yield self.counted(node, "value", [(text.shown(value), counts) for value, counts in groups])
             yield from self.chi_square([counts for _, counts in groups], test)
             return
+        if _is_levene(test):
+            yield "Levene's test is ANOVA on x = |value − its class's mean|, and so compares the classes' spread."
+            rows = [
+                row | {"mean": row["mean_deviation"], "squares": row["squares"] - row["n"] * row["mean_deviation"] ** 2}
+                for row in self._summaries(node, test["attribute"], "moments")
+            ]
         cells = [[row["label"], amount(row["n"]), precise(row["mean"]), precise(row["squares"])] for row in rows]
         yield Table(["class", "rows", "mean", "Σ(x − mean)²"], cells, answers=range(1, 4), most=12)
         mean = sum(row["n"] * row["mean"] for row in rows) / sum(row["n"] for row in rows)
@@ -180,13 +196,13 @@ class QUESTLesson(SignificanceLesson):
         name, numbers = best["attribute"], sum(feature.numeric for feature in self.features.values())
         limit, for_spread = (f"{alpha:g}/{n} = {alpha / n:.3g}" for n in (count, count + numbers))
         if self.is_forced(node):
-            means = min((row for row in tests if row["test"] != "Levene"), key=self.log_p)
-            spread = min((row for row in tests if row["test"] == "Levene"), key=self.log_p, default=means)
+            means = min((row for row in tests if not _is_levene(row)), key=self.log_p)
+            spread = min((row for row in tests if _is_levene(row)), key=self.log_p, default=means)
             by_spread = means["log_p"] >= math.log(alpha / count) and spread["log_p"] < math.log(
                 alpha / (count + numbers)
             )
             yield self.forced(node, (spread if by_spread else means)["attribute"])
-        elif best["test"] == "Levene":
+        elif _is_levene(best):
             yield f"No other p-value is below {limit}, but Levene's for {name} is below {for_spread}. So it wins."
         elif best["log_p"] < math.log(alpha / count):
             spread_too = ", so Levene's tests of spread do not count" * bool(numbers)

@@ -62,6 +62,8 @@ class Discriminant(SplitRule):
         level.work.show(lambda: pa.Table.from_pylist(marked()))
         level.detail("tests", marked)
         level.detail("summaries", found.to_pylist)
+        if self.data.numeric:
+            self.read(level, "moments", self._tests, "moments")
         if level.work.recording:
             level.work.steps[-1].rows = len(rows)  # only the tests are shown
         rule = "Each node takes the smallest p-value. Levene's counts only if no other is small."
