@@ -124,7 +124,8 @@ class CHAIDLesson(SignificanceLesson):
             ]
             for row in tests
         ]
-        return Table(["attribute", "χ²", "df", "p", "ways", "adjusted p"], rows, marked, answers=range(1, 6))
+        names = ["attribute", "χ²", "df", "p", "ways", "adjusted p"]
+        return Table(names, rows, marked, answers=range(1, 6), caption="Adjusted p = p × ways, but at most 1")
 
     def verdict(self, node: Node) -> Iterator[Part]:
         if not self.replayed and (winner := self.winner(node, self.tests(node))):
