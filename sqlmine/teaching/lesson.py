@@ -56,7 +56,8 @@ def _with_all_results(subject: StoredSubject) -> tuple[StoredSubject, list[Part]
     try:
         return replace(subject, steps=replayed_steps(subject)), []
     except SqlmineError as error:
-        return subject, [f"{ONLY_STORED} {error}"]
+        as_now = " The rows above, the pictures and the evaluation use the source as it is now."
+        return subject, [f"{ONLY_STORED} {error}{as_now * (subject.source is not None)}"]
 
 
 def _method(subject: StoredSubject, *, formulas: bool) -> Iterator[Part]:
@@ -76,6 +77,8 @@ def _data(subject: StoredSubject) -> Iterator[Part]:
         f"{subject.reference} learnt from {text.counted(subject.record.rows, 'row')} to predict "
         f"{schema.target.column} from {text.listed(schema.columns, 24)[1:-1]}."
     )
+    if weight := subject.options.get("sample_weight"):
+        yield f"Each row counts as much as its value in the column {weight}."
     if subject.source is None:
         why = "came in several parts" if subject.record.updates else "cannot be found now"
         yield f"The rows {why}, so they are not shown."
