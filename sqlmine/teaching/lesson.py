@@ -11,7 +11,7 @@ from sqlmine.algorithms.lessons import charts
 from sqlmine.algorithms.lessons.statements import statements
 from sqlmine.algorithms.lessons.subject import RowChoice
 from sqlmine.display.page import page
-from sqlmine.display.parts import Answer, Folded, Heading, LeftOut, Part, Table, Verbatim
+from sqlmine.display.parts import Answer, Card, Folded, Heading, LeftOut, Part, Table, Verbatim
 from sqlmine.display.picture import can_plot
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.lesson import short_lesson
@@ -19,7 +19,7 @@ from sqlmine.query.steps import Step
 from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.steps import MOST_REPLAYED_ROWS, ONLY_STORED
 from sqlmine.teaching.subject import StoredSubject
-from sqlmine.teaching.summary import summary
+from sqlmine.teaching.summary import ranking, summary
 from sqlmine.teaching.worked import worked_prediction
 
 _DATA_ROWS = 16
@@ -34,6 +34,7 @@ def lesson(subject: StoredSubject, row: RowChoice, *, exercise: bool) -> str:
         *_method(subject, formulas=not own.has_formulas),
         *_data(subject),
         Heading("Learning"),
+        *_choice(subject),
         *lacking,
         *own.learning(),
         Heading("The model"),
@@ -94,6 +95,12 @@ def _data(subject: StoredSubject) -> Iterator[Part]:
         )
     if subject.notices:
         yield Folded("What training noticed in the data", text.cut(list(subject.notices), _MOST_LINES))
+
+
+def _choice(subject: StoredSubject) -> Iterator[Part]:
+    if lines := ranking(subject.record.ranking):
+        chosen = f"So {subject.scoring.classifier.name} learns from all the rows, as follows."
+        yield Card("The choice of a method", [Verbatim("\n".join(lines)), chosen])
 
 
 def _summary(subject: StoredSubject) -> Iterator[Part]:

@@ -29,7 +29,7 @@ def summary(reference: str, record: ModelRecord, most_lines: int | None, notices
         *decision_lines(schema),
         *text.cut(record.notices if notices else [], most),
         "",
-        *_ranking(record.ranking),
+        *ranking(record.ranking),
         *classifier.describe(record.fitted, most_lines),
     ]
     return "\n".join(lines)
@@ -43,7 +43,7 @@ def decision_lines(schema: Schema) -> list[str]:
     return ["Predicts the class with the least expected cost."] if decision.costs else []
 
 
-def _ranking(candidates: list[dict[str, Any]]) -> list[str]:
+def ranking(candidates: list[dict[str, Any]]) -> list[str]:
     if not candidates:
         return []
     measures = {"accuracy": ("accuracy", ".1%"), "log_loss": ("log loss", ".3f"), "roc_auc": ("ROC AUC", ".3f")}
