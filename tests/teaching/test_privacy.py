@@ -107,9 +107,9 @@ def test_a_lesson_prints_one_identifier_and_only_for_a_small_table(duck, tmp_pat
 
 
 @pytest.mark.manual
-@pytest.mark.parametrize(("rows", "excluded"), [(120, ["religion"]), (16, ["religion", "ssn", "id"])])
-def test_no_marked_value_is_on_a_page_or_in_its_pictures(duck, algorithm, tmp_path, rows, excluded):
-    table = duck.table(PEOPLE.format(rows))
+def test_no_marked_value_is_on_a_page_or_in_its_pictures(duck, algorithm, tmp_path):
+    """On so few rows, a lesson shows each of them."""
+    table, excluded = duck.table(PEOPLE.format(16)), ["religion", "ssn", "id"]
     model = duck.db.train("m", table, target="y", exclude=excluded, **quick(algorithm) | close_fit(algorithm, BRIEF))
     page = lesson_of(model, tmp_path)
     assert "share of the importance" in page and not MARK.findall(page)

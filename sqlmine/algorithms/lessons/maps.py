@@ -145,8 +145,8 @@ def write_beside(axes: Any, notes: Sequence[tuple[str, Any, Sequence[Any]]], spo
 
 
 def is_telling(subject: Subject) -> bool:
-    """A slice along categories shows little: most rows lie outside it, and it has no boundary to follow."""
-    return len(subject.plain_features) == 2 or all(feature.numeric for feature in two_features(subject, None))
+    """A slice along two categories shows little: most rows lie outside it, and it has no boundary to follow."""
+    return len(subject.plain_features) == 2 or any(feature.numeric for feature in two_features(subject, None))
 
 
 def held(subject: Subject, sides: Sequence[Feature], row: Row) -> str:
