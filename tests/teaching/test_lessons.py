@@ -113,7 +113,8 @@ def test_the_page_in_a_browser(duck, tmp_path):
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
     dumped = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert json.loads(re.search("<title>(.*?)</title>", dumped)[1]) == [0, 3, True, True, True]
+    # The pictures are the tree, the regions, the importance and the ROC curve.
+    assert json.loads(re.search("<title>(.*?)</title>", dumped)[1]) == [0, 4, True, True, True]
 
 
 def test_a_lesson_says_that_its_source_has_changed(duck, tmp_path):
