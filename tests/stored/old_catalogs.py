@@ -1,4 +1,4 @@
-"""The catalogs that release 0.1 left on each engine, and what their models answered then."""
+"""The catalogs that each release left on each engine, and what their models answered then. By default, format 1's."""
 
 import json
 import lzma
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlparse
 
+import pyarrow as pa
 import pytest
 
 import sqlmine
@@ -29,12 +30,12 @@ FIRST = "SELECT * FROM things WHERE seq < 12"
 MARKS = ["MARKED-", "76699304757845"]
 
 
-def unpacked(name):
-    return lzma.decompress((FOLDER / name).read_bytes())
+def unpacked(name, folder=FOLDER):
+    return lzma.decompress((folder / name).read_bytes())
 
 
 @contextmanager
-def old_postgres(url, name):
+def old_postgres(url, name, folder=FOLDER):
     """Gives the URL of a new database."""
     import psycopg
 
@@ -42,28 +43,42 @@ def old_postgres(url, name):
         server.execute(f"CREATE DATABASE {name}")
         own = url.replace("///postgres?", f"///{name}?")
         with psycopg.connect(own) as connection:
-            connection.execute(unpacked("postgres.sql.xz"))
+            connection.execute(unpacked("postgres.sql.xz", folder))
         yield own
         server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def old_spark(lab):
-    """Gives the catalog's folder."""
+def for_spark(rows):
+    """Spark holds a time of day as text."""
+    return rows.cast(pa.schema(f.with_type(pa.string()) if pa.types.is_time(f.type) else f for f in rows.schema))
+
+
+def unpack_on_spark(lab, fixtures):
+    """Gives the database's folder."""
     catalog = lab.session.catalog
     folder = Path(urlparse(catalog.getDatabase(catalog.currentDatabase()).locationUri).path)
-    with tarfile.open(FOLDER / "spark.tar.xz") as archive:
+    with tarfile.open(fixtures / "spark.tar.xz") as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
             (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / member.name).write_bytes(archive.extractfile(member).read())
+    return folder
+
+
+def old_spark(lab):
+    """Gives the folder of format 1's catalog."""
     lab.table(mixed(60).append_column("seq", [list(range(60))]), "things")
-    return folder / "sqlmine_catalog"
+    return unpack_on_spark(lab, FOLDER) / "sqlmine_catalog"
+
+
+def assert_answers(scored, expected, name):
+    scored = scored.sort_by("seq").to_pydict()
+    assert scored["prediction"] == expected["prediction"], name
+    assert scored["probability"] == pytest.approx(expected["probability"], abs=1e-9), name
 
 
 def assert_predictions_kept(db, names):
     for name in names:
-        scored = db.model(name).predict(FIRST).sort_by("seq").to_pydict()
-        assert scored["prediction"] == EXPECTED[name]["prediction"], name
-        assert scored["probability"] == pytest.approx(EXPECTED[name]["probability"], abs=1e-9), name
+        assert_answers(db.model(name).predict(FIRST), EXPECTED[name], name)
 
 
 def assert_view_works(db, names=EXPECTED):

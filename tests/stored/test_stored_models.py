@@ -1,7 +1,6 @@
 """Whatever a release stored opens in every later one, and what is damaged is refused."""
 
 import json
-import lzma
 import os
 import re
 import subprocess
@@ -19,6 +18,7 @@ from sqlmine import SqlmineError
 from sqlmine.algorithms import REGISTRY
 from sqlmine.statements import split
 from sqlmine.store.saved import _checksum
+from tests.stored.old_catalogs import unpacked
 from tests.support.data import ROOT
 
 FORMATS = sorted(Path(__file__).parent.glob("format_*"))
@@ -32,7 +32,8 @@ def folder(request):
 
 @pytest.fixture
 def path(folder, tmp_path):
-    (tmp_path / "renamed.duckdb").write_bytes(lzma.decompress((folder / "models.duckdb.xz").read_bytes()))
+    file = "models.duckdb.xz" if folder.name == "format_1" else "duckdb_2.xz"
+    (tmp_path / "renamed.duckdb").write_bytes(unpacked(file, folder))
     return tmp_path / "renamed.duckdb"
 
 
@@ -47,8 +48,8 @@ def assert_functions_work(connection, folder):
     assert connection.execute("SELECT rows FROM sqlmine_evaluate('knn', things)").fetchall() == [(60,)]
 
 
+@pytest.mark.parametrize("folder", FORMATS[:1], indirect=True)  # test_catalogs.py opens the later ones
 def test_an_old_catalog_and_old_files_open_whole(folder, path):
-    assert set(expected_in(FORMATS[-1])) >= set(REGISTRY)
     with sqlmine.connect(path) as db:
         assert_functions_work(db._engine.connection, folder)
         for name, expected in expected_in(folder).items():
@@ -59,6 +60,9 @@ def test_an_old_catalog_and_old_files_open_whole(folder, path):
                 assert scored["probability"] == pytest.approx(expected["probability"], abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    "folder", [FORMATS[0], *(pytest.param(later, marks=pytest.mark.old_duckdb) for later in FORMATS[1:])], indirect=True
+)
 def test_export_and_import_database(folder, path, tmp_path):
     with duckdb.connect(path) as connection:
         connection.execute(f"EXPORT DATABASE '{tmp_path}/dump'")
