@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import sqlmine
-from sqlmine.display.tables import as_text
+from sqlmine.reports.tables import as_text
 
 DATA = Path(__file__).parent / "data" / "penguins.csv"
 QUERY = """\

@@ -38,7 +38,7 @@ from sqlmine.teaching.summary import summary
 
 if TYPE_CHECKING:
     from sqlmine.algorithms.lessons.subject import RowChoice
-    from sqlmine.display.picture import Diagram, Picture
+    from sqlmine.reports.picture import Diagram, Picture
     from sqlmine.teaching.subject import StoredSubject
 
 log = logging.getLogger("sqlmine")
@@ -302,7 +302,7 @@ class Model:
 
         An `exercise` hides each answer behind a click, and prints as a worksheet.
         """
-        from sqlmine.display.saving import page_file
+        from sqlmine.reports.saving import page_file
         from sqlmine.teaching.lesson import lesson
 
         with self._engine.lock, page_file(path) as draft:

@@ -37,7 +37,7 @@ PYTHON
   install_and_run "$wheel" --requirement lowest.txt
 else
   "$python" -m zipfile --list "$wheel" >contents
-  for file in sqlmine/py.typed LICENSE sqlmine/sql/trees/id3/gains.sql sqlmine/display/page.css; do
+  for file in sqlmine/py.typed LICENSE sqlmine/sql/trees/id3/gains.sql sqlmine/reports/page.css; do
     grep -q "$file" contents || { echo "The wheel lacks $file" >&2; exit 1; }
   done
   install_and_run "$wheel"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 import sqlmine
-from sqlmine.display.tables import as_text
+from sqlmine.reports.tables import as_text
 
 DATA = Path(__file__).parent.parent / "data"
 

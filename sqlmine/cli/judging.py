@@ -50,7 +50,7 @@ class Teaching:
     def check(self, *inputs: str) -> None:
         """A validation can take long, so a page that cannot be written is refused first."""
         if self.lesson is not None:
-            from sqlmine.display.saving import check_page_path
+            from sqlmine.reports.saving import check_page_path
 
             check_page_path(self.lesson, inputs)
         elif self.exercise:

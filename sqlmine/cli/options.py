@@ -88,7 +88,7 @@ class Printing:
 
     def print(self, table: pa.Table) -> None:
         """As JSON, it takes a mapping too."""
-        from sqlmine.display import tables
+        from sqlmine.reports import tables
         from sqlmine.sources.output import print_csv
         from sqlmine.sources.values import plain
 

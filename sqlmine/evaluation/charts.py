@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sqlmine.display.picture import Picture, colour, new_figure, short
-from sqlmine.display.tables import cell
 from sqlmine.evaluation.printing import MOST_CLASSES, confusion_grid
+from sqlmine.reports.picture import Picture, colour, new_figure, short
+from sqlmine.reports.tables import cell
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report

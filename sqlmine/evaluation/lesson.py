@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sqlmine.display.page import page
-from sqlmine.display.parts import Answer, Heading, Part, Verbatim
 from sqlmine.evaluation import lesson_metrics as metrics
 from sqlmine.evaluation import lesson_split as splits
 from sqlmine.evaluation.printing import headline
+from sqlmine.reports.page import page
+from sqlmine.reports.parts import Answer, Heading, Part, Verbatim
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report

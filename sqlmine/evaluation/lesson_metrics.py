@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import Answer, Equation, Folded, Heading, LeftOut, Part, Sql, Table, Verbatim
-from sqlmine.display.picture import can_plot
-from sqlmine.display.tables import cell
 from sqlmine.evaluation.printing import MOST_CLASSES
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import Answer, Equation, Folded, Heading, LeftOut, Part, Sql, Table, Verbatim
+from sqlmine.reports.picture import can_plot
+from sqlmine.reports.tables import cell
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report

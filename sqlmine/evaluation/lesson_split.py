@@ -9,15 +9,15 @@ from statistics import stdev
 from typing import TYPE_CHECKING
 
 from sqlmine.algorithms.text import counted
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import Answer, Equation, Folded, Grid, Heading, LeftOut, Part, Sql, Table, Tile, Verbatim
-from sqlmine.display.tables import cell
 from sqlmine.evaluation.charts import clipped
 from sqlmine.evaluation.lesson_metrics import right_answers, total
 from sqlmine.evaluation.validation import IN_BAG, MOST_PLACED_FOLDS
 from sqlmine.evaluation.working import Split
 from sqlmine.features.folds import Fold
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import Answer, Equation, Folded, Grid, Heading, LeftOut, Part, Sql, Table, Tile, Verbatim
+from sqlmine.reports.tables import cell
 
 if TYPE_CHECKING:
     from sqlmine.evaluation.report import Report

@@ -9,7 +9,6 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqlmine.algorithms.scoring import Scoring
-from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
@@ -22,6 +21,7 @@ from sqlmine.query.engine import Source
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind, formula, select, subquery
 from sqlmine.query.workspace import Record, Workspace
+from sqlmine.reports.tables import cell
 from sqlmine.scoring.explanation import CHOICE
 
 ACTUAL, PREDICTED = q.internal("actual"), q.internal("predicted")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
-from sqlmine.display import tables
+from sqlmine.reports import tables
 from sqlmine.sources.values import rows_of
 
 if TYPE_CHECKING:

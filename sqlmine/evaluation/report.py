@@ -8,12 +8,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation import charts, printing
 from sqlmine.evaluation.verdict import verdict
 from sqlmine.evaluation.working import Working
 from sqlmine.query.steps import Step
+from sqlmine.reports.picture import Picture
 
 
 @dataclass(repr=False)
@@ -84,8 +84,8 @@ class Report:
 
         An `exercise` hides each answer behind a click, and prints as a worksheet.
         """
-        from sqlmine.display.saving import page_file
         from sqlmine.evaluation.lesson import lesson
+        from sqlmine.reports.saving import page_file
 
         with page_file(path) as draft:
             draft.write_text(lesson(self, exercise=exercise), encoding="utf-8")

@@ -1,1 +1,1 @@
-"""Kept for programs that were copied from the examples of release 0.1."""
+"""Tables and pictures, for a terminal, a notebook and a page."""

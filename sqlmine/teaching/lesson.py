@@ -10,12 +10,12 @@ from sqlmine.algorithms import classifier_named, text
 from sqlmine.algorithms.lessons import charts
 from sqlmine.algorithms.lessons.statements import statements
 from sqlmine.algorithms.lessons.subject import RowChoice
-from sqlmine.display.page import page
-from sqlmine.display.parts import Answer, Card, Folded, Heading, LeftOut, Part, Table, Verbatim
-from sqlmine.display.picture import can_plot
 from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.lesson import short_lesson
 from sqlmine.query.steps import Step
+from sqlmine.reports.page import page
+from sqlmine.reports.parts import Answer, Card, Folded, Heading, LeftOut, Part, Table, Verbatim
+from sqlmine.reports.picture import can_plot
 from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.steps import MOST_REPLAYED_ROWS, ONLY_STORED
 from sqlmine.teaching.subject import StoredSubject

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from sqlmine.algorithms.lessons import charts
 from sqlmine.algorithms.lessons.subject import RowChoice
-from sqlmine.display.picture import Diagram, Picture, check_can_plot
 from sqlmine.errors import SqlmineError, did_you_mean
+from sqlmine.reports.picture import Diagram, Picture, check_can_plot
 from sqlmine.teaching.replay import replayed_steps
 from sqlmine.teaching.subject import StoredSubject
 

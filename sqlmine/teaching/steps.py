@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 
 from sqlmine.algorithms.lessons.statements import readable, winners
-from sqlmine.display import tables
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects import Dialect
 from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import render
+from sqlmine.reports import tables
 from sqlmine.sources.values import rows_of
 
 ONLY_STORED = "Only the results that decided something are shown, since the others are not stored."

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sqlmine.algorithms import text
-from sqlmine.display.tables import aligned
 from sqlmine.features.schema import Schema
+from sqlmine.reports.tables import aligned
 
 if TYPE_CHECKING:
     from sqlmine.store.record import ModelRecord

@@ -9,10 +9,10 @@ from dataclasses import replace
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.base import Lesson
 from sqlmine.algorithms.lessons.subject import STORED_ROWS, Row
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import MOST_LINES_TO_RUN, Answer, Beside, Equation, LeftOut, Part, Sql, Table, cell
 from sqlmine.features.schema import Schema
 from sqlmine.query.templates import render
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import MOST_LINES_TO_RUN, Answer, Beside, Equation, LeftOut, Part, Sql, Table, cell
 from sqlmine.scoring.explanation import CHOICE
 
 _MOST_ACROSS = 6

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from sqlmine.display.page import page as page_of
+from sqlmine.reports.page import page as page_of
 from sqlmine.teaching.lesson import _with_all_results
 from tests.support.data import EXAMPLES
 

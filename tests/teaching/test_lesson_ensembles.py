@@ -8,8 +8,8 @@ import pytest
 
 from sqlmine import SqlmineError
 from sqlmine.algorithms.ensembles import boosting, ensemble
-from sqlmine.display.page import page
-from sqlmine.display.parts import Answer, Card, Table
+from sqlmine.reports.page import page
+from sqlmine.reports.parts import Answer, Card, Table
 from tests.support.data import EXAMPLES, mixed
 from tests.support.pages import assert_in_order, cards, checked_results, parts_of, probabilities, visible_text
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from sqlmine import SqlmineError
-from sqlmine.display.page import page
+from sqlmine.reports.page import page
 from tests.support.data import EXAMPLES, mixed
 from tests.support.pages import assert_in_order, checked_results, probabilities, table_rows, value_of, visible_text
 

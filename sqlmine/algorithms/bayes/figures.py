@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sqlmine.algorithms.bayes.params import Share
-from sqlmine.display.numerals import number, plain
-from sqlmine.display.parts import Table
+from sqlmine.reports.numerals import number, plain
+from sqlmine.reports.parts import Table
 
 _LARGEST_DENOMINATOR = 1_000
 _MOST_ACROSS = 3

@@ -16,9 +16,9 @@ from sqlmine.algorithms.bayes.worked import worked
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import MOST_CLASSES
 from sqlmine.algorithms.lessons.subject import Row, RowChoice, Subject
-from sqlmine.display.numerals import added, bracketed, number, plain
-from sqlmine.display.parts import Answer, Beside, Card, Equation, LeftOut, Part
 from sqlmine.features.schema import OTHER, Feature, Shape
+from sqlmine.reports.numerals import added, bracketed, number, plain
+from sqlmine.reports.parts import Answer, Beside, Card, Equation, LeftOut, Part
 
 _MOST_TABLES = 8
 _MOST_LINES = 12

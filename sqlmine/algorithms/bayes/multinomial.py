@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from sqlmine.algorithms import text
 from sqlmine.algorithms.bayes.params import TermCounts, term_likelihoods
-from sqlmine.display.tables import aligned
 from sqlmine.features import terms
 from sqlmine.features.batch import Batch
 from sqlmine.features.schema import Feature
@@ -15,6 +14,7 @@ from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.limits import MAX_VOCABULARY
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import bind
+from sqlmine.reports.tables import aligned
 
 # With many classes the vocabulary shrinks, since the SQL holds a likelihood for each term in each class.
 _MOST_LIKELIHOODS = 1_000_000

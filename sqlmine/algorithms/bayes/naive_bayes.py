@@ -27,7 +27,6 @@ from sqlmine.algorithms.bayes.posterior import (
 )
 from sqlmine.algorithms.bayes.updated_densities import updated_densities
 from sqlmine.algorithms.options import Option, Options, flag, positive
-from sqlmine.display.tables import aligned
 from sqlmine.errors import SqlmineError
 from sqlmine.features.batch import Batch
 from sqlmine.features.rare_categories import may_be_pooled
@@ -36,6 +35,7 @@ from sqlmine.features.terms import strongest_terms
 from sqlmine.features.training_set import LABEL, TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.templates import Fragment, bind, select, subquery
+from sqlmine.reports.tables import aligned
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages, weight_of
 from sqlmine.scoring.plan import Plan, names_in
 

@@ -11,7 +11,7 @@ from sqlmine.algorithms.bayes import params as bayes
 from sqlmine.algorithms.bayes.multinomial import most_telling
 from sqlmine.algorithms.bayes.posterior import composites
 from sqlmine.algorithms.lessons.charts import MOST_CLASSES, MOST_PANELS, class_legend, panels
-from sqlmine.display.picture import Picture, colour, new_figure, short
+from sqlmine.reports.picture import Picture, colour, new_figure, short
 
 
 def likelihoods(fitted: FittedModel, ranking: Sequence[float]) -> Picture:

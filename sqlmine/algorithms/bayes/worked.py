@@ -12,9 +12,9 @@ from sqlmine.algorithms.bayes import params as bayes
 from sqlmine.algorithms.bayes.figures import by_class, factor
 from sqlmine.algorithms.bayes.posterior import composites
 from sqlmine.algorithms.lessons.subject import Row, Subject
-from sqlmine.display.numerals import added, bracketed, number, plain
-from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Verbatim
 from sqlmine.features.terms import terms_of
+from sqlmine.reports.numerals import added, bracketed, number, plain
+from sqlmine.reports.parts import Answer, Card, Equation, LeftOut, Part, Verbatim
 
 _MOST_FACTORS = 24
 _MOST_DENSITIES = 6

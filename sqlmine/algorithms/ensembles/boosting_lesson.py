@@ -17,11 +17,11 @@ from sqlmine.algorithms.lessons import board, charts
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import by_class, countable_rows
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.display.numerals import added, bracketed, number
-from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Sql, Table
-from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
+from sqlmine.reports.numerals import added, bracketed, number
+from sqlmine.reports.parts import Answer, Card, Equation, Heading, LeftOut, Part, Sql, Table
+from sqlmine.reports.picture import Picture, can_plot
 
 _WORKED_ROUNDS, _WORKED_LEAVES, _FOLLOWED_ROUNDS = 2, 4, 5
 _MOST_LEAVES = 12

@@ -18,11 +18,11 @@ from sqlmine.algorithms.lessons import board
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.board import by_class, countable_rows, squared_shares
 from sqlmine.algorithms.lessons.subject import Row, RowChoice
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import Answer, Card, Equation, Heading, Part, Sql, Table
-from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import Answer, Card, Equation, Heading, Part, Sql, Table
+from sqlmine.reports.picture import Picture, can_plot
 
 _COMPARED_TREES, _FOLLOWED_TREES = 6, 5
 

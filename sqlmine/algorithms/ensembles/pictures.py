@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from sqlmine.algorithms.lessons.charts import class_legend
-from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.features.schema import Schema
 from sqlmine.query.functions import Vector
+from sqlmine.reports.picture import Picture, colour, new_figure, short
 
 _MOST_MARKS, _MARKS_IN_LINE = 200, 10
 

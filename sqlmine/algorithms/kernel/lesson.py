@@ -18,11 +18,11 @@ from sqlmine.algorithms.linear.arithmetic import MOST_TERMS, Term, largest, weig
 from sqlmine.algorithms.linear.lesson import GRADIENT, LinearLesson
 from sqlmine.algorithms.linear.linear import outputs_of
 from sqlmine.algorithms.linear.vector_lesson import MOST_ROWS
-from sqlmine.display.numerals import added, bracketed, written
-from sqlmine.display.parts import Answer, Card, Equation, Part, Sql, Table, Verbatim
-from sqlmine.display.picture import Picture
 from sqlmine.query.functions import Vector
 from sqlmine.query.templates import render
+from sqlmine.reports.numerals import added, bracketed, written
+from sqlmine.reports.parts import Answer, Card, Equation, Part, Sql, Table, Verbatim
+from sqlmine.reports.picture import Picture
 
 # A row that is on the margin but for rounding is no support vector.
 _LEAST_SLACK = 1e-5

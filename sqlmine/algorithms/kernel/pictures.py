@@ -11,12 +11,12 @@ import numpy as np
 from sqlmine.algorithms.lessons import maps
 from sqlmine.algorithms.lessons.charts import class_legend
 from sqlmine.algorithms.lessons.subject import Subject
-from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.errors import SqlmineError
 from sqlmine.features.schema import Feature
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Record
+from sqlmine.reports.picture import Picture, colour, new_figure, short
 
 _MOST_MACHINES = 4
 UNKNOWN = "They need the unchanged training rows, a model that converged, and no texts, lists or vectors."

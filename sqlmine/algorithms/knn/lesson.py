@@ -16,10 +16,10 @@ from sqlmine.algorithms.knn.space import KnnParams, Space
 from sqlmine.algorithms.lessons.base import Lesson, Pictures
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, STORED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.numerals import bracketed, number, plain
-from sqlmine.display.parts import MOST_LINES_TO_RUN, Answer, Card, Equation, LeftOut, Part, Sql, Table, Verbatim
-from sqlmine.display.picture import can_plot
 from sqlmine.query import nodes as q
+from sqlmine.reports.numerals import bracketed, number, plain
+from sqlmine.reports.parts import MOST_LINES_TO_RUN, Answer, Card, Equation, LeftOut, Part, Sql, Table, Verbatim
+from sqlmine.reports.picture import can_plot
 
 _MOST_LINES = 24
 _MOST_ADDED = 12

@@ -13,11 +13,11 @@ import pyarrow as pa
 from sqlmine.algorithms.knn.search import SORTED, is_neighbour, sorted_queries
 from sqlmine.algorithms.knn.space import Space, value_names
 from sqlmine.algorithms.lessons.subject import Row, Subject
-from sqlmine.display.numerals import bracketed, number, plain
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, With, bind, select, subquery
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import bracketed, number, plain
 from sqlmine.scoring.plan import chained
 
 _MOST_POINTS = 200

@@ -9,8 +9,8 @@ import numpy as np
 from sqlmine.algorithms.knn.nearest import Nearest
 from sqlmine.algorithms.lessons.charts import class_legend
 from sqlmine.algorithms.lessons.maps import Axis, scatter, two_features, write_beside
-from sqlmine.display.numerals import number
-from sqlmine.display.picture import Picture, new_figure, short
+from sqlmine.reports.numerals import number
+from sqlmine.reports.picture import Picture, new_figure, short
 
 _MOST_LABELS = 20
 _FEW_POINTS = 8

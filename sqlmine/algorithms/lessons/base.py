@@ -12,11 +12,11 @@ from sqlmine.algorithms.base import FittedModel, P
 from sqlmine.algorithms.lessons import charts, maps
 from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.lessons.subject import MOST_NAMED_ROWS, Row, RowChoice, Subject
-from sqlmine.display.parts import Part
-from sqlmine.display.picture import Diagram, Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.steps import Step
 from sqlmine.query.templates import bind
+from sqlmine.reports.parts import Part
+from sqlmine.reports.picture import Diagram, Picture, can_plot
 
 Pictures = dict[str, Callable[[], Picture | Diagram]]
 

@@ -12,10 +12,10 @@ import numpy as np
 from sqlmine.algorithms import text
 from sqlmine.algorithms.lessons.subject import Subject
 from sqlmine.algorithms.rule import Condition
-from sqlmine.display.numerals import number, written
-from sqlmine.display.parts import Equation, LeftOut, Part, Table
 from sqlmine.query.functions import Vector
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import number, written
+from sqlmine.reports.parts import Equation, LeftOut, Part, Table
 
 Counts = Sequence[float]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from sqlmine.display.picture import Picture, colour, new_figure, short
+from sqlmine.reports.picture import Picture, colour, new_figure, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,11 +11,11 @@ import numpy as np
 
 from sqlmine.algorithms.lessons.charts import class_legend
 from sqlmine.algorithms.lessons.subject import Row, Subject
-from sqlmine.display.picture import Picture, colour, new_figure, short
-from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
+from sqlmine.reports.picture import Picture, colour, new_figure, short
+from sqlmine.reports.tables import cell
 
 _GRID = 90
 _MOST_LEVELS = 12

@@ -11,8 +11,8 @@ from itertools import accumulate
 import pyarrow as pa
 
 from sqlmine.algorithms import text
-from sqlmine.display.parts import Heading, LeftOut, Part, Sql, Table, Verbatim
 from sqlmine.query.steps import Step
+from sqlmine.reports.parts import Heading, LeftOut, Part, Sql, Table, Verbatim
 
 _MOST_STEPS, _MOST_CHARACTERS = 48, 100_000
 

@@ -14,7 +14,6 @@ import pyarrow as pa
 from sqlmine.algorithms.base import FittedModel
 from sqlmine.algorithms.options import is_whole
 from sqlmine.algorithms.scoring import Scoring
-from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError, did_you_mean
 from sqlmine.features.preparation import MOST_NAMED_ROWS as MOST_NAMED_ROWS
 from sqlmine.features.preparation import identifier_of
@@ -27,6 +26,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.steps import Step, plain_types
 from sqlmine.query.templates import Fragment, With, bind, render, select, subquery
 from sqlmine.query.workspace import Record
+from sqlmine.reports.tables import cell
 from sqlmine.scoring.explanation import CHOICE
 from sqlmine.sources.values import rows_of
 

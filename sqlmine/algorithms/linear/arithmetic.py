@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlmine.display.numerals import added, bracketed, written
-from sqlmine.display.parts import Equation, Part, Table
+from sqlmine.reports.numerals import added, bracketed, written
+from sqlmine.reports.parts import Equation, Part, Table
 
 MOST_TERMS = 12
 

@@ -15,11 +15,11 @@ from sqlmine.algorithms.linear import pictures
 from sqlmine.algorithms.linear.arithmetic import Term, largest, weighted_sum
 from sqlmine.algorithms.linear.linear import LinearModel
 from sqlmine.algorithms.linear.vector_lesson import VectorLesson
-from sqlmine.display.numerals import added, written
-from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
-from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
+from sqlmine.reports.numerals import added, written
+from sqlmine.reports.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
+from sqlmine.reports.picture import Picture, can_plot
 
 GRADIENT = "The loss and its gradient"
 _MOST_CLASSES, _MOST_WEIGHTS = 4, 24

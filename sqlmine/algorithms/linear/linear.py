@@ -16,13 +16,13 @@ from sqlmine.algorithms.linear.design import Design, DesignParams, short
 from sqlmine.algorithms.linear.joint import JointObjective
 from sqlmine.algorithms.linear.newton import minimise
 from sqlmine.algorithms.linear.objective import HINGE, SOFTMAX, Objective
-from sqlmine.display.tables import aligned
 from sqlmine.features.schema import Feature, Schema, Shape
 from sqlmine.features.training_set import TrainingSet
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Bound
+from sqlmine.reports.tables import aligned
 from sqlmine.scoring.explanation import Explanation, against_rival, by_feature, rival_stages
 from sqlmine.scoring.plan import Plan, Stage
 from sqlmine.scoring.scores import from_margins, per_class

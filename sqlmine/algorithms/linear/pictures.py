@@ -9,11 +9,11 @@ import numpy as np
 from sqlmine.algorithms.lessons import maps
 from sqlmine.algorithms.lessons.charts import class_legend
 from sqlmine.algorithms.linear.linear import LinearModel
-from sqlmine.display.numerals import number, written
-from sqlmine.display.picture import Picture, new_figure, short
 from sqlmine.features.schema import Schema
 from sqlmine.query.functions import Vector
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import number, written
+from sqlmine.reports.picture import Picture, new_figure, short
 
 POSITIVE, NEGATIVE = "#b2182b", "#2166ac"
 _MOST_BARS, _MOST_PANELS = 15, 4

@@ -14,13 +14,13 @@ from sqlmine.algorithms.lessons.subject import Row
 from sqlmine.algorithms.linear.arithmetic import MOST_TERMS
 from sqlmine.algorithms.linear.design import Design, slots_of
 from sqlmine.algorithms.linear.linear import outputs_of
-from sqlmine.display.numerals import added, number, plain, written
-from sqlmine.display.parts import Beside, Card, Equation, LeftOut, Part, Table
 from sqlmine.features.schema import Shape
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import added, number, plain, written
+from sqlmine.reports.parts import Beside, Card, Equation, LeftOut, Part, Table
 
 MOST_ROWS = 16
 _MOST_OUTPUTS = 3

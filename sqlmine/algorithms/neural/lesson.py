@@ -13,10 +13,10 @@ from sqlmine.algorithms.linear.arithmetic import MOST_TERMS, Term, largest, toge
 from sqlmine.algorithms.linear.vector_lesson import VectorLesson
 from sqlmine.algorithms.neural.neural_net import layers_of, units_of
 from sqlmine.algorithms.neural.pictures import network, unit_name
-from sqlmine.display.numerals import added, written
-from sqlmine.display.parts import Card, Equation, Folded, Part, Table, Verbatim
-from sqlmine.display.picture import short
 from sqlmine.query.functions import Vector
+from sqlmine.reports.numerals import added, written
+from sqlmine.reports.parts import Card, Equation, Folded, Part, Table, Verbatim
+from sqlmine.reports.picture import short
 
 _MOST_WORKED = 4
 _MOST_LISTED = 128

@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from sqlmine.algorithms.linear.pictures import NEGATIVE, POSITIVE
-from sqlmine.display.numerals import written
-from sqlmine.display.picture import Picture, new_figure, short
 from sqlmine.query.functions import Vector
+from sqlmine.reports.numerals import written
+from sqlmine.reports.picture import Picture, new_figure, short
 
 _MOST_ENDS, _MOST_UNITS = 12, 8
 # Between two layers with more lines than this, numbers would cover each other.

@@ -18,12 +18,12 @@ from sqlmine.algorithms.rules import fuzzy, pictures
 from sqlmine.algorithms.rules.fuzzy import FuzzyParams, shares_of, words_of
 from sqlmine.algorithms.rules.rows import seen
 from sqlmine.algorithms.rules.terms import Terms
-from sqlmine.display.numerals import added, bracketed, number, plain
-from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
-from sqlmine.display.picture import Picture, can_plot
 from sqlmine.query import nodes as q
 from sqlmine.query.functions import Vector
 from sqlmine.query.steps import KEPT_ROWS
+from sqlmine.reports.numerals import added, bracketed, number, plain
+from sqlmine.reports.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
+from sqlmine.reports.picture import Picture, can_plot
 
 _MOST_RULES = 8
 

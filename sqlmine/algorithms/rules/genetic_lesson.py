@@ -16,11 +16,11 @@ from sqlmine.algorithms.rules import pictures
 from sqlmine.algorithms.rules.evolution import ELITE, LEAST_RISE, PATIENCE, Birth, Generation, Genome, Individual
 from sqlmine.algorithms.rules.genetic import RULE, GeneticParams, conditions_of, counts_of, shares_of
 from sqlmine.algorithms.rules.rows import seen
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
-from sqlmine.display.picture import Picture
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import Answer, Card, Equation, Heading, LeftOut, Part, Table
+from sqlmine.reports.picture import Picture
 
 _MOST_TRIED = 8
 

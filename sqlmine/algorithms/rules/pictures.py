@@ -9,10 +9,10 @@ from typing import Any
 from sqlmine.algorithms.lessons.charts import MOST_PANELS, class_legend, panels
 from sqlmine.algorithms.rules.evolution import ELITE, Birth, Generation, Genome, Individual
 from sqlmine.algorithms.rules.terms import Terms
-from sqlmine.display.numerals import number
-from sqlmine.display.picture import Picture, colour, new_figure, short
 from sqlmine.features.schema import Schema
 from sqlmine.query.functions import Vector
+from sqlmine.reports.numerals import number
+from sqlmine.reports.picture import Picture, colour, new_figure, short
 
 _GREY, _NEW, _LINE = "#c4cad1", colour(2), 0.17
 

@@ -21,12 +21,12 @@ from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.descent import Descent
 from sqlmine.algorithms.trees.grower import SMALL_TABLE, most_cards
 from sqlmine.algorithms.trees.tree import Missing, Node
-from sqlmine.display.numerals import figure
-from sqlmine.display.parts import Answer, Card, Equation, Folded, Heading, LeftOut, Part, Table, Verbatim
 from sqlmine.errors import SqlmineError
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import figure
+from sqlmine.reports.parts import Answer, Card, Equation, Folded, Heading, LeftOut, Part, Table, Verbatim
 
 _MOST_RULES = 40
 _MOST_NAMES = 24

@@ -12,10 +12,10 @@ from sqlmine.algorithms.trees import lesson_pruning
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.printing import outcome
 from sqlmine.algorithms.trees.tree import Node, Split, midpoint
-from sqlmine.display.numerals import figure, fine
-from sqlmine.display.parts import Answer, Beside, Equation, Heading, Part, Table
 from sqlmine.features.schema import Feature
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import figure, fine
+from sqlmine.reports.parts import Answer, Beside, Equation, Heading, Part, Table
 
 _MOST_TERMS = 12
 _TIMES = "\u00a0×\u00a0"  # a line breaks between terms, not inside one

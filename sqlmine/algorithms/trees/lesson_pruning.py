@@ -12,8 +12,8 @@ from sqlmine.algorithms.lessons.statements import sql_of
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.pessimistic import Judgement
 from sqlmine.algorithms.trees.tree import Node
-from sqlmine.display.numerals import figure, fine
-from sqlmine.display.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
+from sqlmine.reports.numerals import figure, fine
+from sqlmine.reports.parts import Answer, Card, Equation, LeftOut, Part, Table, Verbatim
 
 _MOST_ROWS = 10
 

@@ -11,10 +11,10 @@ from sqlmine.algorithms.trees import lesson_pruning
 from sqlmine.algorithms.trees.discriminant import category_scores, superclasses
 from sqlmine.algorithms.trees.lesson import TreeLesson
 from sqlmine.algorithms.trees.tree import Node
-from sqlmine.display.numerals import bracketed, figure, from_log, plain, precise
-from sqlmine.display.parts import Answer, Beside, Equation, Heading, Part, Table
 from sqlmine.features.moments import Moments
 from sqlmine.query.workspace import Record
+from sqlmine.reports.numerals import bracketed, figure, from_log, plain, precise
+from sqlmine.reports.parts import Answer, Beside, Equation, Heading, Part, Table
 
 _MOST_CELLS = 12
 

@@ -10,8 +10,8 @@ from html import escape
 from sqlmine.algorithms import text
 from sqlmine.algorithms.trees.printing import outcome
 from sqlmine.algorithms.trees.tree import Node
-from sqlmine.display.picture import Diagram, Picture, check_can_plot, colour, short
 from sqlmine.features.schema import Schema
+from sqlmine.reports.picture import Diagram, Picture, check_can_plot, colour, short
 
 # The training rows of a small table, in each node.
 Names = Mapping[Node, Sequence[str]]

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
-from sqlmine.display import tables
-from sqlmine.display.picture import Picture
+from sqlmine.reports import tables
+from sqlmine.reports.picture import Picture
 from sqlmine.sources.values import rows_of
 
 _MOST_SQL_LINES = 240

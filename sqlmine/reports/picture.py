@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlmine.display.tables import cell
 from sqlmine.errors import SqlmineError
+from sqlmine.reports.tables import cell
 from sqlmine.sources.output import whole_file
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from sqlmine.display import tables
+from sqlmine.reports import tables
 
 
 def number(value: float, decimals: int = 3) -> str:

@@ -12,9 +12,9 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.sql import PostgresLexer
 
-from sqlmine.display import tables
-from sqlmine.display.numerals import number
-from sqlmine.display.parts import (
+from sqlmine.reports import tables
+from sqlmine.reports.numerals import number
+from sqlmine.reports.parts import (
     Answer,
     Beside,
     Card,
@@ -29,7 +29,7 @@ from sqlmine.display.parts import (
     Tile,
     Verbatim,
 )
-from sqlmine.display.picture import Picture
+from sqlmine.reports.picture import Picture
 
 _LONGEST_SQL_LINE = 800
 _MOST_COLUMNS = 24
@@ -42,7 +42,7 @@ _FIGURE = re.compile(r"[-−+]?[\d.]([\d.,/=×%+−e -])*|")
 def page(title: str, parts: Sequence[Part], *, exercise: bool = False) -> str:
     sections = [part.text for part in parts if isinstance(part, Heading) and part.level == 2]
     contents = " ".join(f'<a href="#{_anchor(section)}">{escape(section)}</a>' for section in sections)
-    style = files("sqlmine.display").joinpath("page.css").read_text(encoding="utf-8")
+    style = files("sqlmine.reports").joinpath("page.css").read_text(encoding="utf-8")
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>

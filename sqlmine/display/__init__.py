@@ -1,1 +1,0 @@
-"""Tables and pictures, for a terminal, a notebook and a page."""
