@@ -6,14 +6,10 @@ import sys
 import pytest
 
 import sqlmine
+from tests.support.commands import run
 from tests.support.data import EXAMPLES
 
 PENGUINS = str(EXAMPLES / "penguins.csv")
-
-
-def run(folder, *arguments):
-    command = [sys.executable, "-m", "sqlmine", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 @pytest.fixture(scope="module")

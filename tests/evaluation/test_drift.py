@@ -6,9 +6,10 @@ import pyarrow as pa
 import pytest
 
 import sqlmine
-from tests.api.test_cli import PENGUINS, run
+from tests.api.test_cli import PENGUINS
 from tests.duck.test_stored_functions import make_file
 from tests.shared.test_drift import by_feature, customers, flagged
+from tests.support.commands import run
 
 
 def test_fresh_samples_are_quiet_however_small(duck):

@@ -1,8 +1,6 @@
 """`first_split`: the root tests the column that is named. The tennis trees are derived by hand."""
 
 import re
-import subprocess
-import sys
 from datetime import date, timedelta
 
 import duckdb
@@ -13,6 +11,7 @@ from pyarrow import csv
 import sqlmine
 from sqlmine import SqlmineError
 from sqlmine.algorithms.trees import encoding
+from tests.support.commands import run
 from tests.support.data import EXAMPLES
 
 TREES = ["id3", "c45", "cart", "chaid", "quest"]
@@ -109,8 +108,8 @@ def test_the_statement_the_command_and_the_estimator(duck):
     duck.db.sql(f"CREATE MODEL m OPTIONS ({options}) AS SELECT * FROM {duck.table(TENNIS)}")
     assert root(duck.db.model("m")) == {"Wind"}
     words = "--target PlayTennis --algorithm id3 --first-split Wind --set max_depth=1 --method loo --json".split()
-    printed = subprocess.check_output([sys.executable, "-m", "sqlmine", "validate", EXAMPLES / "tennis.csv", *words])
-    assert b'"accuracy": 0.428' in printed
+    printed = run(EXAMPLES, "validate", "tennis.csv", *words, "--db", ":memory:").stdout
+    assert '"accuracy": 0.428' in printed
     x = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
     assert SqlmineClassifier("id3", first_split="x1", max_depth=1).fit(x, x[:, 0]).score(x, x[:, 0]) == 0.5
 

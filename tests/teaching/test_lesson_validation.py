@@ -2,8 +2,6 @@
 
 import math
 import re
-import subprocess
-import sys
 from collections import Counter
 
 import pytest
@@ -11,6 +9,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import sqlmine
+from tests.support import commands
 from tests.support.data import EXAMPLES
 from tests.support.pages import assert_in_order, checked_results, table_rows, visible_text
 
@@ -168,8 +167,7 @@ def test_the_reports_of_compare_and_promote(duck, written):
 @pytest.mark.manual
 def test_the_commands_write_a_lesson_and_refuse_a_bad_path_first(tmp_path):
     def run(*arguments):
-        command = [sys.executable, "-m", "sqlmine", "validate", "--target", "Tenis", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return commands.run(tmp_path, "validate", "--target", "Tenis", *arguments)
 
     ran = run(TENNIS["source"], "--folds", "2", "--lesson", "page.html", "--exercise", "--json")
     assert ran.stdout.startswith("{") and "Accuracy = ?" in visible_text((tmp_path / "page.html").read_text("utf-8"))
