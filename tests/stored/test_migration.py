@@ -171,7 +171,7 @@ def test_spark_migrates_with_one_rename_and_survives_kills(on_spark, names):
     assert marks() == []
     assert_history_kept(db)
     assert list(folder.rglob("*.parquet"))
-    for name in {name for name in db.models()["name"].to_pylist() if db.model(name).algorithm == "knn"}:
+    for name in {"knn", "random_forest", "boosting"}.intersection(names):  # those that release 0.1 gave a table
         db.drop(name)
     assert list(folder.rglob("*.parquet")) == []
 
