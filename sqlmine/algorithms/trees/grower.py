@@ -18,6 +18,7 @@ from sqlmine.algorithms.trees.routing import Frontier, is_one_of
 from sqlmine.algorithms.trees.sql import NODE, Cte, listed, spelled
 from sqlmine.algorithms.trees.tree import Node, Split
 from sqlmine.errors import UnsuitedError
+from sqlmine.features.preparation import MOST_NAMED_ROWS
 from sqlmine.features.schema import Feature
 from sqlmine.limits import MAX_DEPTH, MAX_NODES
 from sqlmine.query import nodes as q
@@ -26,7 +27,6 @@ from sqlmine.query.templates import Fragment, With, select
 from sqlmine.query.workspace import Record, Workspace
 
 _MOST_NOTED = 8
-SMALL_TABLE = 100
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class SplitRule(ABC):
 
 
 def most_cards(rows: int) -> int:
-    return 12 if rows <= SMALL_TABLE else 4
+    return 12 if rows <= MOST_NAMED_ROWS else 4
 
 
 def grow(rule: SplitRule, rows: exp.Table, roots: Sequence[Node]) -> None:

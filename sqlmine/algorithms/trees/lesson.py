@@ -19,9 +19,10 @@ from sqlmine.algorithms.trees import pictures, printing
 from sqlmine.algorithms.trees.classifier import TreeClassifier, TreeParams
 from sqlmine.algorithms.trees.counting import class_counts
 from sqlmine.algorithms.trees.descent import Descent
-from sqlmine.algorithms.trees.grower import SMALL_TABLE, most_cards
+from sqlmine.algorithms.trees.grower import most_cards
 from sqlmine.algorithms.trees.tree import Missing, Node
 from sqlmine.errors import SqlmineError
+from sqlmine.features.preparation import MOST_NAMED_ROWS
 from sqlmine.query import nodes as q
 from sqlmine.query.nodes import Expr
 from sqlmine.query.workspace import Record
@@ -54,7 +55,7 @@ class TreeLesson(Lesson[TreeParams]):
         self.trials: list[Node] = copies[0][1:] if copies else []
         self.kept = {node.number: node for node in self.root.walk()}
         self.weighed = {number for numbers in self.details("carded") for number in numbers}
-        self.is_small = subject.rows <= SMALL_TABLE
+        self.is_small = subject.rows <= MOST_NAMED_ROWS
 
     def weighing(self, node: Node) -> Iterator[Part]:
         """How the attributes compete at this node."""
