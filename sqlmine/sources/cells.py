@@ -6,7 +6,7 @@ The message is raised only if the column is used, so a stray cell elsewhere does
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import compress
@@ -15,7 +15,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlmine.query.engine import Expected, Notation, Source
+from sqlmine.query.engine import Column, Expected, Notation, Source
 from sqlmine.query.kinds import Kind
 from sqlmine.sources.files import File
 from sqlmine.sources.reader import Reader
@@ -65,6 +65,8 @@ class _Cells:
     told: str  # the date format of the option, or else of the training file
     rows: list[dict[str, Any]]  # of shapes.sql, with the rarest first
     value: str = "{cell}"
+    has_values: bool = False  # numbers, dates or times, as against text
+    missing: Sequence[str] = ()  # the marks that mean missing here
     problem: str = ""
     notice: str = ""
     date_format: str = ""
@@ -94,6 +96,13 @@ class _Cells:
     def marks(self) -> list[str]:
         return sorted(mark for row in self.having("mark") for mark in row["marks"])
 
+    @property
+    def selected(self) -> str:
+        name = quoted(self.name)
+        cell = f"CASE WHEN NOT LIST_CONTAINS({_list(self.missing)}, {name}) THEN {name} END" if self.missing else name
+        value = self.value.replace("{cell}", cell)
+        return name if value == name else f"{value} AS {name}"
+
 
 def typed(reader: Reader, source: Source, file: File, expected: Expected, delimiter: str | None) -> Source:
     """`source`, all text, with its cells trimmed, its blank rows dropped and its columns typed.
@@ -103,49 +112,52 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     given = file.missing_marks
     certain = set(map(str, given)) if given is not None else {mark for n in expected.notations for mark in n.null}
     columns = _shaped(reader, source, file, expected, certain.union(_MARKS if given is None else ()))
-    trimmed = ",\n      ".join(f"{_tidied(quoted(c.name), c.levels)} AS {quoted(c.name)}" for c in columns)
-    rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
     decimal, doubted = _decimal_sign(columns, file, expected, delimiter)
     # Beside numbers with points, a decimal comma that stayed as typed would be misread.
     read = [cells for cells in columns if cells.kind or not expected.others_as_typed or decimal == ","]
-    free = [cells for cells in read if cells.kind not in (Kind.TEXT, Kind.BOOLEAN)]
-    for cells in free:
-        if cells.having("time") and not cells.others("time"):
-            cells.value = "CAST({cell} AS TIME)"
-        elif cells.mostly("iso", "date") or (cells.told in cells.formats and not cells.numeric):
-            _read_dates(cells, columns)
-        else:
-            _read_numbers(cells, decimal, doubted)
-    valued = {cells.name for cells in free if cells.value != "{cell}" or not cells.others()}
-    # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
-    used = {mark for cells in read if cells.name in valued for mark in cells.marks}
-    notices, values, null = [cells.notice for cells in read if cells.notice], {}, set(certain)
     for cells in read:
-        missing, name, why = cells.marks, quoted(cells.name), cells.is_label and ". If it is a class, "
-        if cells.name not in valued and given is None:
-            meant, why = certain if cells.having("empty") else certain | used, ", as among the numbers. "
-            missing = [mark for mark in missing if mark in meant and mark not in cells.levels]
-            null.update(missing)
-        notices += [
-            f'Read {m} in {name} as missing{why}--null "" keeps it.' for m in missing if why and m not in certain
-        ]
-        cell = f"CASE WHEN NOT LIST_CONTAINS({_list(missing)}, {name}) THEN {name} END" if missing else name
-        if (value := cells.value.replace("{cell}", cell)) != name:
-            values[name] = f"{value} AS {name}"
-    names = [quoted(cells.name) for cells in columns]
-    filled = f"COALESCE({', '.join(names)}) IS NOT NULL" if len(names) > 1 else "TRUE"
-    selected = ",\n    ".join(values.get(name, name) for name in names)
-    relation = exp.Var(this=f"(\n  SELECT {selected}\n  FROM {rows}\n  WHERE {filled}\n) AS source")
-    described, title = [], source.title[0].lower() + source.title[1:]
-    for column, cells in zip(reader.describe(relation), columns, strict=True):
-        texts = cells.rows if column.kind == Kind.TEXT else ()
-        respelled = sorted(tuple(pair) for row in texts for pair in row["respelled"] or ())[:_MOST_RESPELLED]
-        problem = f'In {title}, "{column.name}" {cells.problem}' if cells.problem and not cells.is_label else ""
-        padded = any(row["padded"] for row in texts)
-        described.append(replace(column, problem=problem, padded=padded, respelled=tuple(respelled)))
+        if cells.kind not in (Kind.TEXT, Kind.BOOLEAN):
+            _read_values(cells, columns, decimal, doubted)
+    notices = [cells.notice for cells in read if cells.notice]
+    # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
+    used = {mark for cells in read if cells.has_values for mark in cells.marks}
+    null = set(certain)
+    for cells in read:
+        cells.missing = cells.marks
+        if given is None and not cells.has_values:
+            meant = certain if cells.having("empty") else certain | used
+            cells.missing = [mark for mark in cells.marks if mark in meant and mark not in cells.levels]
+            null.update(cells.missing)
+        notices += [_missing_notice(cells, mark) for mark in cells.missing if mark not in certain]
+    relation = _relation(source, columns)
+    described = (_described(*pair, source.title) for pair in zip(reader.describe(relation), columns, strict=True))
     formats = {cells.name.lower(): cells.date_format for cells in columns if cells.date_format}
     notation = Notation(delimiter, decimal, tuple(sorted(null)), formats)
-    return Source(relation, source.title, tuple(described), notices=tuple(notices), notation=notation)
+    return Source(relation, source.title, tuple(described), notices=tuple(filter(None, notices)), notation=notation)
+
+
+def _missing_notice(cells: _Cells, mark: str) -> str:
+    if cells.has_values and not cells.is_label:  # among numbers and dates, it can mean nothing else
+        return ""
+    why = ". If it is a class, " if cells.has_values else ", as among the numbers. "
+    return f'Read {mark} in {quoted(cells.name)} as missing{why}--null "" keeps it.'
+
+
+def _relation(source: Source, columns: list[_Cells]) -> exp.Var:
+    names = [quoted(cells.name) for cells in columns]
+    trimmed = ",\n      ".join(f"{_tidied(quoted(c.name), c.levels)} AS {quoted(c.name)}" for c in columns)
+    rows = f"(\n    -- {_TIDYING}\n    SELECT {trimmed}\n    FROM {source.relation.sql('duckdb')}\n  )"
+    selected = ",\n    ".join(cells.selected for cells in columns)
+    filled = f"COALESCE({', '.join(names)}) IS NOT NULL" if len(names) > 1 else "TRUE"
+    return exp.Var(this=f"(\n  SELECT {selected}\n  FROM {rows}\n  WHERE {filled}\n) AS source")
+
+
+def _described(column: Column, cells: _Cells, title: str) -> Column:
+    texts = cells.rows if column.kind == Kind.TEXT else ()
+    respelled = sorted(tuple(pair) for row in texts for pair in row["respelled"] or ())[:_MOST_RESPELLED]
+    where = f'In {title[0].lower()}{title[1:]}, "{column.name}"'
+    problem = f"{where} {cells.problem}" if cells.problem and not cells.is_label else ""
+    return replace(column, problem=problem, padded=any(row["padded"] for row in texts), respelled=tuple(respelled))
 
 
 def _tidied(column: str, levels: Collection[str] = ()) -> str:
@@ -201,6 +213,16 @@ def _decimal_sign(
     if proven - ({","} if delimiter in (",", None) else set()) and (not alike or any(c.numeric for _, c in proofs)):
         return max(proven), ""
     return None, ".," if delimiter == ";" or any(notation.decimal == "," for notation in trained) else ","
+
+
+def _read_values(cells: _Cells, columns: list[_Cells], decimal: str | None, doubted: str) -> None:
+    if cells.having("time") and not cells.others("time"):
+        cells.value = "CAST({cell} AS TIME)"
+    elif cells.mostly("iso", "date") or (cells.told in cells.formats and not cells.numeric):
+        _read_dates(cells, columns)
+    else:
+        _read_numbers(cells, decimal, doubted)
+    cells.has_values = cells.value != "{cell}" or not cells.others()
 
 
 def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> None:
