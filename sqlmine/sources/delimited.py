@@ -92,11 +92,18 @@ def _lines(reader: Reader, path: str, encoding: str | None, title: str) -> Itera
             yield from text
     except UnicodeError as error:
         raise SqlmineError(
-            f"{title} is not in {encoding or 'UTF-8'}. "
+            f"{title} is not in {encoding or 'UTF-8'}{_near(error)}. "
             "Pass --encoding, such as cp1252 (Excel on Windows, in western languages) or utf-16."
         ) from error
     except (LookupError, OSError) as error:
         raise SqlmineError(f"{title} cannot be read: {error}") from error
+
+
+def _near(error: UnicodeError) -> str:
+    """The text around the first wrong byte, since one damaged cell calls for an edit and not for another encoding."""
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    return f", near {error.object[max(0, error.start - 12) : error.end + 12].decode(error.encoding, 'replace')!r}"
 
 
 def _head(lines: Iterable[str]) -> list[str]:

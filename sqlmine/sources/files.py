@@ -27,6 +27,8 @@ class File:
     def __post_init__(self) -> None:
         if not self.paths:
             raise SqlmineError("The list of files is empty.")
+        if any("\0" in path for path in self.paths):
+            raise SqlmineError(f"A file's name cannot hold a NUL character, as in {self.path!r}.")
         if self.header not in (None, True, False) or type(self.header) is int:
             raise SqlmineError(f"header must be True or False, not {self.header!r}.")
         if self.delimiter in ('"', "\n", "\r"):

@@ -123,9 +123,17 @@ def test_a_windows_code_page(duck, write):
     content = "x,y\r\né’,5 €\r\n".encode("cp1252")
     for path, encoding in ((write(content), "latin-1"), (write(gzip.compress(content), "rows.csv.gz"), "cp1252")):
         assert read(duck, File(path, encoding=encoding))[0] == {"x": ["é’"], "y": ["5 €"]}
-    for encoding, message in ((None, "--encoding, such as cp1252"), ("nope", "unknown encoding")):
+    for encoding, message in (
+        (None, r"near 'x,y.*\ufffd,5 \ufffd.*--encoding, such as cp1252"),
+        ("nope", "unknown encoding"),
+    ):
         with pytest.raises(SqlmineError, match=message):
             read(duck, File(path, encoding=encoding))
+
+
+def test_a_name_that_no_file_can_have(duck):
+    with pytest.raises(SqlmineError, match="cannot hold a NUL"):
+        duck.db.train("m", "a\0b.csv", target="y")
 
 
 def test_the_ending_picks_the_reader(duck, write):
