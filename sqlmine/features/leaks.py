@@ -25,6 +25,11 @@ _MISTAKES_LEFT = 0.15
 def leak_notices(data: TrainingSet) -> list[str]:
     if data.count < _FEWEST_ROWS:
         return []
+    if 2 * len(data.schema.classes) > data.count:  # any column of distinct numbers would look like a leak
+        return [
+            f'"{data.schema.target.column}" has {len(data.schema.classes)} classes in {data.count} rows, '
+            "so a model can only memorise them. Check that it is the target you meant."
+        ]
     # The profile has cleared most categories.
     suspects = [f for f in data.categorical if data.fewest_mistakes[f.name] <= (1 - _ACCURACY) * data.count]
     with data.work.checking(), data.work.scope():

@@ -31,6 +31,13 @@ def test_a_leak_gets_a_notice(duck, leak):
     assert [notice.split()[0] for notice in model.notices if "leak" in notice] == ['"later"']
 
 
+@pytest.mark.parametrize("target", ["DATE '2020-01-01' + i::INT", "'name' || i"])
+def test_a_class_for_each_row_gets_a_notice_and_is_no_leak(duck, target):
+    model = duck.db.train("m", f"SELECT sin(i) AS x, {target} AS y FROM range(40) t(i)", target="y")
+    assert any('"y" has 40 classes in 40 rows' in notice for notice in model.notices)
+    assert not any("leak" in notice for notice in model.notices)
+
+
 @pytest.mark.parametrize(
     ("target", "message"),
     [
