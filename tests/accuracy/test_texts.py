@@ -1,4 +1,4 @@
-"""Boosting on the scores of a text, against scikit-learn's TF-IDF with logistic regression."""
+"""Learning from real texts, against scikit-learn's TF-IDF with logistic regression."""
 
 import numpy as np
 import pandas as pd
@@ -35,21 +35,24 @@ def parted(rows):
     return rows[~tested], rows[tested]
 
 
-def boosting_auc(lab, rows, columns):
+def held_out_auc(lab, rows, columns, algorithm="boosting"):
     train, test = (pa.Table.from_pandas(part, preserve_index=False) for part in parted(rows))
     named = {"features": columns, "text": ["text"] * ("text" in columns)}
-    model = lab.db.train("m", lab.table(train), target="y", algorithm="boosting", **named)
+    model = lab.db.train("m", lab.table(train), target="y", algorithm=algorithm, **named)
     return roc_auc_score(test["y"], [shares[True] for shares in lab.proba(model, test)])
 
 
 @pytest.mark.parametrize("table", [spam, tweets, reviews])
-def test_boosting_is_near_the_peer(duck, table):
+def test_text_alone_is_near_the_peer(duck, table):
     train, test = parted(rows := table())
     peer = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(train.text, train.y)
-    assert boosting_auc(duck, rows, ["text"]) > roc_auc_score(test.y, peer.decision_function(test.text)) - 0.02
+    theirs = roc_auc_score(test.y, peer.decision_function(test.text))
+    ours = {algorithm: held_out_auc(duck, rows, ["text"], algorithm) for algorithm in ("logistic", "boosting")}
+    print(f"{table.__name__}: {ours} against {theirs:.3f}")
+    assert min(ours.values()) > theirs - 0.02
 
 
 def test_text_with_ordinary_columns_is_no_worse_than_either(duck):
     rows, ordinary = tweets(), ["retweet_count", "favorite_count"]
-    alone = max(boosting_auc(duck, rows, ["text"]), boosting_auc(duck, rows, ordinary))
-    assert boosting_auc(duck, rows, ["text", *ordinary]) >= alone
+    alone = max(held_out_auc(duck, rows, ["text"]), held_out_auc(duck, rows, ordinary))
+    assert held_out_auc(duck, rows, ["text", *ordinary]) >= alone
