@@ -19,6 +19,13 @@ from sqlmine.query.nodes import Expr
 from sqlmine.store.documents import notation_from_json, notation_to_json, schema_from_json, schema_to_json
 from sqlmine.store.migrations import FORMAT
 
+# DuckDB's name for the first column of a file without a header. Beside it, every other name means the next column.
+FROM_ZERO = "column0+"
+SHIFTED = (
+    "These rows number their columns from column0, and the model numbers them from column1. "
+    "Name them as the model does, for example with read_csv(..., names = ['column1', 'column2', ...])."
+)
+
 
 @dataclass(frozen=True)
 class ModelRecord:
@@ -42,6 +49,11 @@ class ModelRecord:
     @cached_property
     def scoring(self) -> Scoring:
         return Scoring.of(self.classifier, self.fitted)
+
+    @property
+    def by_position(self) -> bool:
+        """Whether its columns were named by their places in a file without a header."""
+        return bool(self.notation and self.notation.widths)
 
     @property
     def ranking(self) -> list[dict[str, Any]]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from sqlmine.errors import SqlmineError
 from sqlmine.evaluation.missing import missing_notices
 from sqlmine.features.schema import Schema
 from sqlmine.query import nodes as q
@@ -18,7 +20,7 @@ from sqlmine.query.templates import render, select
 from sqlmine.sources.opening import open_source
 from sqlmine.store import saved
 from sqlmine.store.catalog import Entry
-from sqlmine.store.record import ModelRecord
+from sqlmine.store.record import FROM_ZERO, SHIFTED, ModelRecord
 
 log = logging.getLogger("sqlmine")
 
@@ -50,6 +52,9 @@ class Version:
         notations = tuple(version.record.notation for version in (self, *also) if version.record.notation)
         expected = Expected(kinds, levels, others_as_typed=others_as_typed, notations=notations)
         with self.engine.lock, open_source(self.engine, source, expected) as opened:
+            by_position = any(version.record.by_position for version in (self, *also))
+            if by_position and any(re.fullmatch(FROM_ZERO, column.name) for column in opened.columns):
+                raise SqlmineError(SHIFTED)
             yield opened
 
     def check_missing(self, source: Source) -> list[str]:

@@ -87,6 +87,19 @@ def test_a_header_may_hold_numbers(duck, write):
     assert read(duck, File(write("0,1\n5,6\n"), header=True), "1") == ({"0": [5], "1": [6]}, "")
 
 
+@pytest.mark.parametrize("width", [3, 12])
+def test_duckdbs_own_column_numbers_are_refused_since_they_start_at_zero(duck, write, width):
+    path = write("".join("7," * (width - 2) + f"{x},{x % 2}\n" for x in (1, 2)))
+    feature, names = f"column{width - 1}", [f"column{at + 1}" for at in range(width)]
+    model = duck.db.train("m", File(path, header=False), target=names[-1], algorithm="id3", features=[feature])
+    for call in ("sqlmine_predict", "sqlmine_proba", "sqlmine_explain"):
+        with pytest.raises(SqlmineError, match="from column0, and the model"):
+            duck.db.sql(f"SELECT {call}('m', t) FROM read_csv('{path}') t")
+    with pytest.raises(SqlmineError, match="from column0, and the model"):
+        model.predict(f"FROM read_csv('{path}')")
+    assert duck.column(f"SELECT sqlmine_predict('m', t) FROM read_csv('{path}', names = {names}) t") == [1, 0]
+
+
 @pytest.mark.parametrize(("target", "content"), [("column1", "p,1,7\nq,2,7\n"), ("column3", "7,1,p\n7,2,q\n")])
 def test_columns_without_a_header_keep_their_places_in_scoring(duck, write, target, content):
     duck.db.train("m", File(write(content), header=False), target=target, algorithm="id3", features=["column2"])

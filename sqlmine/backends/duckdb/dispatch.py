@@ -33,7 +33,7 @@ def in_main(name: str) -> exp.Table:
 
 
 def version_macros(entry: Entry, record: ModelRecord, *, typed: bool) -> Iterator[Fragment]:
-    bodies = macro_bodies(record.scoring, entry.function(), entry.function("common"))
+    bodies = macro_bodies(record, entry.function(), entry.function("common"))
     reading = {"features": bodies.features, "check": bodies.check, "drift": drift_text(entry, record)}
     yield bind("backends/duckdb/reading_macro", name=in_main(entry.function()), **reading)
     if bodies.common:

@@ -14,7 +14,6 @@ from functools import cache
 
 from sqlglot import exp
 
-from sqlmine.algorithms.scoring import Scoring
 from sqlmine.backends.binding import BOUND, bound_in_turn, field, layers_of, struct, with_carried
 from sqlmine.features.fields import as_json
 from sqlmine.features.reading import complaint, convert, finite, is_known, unchecked
@@ -28,6 +27,7 @@ from sqlmine.query.nodes import Expr
 from sqlmine.query.templates import Fragment, bind
 from sqlmine.scoring.plan import Search, Stage, Stages, for_one_row, names_in, needed, read_by
 from sqlmine.sources.reader import TYPE_PATTERNS
+from sqlmine.store.record import FROM_ZERO, SHIFTED, ModelRecord
 
 # Each call's own name for its macro. "truth" reads a row's actual label for the report macros, which sort after it.
 CALLS = {
@@ -54,9 +54,9 @@ class Bodies:
     common: Fragment | None = None  # the stages that are too long to write into each call
 
 
-def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
+def macro_bodies(record: ModelRecord, reader: str, common: str) -> Bodies:
     """The calls read and check the row through the macro `reader`, and share the macro `common`."""
-    schema = scoring.fitted.schema
+    scoring, schema = record.scoring, record.scoring.schema
     nested = {feature.root for feature in schema.inputs if feature.path}
     wide = len(schema.inputs) > _WIDE or bool(nested)
     inputs = [_Input.of(feature, BOUND if wide else _ROW, scoring.classifier.bounded) for feature in schema.inputs]
@@ -65,6 +65,9 @@ def macro_bodies(scoring: Scoring, reader: str, common: str) -> Bodies:
         # A struct's fields cannot be listed here, so it is read as JSON, once.
         row = {name: as_json(q.col(name), Kind.TEXT) if name in nested else q.col(name) for name in schema.roots}
         read, check = (bound_in_turn(_ROW, [row] if nested else [], result) for result in (read, check))
+    if record.by_position:
+        shifted = q.call("REGEXP_MATCHES", q.call("TYPEOF", _ROW), q.text(f"[( ]{FROM_ZERO} "))
+        check = q.when(shifted, q.failure(q.text(f"sqlmine: {SHIFTED}"), "BOOLEAN"), check)
     packed = q.call(reader, _ROW)
     once = wide or bool(schema.composites)  # their readings are too long to repeat
     direct = inputs if scoring.plan.branching and not once else None
