@@ -34,7 +34,7 @@ WITH cells AS (
 SELECT place, shape, [day IS NOT NULL FOR day IN dates] AS fits, SUM(n)::BIGINT AS n, MIN(cell) AS example,
   MIN(cell) FILTER (LIST_UNIQUE(dates) > 1) AS ambiguous,
   LIST(DISTINCT cell) FILTER (shape = 'mark') AS marks,
-  BOOL_AND(TRY_CAST(cell AS DOUBLE) IS NOT NULL) AS castable,
+  BOOL_AND(TRY_CAST(cell AS DOUBLE) IS NOT NULL) AS castable, BOOL_OR(cell LIKE '%0') AS ends_in_zero,
   MAX(CASE WHEN NOT CONTAINS(cell, ':') THEN 'DATE'
     WHEN REGEXP_MATCHES(cell, ':[0-9.]+ ?(Z|[+-][0-9:]+)$$') THEN 'TIMESTAMPTZ' ELSE 'TIMESTAMP' END) AS date_type,
   LIST(DISTINCT cell) FILTER (place = $label AND shape IN ('.', 'maybe .')) AS labels,

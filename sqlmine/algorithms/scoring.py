@@ -134,7 +134,7 @@ class Scoring:
             if clash := source.find(name):
                 raise SqlmineError(
                     f'{source.title} already has a column "{clash.name}". '
-                    "Pass a prefix for the new columns, such as prefix='new_'."
+                    "Pass a prefix for the new columns, such as new_."
                 )
         kept = [column.name for column in source.columns]
         # Rows that have no name here may have more columns than are known.

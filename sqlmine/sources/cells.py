@@ -39,7 +39,7 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _MOST_RESPELLED = 10_000
 _TIDYING = "Each cell as text: trimmed, with plain spaces and composed accents. An empty cell is NULL."
 _ORDERS = "Pass --date-format, such as %d/%m/%Y or %m/%d/%Y."
-_WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in categorical or exclude."
+_WAYS_OUT = "Mend that, pass it as --null if it means missing, or name the column in --exclude or --set categorical."
 
 
 def literal(text: str) -> str:
@@ -83,6 +83,10 @@ class _Cells:
         known, strays = (sum(row["n"] for row in rows) for rows in (self.others(), self.others(*shapes)))
         return known > 0 and (5 * strays <= known or (strays, known) == (1, 4))
 
+    def has_numbers(self, shapes: Sequence[str]) -> bool:
+        """Whether it holds only numbers, of which some have these shapes."""
+        return bool(self.having(*shapes)) and not self.others(*shapes, *_NUMBERS)
+
     @property
     def numeric(self) -> bool:
         return self.kind is not None and self.kind.is_number
@@ -113,11 +117,16 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
     certain = set(map(str, given)) if given is not None else {mark for n in expected.notations for mark in n.null}
     columns = _shaped(reader, source, file, expected, certain.union(_MARKS if given is None else ()))
     decimal, doubted = _decimal_sign(columns, file, expected, delimiter)
-    # Beside numbers with points, a decimal comma that stayed as typed would be misread.
-    read = [cells for cells in columns if cells.kind or not expected.others_as_typed or decimal == ","]
+    # Beside numbers with points, a decimal comma or a thousands point that stayed as typed would be misread.
+    foreign = (",", "maybe ,", "maybe .") if decimal == "," else ()
+    read = [cells for cells in columns if cells.kind or not expected.others_as_typed or cells.has_numbers(foreign)]
     for cells in read:
-        if cells.kind not in (Kind.TEXT, Kind.BOOLEAN):
+        if cells.kind == Kind.TEXT:
+            _read_booleans(cells)
+        elif cells.kind != Kind.BOOLEAN:
             _read_values(cells, columns, decimal, doubted)
+        if "%y" in cells.value and expected.kinds and not (expected.target or cells.kind):
+            cells.value, cells.date_format = "{cell}", ""  # it only passes through scoring, so its century stays open
     notices = [cells.notice for cells in read if cells.notice]
     # What the file writes for a missing number, it means so among text too. Otherwise NA may be a region.
     used = {mark for cells in read if cells.has_values for mark in cells.marks}
@@ -139,8 +148,10 @@ def typed(reader: Reader, source: Source, file: File, expected: Expected, delimi
 def _missing_notice(cells: _Cells, mark: str) -> str:
     if cells.has_values and not cells.is_label:  # among numbers and dates, it can mean nothing else
         return ""
-    why = ". If it is a class, " if cells.has_values else ", as among the numbers. "
-    return f'Read {mark} in {quoted(cells.name)} as missing{why}--null "" keeps it.'
+    read = f"Read {mark} in {quoted(cells.name)} as missing"
+    if cells.has_values:
+        return f'{read}. If it is a class, --null "" keeps it.'
+    return f"{read}, as among the numbers. If it is a category, leave the missing numbers' cells empty."
 
 
 def _relation(source: Source, columns: list[_Cells]) -> exp.Var:
@@ -215,6 +226,14 @@ def _decimal_sign(
     return None, ".," if delimiter == ";" or any(notation.decimal == "," for notation in trained) else ","
 
 
+def _read_booleans(cells: _Cells) -> None:
+    """Excel and R write TRUE, pandas True, and DuckDB true. Each finds the training file's spelling."""
+    spellings = {level.lower(): level for level in cells.levels}
+    if spellings and spellings.keys() <= {"true", "false"} and len(spellings) == len(cells.levels):
+        arms = " ".join(f"WHEN {literal(word)} THEN {literal(level)}" for word, level in spellings.items())
+        cells.value = f"CASE LOWER({{cell}}) {arms} ELSE {{cell}} END"
+
+
 def _read_values(cells: _Cells, columns: list[_Cells], decimal: str | None, doubted: str) -> None:
     if cells.having("time") and not cells.others("time"):
         cells.value = "CAST({cell} AS TIME)"
@@ -229,6 +248,8 @@ def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> None:
     sign, thousands = (",", ".") if decimal == "," else (".", ",")
     strays, codes = cells.others(sign, *_NUMBERS), cells.having("code")
     doubts = cells.having(*(f"maybe {sign}" for sign in doubted), *doubted[-1:])
+    if not decimal and cells.having("whole"):  # what writes 500 would write 1.2, unless 1.200 is over a thousand
+        doubts += [row for row in cells.having("maybe .") if row["ends_in_zero"]]
     labels = [label for row in cells.rows for label in row["labels"] or ()]
     if len({label.rstrip("0") for label in labels}) < len(labels):
         return  # as numbers, the classes 1.1 and 1.10 would be one

@@ -36,6 +36,30 @@ def test_a_file_for_scoring_is_read_with_the_training_types(duck, tmp_path):
         model.predict(write(tmp_path, "code,x\n7,one\n"))
 
 
+@pytest.mark.parametrize("trained", ["TRUE", "True", "true"])
+def test_true_and_false_match_in_any_case(duck, tmp_path, trained):
+    false = {"TRUE": "FALSE", "True": "False", "true": "false"}[trained]
+    rows = f"{trained},{false}\n{false},{trained}\n" * 2
+    model = duck.db.train("m", write(tmp_path, f"x,y\n{rows}"), target="y", algorithm="id3")
+    other = write(tmp_path, "x,y\nTRUE,false\nfalse,TRUE\nFalse,True\n", "other.csv")
+    assert model.predict(other)["prediction"].to_pylist() == [false, trained, trained]
+    assert model.evaluate(other).accuracy == 1
+
+
+def test_thousands_points_beside_whole_numbers_are_not_taken_for_decimals(reader, tmp_path):
+    assert_gives(read_x(reader, write(tmp_path, "x\ty\n500\ta\n1.200\tb\n"), Expected()), "1.200, whose point")
+    assert_gives(read_x(reader, write(tmp_path, "x\ty\n500\ta\n1.125\tb\n"), Expected()), [500, 1.125])
+    assert_gives(read_x(reader, write(tmp_path, "x\ty\n500\t0.5\n1.200\t2\n"), Expected()), [500, 1.2])
+
+
+def test_the_advice_on_a_category_named_like_a_missing_number_works(duck, tmp_path):
+    rows = "x,region,y\n1,NA,a\n{},EU,b\n3,NA,a\n"
+    model = duck.db.train("m", write(tmp_path, rows.format("NA")), target="y", algorithm="id3")
+    assert any("leave the missing numbers' cells empty" in notice for notice in model.notices)
+    model = duck.db.train("m", path := write(tmp_path, rows.format("")), target="y", algorithm="id3")
+    assert model.predict(path)["region"].to_pylist() == ["NA", "EU", "NA"]
+
+
 def test_two_digit_years_get_a_notice(duck, tmp_path):
     model = duck.db.train("m", write(tmp_path, "born,y\n25/01/68,a\n26/02/69,b\n"), target="y", algorithm="id3")
     assert 'Read the two-digit years in "born" as 1969 to 2068.' in model.notices

@@ -59,6 +59,17 @@ def test_the_training_file_is_not_replaced(duck, tmp_path):
     assert duck.db.load(tmp_path / "any.name").rows == 2
 
 
+def test_with_decimal_commas_only_the_numbers_that_need_it_are_rewritten(duck, tmp_path):
+    model, path = duck.fit("id3", {"x": [1.5, 2.5], "y": ["A", "B"]}), tmp_path / "in.csv"
+    path.write_text("x;fee;born;country;phone\n1,5;0,25;13.02.55;NA;+49301234\nNA;1.200;14.02.61;DE;+4930123456\n")
+    model.predict_to_file(path, tmp_path / "out.csv")
+    assert [line.rsplit(",", 2)[0] for line in (tmp_path / "out.csv").read_text().splitlines()[1:]] == [
+        "1.5,0.25,13.02.55,NA,+49301234",
+        ",1200.0,14.02.61,DE,+4930123456",
+    ]
+    assert model.predict(path)["born"].to_pylist() == ["13.02.55", "14.02.61"]
+
+
 def test_a_column_kept_as_typed_keeps_its_marks(duck, tmp_path):
     model, path = duck.fit("id3", {"x": [1, 2], "y": ["A", "B"]}), tmp_path / "in.csv"
     path.write_text("x,region\nNA,NA\n2,EU\n")
