@@ -14,12 +14,13 @@ from tests.support.data import mixed
 def test_useless_columns_are_left_out_with_their_reasons(duck):
     duck.db.sql("""
         CREATE TABLE t (code INT PRIMARY KEY, user_id INT, name TEXT, token UUID, remark TEXT, one INT,
-                        tags INT[], paid_id DOUBLE, amount INT, y BOOLEAN);
+                        tags INT[], order_id DOUBLE, price_index DOUBLE, amount INT, y BOOLEAN);
         INSERT INTO t SELECT i, i, 'n' || i, uuid(), 'a long remark with several words ' || i % 40, 1,
-                             [i], i * 37 % 50, i * 13 % 50, i % 3 = 0 FROM range(50) r(i)""")
+                             [i], i * 37 % 50, i * 37 % 50 / 49, i * 13 % 50, i % 3 = 0 FROM range(50) r(i)""")
     model = duck.db.train("m", "t", target="y")
-    assert model.features == ["paid_id", "amount"]
+    assert model.features == ["price_index", "amount"]
     reasons = {"code": "key", "user_id": "identifier", "name": "identifier", "token": "identifier"}
+    reasons["order_id"] = "identifier"
     for column, reason in (reasons | {"remark": "free text", "one": "one value", "tags": "type"}).items():
         assert any(f'"{column}"' in line and reason in line for line in str(model).splitlines())
     assert duck.db.train("m", "t", target="y", features=["name", "one"]).features == ["name", "one"]

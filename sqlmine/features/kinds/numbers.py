@@ -61,8 +61,15 @@ class Numbers(FeatureKind):
 
 
 def may_identify(feature: Feature, source: Source) -> bool:
-    """Whether it is a whole number that is declared or named as a key."""
-    return feature.kind == Kind.INTEGER and (feature.column in source.keys or bool(_ID_NAME.search(feature.column)))
+    """Whether it is a number that is declared or named as a key."""
+    declared = feature.kind == Kind.INTEGER and feature.column in source.keys
+    return declared or (feature.kind.is_number and bool(_ID_NAME.search(feature.column)))
+
+
+def _whole(feature: Feature) -> Expr:
+    """ARFF, R and pandas keep identifiers as floats. A measurement, such as a price index, has fractions."""
+    value = feature.stored
+    return value if feature.kind == Kind.INTEGER else q.when(q.eq(value, q.call("FLOOR", value)), value)
 
 
 def range_summary(features: Sequence[Feature]) -> dict[str, list[Expr]]:
@@ -84,7 +91,7 @@ def _ranges(rows: LabelledRows, values: Mapping[Feature, Expr]) -> dict[Feature,
     summary["low"] = [q.sub(zero, q.call("MAX", q.sub(zero, feature.stored))) for feature in values]
     if keys := [feature for feature in values if may_identify(feature, rows.source)]:
         summary["distinct_values"] = [
-            q.call("COUNT", exp.Distinct(expressions=[feature.stored])) if feature in keys else q.NULL
+            q.call("COUNT", exp.Distinct(expressions=[_whole(feature)])) if feature in keys else q.NULL
             for feature in values
         ]
     query = bind("features/numbers", summary=q.stack(**summary), rows=rows.select(values))
