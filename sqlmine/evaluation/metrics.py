@@ -14,7 +14,7 @@ from sqlmine.evaluation import verdict
 from sqlmine.evaluation.report import Report
 from sqlmine.evaluation.working import Working
 from sqlmine.features.reading import read
-from sqlmine.features.schema import Schema, label_value
+from sqlmine.features.schema import Feature, Schema, label_value
 from sqlmine.limits import MAX_CLASSES
 from sqlmine.query import nodes as q
 from sqlmine.query.engine import Source
@@ -41,8 +41,16 @@ def evaluate(
     scored = score(work, scoring, source)
     _, notices = check_labels(work, scored, schema)
     report = measure(work, scored, schema, title, weighted=weighted)
-    report.notices += notices
+    report.notices += _unlabelled_notices(work, source, schema.target) + notices
     return report
+
+
+def _unlabelled_notices(work: Workspace, source: Source, target: Feature) -> list[str]:
+    unlabelled = q.is_null(read(target, source.column(target.column)))
+    query = select([q.named(q.COUNT, q.internal("n"))], source.relation, unlabelled)
+    with work.unrecorded():
+        n = work.fetch("Count the rows without a label", query)[0]["n"]
+    return [f'Left out {n:,} row{"s" * (n > 1)} whose "{target.column}" is missing.'] if n else []
 
 
 def answers(scoring: Scoring) -> dict[str, Expr]:

@@ -127,3 +127,15 @@ def test_a_case_can_skip_a_row_that_cannot_be_read(lab, algorithm):
     assert lab.column(f"SELECT CASE WHEN x <> 'n/a' THEN sqlmine_predict('m', t) END {rows}") == ["A", "B", None]
     with pytest.raises(SqlmineError, match=r'"x" held numbers.*n/a'):
         lab.db.sql(f"SELECT sqlmine_predict('m', t) {rows}")
+
+
+def test_an_identifier_may_be_kept_as_floats(lab):
+    rows = {"id": [1.0, 3.0, None, 1e5], "price_index": [0.0, 0.25, 0.5, 1.0], "y": list("aabb")}
+    model = lab.db.train("m", lab.table(rows), target="y", algorithm="id3")
+    assert model.features == ["price_index"]
+
+
+def test_an_evaluation_counts_the_rows_without_a_label(lab):
+    model = lab.fit("id3", {"x": [1, 2], "y": ["a", "b"]})
+    report = model.evaluate(lab.table({"x": [1, 2, 1, 2], "y": ["a", "b", None, None]}))
+    assert report.rows == 2 and 'Left out 2 rows whose "y" is missing.' in report.notices
