@@ -248,7 +248,8 @@ def _read_numbers(cells: _Cells, decimal: str | None, doubted: str) -> None:
     sign, thousands = (",", ".") if decimal == "," else (".", ",")
     strays, codes = cells.others(sign, *_NUMBERS), cells.having("code")
     doubts = cells.having(*(f"maybe {sign}" for sign in doubted), *doubted[-1:])
-    if not decimal and cells.having("whole"):  # what writes 500 would write 1.2, unless 1.200 is over a thousand
+    # A program that writes 500 without decimals would write 1.2, so its 1.200 may be over a thousand.
+    if not decimal and cells.having("whole"):
         doubts += [row for row in cells.having("maybe .") if row["ends_in_zero"]]
     labels = [label for row in cells.rows for label in row["labels"] or ()]
     if len({label.rstrip("0") for label in labels}) < len(labels):
