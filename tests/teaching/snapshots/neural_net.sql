@@ -82,10 +82,12 @@ FROM (SELECT COALESCE(SUM(SQRT(ABS("z_internal"))), 0)
 
 -- Step 5. One epoch: backpropagate each batch of rows, and update the weights
 -- This step needs a Python UDF, so its recorded result stands in for it.
--- -- Python receives the rows in Arrow batches. ROW_NUMBER() OVER () keeps them in their stored order.
+-- -- Python receives the rows in Arrow batches. The running count makes one thread read them, in their stored order.
+-- -- ROW_NUMBER() OVER () would not, since DuckDB can number the rows in parallel.
 -- SELECT COUNT(SQLMINE_BACKPROPAGATE("z_internal", "z_external", class_number)) AS rows_read,
 --   MAX(arrival) AS last_row
--- FROM (SELECT *, ROW_NUMBER() OVER () AS arrival FROM sqlmine_shuffled) AS in_order
+-- FROM (SELECT *, COUNT(*) OVER (ROWS UNBOUNDED PRECEDING) AS arrival FROM sqlmine_shuffled)
+--   AS in_order
 SELECT * FROM (VALUES
   (4, 4)
 ) AS given(rows_read, last_row);
