@@ -173,7 +173,7 @@ def test_a_script_gives_the_new_gains_after_an_edit(duck):
     ],
 )
 def test_a_script_names_the_node_that_an_edit_changes(duck, algorithm, table, target, edit, node):
-    with pytest.raises(duckdb.Error, match=f"Node {node} on \\w+ would now differ"):
+    with pytest.raises(duckdb.Error, match=f"Node {node} would now differ"):
         edited_script(duck, algorithm, table, target, edit)
 
 

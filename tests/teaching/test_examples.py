@@ -108,7 +108,7 @@ def test_an_edit_gives_new_gains_until_a_guard_stops_it():
     rows = printed(duckdb.connect(), script.replace("'D1', 'Sunny', 'Hot'", "'D1', 'Sunny', 'Mild'"))
     # 0.9403 - 3/14 * 0.9183 - 7/14 * 0.9852 - 4/14 * 0.8113
     assert any(row.startswith("1 Temperature 0.0191 ") for row in rows)
-    with pytest.raises(duckdb.Error, match="Node 1 on Outlook would now differ"):
+    with pytest.raises(duckdb.Error, match="Node 1 would now differ"):
         printed(duckdb.connect(), re.sub(r"('D3'.*)'Yes'", r"\1'No'", script))
 
 

@@ -72,7 +72,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 1 splits: rank = Assistant Prof is node 2; rank = Associate Prof is node 3; rank = Professor is node 4."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, value
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
     UNION ALL VALUES (1, 'rank', 'Assistant Prof'), (1, 'rank', 'Associate Prof'),

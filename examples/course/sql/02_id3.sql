@@ -80,7 +80,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 1 splits: Outlook = Overcast is node 2; Outlook = Rain is node 3; Outlook = Sunny is node 4."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, value, COUNT(*) OVER in_branch > 1 AS is_open
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
     UNION ALL VALUES (1, 'Outlook', 'Overcast', FALSE), (1, 'Outlook', 'Rain', TRUE),
@@ -127,7 +127,7 @@ SELECT * FROM sqlmine_depth_1;
 .print "Node 4 splits: Humidity = High is node 7; Humidity = Normal is node 8."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, value, COUNT(*) OVER in_branch > 1 AS is_open
     FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
     UNION ALL VALUES (3, 'Wind', 'Strong', FALSE), (3, 'Wind', 'Weak', FALSE),

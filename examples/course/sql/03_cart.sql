@@ -99,7 +99,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 1 splits: Outlook in {Rain, Sunny} is node 2; Outlook = Overcast is node 3."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, branch, value,
       MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -165,7 +165,7 @@ SELECT * FROM sqlmine_depth_1;
 .print "Node 2 splits: Humidity = High is node 4; Humidity = Normal is node 5."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, branch, value
     FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
     UNION ALL VALUES (2, 'Humidity', 'high', 'Normal'), (2, 'Humidity', 'low', 'High')

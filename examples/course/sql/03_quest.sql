@@ -161,7 +161,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 1 splits: Humidity = High is node 2; Humidity = Normal is node 3."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, branch, value
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
     UNION ALL VALUES (1, 'Humidity', 'high', 'Normal'), (1, 'Humidity', 'low', 'High')

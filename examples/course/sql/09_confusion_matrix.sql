@@ -81,7 +81,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 1 splits: Outlook = Overcast is node 2; Outlook = Rain is node 3; Outlook = Sunny is node 4."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, attribute, value
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
     UNION ALL VALUES (1, 'Outlook', 'Overcast'), (1, 'Outlook', 'Rain'), (1, 'Outlook', 'Sunny')

@@ -140,8 +140,7 @@ SELECT * FROM sqlmine_depth_0;
 .print "Node 2 splits: Temperature = Cool is node 6; Temperature = Hot is node 7; Temperature = Mild is node 8."
 SET VARIABLE guard = (
   -- The next steps have these splits written into them, so they must still be the ones chosen.
-  SELECT ERROR(CONCAT('Node ', node, ' on column ', column_number, ' would now differ. Train again.'))
-  FROM (
+  SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
     SELECT DISTINCT node, column_number, value
     FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
     UNION ALL VALUES (1, 1, 'Overcast'), (1, 1, 'Rain'), (1, 1, 'Sunny'), (2, 2, 'Cool'),

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sqlmine.algorithms.trees.encoding import Encoding
 from sqlmine.algorithms.trees.grower import Level, SplitRule
-from sqlmine.algorithms.trees.sql import NODE, Cte, alias, cte, listed, spelled
+from sqlmine.algorithms.trees.sql import Cte, alias, cte, listed, spelled
 from sqlmine.query import nodes as q
 from sqlmine.query.dialects.base import Constant, Dialect, wrapped
 from sqlmine.query.nodes import Expr
@@ -94,8 +94,8 @@ def _guard(rule: SplitRule, level: Level, rows: list[Record], given: list[str], 
             return dialect.rows(types, distinct)
         return "VALUES " + wrapped(dialect.tuples(types, distinct).split(",\n  "), 80).strip()
 
-    on = q.text(" on " + "column " * (not rule.encoding.by_name))
-    message = q.call("CONCAT", q.text("Node "), NODE, on, split[1], q.text(" would now differ. Train again."))
+    first = spelled("MIN(node) OVER ()")  # any differing row may raise the error, so all must give the same message
+    message = q.call("CONCAT", q.text("Node "), first, q.text(" would now differ. Train again."))
     slots = {
         "split": listed(*split),
         "trained": q.raw_sql(spell),

@@ -74,7 +74,7 @@ ORDER BY node ASC, attribute ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_0;
 -- Node 1 splits: Hava = Bulutlu is node 2; Hava = Güneşli is node 3; Hava = Yağmurlu is node 4.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, value,
     COUNT(*) OVER in_branch > 1 AND SUM(n) OVER in_branch >= 3.999999 AS is_open
   FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)
@@ -146,7 +146,7 @@ SELECT * FROM sqlmine_depth_1;
 -- Node 3 splits: Nem = Normal is node 5; Nem = Yüksek is node 6.
 -- Node 4 splits: Rüzgar = Hafif is node 7; Rüzgar = Kuvvetli is node 8.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, value,
     COUNT(*) OVER in_branch > 1 AND SUM(n) OVER in_branch >= 3.999999 AS is_open
   FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, value)

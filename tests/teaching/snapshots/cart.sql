@@ -72,7 +72,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_0;
 -- Node 1 splits: Hava = Bulutlu is node 2; Hava in {Güneşli, Yağmurlu} is node 3.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -137,7 +137,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_1;
 -- Node 3 splits: Nem = Normal is node 4; Nem = Yüksek is node 5.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -204,7 +204,7 @@ SELECT * FROM sqlmine_depth_2;
 -- Node 4 splits: Rüzgar = Hafif is node 6; Rüzgar = Kuvvetli is node 7.
 -- Node 5 splits: Hava = Yağmurlu is node 8; Hava = Güneşli is node 9.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_2 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -275,7 +275,7 @@ SELECT * FROM sqlmine_depth_3;
 -- Node 7 splits: Hava = Güneşli is node 10; Hava = Yağmurlu is node 11.
 -- Node 8 splits: Rüzgar = Hafif is node 12; Rüzgar = Kuvvetli is node 13.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_3 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)

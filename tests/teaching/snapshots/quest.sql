@@ -132,7 +132,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_0;
 -- Node 1 splits: Nem = Normal is node 2; Nem = Yüksek is node 3.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_0 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -262,7 +262,7 @@ SELECT * FROM sqlmine_depth_1;
 -- Node 2 splits: Rüzgar = Hafif is node 4; Rüzgar = Kuvvetli is node 5.
 -- Node 3 splits: Hava in {Bulutlu, Yağmurlu} is node 6; Hava = Güneşli is node 7.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_1 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -400,7 +400,7 @@ SELECT * FROM sqlmine_depth_2;
 -- Node 5 splits: Hava in {Bulutlu, Güneşli} is node 8; Hava = Yağmurlu is node 9.
 -- Node 6 splits: Hava = Bulutlu is node 10; Hava = Yağmurlu is node 11.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_2 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
@@ -531,7 +531,7 @@ ORDER BY node ASC, attribute ASC, branch ASC, value ASC, label ASC;
 SELECT * FROM sqlmine_depth_3;
 -- Node 11 splits: Rüzgar = Hafif is node 12; Rüzgar = Kuvvetli is node 13.
 -- The next steps have these splits written into them, so they must still be the ones chosen.
-SELECT ERROR(CONCAT('Node ', node, ' on ', attribute, ' would now differ. Train again.')) FROM (
+SELECT ERROR(CONCAT('Node ', MIN(node) OVER (), ' would now differ. Train again.')) FROM (
   SELECT DISTINCT node, attribute, branch, value,
     MIN(label) OVER in_branch <> MAX(label) OVER in_branch AS is_open
   FROM sqlmine_depth_3 WHERE chosen WINDOW in_branch AS (PARTITION BY node, branch)
