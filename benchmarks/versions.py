@@ -1,4 +1,4 @@
-"""What publishing and calling cost with 200 stored versions, against one: python benchmarks/versions.py [case ...].
+"""What publishing and calling cost with 200 stored versions, against one: python -m benchmarks.versions [case ...].
 
 The two databases take turns, so that a busy machine slows both alike. It fails if a ratio is above 1.5.
 """
